@@ -1,0 +1,44 @@
+"""Batch active learning for sequence labelling. Names load on first use, so that `import alner` is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alner.corpus import Corpus, Document, Span, read, write
+    from alner.errors import AlnerError
+    from alner.loop import ActiveLearner, Answer, Query
+    from alner.metrics import evaluate
+    from alner.taggers import load_model
+
+__all__ = [
+    "ActiveLearner",
+    "AlnerError",
+    "Answer",
+    "Corpus",
+    "Document",
+    "Query",
+    "Span",
+    "evaluate",
+    "load_model",
+    "read",
+    "write",
+]
+
+_HOMES = {
+    "corpus": ("Corpus", "Document", "Span", "read", "write"),
+    "errors": ("AlnerError",),
+    "loop": ("ActiveLearner", "Answer", "Query"),
+    "metrics": ("evaluate",),
+    "taggers": ("load_model",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"alner.{module}"), name)
+    raise AttributeError(f"module 'alner' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,11 @@
+"""Documents, spans, tag schemes, segmentation and file formats."""
+
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Document, Sentence, Span
+from alner.corpus.formats import read, write
+from alner.corpus.formats.huggingface import read_dataset
+from alner.corpus.splits import split
+from alner.corpus.tagset import Tagset
+from alner.corpus.words import Words
+
+__all__ = ["Corpus", "Document", "Sentence", "Span", "Tagset", "Words", "read", "read_dataset", "split", "write"]

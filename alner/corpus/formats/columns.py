@@ -1,0 +1,99 @@
+"""Column files (CoNLL): a token a line, and a blank line between sentences."""
+
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from alner.corpus.alignment import align, covered
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Sentence, words_at
+from alner.corpus.formats.column_layout import DOCUMENT_START, Layout, cells, find_layout
+from alner.corpus.formats.options import ReadOptions
+from alner.corpus.formats.tagged import NO_TAG, TaggedSentence, build_corpus
+from alner.corpus.schemes import OUTSIDE, PLAIN, to_tags
+from alner.errors import FileError
+
+log = logging.getLogger(__name__)
+
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(\S+))?")
+_COMMENT = re.compile(r"#\s*[\w.]+\s*=\s")
+
+
+def read_columns(path: Path, lines: list[str], options: ReadOptions) -> Corpus:
+    """Where the file marks no documents, each sentence is one."""
+    documents: list[tuple[str, list[TaggedSentence]]] = []
+    marked, name = False, None
+    for item in _items(path, lines, find_layout(path, lines, options)):
+        if isinstance(item, str):
+            marked, name = True, item
+        elif marked and name is None:
+            documents[-1][1].append(item)
+        else:
+            documents.append((name or str(len(documents) + 1), [item]))
+            name = None
+    return build_corpus(path, documents, options)
+
+
+def _items(path: Path, lines: list[str], layout: Layout) -> Iterator[TaggedSentence | str]:
+    """Sentences, and at the start of each document its name, which may be empty."""
+    rows: list[tuple[str, str, int]] = []
+    for number, line in enumerate([*lines[layout.first_line :], ""], start=layout.first_line + 1):
+        row = cells(line, layout.separator)
+        new_document = _NEW_DOCUMENT.match(line) if line.startswith("# ") or layout.numbered else None
+        if not row or new_document or row[0].startswith(DOCUMENT_START):
+            if rows:
+                yield TaggedSentence(*zip(*rows, strict=True))
+                rows = []
+            if row:
+                yield (new_document and new_document[1]) or ""
+        elif not _is_comment(line, row, layout, between_sentences=not rows):
+            if len(row) != layout.width or not row[layout.token]:
+                found = f"this row has {sum(map(bool, row))} of the file's {layout.description}"
+                raise FileError(path, f"{found}. Give it a token and a tag, or delete it.", number)
+            rows.append((row[layout.token], NO_TAG if layout.tag is None else row[layout.tag], number))
+
+
+def _is_comment(line: str, row: list[str], layout: Layout, between_sentences: bool) -> bool:
+    """`#` and hashtags are tokens. A comment is a line with `#` and a space that cannot be a token's row."""
+    if not line.startswith("#"):
+        return False
+    misfit = between_sentences and line.startswith("# ") and (len(row) != layout.width or layout.width == 1)
+    return layout.numbered or misfit or bool(between_sentences and _COMMENT.match(line))
+
+
+def write_columns(corpus: Corpus, scheme: str) -> Iterator[str]:
+    """Tab-separated tokens and tags. A token that nobody was asked about has `_` for a tag."""
+    scheme = PLAIN if corpus.kind == "tags" else scheme
+    documents = list(corpus.whole_documents())
+    marked = any(len(document.sentences) > 1 for document in documents)
+    lost = 0
+    for document in documents:
+        if marked:
+            yield f"{DOCUMENT_START}\t{OUTSIDE}\n\n"
+        for sentence in document.sentences:
+            rows, kept = _rows(sentence, scheme)
+            lost += len(sentence.spans) - kept
+            yield "".join(rows) + "\n"
+    if lost:
+        log.warning("%d spans overlap or touch others in a way that %s tags cannot hold. JSON Lines can.", lost, scheme)
+
+
+def _rows(sentence: Sentence, scheme: str) -> tuple[list[str], int]:
+    """The sentence's lines, and how many of its spans they hold."""
+    tokens, spans = align(sentence.tokens, sentence.spans)
+    tags = to_tags(spans, len(tokens), scheme)
+    unlabelled = covered(tokens, sentence.unlabelled) | (scheme == PLAIN)
+    for start, end, _ in spans:
+        unlabelled[start:end] = False
+    rows = [
+        f"{_cell(word)}\t{NO_TAG if gap else _cell(tag)}\n"
+        for word, tag, gap in zip(words_at(sentence.text, tokens), tags, unlabelled, strict=True)
+    ]
+    merged = sum(scheme == "IO" and start > 0 and tags[start - 1] == tags[start] for start, _, _ in spans)
+    return rows, len(spans) - merged
+
+
+def _cell(text: str) -> str:
+    text = re.sub(r"[\t\r\n]", " ", text)
+    return '"' + text.replace('"', '""') + '"' if len(text) > 2 and text[0] == text[-1] == '"' else text

@@ -1,0 +1,141 @@
+"""The native format: JSON Lines, a document a line, with `text` and `spans`."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alner.arrays import Ints
+from alner.corpus.alignment import checked_span
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Document, Kind, Span, breaks_outside
+from alner.corpus.formats.options import ReadOptions
+from alner.errors import FileError
+from alner.storage import check_version
+
+VERSION = 1
+
+_FIELDS = {"format_version", "id", "kind", "text", "spans", "tokens", "sentences", "unlabelled"}
+_FOREIGN_LABELS = {"entities", "label", "labels", "annotations", "ner_tags", "tags"}
+_EXAMPLE = '{"text": "Ada met Bo.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
+
+
+def read_jsonl(path: Path, lines: list[str], options: ReadOptions) -> Corpus:
+    documents: list[Document] = []
+    kind: Kind = "spans"
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
+        record = _record(path, line, number)
+        check_version(record.get("format_version", VERSION), VERSION, path, number)
+        try:
+            documents.append(_document(record, str(len(documents) + 1), options.language))
+        except ValueError as error:
+            raise FileError(path, str(error), number) from None
+        kind = "tags" if record.get("kind") == "tags" else kind
+    return Corpus(documents, kind, options.language)
+
+
+def write_jsonl(corpus: Corpus) -> Iterator[str]:
+    for document in corpus.whole_documents():
+        optional = {
+            "sentences": document.breaks[:-1].tolist() if len(document.breaks) > 2 else None,
+            "unlabelled": document.unlabelled,
+            "kind": "tags" if corpus.kind == "tags" else None,
+        }
+        record = {
+            "id": document.id,
+            "text": document.text,
+            "spans": [span._asdict() for span in document.spans],
+            "tokens": document.tokens.tolist(),
+            **{name: value for name, value in optional.items() if value},
+            **document.meta,
+            "format_version": VERSION,
+        }
+        line = json.dumps(record, ensure_ascii=False)
+        yield line.translate({0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}) + "\n"  # line ends to some tools
+
+
+def _record(path: Path, line: str, number: int) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except json.JSONDecodeError as error:
+        problem = f"this is not JSON ({error.msg}, at character {error.colno})"
+        raise FileError(path, f"{problem}. Each line must be one whole object, such as {_EXAMPLE}", number) from None
+    record = _with_known_names(record, _FIELDS) if isinstance(record, dict) else {}
+    if not isinstance(record.get("text"), str):
+        raise FileError(path, f"this record has no `text`. Each line must be an object such as {_EXAMPLE}", number)
+    return record
+
+
+def _with_known_names(record: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    return {(known if (known := key.strip().lower()) in names else key): value for key, value in record.items()}
+
+
+def _document(record: dict[str, Any], default_id: str, language: str) -> Document:
+    text = record["text"]
+    name = default_id if record.get("id") is None else str(record["id"])
+    meta = {key: value for key, value in record.items() if key not in _FIELDS}
+    _check_content(record)
+    spans = tuple(sorted({_span(text, item) for item in record.get("spans") or ()}))
+    if record.get("tokens"):
+        tokens = _tokens(text, record["tokens"])
+        breaks = breaks_outside(spans, tokens, _breaks(record.get("sentences") or [0], len(tokens)))
+        document = Document(name, text, tokens, breaks, spans)
+    else:
+        document = Document.from_text(name, text, spans, language)
+    gaps = [[0, len(text)]] * bool(text) if record.get("spans") is None else record.get("unlabelled") or []
+    return replace(document, unlabelled=tuple(map(tuple, _ranges(gaps, len(text), "unlabelled").tolist())), meta=meta)
+
+
+def _check_content(record: dict[str, Any]) -> None:
+    if not isinstance(record.get("spans") or [], list):
+        raise ValueError(f"`spans` is not a list. Write it as in {_EXAMPLE}")
+    foreign = [key for key in record if key.lower() in _FOREIGN_LABELS and isinstance(record[key], list)]
+    if foreign and "spans" not in record:
+        raise ValueError(f"the labels are under `{foreign[0]}`, where alner would miss them. Write them as {_EXAMPLE}")
+    seconds = record.get("seconds")
+    if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
+        raise ValueError(f"`seconds` is {seconds!r}. Give the annotation time as a number from 0, or leave it out.")
+    try:
+        record["text"].encode()
+    except UnicodeEncodeError as error:
+        raise ValueError(f"the text has half a surrogate pair at character {error.start}. Remove it.") from None
+
+
+def _span(text: str, item: object) -> Span:
+    if isinstance(item, list) and len(item) == 3:
+        return checked_span(text, *item)
+    fields = _with_known_names(item, set(Span._fields)) if isinstance(item, dict) else {}
+    return checked_span(text, *map(fields.get, Span._fields))
+
+
+def _tokens(text: str, items: Any) -> Ints:
+    """Offsets, from pairs of offsets, from objects with `start` and `end`, or from the words themselves."""
+    if isinstance(items, list) and all(isinstance(item, str) for item in items):
+        words, items, end = items, [], 0
+        for word in words:
+            if (start := text.find(word, end)) < 0:
+                raise ValueError(f"token {len(items) + 1} is not in the text. Mend `tokens`, or leave it out.")
+            items.append([start, end := start + len(word)])
+    elif isinstance(items, list) and all(isinstance(item, dict) for item in items):
+        items = [[item.get("start"), item.get("end")] for item in items]
+    return _ranges(items, len(text), "tokens")
+
+
+def _ranges(items: Any, length: int, name: str) -> Ints:
+    if isinstance(items, list) and all(isinstance(item, list) and list(map(type, item)) == [int, int] for item in items):
+        edges = [0, *(edge for item in items for edge in item), length]
+        if edges == sorted(edges) and all(start < end for start, end in items):
+            return np.array(items, dtype=np.int64).reshape(-1, 2)
+    raise ValueError(f"`{name}` must be [start, end] pairs inside the text, in order and without overlap.")
+
+
+def _breaks(firsts: Any, tokens: int) -> Ints:
+    if not isinstance(firsts, list) or not all(isinstance(first, int) and 0 <= first < tokens for first in firsts):
+        raise ValueError("`sentences` must list the number of each sentence's first token, counted from 0.")
+    return np.unique([0, *firsts, tokens])

@@ -1,0 +1,28 @@
+"""Sentences and tokens of running text, in any script, as offsets."""
+
+import numpy as np
+import regex
+import sentencex
+
+from alner.arrays import Ints
+from alner.errors import AlnerError
+
+# In scripts written without spaces, each character is a token.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_TOKEN = regex.compile(rf"(?V1)\d+(?:[.,]\d+)+|[\w--[{_UNSPACED}]]+|(?=\S)\X")
+_LINE_WRAP = regex.compile(r"(?<=\S[^\S\n]*)\n(?=[^\S\n]*\S)")
+
+
+def base_language(code: str) -> str:
+    """`de` for `de`, `DE` or `de-AT`."""
+    if not regex.fullmatch(r"[A-Za-z]{2,3}([-_]\w+)*", code):
+        raise AlnerError(f"The language {code!r} is no language code. Give one such as en, de or zh.")
+    return regex.split("[-_]", code)[0].lower()
+
+
+def segment(text: str, language: str) -> tuple[Ints, Ints]:
+    """A document's `tokens` and `breaks`. A single line break is a space; a blank line ends a sentence."""
+    tokens = np.array([match.span() for match in _TOKEN.finditer(text)], dtype=np.int64).reshape(-1, 2)
+    unwrapped = _LINE_WRAP.sub(" ", text.replace("\r", " "))
+    starts = [found["start_index"] for found in sentencex.get_sentence_boundaries(base_language(language), unwrapped)]
+    return tokens, np.unique(np.concatenate(([0, len(tokens)], tokens[:, 0].searchsorted(starts))))

@@ -1,0 +1,48 @@
+"""Seeded splits and filters. They depend on the text and their own settings, never on labels or the strategy."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Sentence
+from alner.errors import AlnerError
+
+ENOUGH_DOCUMENTS = 20
+
+
+def split(corpus: Corpus, share: float = 0.2, seed: int = 0, group_by: str = "auto") -> tuple[Corpus, Corpus]:
+    """The rest, and about `share` of the sentences.
+
+    `group_by` says what stays on one side: a `document`, a `sentence` with its exact duplicates, or the documents that
+    agree in a field of that name. `auto` keeps documents whole where there are enough of them.
+    """
+    if group_by == "auto":
+        group_by = grouping_for(corpus)
+    numbers: dict[Hashable, int] = {}
+    groups = np.array([numbers.setdefault(_group(sentence, group_by), len(numbers)) for sentence in corpus])
+    if len(numbers) < 2:
+        raise AlnerError(f"The corpus has only one {group_by}, so none can be held out. Give data.test as well.")
+    order = np.random.default_rng(seed).permutation(len(numbers))
+    sizes = np.cumsum(np.bincount(groups)[order])[:-1]
+    held = np.isin(groups, order[: np.abs(sizes - share * len(corpus)).argmin() + 1])
+    return corpus.take(np.flatnonzero(~held)), corpus.take(np.flatnonzero(held))
+
+
+def grouping_for(corpus: Corpus) -> str:
+    return "document" if ENOUGH_DOCUMENTS <= len(corpus.documents) < len(corpus) else "sentence"
+
+
+def within_lengths(corpus: Corpus, shortest: int | None, longest: int | None) -> Corpus:
+    return corpus.take(row for row, s in enumerate(corpus) if (shortest or 0) <= len(s) <= (longest or len(s)))
+
+
+def _group(sentence: Sentence, group_by: str) -> Hashable:
+    if group_by in ("sentence", "document"):
+        return sentence.text if group_by == "sentence" else sentence.document
+    if group_by not in sentence.document.meta:
+        raise AlnerError(
+            f"data.group_by is {group_by!r}, but document {sentence.document.id} has no such field. "
+            "Choose auto, document, sentence, or a field of every JSON Lines record."
+        )
+    return repr(sentence.document.meta[group_by])

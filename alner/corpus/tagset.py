@@ -1,0 +1,88 @@
+"""The tags of a model, which of them may follow which, and labels as constraints on them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from alner.arrays import Bools, Ints, row_of_item
+from alner.corpus.document import Span
+from alner.corpus.schemes import OUTSIDE, PLAIN, PREFIXES, Tag, to_tags
+from alner.errors import require_choice
+
+MODEL_SCHEMES = ("IOB2", "BIOES", PLAIN)
+
+
+@dataclass(frozen=True)
+class Tagset:
+    types: tuple[str, ...]
+    scheme: str = "BIOES"
+
+    def __post_init__(self) -> None:
+        require_choice("A model's tag scheme", self.scheme, MODEL_SCHEMES)
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        if self.scheme == PLAIN:
+            return [Tag("S", label) for label in self.types] or [Tag(OUTSIDE)]
+        roles = dict.fromkeys(PREFIXES[self.scheme])
+        return [Tag(OUTSIDE), *(Tag(role, label) for label in self.types for role in roles)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [label if self.scheme == PLAIN else f"{role}-{label}" if label else role for role, label in self.tags]
+
+    def __len__(self) -> int:
+        return len(self.tags)
+
+    @cached_property
+    def legal(self) -> Bools:
+        """[K + 1, K + 1]: whether the column's tag may follow the row's. Index K is the edge of the sentence."""
+
+        def follows(left: Tag, right: Tag) -> bool:
+            if right.role in "IE":
+                return left.role in "BI" and left.label == right.label
+            return self.scheme == "IOB2" or left.role not in "BI"
+
+        tags = [*self.tags, Tag(OUTSIDE)]
+        return np.array([[follows(left, right) for right in tags] for left in tags])
+
+    def allowed(self, spans: Iterable[Span], asked: Bools, known: Collection[str] | None = None) -> Bools:
+        """[tokens, K]: the tags that a sentence's labels leave open. `spans` count in tokens.
+
+        A token in a span has one tag, and one that nobody was `asked` about has all. Any other is O, or of a type
+        that was not `known` when the sentence was labelled.
+        """
+        allowed = np.ones((len(asked), len(self)), dtype=bool)
+        if self.scheme != PLAIN:
+            allowed[asked] = [not label or (known is not None and label not in known) for _, label in self.tags]
+        for start, end, label in spans:
+            tags = [self._index[name] for name in to_tags([Span(0, end - start, label)], end - start, self.scheme)]
+            allowed[start:end] = False
+            allowed[range(start, end), tags] = True
+        return allowed
+
+    def spans(self, path: Ints, offsets: Ints) -> list[list[Span]]:
+        """Each sentence's spans, in tokens, from the legal paths of all sentences."""
+        roles = np.array([tag.role for tag in self.tags])
+        inside, continues = (roles != OUTSIDE)[path], np.isin(roles, ["I", "E"])[path]
+        starts = np.flatnonzero(inside & ~continues)
+        ends = np.flatnonzero(inside & ~np.append(continues[1:], False)) + 1
+        rows = row_of_item(offsets)[starts]
+        spans: list[list[Span]] = [[] for _ in offsets[1:]]
+        for row, start, end, tag in np.stack([rows, starts - offsets[rows], ends - offsets[rows], path[starts]], 1).tolist():
+            spans[row].append(Span(start, end, self.tags[tag].label))
+        return spans
+
+    def pattern(self, length: int, label: str) -> Bools:
+        """[length + 1, K]: the tags of exactly this span, then those that the next token may have."""
+        tags = self.allowed([Span(0, length, label)], np.zeros(length + 1, dtype=bool))
+        tags[length] = [role not in "IE" for role, _ in self.tags]
+        return tags
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}

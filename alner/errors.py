@@ -1,0 +1,48 @@
+"""Errors that a user can mend, and how commands show them."""
+
+import logging
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class AlnerError(ValueError):
+    """Bad input or settings. The message gives the place, the cause and the remedy."""
+
+
+class FileError(AlnerError):
+    """A fault in a file, at a line if one is to blame."""
+
+    def __init__(self, path: Path, message: str, line: int | None = None) -> None:
+        super().__init__(path, message, line)
+        self.path, self.message, self.line = path, message, line
+
+    def __str__(self) -> str:
+        return f"{self.path}{f', line {self.line}' if self.line else ''}: {self.message}"
+
+
+def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise AlnerError(f"{name} is {value!r}. Choose one of: {', '.join(choices)}.")
+
+
+def require_at_least(name: str, value: float | None, least: float) -> None:
+    if value is not None and not value >= least:
+        raise AlnerError(f"{name} is {value}. It must be at least {least}.")
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Around a command: warnings are single lines, and a fault of the input is one message and exit status 1."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("warning: %(message)s"))
+    logger = logging.getLogger("alner")
+    logger.addHandler(handler)
+    try:
+        yield
+    except (AlnerError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(1) from None
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,90 @@
+"""Stored things: written atomically, with a format version, as JSON and safetensors."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from alner.errors import FileError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
+    try:
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_bytes(text.encode())
+
+
+def remove_drafts(folder: Path) -> None:
+    """Clear what a killed writer left. The caller must be the folder's only writer."""
+    for draft in folder.rglob(".*.draft"):
+        draft.unlink()
+
+
+def check_version(found: object, known: int, path: Path, line: int | None = None) -> None:
+    if not isinstance(found, int):
+        raise FileError(path, f"the format version is {found!r}, not a number. Was this written by alner?", line)
+    if found > known:
+        raise FileError(path, f"this is format version {found}, and this alner reads up to {known}. Upgrade it.", line)
+
+
+def write_json(path: Path, content: dict[str, Any], version: int) -> None:
+    write_text(path, json.dumps({"format_version": version, **content}, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise FileError(path, f"the file is damaged ({error}). Restore it from a copy.") from None
+    check_version(content.pop("format_version", None) if isinstance(content, dict) else None, version, path)
+    return content
+
+
+@dataclass
+class Bundle:
+    """JSON values with arrays: `NAME.json`, and a safetensors file that it names.
+
+    The arrays' file is named after its content and written first, so replacing the JSON file commits both at once.
+    """
+
+    values: dict[str, Any]
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def write(self, path: Path, version: int) -> None:
+        data = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in self.arrays.items()})
+        arrays_path = path.with_name(f"{path.stem}-{hashlib.sha256(data).hexdigest()[:12]}.safetensors")
+        with replacing(arrays_path) as draft:
+            draft.write_bytes(data)
+        write_json(path, {"arrays": arrays_path.name, **self.values}, version)
+        for outdated in set(path.parent.glob(f"{path.stem}-{'[0-9a-f]' * 12}.safetensors")) - {arrays_path}:
+            outdated.unlink()
+
+    @classmethod
+    def read(cls, path: Path, version: int) -> "Bundle":
+        values = read_json(path, version)
+        arrays_path = path.with_name(values.pop("arrays", "arrays"))
+        try:
+            return cls(values, safetensors.numpy.load_file(arrays_path))
+        except (OSError, safetensors.SafetensorError):
+            raise FileError(arrays_path, "the file is missing or damaged. Copy the whole folder again.") from None
