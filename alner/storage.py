@@ -48,8 +48,8 @@ def check_version(found: object, known: int, path: Path, line: int | None = None
         raise FileError(path, f"this is format version {found}, and this alner reads up to {known}. Upgrade it.", line)
 
 
-def write_json(path: Path, content: dict[str, Any], version: int) -> None:
-    write_text(path, json.dumps({"format_version": version, **content}, ensure_ascii=False) + "\n")
+def write_json(path: Path, content: dict[str, Any], version: int, indent: int | None = None) -> None:
+    write_text(path, json.dumps({"format_version": version, **content}, indent=indent) + "\n")
 
 
 def read_json(path: Path, version: int) -> dict[str, Any]:

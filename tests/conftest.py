@@ -1,5 +1,29 @@
+import string
+from pathlib import Path
+
+import numpy as np
 import pytest
 import torch
+
+from alner.corpus import split
+from alner.corpus.demo import demo_corpus
+from alner.taggers import Examples, FeatureCRF
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ALNER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (ROOT.parent / "shared" / "corpora").is_dir():
+        pytest.skip("the public corpora are not in ../shared")
+    return ROOT.parent / "shared"
 
 
 @pytest.fixture
@@ -11,3 +35,42 @@ def on_threads():
     before = torch.get_num_threads()
     yield call
     torch.set_num_threads(before)
+
+
+@pytest.fixture
+def file(tmp_path):
+    def make(content, name="data.txt"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def demo():
+    """A pool and a test set."""
+    return split(demo_corpus(400), share=0.25)
+
+
+@pytest.fixture(scope="session")
+def fitted(demo):
+    """Shared: do not fit it again."""
+    tagger = FeatureCRF()
+    tagger.fit(Examples.of(demo[0].take(range(40))), np.random.default_rng(0))
+    return tagger
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a random BERT whose subwords are characters, and whose window holds 60 of them."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("encoder")
+    characters = string.ascii_lowercase + string.digits + string.punctuation
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{c}" for c in characters)]
+    BertTokenizer(vocab={piece: i for i, piece in enumerate(pieces)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+    BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=64, **sizes)).save_pretrained(folder)
+    return str(folder)

@@ -106,6 +106,10 @@ class Sentence:
         clipped = ((max(start, self.start), min(end, self.end)) for start, end in self.document.unlabelled)
         return tuple((start - self.start, end - self.start) for start, end in clipped if start < end)
 
+    @property
+    def has_labels(self) -> bool:
+        return bool(self.spans) or self.unlabelled != ((0, self.end - self.start),)
+
     def __len__(self) -> int:
         return int(self.document.breaks[self.index + 1] - self.document.breaks[self.index])
 

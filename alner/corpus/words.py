@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from alner.arrays import Ints, chunks, offsets_of, ranges
 @dataclass(frozen=True, eq=False)
 class Words:
     vocabulary: list[str]
-    """[V] Shared by every part taken from the same whole, so that work per distinct word is done once."""
+    """[V] The distinct words. A part that is taken from a whole shares its vocabulary."""
     ids: Ints
     """[T] Each token's place in the vocabulary."""
     offsets: Ints
@@ -50,6 +51,12 @@ class Words:
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
         return Words(self.vocabulary, self.ids[ranges(starts, lengths)], offsets_of(lengths), self.keys[rows])
+
+    def compact(self) -> Words:
+        """With only the words that occur in its vocabulary."""
+        occurs = np.bincount(self.ids, minlength=len(self.vocabulary)) > 0
+        vocabulary = list(compress(self.vocabulary, occurs.tolist()))
+        return Words(vocabulary, (np.cumsum(occurs) - 1)[self.ids], self.offsets, self.keys)
 
     def chunks(self, tokens: int) -> Iterator[Words]:
         """Runs of whole sentences with about this many tokens."""

@@ -50,7 +50,8 @@ def _items(path: Path, lines: list[str], layout: Layout) -> Iterator[TaggedSente
         elif not _is_comment(line, row, layout, between_sentences=not rows):
             if len(row) != layout.width or not row[layout.token]:
                 found = f"this row has {sum(map(bool, row))} of the file's {layout.description}"
-                raise FileError(path, f"{found}. Give it a token and a tag, or delete it.", number)
+                remedy = "Give it a token and a tag, or delete it. A title needs a header below it, or # in front."
+                raise FileError(path, f"{found}. {remedy}", number)
             rows.append((row[layout.token], NO_TAG if layout.tag is None else row[layout.tag], number))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from alner.arrays import Ints
-from alner.corpus.alignment import checked_span
+from alner.corpus.alignment import checked_span, covered
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Kind, Span, breaks_outside
 from alner.corpus.formats.options import ReadOptions
@@ -21,7 +21,7 @@ VERSION = 1
 
 _FIELDS = {"format_version", "id", "kind", "text", "spans", "tokens", "sentences", "unlabelled"}
 _FOREIGN_LABELS = {"entities", "label", "labels", "annotations", "ner_tags", "tags"}
-_EXAMPLE = '{"text": "Ada met Bo.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
+_EXAMPLE = '{"text": "Oslo is cold.", "spans": [{"start": 0, "end": 4, "label": "LOC"}]}'
 
 
 def read_jsonl(path: Path, lines: list[str], options: ReadOptions) -> Corpus:
@@ -84,6 +84,8 @@ def _document(record: dict[str, Any], default_id: str, language: str) -> Documen
     spans = tuple(sorted({_span(text, item) for item in record.get("spans") or ()}))
     if record.get("tokens"):
         tokens = _tokens(text, record["tokens"])
+        if stray := [span for span in spans if not covered(tokens, [span[:2]]).any()]:
+            raise ValueError(f"the span {stray[0].start}-{stray[0].end} lies outside the tokens. Mend `tokens`.")
         breaks = breaks_outside(spans, tokens, _breaks(record.get("sentences") or [0], len(tokens)))
         document = Document(name, text, tokens, breaks, spans)
     else:
@@ -101,6 +103,9 @@ def _check_content(record: dict[str, Any]) -> None:
     seconds = record.get("seconds")
     if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
         raise ValueError(f"`seconds` is {seconds!r}. Give the annotation time as a number from 0, or leave it out.")
+    known = record.get("known_types", [])
+    if not isinstance(known, list) or not all(isinstance(label, str) for label in known):
+        raise ValueError("`known_types` must list the types that were looked for. Mend it, or leave it out.")
     try:
         record["text"].encode()
     except UnicodeEncodeError as error:

@@ -1,0 +1,3 @@
+from alner.cli import main
+
+main()

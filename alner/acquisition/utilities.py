@@ -1,0 +1,140 @@
+"""Utilities: a number for each sentence, never negative, and higher where a label is worth more (Tomanek 2010, 4.2.3).
+
+p_i is the marginal distribution at token i of n; y* and y** are the best two paths.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+
+from alner.arrays import Floats
+from alner.corpus import Words
+from alner.crf import Distribution
+from alner.errors import require_choice
+from alner.taggers import Tagger
+
+
+class Utility(ABC):
+    uses_model = True
+    """A baseline that does not is taken strictly by rank, whatever the selection rule."""
+
+    @abstractmethod
+    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+        """[S]"""
+
+
+class PosteriorUtility(Utility):
+    """A function of one model's posterior."""
+
+    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+        values = np.concatenate([self.of(posterior) for posterior in tagger.posteriors(words)])
+        return np.maximum(values, 0)  # rounding can take certainty a little too far
+
+    @abstractmethod
+    def of(self, posterior: Distribution) -> Floats:
+        """[S]"""
+
+
+class TokenUtility(PosteriorUtility):
+    """The `mean`, `sum` or `max` over a sentence of a function of each token's marginals."""
+
+    def __init__(self, aggregate: str = "mean") -> None:
+        require_choice("acquisition.aggregate", aggregate, ("mean", "sum", "max"))
+        self.aggregate = aggregate
+
+    def of(self, posterior: Distribution) -> Floats:
+        reduction = np.maximum if self.aggregate == "max" else np.add
+        values = reduction.reduceat(_floats(self.of_tokens(posterior.marginals())), posterior.offsets[:-1])
+        return values / posterior.lengths if self.aggregate == "mean" else values
+
+    @abstractmethod
+    def of_tokens(self, marginals: torch.Tensor) -> torch.Tensor:
+        """[T] from [T, K]."""
+
+
+class LeastConfidence(TokenUtility):
+    """1 - max p_i"""
+
+    def of_tokens(self, marginals: torch.Tensor) -> torch.Tensor:
+        return 1 - marginals.amax(-1)
+
+
+class Margin(TokenUtility):
+    """1 - (largest - second largest of p_i)"""
+
+    def of_tokens(self, marginals: torch.Tensor) -> torch.Tensor:
+        largest, tag = marginals.max(-1, keepdim=True)
+        return 1 - largest[:, 0] + marginals.scatter(-1, tag, 0).amax(-1)
+
+
+class Entropy(TokenUtility):
+    """H(p_i)"""
+
+    def of_tokens(self, marginals: torch.Tensor) -> torch.Tensor:
+        return torch.special.entr(marginals).sum(-1)
+
+
+class SequenceLeastConfidence(PosteriorUtility):
+    """1 - P(y*)"""
+
+    def of(self, posterior: Distribution) -> Floats:
+        return _one_minus_exp(_floats(posterior.log_prob(posterior.best_path())))
+
+
+class SequenceMargin(PosteriorUtility):
+    """1 - (P(y*) - P(y**))"""
+
+    def of(self, posterior: Distribution) -> Floats:
+        best, second = _floats(posterior.top_k(2).log_probs)
+        return _one_minus_exp(best + np.log(np.maximum(-np.expm1(second - best), np.finfo(float).tiny)))
+
+
+class SequenceEntropy(PosteriorUtility):
+    """The exact entropy over all paths."""
+
+    def of(self, posterior: Distribution) -> Floats:
+        return _floats(posterior.entropy())
+
+
+class MNLP(PosteriorUtility):
+    """-log P(y*) / n (Shen et al. 2018)"""
+
+    def of(self, posterior: Distribution) -> Floats:
+        return -_floats(posterior.log_prob(posterior.best_path())) / posterior.lengths
+
+
+class Random(Utility):
+    """Uniform sampling."""
+
+    uses_model = False
+
+    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+        return rng.random(len(words))
+
+
+class Longest(Utility):
+    """n"""
+
+    uses_model = False
+
+    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+        return words.lengths.astype(float)
+
+
+class Shortest(Utility):
+    """1 / n"""
+
+    uses_model = False
+
+    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+        return 1 / words.lengths
+
+
+def _floats(values: torch.Tensor) -> Floats:
+    return values.numpy(force=True).astype(np.float64, copy=False)
+
+
+def _one_minus_exp(log_p: Floats) -> Floats:
+    """1 - p. A trace of -log p keeps the order of long sentences, for which 1 - p rounds to 1."""
+    return -np.expm1(log_p) - 1e-12 * log_p

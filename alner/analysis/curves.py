@@ -1,0 +1,39 @@
+"""Learning curves and their measures (Tomanek 2010, 4.3.1)."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from alner.arrays import Floats
+from alner.storage import replacing
+
+Point = dict[str, float]
+"""A row of `curve.csv`."""
+Curve = list[Point]
+
+GRID_STEPS = {"tokens_asked": 500, "tokens_read": 500, "seconds": 250, "sentences": 25}
+_HELD = 3  # points of the grid
+
+
+def write_curve(curve: Curve, path: Path) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, curve[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({name: round(value, 6) for name, value in point.items()} for point in curve)
+
+
+def mean_curve(curves: Sequence[Curve], unit: str = "tokens_asked") -> tuple[Floats, Floats]:
+    """Costs on the unit's grid, over the range that all the curves cover, and the mean of their interpolated F1."""
+    step = GRID_STEPS[unit]
+    lowest, highest = max(curve[0][unit] for curve in curves), min(curve[-1][unit] for curve in curves)
+    grid = np.arange(np.ceil(lowest / step), highest // step + 1) * step
+    scores = [np.interp(grid, [point[unit] for point in curve], [point["f1"] for point in curve]) for curve in curves]
+    return grid, np.mean(scores, axis=0)
+
+
+def cost_for(f1: float, curves: Sequence[Curve], unit: str = "tokens_asked") -> float | None:
+    """CFP: the least cost at which the mean curve reaches `f1` and holds it for three points, if it ever does."""
+    grid, scores = mean_curve(curves, unit)
+    return next((float(grid[i]) for i in range(len(grid) - _HELD + 1) if (scores[i : i + _HELD] >= f1).all()), None)

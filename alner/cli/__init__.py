@@ -1,0 +1,21 @@
+"""The `alner` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
+
+import typer
+
+from alner.cli.evaluate import evaluate
+from alner.cli.predict import predict
+from alner.cli.train import train
+
+app = typer.Typer(
+    help="Batch active learning for named entities and other sequence labels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
+app.command()(predict)
+app.command()(evaluate)
+
+
+def main() -> None:
+    app(prog_name="alner")

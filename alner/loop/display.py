@@ -1,0 +1,50 @@
+"""A run's progress in the terminal: a line for each round, above a bar."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+
+from alner.analysis import Point
+
+_COLUMNS = {
+    "round": ("round", "d"),
+    "sentences": ("sentences", ",d"),
+    "tokens_asked": ("   tokens", ",d"),
+    "precision": ("precision", ".3f"),
+    "recall": ("recall", ".3f"),
+    "f1": ("   F1", ".3f"),
+    "fit_time": ("fit (s)", ".2f"),
+    "select_time": ("select (s)", ".2f"),
+}
+
+
+class Display:
+    def __init__(self, quiet: bool = False) -> None:
+        self._console = Console(quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self._has_heading = False
+
+    def say(self, text: str) -> None:
+        self._console.print(text)
+
+    def show_round(self, point: Point) -> None:
+        if not self._has_heading:
+            self._console.print("\n" + "  ".join(heading for heading, _ in _COLUMNS.values()), style="bold")
+            self._has_heading = True
+        self.say("  ".join(f"{point[name]:>{len(heading)}{form}}" for name, (heading, form) in _COLUMNS.items()))
+
+    @contextmanager
+    def bar(self, description: str) -> Iterator["Bar"]:
+        columns = (TextColumn(description), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn())
+        shown = self._console.is_terminal
+        with Progress(*columns, console=self._console, transient=True, refresh_per_second=2, disable=not shown) as bars:
+            yield Bar(bars)
+
+
+class Bar:
+    def __init__(self, bars: Progress) -> None:
+        self._bars, self._task = bars, bars.add_task("", total=None)
+
+    def __call__(self, done: float, total: float) -> None:
+        self._bars.update(self._task, completed=done, total=total)

@@ -1,0 +1,213 @@
+"""The active learner: proposes sentences, takes answers, and fits."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from alner.acquisition import Candidates, Diverse, Margin, Random, Selection, Top, Utility
+from alner.arrays import Ints
+from alner.corpus import Corpus
+from alner.errors import AlnerError, FileError, require_at_least
+from alner.loop.answers import Answer, AnswerLog, Entry, Query
+from alner.storage import Bundle
+from alner.taggers import Example, Examples, FrozenTransformerCRF, Tagger
+
+STATE_FILE = "state.json"
+STATE_VERSION = 1
+
+
+class ActiveLearner:
+    """One learner serves simulations and people. Its state is its settings, the log of answers and the last model.
+
+    `pool` is a corpus, whose labels are dropped unseen, or a list of texts. With `types`, answers may use only those,
+    and `add_type` adds more; without, an answer is taken to mark every entity of any type. `subsample` limits how many
+    sentences are scored for a batch. One thread at a time may call a learner.
+    """
+
+    def __init__(
+        self,
+        pool: Corpus | Iterable[str],
+        types: Iterable[str] | None = None,
+        *,
+        tagger: Tagger | None = None,
+        utility: Utility | None = None,
+        selection: Selection | None = None,
+        subsample: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        if isinstance(pool, str | Path) or isinstance(types, str):
+            raise AlnerError("The pool must be a corpus, as from alner.read, or a list of texts, and `types` a list.")
+        require_at_least("The subsample", subsample, 1)
+        require_at_least("The seed", seed, 0)
+        language = tagger.language if tagger else "en"
+        self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
+        self.types = None if types is None else tuple(dict.fromkeys(types))
+        self.tagger = tagger or FrozenTransformerCRF(self.pool.language)
+        self.utility = utility or Margin()
+        self.selection = selection or Diverse()
+        self.subsample, self.seed = subsample, seed
+        self.round = 0
+        """The number of fits so far."""
+        self.log = AnswerLog()
+        self._rows = {sentence.id: row for row, sentence in enumerate(self.pool)}
+        if len(self._rows) < len(self.pool):
+            raise AlnerError("Two documents in the pool have the same id. Give each its own.")
+        self._pending: dict[str, None] = {}
+        self._first_asked: dict[str, tuple[int, tuple[str, ...] | None]] = {}  # the round, and the types then
+        self._examples: dict[str, Example] = {}  # by the id of the answer
+
+    @property
+    def pending(self) -> list[Query]:
+        """Proposed, and neither answered nor released."""
+        return [self.query(query_id) for query_id in self._pending]
+
+    def query(self, query_id: str) -> Query:
+        sentence = self.pool[self._row(query_id)]
+        tokens = tuple(map(tuple, sentence.tokens.tolist()))
+        return Query(query_id, sentence.text, tokens, sentence.document.id, sentence.start)
+
+    def propose(self, n: int) -> list[Query]:
+        """Up to n queries, none of them answered or pending. Until there is a model, they are a random sample."""
+        require_at_least("The number of queries", n, 0)
+        taken = np.zeros(len(self.pool), dtype=bool)
+        taken[[self._rows[query_id] for query_id in (*self._pending, *(e.answer.query_id for e in self.log))]] = True
+        rows = self._select(np.flatnonzero(~taken), self.pool.words.keys[taken], n) if n and not taken.all() else []
+        queries = [self.query(self.pool[row].id) for row in rows]
+        for query in queries:
+            self._pending[query.id] = None
+            self._first_asked.setdefault(query.id, (self.round, self.types))
+        return queries
+
+    def release(self, ids: Iterable[str]) -> None:
+        """Give pending queries back to the pool. A late answer to one still counts."""
+        ids = [ids] if isinstance(ids, str) else list(ids)
+        for query_id in [self.query(query_id).id for query_id in ids]:
+            self._pending.pop(query_id, None)
+
+    def teach(self, answers: Iterable[Answer]) -> int:
+        """Log answers, in any order, and say how many were new. If one of them is invalid, none is logged."""
+        before = len(self.log)
+        for entry in [self._entry(answer) for answer in answers]:
+            self.log.append(entry)
+            self._pending.pop(entry.answer.query_id, None)
+        return len(self.log) - before
+
+    def add_type(self, name: str) -> None:
+        """Sentences that were asked before this do not count as free of the new type."""
+        if self.types is None:
+            raise AlnerError("This learner takes answers to mark every type. To add types later, give it `types`.")
+        self.types = tuple(dict.fromkeys((*self.types, name)))
+
+    def fit(self) -> None:
+        """Fit the tagger on the labels that hold now, and start the next round. Without labels, nothing is fitted."""
+        entries = [entry for entry in self._current() if not entry.answer.audit]
+        if entries:
+            self.tagger.fit(Examples([self._example(entry) for entry in entries], self.pool.kind), self._rng("fit"))
+        self.round += 1
+
+    def labelled(self) -> Corpus:
+        """The labels that hold now, a document for each sentence, in the order of their rounds."""
+        documents = []
+        for entry in sorted(self._current(), key=lambda entry: entry.round):
+            answer, sentence = entry.answer, self.pool[self._rows[entry.answer.query_id]]
+            optional = {"annotator": answer.annotator, "audit": answer.audit, "known_types": answer.types}
+            meta = {"round": entry.round, "source": answer.source, "document": sentence.document.id}
+            meta |= {"start": sentence.start} | {name: value for name, value in optional.items() if value}
+            meta |= {} if answer.seconds is None else {"seconds": answer.seconds}
+            unlabelled = answer.unlabelled(len(sentence.text))
+            documents.append(replace(sentence.alone(), spans=entry.spans, unlabelled=unlabelled, meta=meta))
+        return Corpus(documents, self.pool.kind, self.pool.language)
+
+    def save(self, folder: str | Path) -> None:
+        """Write the log, the pending queries and the model, all at once or not at all."""
+        self.state().write(Path(folder) / STATE_FILE, STATE_VERSION)
+
+    def load(self, folder: str | Path) -> None:
+        """Take up what `save` wrote. This learner must have been made with the same pool and settings."""
+        if not (Path(folder) / STATE_FILE).is_file():
+            raise FileError(Path(folder), f"there is no {STATE_FILE} here. Give the folder that `save` wrote.")
+        self.restore(Bundle.read(Path(folder) / STATE_FILE, STATE_VERSION))
+
+    def state(self) -> Bundle:
+        model = self.tagger.state() if self.tagger.tagset is not None else Bundle({})
+        values = {
+            "round": self.round,
+            "types": self.types,
+            "log": [{"id": entry.id, "round": entry.round, "answer": entry.answer.to_dict()} for entry in self.log],
+            "pending": list(self._pending),
+            "first_asked": self._first_asked.copy(),
+            "sentences": {query_id: self._key(query_id) for query_id in self._mentioned()},
+            "model": model.values,
+        }
+        return Bundle(values, model.arrays)
+
+    def restore(self, state: Bundle) -> None:
+        values = state.values
+        for query_id, key in values["sentences"].items():
+            if query_id not in self._rows or self._key(query_id) != key:
+                raise AlnerError(f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with.")
+        if values["model"]:
+            self.tagger.restore(Bundle(values["model"], state.arrays))
+        self.round, self.types = values["round"], None if values["types"] is None else tuple(values["types"])
+        self._pending, self._first_asked = dict.fromkeys(values["pending"]), dict(values["first_asked"])
+        self.log, self._examples = AnswerLog(), {}
+        for entry in values["log"]:
+            self.log.append(Entry(entry["id"], Answer(**entry["answer"]), entry["round"]))
+
+    def _select(self, rows: Ints, asked: Ints, n: int) -> Ints:
+        rng = self._rng("select")
+        utility = Random() if self.tagger.tagset is None else self.utility
+        if not utility.uses_model:
+            words = self.pool.words.take(rows)
+            return rows[Top()(Candidates(words, utility(self.tagger, words, rng), self.tagger, asked, rng), n)]
+        size = max(self.subsample or len(rows), n)
+        sample = np.sort(rng.choice(rows, size, replace=False)) if size < len(rows) else rows
+        words = self.pool.words.take(sample)
+        self.tagger.prepare(words)
+        chosen = sample[self.selection(Candidates(words, utility(self.tagger, words, rng), self.tagger, asked, rng), n)]
+        if len(chosen) == n or len(sample) == len(rows):
+            return chosen
+        asked = np.concatenate([asked, self.pool.words.keys[chosen]])  # the sample was mostly duplicates
+        return np.concatenate([chosen, self._select(np.setdiff1d(rows, sample), asked, n - len(chosen))])
+
+    def _entry(self, given: Answer) -> Entry:
+        answer = given.checked(self.pool[self._row(given.query_id)].text)
+        labels = {label for _, _, label in answer.spans}
+        if self.types is not None and (unknown := labels.union(answer.types or ()).difference(self.types)):
+            raise AlnerError(
+                f"The answer to {answer.query_id} has the type {min(unknown)!r}, which is not among "
+                f"{', '.join(self.types)}. Mend its spelling, or call add_type first."
+            )
+        first_round, types_then = self._first_asked.get(answer.query_id, (self.round, self.types))
+        types = types_then if answer.types is None else answer.types
+        return Entry(given.id, replace(answer, types=types and sorted(labels.union(types))), first_round)
+
+    def _example(self, entry: Entry) -> Example:
+        if entry.id not in self._examples:
+            sentence = self.pool[self._rows[entry.answer.query_id]]
+            unlabelled = entry.answer.unlabelled(len(sentence.text))
+            self._examples[entry.id] = Example.of(sentence, entry.spans, unlabelled, entry.answer.types)
+        return self._examples[entry.id]
+
+    def _current(self) -> list[Entry]:
+        """In the pool's order, so that the order of arrival leaves no trace in a model."""
+        return sorted(self.log.current().values(), key=lambda entry: self._rows[entry.answer.query_id])
+
+    def _mentioned(self) -> list[str]:
+        return [*self._first_asked, *(entry.answer.query_id for entry in self.log)]
+
+    def _key(self, query_id: str) -> int:
+        return int(self.pool.words.keys[self._rows[query_id]])
+
+    def _row(self, query_id: str) -> int:
+        if query_id not in self._rows:
+            raise AlnerError(f"The pool has no sentence {query_id!r}. Use the `id` of a query from `propose`.")
+        return self._rows[query_id]
+
+    def _rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])

@@ -1,0 +1,77 @@
+"""A run's folder. `state/state.json` is the one record of progress; every other result is rewritten from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from alner.analysis import plot_curve, write_curve
+from alner.corpus import write
+from alner.errors import FileError
+from alner.loop.learner import STATE_FILE, STATE_VERSION
+from alner.loop.simulation import Simulation
+from alner.storage import Bundle, read_json, remove_drafts, write_json, write_text
+
+RUN_VERSION = 1
+
+_RESULTS = ("config.yaml", "state", "model", "curve.csv", "curve.png", "labelled.jsonl", "report.txt", "multirun.yaml")
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config_path = path / "config.yaml"
+        self._provenance_path = path / "provenance.json"
+        self._state_path = path / "state" / STATE_FILE
+
+    def require_free(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise FileError(self.path, "this is a file. Choose a folder as output_dir.")
+        if self.config_path.exists() and self._provenance_path.exists():
+            remedy = f"Go on with it by resume={self.path}, or choose another output_dir."
+            raise FileError(self.path, f"this folder already holds a run. {remedy}")
+        for name in _RESULTS:
+            if (self.path / name).exists():
+                raise FileError(self.path, f"this folder already holds {name}. Choose another output_dir.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the folder's only writer. The system lifts the lock when a process dies."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise FileError(self.path, "another process is running in this folder. Wait for it, or stop it.") from None
+        with lock:
+            remove_drafts(self.path)
+            yield
+
+    def start(self, config: str, provenance: dict[str, Any]) -> None:
+        """The folder holds a run from the moment that it has a config."""
+        self.require_free()
+        write_json(self._provenance_path, provenance, RUN_VERSION, indent=2)
+        write_text(self.config_path, config)
+
+    def provenance(self) -> dict[str, Any]:
+        if not (self.config_path.is_file() and self._provenance_path.is_file()):
+            raise FileError(self.path, "there is no run here. Give a run's folder, or start one with output_dir.")
+        return read_json(self._provenance_path, RUN_VERSION)
+
+    def saved_state(self) -> Bundle | None:
+        return Bundle.read(self._state_path, STATE_VERSION) if self._state_path.exists() else None
+
+    def commit(self, simulation: Simulation) -> None:
+        simulation.state().write(self._state_path, STATE_VERSION)
+        self.write_results(simulation)
+
+    def write_results(self, simulation: Simulation) -> None:
+        if simulation.learner.tagger.tagset is not None:
+            simulation.learner.tagger.save(self.path / "model")
+        write(simulation.learner.labelled(), self.path / "labelled.jsonl")
+        write_curve(simulation.curve, self.path / "curve.csv")
+
+    def write_summary(self, simulation: Simulation, title: str) -> None:
+        plot_curve(simulation.curve, simulation.schedule.budget_unit, title, self.path / "curve.png")
+        write_text(self.path / "report.txt", simulation.test.report(simulation.learner.tagger))

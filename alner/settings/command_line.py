@@ -1,0 +1,51 @@
+"""Command lines as people type them, made fit for Hydra's grammar."""
+
+import re
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from hydra.core.override_parser.types import Quote, QuotedString
+
+_PATHS = re.compile(
+    r"(\+{0,2}(?:data\.(?:train|dev|test|dataset)|model\.(?:encoder|cache_dir)|output_dir|resume|hydra\.sweep\.dir))=(.*)",
+    re.DOTALL,
+)
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_SWEEP_VALUE = re.compile(rf"(?:{_QUOTED})(?=,|$)|[^,]+")
+
+
+def for_hydra(arguments: Sequence[str]) -> list[str]:
+    """Paths in quotes, and options first, since Hydra takes overrides only in one unbroken run."""
+    flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
+    sweep = is_sweep(arguments)
+    return [*flags, *(quoted(argument, sweep) for argument in arguments if argument not in flags)]
+
+
+def is_sweep(arguments: Sequence[str]) -> bool:
+    return any(argument in ("-m", "--multirun", "hydra.mode=MULTIRUN") for argument in arguments)
+
+
+def quoted(override: str, sweep: bool = False) -> str:
+    """The override with its path in quotes, if it has one. In a sweep, a comma outside quotes separates paths."""
+    match = _PATHS.fullmatch(override)
+    if not match:
+        return override
+    values = _SWEEP_VALUE.findall(match[2]) if sweep else [match[2]]
+    return f"{match[1]}=" + ",".join(v if v == "null" or re.fullmatch(_QUOTED, v) else literal(v) for v in values)
+
+
+def literal(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()
+
+
+def sweep_folder(arguments: Sequence[str]) -> Path:
+    """Where the sweep's runs go, each in a folder with its number."""
+    given = {match[1].lstrip("+"): match[2] for match in map(_PATHS.fullmatch, arguments) if match}
+    name = given.get("hydra.sweep.dir") or given.get("output_dir", "null")
+    return new_folder() if name == "null" else Path(name[1:-1] if re.fullmatch(_QUOTED, name) else name).expanduser()
+
+
+def new_folder() -> Path:
+    return Path("outputs") / f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{uuid.uuid4().hex[:4]}"

@@ -1,0 +1,35 @@
+"""From `conf/` and overrides to checked settings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import hydra
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from alner.errors import AlnerError
+from alner.settings.command_line import quoted
+from alner.settings.schema import Settings, register
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf" / "config.yaml").is_file() else _PACKAGE.parent / "conf"
+"""Inside the package once that is installed from a wheel, and beside it in a checkout."""
+
+register()
+
+
+def compose(overrides: Sequence[str] = ()) -> Settings:
+    """The settings that `alner train` would have with these overrides."""
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        return checked(hydra.compose("config", [quoted(override) for override in overrides]))
+
+
+def checked(config: DictConfig) -> Settings:
+    """Plain values, with every key and type checked: Hydra's `+key=value` gets past the schema."""
+    try:
+        values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        return cast(Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), values)))
+    except OmegaConfBaseException as error:
+        cause = str(error).partition("\n")[0]
+        raise AlnerError(f"The setting {error.full_key} is wrong: {cause}. `alner train --help` lists them all.") from None

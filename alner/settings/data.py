@@ -1,0 +1,74 @@
+"""The corpora of a run, from its `data` settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from alner.corpus import Corpus, read, read_dataset, split
+from alner.corpus.demo import demo_corpus
+from alner.corpus.formats.huggingface import is_saved_with_splits
+from alner.corpus.segmentation import base_language
+from alner.corpus.splits import grouping_for, within_lengths
+from alner.errors import AlnerError
+from alner.settings.schema import Data
+
+
+@dataclass(frozen=True)
+class Splits:
+    name: str
+    train: Corpus
+    test: Corpus
+    dev: Corpus | None
+    note: str
+    """How the test set was made, if it was not given."""
+
+    @property
+    def all(self) -> dict[str, Corpus]:
+        return {"train": self.train, "test": self.test} | ({"dev": self.dev} if self.dev else {})
+
+
+def load_splits(data: Data) -> Splits:
+    name, corpora = _sources(data)
+    if unknown := set(data.drop_types).difference(*(corpus.types for corpus in corpora.values())):
+        types = ", ".join(corpora["train"].types)
+        raise AlnerError(f"data.drop_types has {min(unknown)!r}, which the corpus has not. Its types are: {types}.")
+    corpora = {part: _filtered(part, corpus, data) for part, corpus in corpora.items()}
+    if len({corpus.kind for corpus in corpora.values()}) > 1:
+        raise AlnerError("Some of the files hold entities, and others a tag on every token. Set data.scheme for all.")
+    note = ""
+    if "test" not in corpora:
+        group_by = grouping_for(corpora["train"]) if data.group_by == "auto" else data.group_by
+        corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
+        note = f"No test set was given: 20% is held out, by {group_by}, with data.split_seed={data.split_seed}."
+    return Splits(name, corpora["train"], corpora["test"], corpora.get("dev"), note)
+
+
+def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:
+    options: dict[str, Any] = {name: getattr(data, name) for name in ("encoding", "scheme", "token_column", "tag_column")}
+    options["language"] = base_language(data.language)
+    files = {part: path for part in ("train", "dev", "test") if (path := getattr(data, part)) is not None}
+    if data.dataset and "train" in files:
+        raise AlnerError(f"Both data.train and the dataset {data.dataset} are given. Choose one.")
+    dataset = files.pop("train") if data.train and is_saved_with_splits(Path(data.train)) else data.dataset
+    if not dataset and "train" not in files:
+        if files:
+            raise AlnerError(f"data.{min(files)} is given without data.train. Give the file to learn from as well.")
+        return "the demo corpus (synthetic, model-labelled)", {"train": demo_corpus()}
+    corpora = read_dataset(dataset, data.subset, data.revision, **options) if dataset else {}
+    name = "/".join(Path(dataset or files["train"]).parts[-2:])
+    return name, corpora | {part: read(path, **options) for part, path in files.items()}
+
+
+def _filtered(part: str, corpus: Corpus, data: Data) -> Corpus:
+    if not any(sentence.has_labels for sentence in corpus):
+        raise AlnerError(
+            f"{getattr(data, part) or f'The {part} split'} has no labels, and a simulation needs them. "
+            "Give a file with a tag beside each token, or JSON Lines with `spans`."
+        )
+    if data.drop_types:
+        corpus = corpus.without_types(data.drop_types)
+    if data.min_length is not None or data.max_length is not None:
+        corpus = within_lengths(corpus, data.min_length, data.max_length)
+    if not len(corpus):
+        raise AlnerError(f"No sentence of the {part} split is within data.min_length and data.max_length. Widen them.")
+    return corpus

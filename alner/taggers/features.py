@@ -1,0 +1,90 @@
+"""The sparse features of a word (Tomanek 2010, table 4.1). A token has its own, and those of both neighbours."""
+
+import hashlib
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import groupby
+
+import numpy as np
+import Stemmer
+
+from alner.arrays import Floats, Ints, row_of_item
+from alner.corpus import Words
+
+WIDTH = 16
+"""The most features that a word can have."""
+ABSENT = 0
+
+_LEXICAL = slice(1, 6)  # from the word to its shape: the features that tell words apart
+_SKETCH = 256
+_SHAPES = {"Lu": "A", "Lt": "A", "Ll": "a", "Lo": "x", "Lm": "x", "Nd": "0", "Nl": "0", "No": "0", "Mn": "", "Mc": ""}
+
+
+class WordFeatures:
+    """Features as 64-bit keys, computed once for each distinct word."""
+
+    def __init__(self, language: str) -> None:
+        try:
+            self._stem = Stemmer.Stemmer(language, 0).stemWord
+        except KeyError:  # Snowball has no stemmer for this language
+            self._stem = str
+        self._rows: dict[str, bytes] = {}
+
+    def names(self, word: str) -> list[str]:
+        word = unicodedata.normalize("NFC", word)
+        lower = word.lower()
+        categories = [unicodedata.category(character) for character in word]
+        shape = "".join(_SHAPES.get(category, c) for c, category in zip(word, categories, strict=True))
+        tests = {
+            "initial_capital": shape[:1] == "A",
+            "all_capitals": "A" in shape and "a" not in shape,
+            "mixed_case": "A" in shape[1:] and "a" in shape,
+            "has_digit": "0" in shape,
+            "letters_and_digits": "0" in shape and any(letter in shape for letter in "Aax"),
+            "has_dash": "Pd" in categories,
+            "no_letter_or_digit": not any(category[0] in "LN" for category in categories),
+        }
+        return [
+            "bias",
+            f"word={word}",
+            f"stem={self._stem(lower)}",
+            f"prefix={lower[:3]}",
+            f"suffix={lower[-3:]}",
+            f"shape={shape}",
+            f"short_shape={''.join(symbol for symbol, _ in groupby(shape))}",
+            *(name for name, holds in tests.items() if holds),
+        ]
+
+    def keys(self, vocabulary: Sequence[str]) -> Ints:
+        """[V, WIDTH] Rows are filled up with `ABSENT`."""
+        for word in vocabulary:
+            if word not in self._rows:
+                self._rows[word] = b"".join(map(_key, self.names(word))).ljust(8 * WIDTH, b"\0")
+        return np.frombuffer(b"".join(map(self._rows.__getitem__, vocabulary)), dtype="<i8").reshape(-1, WIDTH)
+
+    def sketches(self, words: Words, tokens: Ints) -> Floats:
+        """[len(tokens), _SKETCH] The tokens' features, hashed with random signs, which keeps their cosines."""
+        words = words.compact()
+        keys, rows = self.keys(words.vocabulary)[:, _LEXICAL], row_of_item(words.offsets)[tokens]
+        sketches = np.zeros((len(tokens), _SKETCH), dtype=np.float32)
+        for step, weight in ((-1, 0.5), (0, 1.0), (1, 0.5)):
+            inside = np.flatnonzero((words.offsets[rows] <= tokens + step) & (tokens + step < words.offsets[rows + 1]))
+            bits = keys[words.ids[tokens[inside] + step]] >> (16 * (step + 1))
+            np.add.at(sketches, (inside[:, None], bits % _SKETCH), np.where(bits & _SKETCH, weight, -weight))
+        return sketches
+
+
+def rows_of(keys: Ints, known: Ints) -> Ints:
+    """Each key's place among the sorted `known` keys, or -1."""
+    rows = np.full(keys.shape, -1)
+    present = keys != ABSENT
+    wanted = keys[present]
+    places = np.minimum(known.searchsorted(wanted), len(known) - 1)
+    rows[present] = np.where(known[places] == wanted, places, -1)
+    return rows
+
+
+@lru_cache(maxsize=1 << 16)
+def _key(name: str) -> bytes:
+    return hashlib.blake2b(name.encode(), digest_size=8).digest()

@@ -1,0 +1,151 @@
+"""Linear CRFs: on sparse features alone, or with a frozen encoder's word vectors beside them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from alner.arrays import Floats, Ints, row_of_item
+from alner.corpus import Words
+from alner.corpus.segmentation import base_language
+from alner.crf import Chain
+from alner.errors import AlnerError, require_at_least, require_choice
+from alner.storage import Bundle
+from alner.taggers import products
+from alner.taggers.base import Progress, Tagger
+from alner.taggers.encoder import Encoder, default_encoder
+from alner.taggers.examples import Examples
+from alner.taggers.features import ABSENT, WordFeatures, rows_of
+from alner.taggers.lbfgs import minimise
+from alner.taggers.linear_loss import LinearLoss
+from alner.taggers.linear_model import LinearModel, Weights
+from alner.taggers.vector_cache import VectorCache
+
+_CHUNK = 8192  # tokens
+_LEAST_DEVIATION = 1e-3  # some of an encoder's dimensions are constant
+
+
+class FeatureCRF(Tagger):
+    """The sparse CRF of Tomanek 2010. It needs no download.
+
+    A fit minimises `LinearLoss` from the last fit's weights, until an iteration gains less than `tolerance` of it.
+    """
+
+    name = "feature_crf"
+    vector_norm = 0.0
+
+    def __init__(
+        self,
+        language: str = "en",
+        *,
+        scheme: str = "BIOES",
+        l2: float = 0.1,
+        margin: float = 0.0,
+        tolerance: float = 0.003,
+        max_iterations: int = 300,
+    ) -> None:
+        super().__init__(base_language(language))
+        require_choice("model.scheme", scheme, ("IOB2", "BIOES"))
+        require_at_least("model.l2", l2, 1e-6)
+        require_at_least("model.margin", margin, 0)
+        require_at_least("model.tolerance", tolerance, 0)
+        require_at_least("model.max_iterations", max_iterations, 1)
+        self.scheme, self.l2, self.margin = scheme, l2, margin
+        self.tolerance, self.max_iterations = tolerance, max_iterations
+        self._features = WordFeatures(self.language)
+        self._model: LinearModel
+        self._flat: Floats
+
+    def fit(self, examples: Examples, rng: np.random.Generator) -> None:
+        words, tagset = examples.words, examples.tagset(self.scheme)
+        self.prepare(words)
+        keys, vectors = self._features.keys(words.vocabulary), self._vectors(words)
+        mean, deviation = products.mean_and_deviation(vectors)
+        scale = self.vector_norm / np.sqrt(max(len(mean), 1)) / np.maximum(deviation, _LEAST_DEVIATION)
+        model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean.astype(np.float32), scale.astype(np.float32))
+        features = rows_of(keys, model.features)
+        loss = LinearLoss(model, words, features, vectors, examples.allowed(tagset), self.l2, self.margin)
+        start = model.zeros() if self.tagset is None else model.carried_over(self._model, self._model.view(self._flat))
+        self._flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations)
+        self._model, self.tagset = model, tagset
+
+    def posteriors(self, words: Words) -> Iterator[Chain]:
+        model, weights = self._model, self._model.view(self._flat)
+        words = words.compact()
+        word_scores = products.word_scores(rows_of(self._features.keys(words.vocabulary), model.features), weights.sparse)
+        table = torch.from_numpy(model.transitions(weights))
+        for chunk in words.chunks(_CHUNK):
+            emissions = torch.from_numpy(model.emissions(weights, word_scores, chunk, self._vectors(chunk)))
+            yield Chain(emissions, chunk.lengths, table[:-1, :-1], table[-1, :-1], table[:-1, -1])
+
+    def token_vectors(self, words: Words, tokens: Ints) -> Floats:
+        return self._features.sketches(words, tokens)
+
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("language", "scheme", "l2", "margin", "tolerance", "max_iterations")}
+
+    def weights(self) -> dict[str, np.ndarray]:
+        model = self._model
+        return {"features": model.features, "mean": model.mean, "scale": model.scale, **model.view(self._flat)._asdict()}
+
+    def set_weights(self, weights: dict[str, np.ndarray]) -> None:
+        self._model = LinearModel(self.fitted_tagset, weights["features"], weights["mean"], weights["scale"])
+        self._flat = np.concatenate([weights[name].ravel() for name in Weights._fields])
+
+    def _vectors(self, words: Words) -> Ints:
+        """[T, D] in bfloat16."""
+        return np.empty((len(words.ids), 0), dtype=np.uint16)
+
+
+class FrozenTransformerCRF(FeatureCRF):
+    """The sparse features, and a pretrained encoder's word vectors, standardised to a length of about `vector_norm`.
+
+    The encoder is never trained, so its vectors are computed once and kept in `cache_dir`.
+    """
+
+    name = "frozen_transformer_crf"
+
+    def __init__(
+        self,
+        language: str = "en",
+        *,
+        encoder: str | None = None,
+        revision: str | None = None,
+        layers: Sequence[int] | None = None,
+        vector_norm: float = 4.0,
+        cache_dir: str | None = None,
+        device: str = "auto",
+        **options: Any,
+    ) -> None:
+        super().__init__(language, **options)
+        require_at_least("model.vector_norm", vector_norm, 1e-6)
+        self.vector_norm = vector_norm
+        self.encoder = Encoder(encoder or default_encoder(self.language), revision, layers, device)
+        self._cache = VectorCache(self.encoder, cache_dir)
+
+    def load_resources(self) -> None:
+        self.encoder.load()
+
+    def prepare(self, words: Words, progress: Progress | None = None) -> None:
+        self._cache.fill(words, progress)
+
+    def token_vectors(self, words: Words, tokens: Ints) -> Floats:
+        rows, vectors = row_of_item(words.offsets)[tokens], np.empty((len(tokens), len(self._model.mean)), np.uint16)
+        sentences = self._cache.sentences(words)
+        for place, (row, token) in enumerate(zip(rows.tolist(), (tokens - words.offsets[rows]).tolist(), strict=True)):
+            vectors[place] = sentences[row][token]
+        return (products.widened(vectors) - self._model.mean) * self._model.scale
+
+    def settings(self) -> dict[str, Any]:
+        encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision, "layers": self.encoder.layers}
+        return super().settings() | encoder | {"vector_norm": self.vector_norm}
+
+    def restore(self, state: Bundle) -> None:
+        saved = state.values["settings"]
+        if (saved.get("revision"), saved.get("layers")) != (self.encoder.revision, self.encoder.layers):
+            raise AlnerError(f"The saved model was trained on other vectors. Use the same settings: {saved}.")
+        super().restore(state)
+
+    def _vectors(self, words: Words) -> Ints:
+        return np.concatenate(self._cache.sentences(words))

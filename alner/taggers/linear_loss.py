@@ -1,0 +1,56 @@
+"""The training loss of a linear CRF, and its gradient."""
+
+import numpy as np
+
+from alner.arrays import Bools, Floats, Ints
+from alner.corpus import Words
+from alner.crf.sum_product import forward_backward
+from alner.taggers import products
+from alner.taggers.lbfgs import dot
+from alner.taggers.linear_model import LinearModel
+
+_CURVATURE = 0.01  # a typical p (1 - p) of a token's tag near the optimum
+
+
+class LinearLoss:
+    """sum over sentences of (log Z - log Z(allowed)) + l2 / 2 |w|²
+
+    In Z, each tag that the labels rule out scores `margin` more, so that it must lose by that much (Gimpel and Smith
+    2010). `features` are each distinct word's rows of the sparse weights.
+    """
+
+    def __init__(
+        self, model: LinearModel, words: Words, features: Ints, vectors: Ints, allowed: Bools, l2: float, margin: float
+    ) -> None:
+        self._model, self._words, self._features, self._vectors = model, words, features, vectors
+        self._allowed, self._l2, self._margins = allowed, l2, margin * ~allowed
+        self._blocks = words.offsets.searchsorted(np.linspace(0, len(words.ids), products.BLOCKS + 1))
+
+    def __call__(self, flat: Floats) -> tuple[float, Floats]:
+        model, words, weights = self._model, self._words, self._model.view(flat)
+        emissions = model.emissions(weights, products.word_scores(self._features, weights.sparse), words, self._vectors)
+        emissions += self._margins
+        losses, of_tags, counts = forward_backward(
+            emissions, words.offsets, model.transitions(weights), self._allowed, self._blocks, True
+        )
+        gradient = np.float32(self._l2) * flat
+        value = float(losses.sum()) + dot(gradient, flat) / 2
+        sparse, dense, transitions = model.view(gradient)
+        of_parts = products.part_gradients(of_tags, model.parts_of_tags, len(model.parts))
+        products.add_sparse_gradient(of_parts, words.ids, words.offsets, self._features, sparse)
+        if len(model.mean):
+            raw = products.dense_gradients(self._vectors, of_parts).sum(0)
+            dense += (raw - np.einsum("tc->c", of_parts)[:, None] * model.mean) * model.scale
+        transitions += counts.sum(0)
+        return value, gradient
+
+    def inverse_curvature(self, vector_norm: float) -> Floats:
+        """A guess at the inverse Hessian's diagonal, from each input's sum of squares."""
+        squares = self._model.zeros()
+        sparse, dense, transitions = self._model.view(squares)
+        present, tokens = self._features >= 0, len(self._words.ids)
+        counts = np.broadcast_to(np.bincount(self._words.ids)[:, None], present.shape)
+        sparse[:] = np.bincount(self._features[present], counts[present])[:, None]
+        dense[:] = tokens * vector_norm**2 / max(dense.shape[1], 1)
+        transitions[:] = tokens / len(transitions)
+        return 1 / (np.float32(self._l2) + np.float32(_CURVATURE) * squares)

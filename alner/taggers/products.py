@@ -1,0 +1,172 @@
+"""Compiled products of a linear tagger's inputs with its weights, and their gradients.
+
+C is the number of scores a token has. Sparse products are taken for each distinct word, in the three places that it
+can stand in (left neighbour, the token, right neighbour), and only then spread over the tokens. Dense vectors are
+bfloat16 held as uint16, which halves the memory that every pass reads.
+"""
+
+import numpy as np
+from numba import prange
+
+from alner.arrays import Floats, Ints
+from alner.crf.compilation import parallel, serial
+
+BLOCKS = 16
+"""Sums over tokens are split into this many parts, however many threads there are."""
+
+_NEGLIGIBLE = 1e-4  # a token with no gradient above this is already right, and is passed over
+
+
+@parallel
+def word_scores(features: Ints, weights: Floats) -> Floats:
+    """[V, 3 C] from each word's `features` [V, any], with -1 for none, and `weights` [features, 3 C]."""
+    scores = np.zeros((len(features), weights.shape[1]), dtype=np.float32)
+    for word in prange(len(features)):
+        for slot in range(features.shape[1]):
+            feature = features[word, slot]
+            for c in range(weights.shape[1] if feature >= 0 else 0):
+                scores[word, c] += weights[feature, c]
+    return scores
+
+
+@parallel
+def token_scores(of_words: Floats, ids: Ints, offsets: Ints, bias: Floats) -> Floats:
+    """[T, C] from `word_scores`."""
+    columns = len(bias)
+    scores = np.empty((len(ids), columns), dtype=np.float32)
+    for s in prange(len(offsets) - 1):
+        for t in range(offsets[s], offsets[s + 1]):
+            for c in range(columns):
+                scores[t, c] = bias[c]
+            for u in range(max(t - 1, offsets[s]), min(t + 2, offsets[s + 1])):
+                word, place = ids[u], np.uint64((u - t + 1) * columns)
+                for c in range(columns):
+                    scores[t, c] += of_words[word, place + np.uint64(c)]
+    return scores
+
+
+@parallel
+def tag_scores(scores: Floats, parts: Ints) -> Floats:
+    """[T, K] in float64: for each tag, the sum of the scores of its two `parts` [K, 2], of which -1 is none."""
+    sums = np.empty((len(scores), len(parts)))
+    for t in prange(len(scores)):
+        for k in range(len(parts)):
+            first, second = parts[k, 0], parts[k, 1]
+            sums[t, k] = (scores[t, first] if first >= 0 else 0) + (scores[t, second] if second >= 0 else 0)
+    return sums
+
+
+@parallel
+def part_gradients(of_tags: Floats, parts: Ints, columns: int) -> Floats:
+    """[T, C] The way back through `tag_scores`."""
+    of_parts = np.zeros((len(of_tags), columns), dtype=np.float32)
+    for t in prange(len(of_tags)):
+        for k in range(len(parts)):
+            for which in range(2):
+                if parts[k, which] >= 0:
+                    of_parts[t, parts[k, which]] += of_tags[t, k]
+    return of_parts
+
+
+@serial
+def add_sparse_gradient(of_tokens: Floats, ids: Ints, offsets: Ints, features: Ints, gradient: Floats) -> None:
+    """The way back through `token_scores` and `word_scores`, from [T, C] to [features, 3 C]."""
+    columns = of_tokens.shape[1]
+    of_words = np.zeros((len(features), 3 * columns), dtype=np.float32)
+    for s in range(len(offsets) - 1):
+        for t in range(offsets[s], offsets[s + 1]):
+            for u in range(max(t - 1, offsets[s]), min(t + 2, offsets[s + 1])):
+                word, place = ids[u], np.uint64((u - t + 1) * columns)
+                for c in range(columns):
+                    of_words[word, place + np.uint64(c)] += of_tokens[t, c]
+    for word in range(len(features)):
+        for slot in range(features.shape[1]):
+            feature = features[word, slot]
+            for c in range(3 * columns if feature >= 0 else 0):
+                gradient[feature, c] += of_words[word, c]
+
+
+@parallel
+def add_dense_scores(vectors: Ints, weights: Floats, scores: Floats) -> None:
+    """scores [T, C] += vectors [T, D] @ weights [C, D].T"""
+    for block in prange(BLOCKS):
+        first, last = block * len(vectors) // BLOCKS, (block + 1) * len(vectors) // BLOCKS
+        _add_dense_scores(vectors[first:last], weights, scores[first:last])
+
+
+@serial
+def _add_dense_scores(vectors: Ints, weights: Floats, scores: Floats) -> None:
+    """Four tokens at a time, so that each weight is loaded a quarter as often."""
+    four = np.zeros((4, vectors.shape[1]), dtype=np.float32)
+    for t in range(0, len(vectors), 4):
+        size = min(4, len(vectors) - t)
+        for row in range(size):
+            _widen(vectors, t + row, four, row)
+        for c in range(len(weights)):
+            s0 = s1 = s2 = s3 = np.float32(0)
+            for d in range(four.shape[1]):
+                weight = weights[c, d]
+                s0, s1 = s0 + weight * four[0, d], s1 + weight * four[1, d]
+                s2, s3 = s2 + weight * four[2, d], s3 + weight * four[3, d]
+            for row in range(size):
+                scores[t + row, c] += (s0, s1, s2, s3)[row]
+
+
+@parallel
+def dense_gradients(vectors: Ints, of_tokens: Floats) -> Floats:
+    """[BLOCKS, C, D], which add up to of_tokens [T, C].T @ vectors [T, D]."""
+    gradients = np.zeros((BLOCKS, of_tokens.shape[1], vectors.shape[1]), dtype=np.float32)
+    for block in prange(BLOCKS):
+        first, last = block * len(vectors) // BLOCKS, (block + 1) * len(vectors) // BLOCKS
+        _add_dense_gradient(vectors[first:last], of_tokens[first:last], gradients[block])
+    return gradients
+
+
+@serial
+def _add_dense_gradient(vectors: Ints, of_tokens: Floats, gradient: Floats) -> None:
+    four = np.zeros((4, vectors.shape[1]), dtype=np.float32)
+    shares = np.zeros((4, len(gradient)), dtype=np.float32)
+    size = 0
+    for t in range(len(vectors)):
+        matters = False
+        for c in range(len(gradient)):
+            matters |= abs(of_tokens[t, c]) > _NEGLIGIBLE
+        if matters:
+            _widen(vectors, t, four, size)
+            for c in range(len(gradient)):
+                shares[size, c] = of_tokens[t, c]
+            size += 1
+        if size == 4 or t == len(vectors) - 1:
+            for c in range(len(gradient)):
+                s0, s1, s2, s3 = shares[0, c], shares[1, c], shares[2, c], shares[3, c]
+                for d in range(four.shape[1]):
+                    gradient[c, d] += s0 * four[0, d] + s1 * four[1, d] + s2 * four[2, d] + s3 * four[3, d]
+            shares.fill(0)
+            size = 0
+
+
+@serial
+def _widen(vectors: Ints, t: int, into: Floats, row: int) -> None:
+    """A bfloat16 is the upper half of a float32."""
+    for d in range(vectors.shape[1]):
+        into[row, d] = np.uint32(np.uint32(vectors[t, d]) << np.uint32(16)).view(np.float32)
+
+
+def widened(vectors: Ints) -> Floats:
+    return (vectors.astype(np.uint32) << 16).view(np.float32)
+
+
+@serial
+def mean_and_deviation(vectors: Ints) -> tuple[Floats, Floats]:
+    """[D] twice."""
+    row = np.empty((1, vectors.shape[1]), dtype=np.float32)
+    mean, deviation = np.zeros(vectors.shape[1]), np.zeros(vectors.shape[1])
+    for t in range(len(vectors)):
+        _widen(vectors, t, row, 0)
+        for d in range(len(mean)):
+            mean[d] += row[0, d]
+            deviation[d] += np.float64(row[0, d]) ** 2
+    for d in range(len(mean)):
+        mean[d] /= len(vectors)
+        deviation[d] = np.sqrt(max(deviation[d] / len(vectors) - mean[d] ** 2, 0.0))
+    return mean, deviation

@@ -1,0 +1,83 @@
+"""An encoder's word vectors on disk, keyed by each sentence's words."""
+
+import hashlib
+import os
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+import pyarrow as pa
+
+from alner.arrays import Ints
+from alner.corpus import Words
+from alner.storage import replacing
+from alner.taggers.base import Progress
+from alner.taggers.encoder import Encoder
+
+VERSION = 1
+_SHARD = 8192  # tokens
+
+
+class VectorCache:
+    """A folder of Arrow files for each encoder, which are memory-mapped and never changed once written.
+
+    Several processes can therefore share it, and a killed one loses a single file's work.
+    """
+
+    def __init__(self, encoder: Encoder, root: str | Path | None = None) -> None:
+        self.encoder = encoder
+        self._root = Path(root or os.environ.get("ALNER_CACHE") or platformdirs.user_cache_dir("alner")).expanduser()
+        self._sentences: dict[int, Ints] = {}
+        self._opened: set[Path] = set()
+
+    @cached_property
+    def folder(self) -> Path:
+        layers = "-".join(map(str, self.encoder.layers))
+        return self._root / f"vectors-v{VERSION}" / f"{self.encoder.revision[:16]}-layers-{layers}"
+
+    def fill(self, words: Words, progress: Progress | None = None) -> None:
+        """Encode and store the sentences that are not there yet, shortest first, so that batches are full."""
+        missing, done = self._missing(words), 0
+        for shard in missing.chunks(_SHARD):
+            if progress:
+                progress(done, len(missing.ids))
+            self._store(shard, self.encoder.encode(shard))
+            done += len(shard.ids)
+
+    def sentences(self, words: Words) -> list[Ints]:
+        """[tokens, D] for each sentence. Those that are not in the cache are encoded, and not stored."""
+        missing = self._missing(words)
+        fresh = _by_sentence(missing.keys, missing.offsets, self.encoder.encode(missing)) if len(missing) else {}
+        return [fresh[key] if key in fresh else self._sentences[key] for key in words.keys.tolist()]
+
+    def _missing(self, words: Words) -> Words:
+        keys = words.keys.tolist()
+        if not all(map(self._sentences.__contains__, keys)):
+            for path in sorted(set(self.folder.glob("*.arrow")) - self._opened):
+                self._open(path)
+        rows = np.array([*{key: row for row, key in enumerate(keys) if key not in self._sentences}.values()], dtype=int)
+        return words.take(rows[np.lexsort((words.keys[rows], words.lengths[rows]))])
+
+    def _store(self, words: Words, vectors: Ints) -> None:
+        lists = pa.LargeListArray.from_arrays(words.offsets * vectors.shape[1], vectors.ravel())
+        batch = pa.record_batch({"key": words.keys, "vectors": lists})
+        path = self.folder / f"{hashlib.sha256(words.keys.tobytes()).hexdigest()[:24]}.arrow"
+        with replacing(path) as draft, pa.OSFile(str(draft), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+            writer.write_batch(batch)
+        self._open(path)
+
+    def _open(self, path: Path) -> None:
+        self._opened.add(path)
+        try:
+            with pa.memory_map(str(path)) as file:
+                batch = pa.ipc.open_file(file).get_batch(0)
+        except pa.ArrowInvalid:
+            return  # damaged, so its sentences are encoded again
+        lists, size = batch["vectors"], self.encoder.size
+        vectors = lists.values.to_numpy().reshape(-1, size)
+        self._sentences |= _by_sentence(batch["key"].to_numpy(), lists.offsets.to_numpy() // size, vectors)
+
+
+def _by_sentence(keys: Ints, offsets: Ints, vectors: Ints) -> dict[int, Ints]:
+    return dict(zip(keys.tolist(), np.split(vectors, offsets[1:-1]), strict=True))

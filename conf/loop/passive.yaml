@@ -1,0 +1,5 @@
+# Train once, on all labels.
+defaults:
+  - active
+
+passive: true
