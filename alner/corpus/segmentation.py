@@ -10,7 +10,7 @@ from alner.errors import AlnerError
 # In scripts written without spaces, each character is a token.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _TOKEN = regex.compile(rf"(?V1)\d+(?:[.,]\d+)+|[\w--[{_UNSPACED}]]+|(?=\S)\X")
-_LINE_WRAP = regex.compile(r"(?<=\S[^\S\n]*)\n(?=[^\S\n]*\S)")
+_PARAGRAPH = regex.compile(r"\S(?:[^\n]|\n(?![^\S\n]*\n))*")
 
 
 def base_language(code: str) -> str:
@@ -23,6 +23,10 @@ def base_language(code: str) -> str:
 def segment(text: str, language: str) -> tuple[Ints, Ints]:
     """A document's `tokens` and `breaks`. A single line break is a space; a blank line ends a sentence."""
     tokens = np.array([match.span() for match in _TOKEN.finditer(text)], dtype=np.int64).reshape(-1, 2)
-    unwrapped = _LINE_WRAP.sub(" ", text.replace("\r", " "))
-    starts = [found["start_index"] for found in sentencex.get_sentence_boundaries(base_language(language), unwrapped)]
+    language = base_language(language)
+    starts = [
+        paragraph.start() + found["start_index"]
+        for paragraph in _PARAGRAPH.finditer(text)
+        for found in sentencex.get_sentence_boundaries(language, regex.sub(r"[\r\n]", " ", paragraph[0]))
+    ]
     return tokens, np.unique(np.concatenate(([0, len(tokens)], tokens[:, 0].searchsorted(starts))))

@@ -13,6 +13,8 @@ import torch
 P = ParamSpec("P")
 R = TypeVar("R")
 
+BLOCKS = 16
+
 # Sums may be reordered into vector instructions. Infinities keep their meaning: -inf marks what is illegal.
 _OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 

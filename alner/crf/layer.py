@@ -2,17 +2,21 @@
 
 import math
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
 import torchcrf
 from numpy.typing import ArrayLike
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
+from alner.arrays import Bools, Floats, Ints
+from alner.crf import padded
 from alner.crf.chain import Chain
+from alner.crf.numba_backend import as_numpy, joined
+from alner.crf.padded import UNLABELLED
 from alner.errors import require_choice
-
-UNLABELLED = -100
 
 
 class CRF(torchcrf.CRF):
@@ -35,48 +39,93 @@ class CRF(torchcrf.CRF):
     def forward(self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "sum") -> Tensor:
         """The log-likelihood of `tags`: one for each token, or booleans shaped like `emissions` for those allowed."""
         require_choice("reduction", reduction, ("none", "sum", "mean", "token_mean"))
-        chain, kept = self._packed(emissions, mask)
-        values = chain.log_likelihood(self._allowed(tags, emissions.shape, kept))
-        if reduction == "none":
-            return values
-        return values.mean() if reduction == "mean" else values.sum() if reduction == "sum" else values.sum() / len(kept)
+        keep, offsets = self._layout(emissions, mask)
+        if tags.shape != emissions.shape[:2] and (tags.shape != emissions.shape or tags.dtype != torch.bool):
+            raise ValueError(f"Tags must have the shape {tuple(emissions.shape[:2])}, not {tuple(tags.shape)}.")
+        # On another device the check would stall it, and indexing fails on a bad tag in any case.
+        numbers = self._by_sentence(tags.long().numpy()) if tags.is_cpu and tags.dim() == 2 else None
+        if numbers is not None and not padded.tags_are_valid(numbers, keep, self.num_tags):
+            raise ValueError(f"Tags must lie between 0 and {self.num_tags - 1}, or be {UNLABELLED} for no label.")
+        if numbers is not None and reduction != "none" and self.backend in (None, "numba"):
+            inputs = emissions if self.batch_first else emissions.transpose(0, 1), *self._scores
+            total = _PaddedLikelihood.apply((keep, numbers, self._table(), torch.is_grad_enabled()), *inputs)
+        else:
+            chain, kept = self._packed(emissions, keep, offsets)
+            values = chain.log_likelihood(self._allowed(tags.flatten(0, 1).index_select(0, kept)))
+            total = values if reduction == "none" else values.sum()
+        divisor = {"mean": len(keep), "token_mean": int(offsets[-1])}.get(reduction)
+        return total / divisor if divisor else total
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
-        chain, _ = self._packed(emissions.detach(), mask)
-        path = chain.best_path().tolist()
-        return [path[first:last] for first, last in pairwise(chain.offsets.tolist())]
+        keep, offsets = self._layout(emissions, mask)
+        if emissions.is_cpu and self.backend in (None, "numba"):
+            path = padded.best_paths(self._by_sentence(as_numpy(emissions)), keep, offsets, self._table()).tolist()
+        else:
+            path = self._packed(emissions, keep, offsets)[0].best_path().tolist()
+        return [path[first:last] for first, last in pairwise(offsets.tolist())]
 
     def distribution(self, emissions: Tensor, mask: Tensor | None = None) -> Chain:
         """The distribution over the tokens that the mask keeps, sentence after sentence."""
-        return self._packed(emissions, mask)[0]
+        return self._packed(emissions, *self._layout(emissions, mask))[0]
 
-    def _packed(self, emissions: Tensor, mask: Tensor | None) -> tuple[Chain, Tensor]:
+    @property
+    def _scores(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.transitions, self.start_transitions, self.end_transitions
+
+    def _table(self) -> Floats:
+        table = joined(*self._scores)
+        return table if self.illegal is None else np.where(self.illegal.numpy(), -np.inf, table)
+
+    def _by_sentence(self, array: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(array if self.batch_first else array.swapaxes(0, 1))
+
+    def _layout(self, emissions: Tensor, mask: Tensor | None) -> tuple[Bools, Ints]:
+        """The mask with sentences first, and the offsets of what it keeps."""
+        shape = emissions.shape
+        if len(shape) != 3 or shape[2] != self.num_tags:
+            raise ValueError(f"Emissions must have 3 axes, the last of {self.num_tags}, not {tuple(shape)}.")
+        if mask is not None and mask.shape != shape[:2]:
+            raise ValueError(f"The mask must have the shape {tuple(shape[:2])}, not {tuple(mask.shape)}.")
+        keep = self._by_sentence(np.ones(shape[:2], dtype=bool) if mask is None else mask.bool().numpy(force=True))
+        offsets = padded.offsets_of_mask(keep)
+        if not len(offsets):
+            raise ValueError("The mask leaves out a whole sentence, and no sentence may be empty.")
+        return keep, offsets
+
+    def _packed(self, emissions: Tensor, keep: Bools, offsets: Ints) -> tuple[Chain, Tensor]:
         """The chain, and where its tokens stand among the first two axes of `emissions`, flattened."""
-        if emissions.dim() != 3 or emissions.shape[2] != self.num_tags:
-            raise ValueError(f"Emissions must have 3 axes, the last of {self.num_tags}, not {tuple(emissions.shape)}.")
-        if mask is not None and mask.shape != emissions.shape[:2]:
-            raise ValueError(f"The mask must have the shape {tuple(emissions.shape[:2])}, not {tuple(mask.shape)}.")
-        keep = np.ones(emissions.shape[:2], dtype=bool) if mask is None else mask.bool().numpy(force=True)
-        places = np.arange(keep.size).reshape(keep.shape)
-        if not self.batch_first:
-            keep, places = keep.T, places.T
+        places = self._by_sentence(np.arange(keep.size).reshape(emissions.shape[:2]))
         kept = torch.from_numpy(places[keep]).to(emissions.device)
-        scores = (self.transitions, self.start_transitions, self.end_transitions)
+        transitions, start, end = self._scores
         if self.illegal is not None:
-            masks = (self.illegal[:-1, :-1], self.illegal[-1, :-1], self.illegal[:-1, -1])
-            scores = tuple(score.masked_fill(illegal, -math.inf) for score, illegal in zip(scores, masks, strict=True))
-        return Chain(emissions.flatten(0, 1).index_select(0, kept), keep.sum(1), *scores, backend=self.backend), kept
+            transitions = transitions.masked_fill(self.illegal[:-1, :-1], -math.inf)
+            start = start.masked_fill(self.illegal[-1, :-1], -math.inf)
+            end = end.masked_fill(self.illegal[:-1, -1], -math.inf)
+        packed = emissions.flatten(0, 1).index_select(0, kept)
+        return Chain(packed, np.diff(offsets), transitions, start, end, self.backend), kept
 
-    def _allowed(self, tags: Tensor, shape: torch.Size, kept: Tensor) -> Tensor:
-        if tags.shape not in (shape[:2], shape):
-            raise ValueError(f"Tags must have the shape {tuple(shape[:2])}, not {tuple(tags.shape)}.")
-        tags = tags.flatten(0, 1).index_select(0, kept)
+    def _allowed(self, tags: Tensor) -> Tensor:
         if tags.dim() == 2:
             return tags
         choices = torch.eye(self.num_tags + 1, self.num_tags, dtype=torch.bool, device=tags.device)
         choices[-1] = True
-        if tags.is_cpu:  # elsewhere, the check would stall the device
-            found = tags.numpy()
-            if ((found >= self.num_tags) | ((found < 0) & (found != UNLABELLED))).any():
-                raise ValueError(f"Tags must lie between 0 and {self.num_tags - 1}, or be {UNLABELLED} for no label.")
         return choices.index_select(0, tags.long().masked_fill(tags == UNLABELLED, self.num_tags))
+
+
+class _PaddedLikelihood(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, batch: tuple[Bools, Ints, Floats, bool], emissions: Tensor, *_: Tensor) -> Tensor:
+        keep, tags, table, with_gradient = batch
+        scores = np.ascontiguousarray(as_numpy(emissions))
+        ctx.emissions = np.empty_like(scores)
+        total, counts = padded.log_likelihood(scores, keep, tags, table, ctx.emissions, with_gradient)
+        ctx.counts = counts.astype(scores.dtype)
+        return torch.from_numpy(np.array(total, dtype=scores.dtype))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        weight = upstream.item()
+        counts = ctx.counts * weight
+        gradients = ctx.emissions * weight, counts[:-1, :-1], counts[-1, :-1], counts[:-1, -1]
+        return None, *map(torch.from_numpy, gradients)

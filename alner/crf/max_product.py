@@ -10,50 +10,29 @@ from numba import prange
 
 from alner.arrays import Floats, Ints
 from alner.crf.compilation import parallel, serial
+from alner.crf.simd import max_of_sums, widened
 
 
 @parallel
 def best_paths(emissions: Floats, offsets: Ints, transitions: Floats) -> Ints:
     """[T] O(K²) a token."""
-    path, leads = np.empty(len(emissions), dtype=np.int64), _safe_leads(transitions)
+    path, wide = np.empty(len(emissions), dtype=np.int64), widened(transitions, -math.inf)
     for s in prange(len(offsets) - 1):
-        _best_path(emissions[offsets[s] : offsets[s + 1]], transitions, leads, path[offsets[s] : offsets[s + 1]])
+        best_path(emissions[offsets[s] : offsets[s + 1]], wide, path[offsets[s] : offsets[s + 1]])
     return path
 
 
 @serial
-def _safe_leads(transitions: Floats) -> Floats:
-    """[K] A prefix that trails one ending in this tag by more than this loses to it, whichever tag comes next."""
-    tags = len(transitions) - 1
-    leads = np.zeros(tags)
+def best_path(scores: Floats, transitions: Floats, path: Ints) -> None:
+    """Keeps no back pointers, so that a step is a plain vector maximum. The way back finds them in O(K)."""
+    (length, tags), width = scores.shape, transitions.shape[1]
+    best = np.empty((length, width))
     for j in range(tags):
-        highest = -math.inf
-        for i in range(tags):
-            highest = max(highest, transitions[i, j])
-        for i in range(tags if highest > -math.inf else 0):
-            leads[i] = max(leads[i], highest - transitions[i, j])
-    return leads
-
-
-@serial
-def _best_path(scores: Floats, transitions: Floats, leads: Floats, path: Ints) -> None:
-    """Keeps no back pointers, so that the inner loop is a plain vector maximum. The way back finds them in O(K)."""
-    length, tags = scores.shape
-    best, incoming = np.empty(scores.shape), transitions[tags, :tags].copy()
-    for t in range(length):
-        leader = 0
+        best[0, j] = transitions[tags, j] + scores[0, j]
+    for t in range(1, length):
+        max_of_sums(best, (t - 1) * width, 1, tags, transitions, best, t)
         for j in range(tags):
-            best[t, j] = incoming[j] + scores[t, j]
-            incoming[j] = -math.inf
-            if best[t, j] > best[t, leader]:
-                leader = j
-        floor = best[t, leader] - leads[leader]
-        for i in range(tags):
-            weight = best[t, i]
-            if not weight < floor:
-                for j in range(tags):
-                    score = weight + transitions[i, j]
-                    incoming[j] = score if score > incoming[j] else incoming[j]
+            best[t, j] += scores[t, j]
     following = tags
     for t in range(length - 1, -1, -1):
         highest, choice = -math.inf, 0

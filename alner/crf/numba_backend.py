@@ -81,18 +81,23 @@ def _sweep(
 
 
 def _arrays(chain: Potentials) -> tuple[Floats, Ints, Floats]:
-    tags = chain.emissions.shape[1]
-    transitions = np.zeros((tags + 1, tags + 1))
-    transitions[:-1, :-1], transitions[-1, :-1], transitions[:-1, -1] = map(_numpy, chain[2:])
-    return _array(chain.emissions), chain.offsets, transitions
+    return _array(chain.emissions), chain.offsets, joined(*chain[2:])
 
 
-def _numpy(tensor: Tensor) -> Floats:
-    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy(force=True)
+def joined(transitions: Tensor, start: Tensor, end: Tensor) -> Floats:
+    """[K + 1, K + 1], as the kernels take them."""
+    table = np.zeros((len(start) + 1, len(start) + 1))
+    table[:-1, :-1], table[-1, :-1], table[:-1, -1] = as_numpy(transitions), as_numpy(start), as_numpy(end)
+    return table
+
+
+def as_numpy(tensor: Tensor) -> Floats:
+    """In float32 or float64."""
+    return (tensor if tensor.dtype in (torch.float32, torch.float64) else tensor.float()).numpy(force=True)
 
 
 def _array(tensor: Tensor) -> Floats:
-    return np.ascontiguousarray(_numpy(tensor), dtype=np.float64)
+    return np.ascontiguousarray(as_numpy(tensor), dtype=np.float64)
 
 
 def _like(array: Floats, other: Tensor) -> Tensor:

@@ -1,27 +1,40 @@
 """Compiled forward-backward on ragged arrays, in float64. O(K²) a token.
 
 Shapes: `emissions`, `allowed` and `marginals` are [T, K]. `transitions` and `counts` are [K + 1, K + 1], from row to
-column, with index K for the edge of the sentence. A sentence is the tokens `first:last`.
+column, with index K for the edge of the sentence.
 
-The recurrences run on probabilities, rescaled at each token (Rabiner 1989), which takes K exponentials a token:
+The recurrences run on probabilities, rescaled at each token (Rabiner 1989), which takes K exponentials a token. With
+phi = exp(transitions), psi = exp(emissions), c[t] the sum of alpha[t], and the edge as a token at 0 and at n + 1:
 
-    alpha[t, j] = psi[t, j] * sum_i alpha[t - 1, i] * phi[i, j] / c[t]
-    beta[t, i]  = sum_j phi[i, j] * psi[t + 1, j] * beta[t + 1, j] / c[t + 1]
+    alpha[t]    = (alpha[t - 1] @ phi) * psi[t] / c[t - 1]
+    beta[t - 1] = phi @ (beta[t] * psi[t] / c[t - 1])
     log Z       = sum_t log c[t]
 
 A sentence in which a possible tag's weight nears underflow is done again on logarithms, so any scores are exact.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import prange
 
 from alner.arrays import Bools, Floats, Ints
 from alner.crf.compilation import parallel, serial
+from alner.crf.simd import exponentiate, widened, sum_of_products
 
 _TINY = 1e-100
-_WIDEST = 200.0  # of the range of transition scores: exp(-_WIDEST) * _TINY is still far from underflow
+_LOWEST_EMISSION = -240.0  # below the token's best: its exponential is below _TINY
+_WIDEST_TRANSITIONS = 200.0  # the product of all three is still above underflow
+
+
+class Transitions(NamedTuple):
+    scores: Floats
+    phi: Floats
+    """exp(scores - shift), padded."""
+    transposed: Floats
+    shift: float
+    """NaN if the scores lie too far apart for probabilities."""
 
 
 @parallel
@@ -32,145 +45,117 @@ def forward_backward(
 
     If `allowed` has rows, the same for the loss `log Z - log Z(allowed)`.
     """
-    tags = emissions.shape[1]
-    values = np.empty(len(offsets) - 1)
-    marginals = np.empty(emissions.shape)
-    counts = np.empty((len(blocks) - 1 if with_counts else 0, tags + 1, tags + 1))
-    factors, shift = _factors(transitions)
+    size = len(transitions) if with_counts else 0
+    values, marginals = np.empty(len(offsets) - 1), np.empty(emissions.shape)
+    counts = np.empty((len(blocks) - 1, size, size))
+    phi, transposed, shift = exponentials(transitions)
     for block in prange(len(blocks) - 1):
-        its_counts = counts[block] if with_counts else np.empty((0, 0))
-        sentences = slice(blocks[block], blocks[block + 1])
-        its_offsets = offsets[blocks[block] : blocks[block + 1] + 1]
-        _block(emissions, its_offsets, transitions, factors, shift, allowed, values[sentences], marginals, its_counts)
+        table = Transitions(transitions, phi, transposed, shift)
+        counts[block].fill(0.0)
+        for s in range(blocks[block], blocks[block + 1]):
+            tokens = slice(offsets[s], offsets[s + 1])
+            values[s] = sentence(emissions[tokens], allowed[tokens], table, marginals[tokens], counts[block])
     return values, marginals, counts
 
 
 @serial
-def _block(
-    emissions: Floats,
-    offsets: Ints,
-    transitions: Floats,
-    factors: Floats,
-    shift: float,
-    allowed: Bools,
-    values: Floats,
-    marginals: Floats,
-    counts: Floats,
-) -> None:
-    counts.fill(0.0)
-    pairs = np.zeros(counts.shape)  # counts that still lack their factor phi[i, j]
-    for s in range(len(values)):
-        first, last = offsets[s], offsets[s + 1]
-        scores, out = emissions[first:last], marginals[first:last]
-        out.fill(0.0)
-        values[s] = _add_sentence(scores, transitions, factors, shift, 1.0, out, pairs, counts)
-        if len(allowed):
-            path = _only_path(allowed[first:last])
-            if len(path):
-                values[s] -= _subtract_path(scores, transitions, path, out, counts)
-            else:
-                scores = _masked(scores, allowed[first:last])
-                values[s] -= _add_sentence(scores, transitions, factors, shift, -1.0, out, pairs, counts)
-    for i in range(len(counts)):
-        for j in range(len(counts)):
-            counts[i, j] += pairs[i, j] * factors[i, j]
-
-
-@serial
-def _factors(transitions: Floats) -> tuple[Floats, float]:
-    """phi = exp(transitions - shift). The shift is NaN if the scores lie too far apart for probabilities."""
+def exponentials(transitions: Floats) -> tuple[Floats, Floats, float]:
     highest, lowest = -math.inf, math.inf
     for score in transitions.ravel():
         if score > -math.inf:
             highest, lowest = max(highest, score), min(lowest, score)
-    factors = np.empty(transitions.shape)
-    for i in range(len(factors)):
-        for j in range(len(factors)):
-            factors[i, j] = math.exp(transitions[i, j] - highest)
-    return factors, highest if 0 <= highest - lowest < _WIDEST else math.nan
+    phi = widened(transitions, -math.inf)
+    flat = phi.ravel()
+    for i in range(len(flat)):
+        flat[i] -= highest
+    exponentiate(flat, -_WIDEST_TRANSITIONS)
+    transposed = np.zeros(phi.shape)
+    for i in range(len(phi)):
+        for j in range(len(phi)):
+            transposed[j, i] = phi[i, j]
+    return phi, transposed, highest if 0 <= highest - lowest < _WIDEST_TRANSITIONS else math.nan
 
 
 @serial
-def _add_sentence(
-    scores: Floats,
-    transitions: Floats,
-    factors: Floats,
-    shift: float,
-    sign: float,
-    marginals: Floats,
-    pairs: Floats,
-    counts: Floats,
-) -> float:
+def sentence(scores: Floats, allowed: Bools, table: Transitions, marginals: Floats, counts: Floats) -> float:
+    """`forward_backward` for one sentence: sets `marginals`, and adds to `counts` if that has rows."""
+    marginals.fill(0.0)
+    log_z = _add(scores, table, 1.0, marginals, counts)
+    if not len(allowed):
+        return log_z
+    path = _only_path(allowed)
+    if len(path):
+        return log_z - _subtract_path(scores, table.scores, path, marginals, counts)
+    return log_z - _add(_masked(scores, allowed), table, -1.0, marginals, counts)
+
+
+@serial
+def _add(scores: Floats, table: Transitions, sign: float, marginals: Floats, counts: Floats) -> float:
     """log Z of one sentence. Adds its gradients, times `sign`."""
-    alpha, psi = np.empty(scores.shape), np.empty(scores.shape)
-    log_z, final = _forward(scores, factors, alpha, psi)
-    if math.isnan(log_z + shift):
-        return _add_by_logarithms(scores, transitions, sign, marginals, counts)
-    _backward(alpha, psi, factors, sign / final, marginals, pairs)
-    return log_z + shift * (len(scores) + 1)
+    psi, log_z = _scaled_emissions(scores, table.phi.shape[1])
+    alpha = np.empty(psi.shape)
+    log_z += _forward(psi, table.phi, alpha) + table.shift * (len(scores) + 1)
+    if math.isnan(log_z) or log_z == -math.inf:
+        return _add_by_logarithms(scores, table.scores, sign, marginals, counts)
+    _backward(alpha, psi, table.transposed, sign, marginals)
+    pairs = np.empty((1, psi.shape[1]))
+    for i in range(len(counts)):
+        sum_of_products(alpha, i, psi.shape[1], len(psi) - 1, psi[1:], pairs, 0)
+        for j in range(len(counts)):
+            counts[i, j] += pairs[0, j] * table.phi[i, j]
+    return log_z
 
 
 @serial
-def _forward(scores: Floats, factors: Floats, alpha: Floats, psi: Floats) -> tuple[float, float]:
-    """Fills `alpha`, and `psi` already divided by c. Gives log Z, or NaN near underflow, and the edge's own c."""
+def _scaled_emissions(scores: Floats, width: int) -> tuple[Floats, float]:
+    """psi [n + 2, width] with each row's maximum at 1, and the log of all that was divided out."""
     length, tags = scores.shape
-    incoming = factors[tags, :tags].copy()
-    log_z, product = 0.0, 1.0
+    psi, shift = np.full((length + 2, width), -math.inf), 0.0
+    psi[0, tags] = psi[length + 1, tags] = 0.0
     for t in range(length):
-        highest, total = -math.inf, 0.0
+        highest = -math.inf
         for j in range(tags):
-            highest = max(highest, scores[t, j])
+            highest = scores[t, j] if scores[t, j] > highest else highest
         for j in range(tags):
-            possible = incoming[j] > 0 and scores[t, j] != -math.inf
-            psi[t, j] = math.exp(scores[t, j] - highest) if possible else 0.0
-            alpha[t, j] = psi[t, j] * incoming[j]
-            if possible and alpha[t, j] < _TINY:
-                return math.nan, 0.0
-            total += alpha[t, j]
-        if total == 0:
-            return math.nan, 0.0
-        for j in range(tags):
-            alpha[t, j] /= total
-            psi[t, j] /= total
-            incoming[j] = 0.0
-        for i in range(tags):
-            weight = alpha[t, i]
-            if weight > 0:
-                for j in range(tags):
-                    incoming[j] += weight * factors[i, j]
-        log_z, product = log_z + highest, product * total
+            psi[t + 1, j] = scores[t, j] - highest
+        shift += highest
+    exponentiate(psi.ravel(), _LOWEST_EMISSION)
+    return psi, shift
+
+
+@serial
+def _forward(psi: Floats, phi: Floats, alpha: Floats) -> float:
+    """Fills `alpha` and divides `psi[t]` by c[t - 1]. Gives the sum of log c, or NaN near underflow."""
+    steps, width = psi.shape
+    for j in range(width):
+        alpha[0, j] = psi[0, j]
+    log_z, product, c, faint = 0.0, 1.0, 1.0, 0.0
+    for t in range(1, steps):
+        sum_of_products(alpha, (t - 1) * width, 1, len(phi), phi, alpha, t)
+        scale, c = 1 / c, 0.0
+        for j in range(width):
+            factor = psi[t, j] * scale if alpha[t, j] > 0 else psi[t, j] * 0.0
+            weight = alpha[t, j] * factor
+            psi[t, j], alpha[t, j] = factor, weight
+            c += weight
+            faint += weight if weight < _TINY else 0.0
+        product *= c
         if not _TINY < product < 1 / _TINY:
             log_z, product = log_z + math.log(product), 1.0
-    final = 0.0
-    for i in range(tags):
-        final += alpha[length - 1, i] * factors[i, tags]
-    return (log_z + math.log(product) + math.log(final) if final > 0 else math.nan), final
+    return math.nan if faint else log_z + math.log(product)
 
 
 @serial
-def _backward(alpha: Floats, psi: Floats, factors: Floats, scale: float, marginals: Floats, pairs: Floats) -> None:
-    length, tags = alpha.shape
-    beta, ahead = np.empty(tags), np.empty(tags)
-    for i in range(tags):
-        beta[i] = factors[i, tags] * scale
-        if len(pairs):
-            pairs[i, tags] += alpha[length - 1, i] * scale
+def _backward(alpha: Floats, psi: Floats, transposed: Floats, sign: float, marginals: Floats) -> None:
+    """Multiplies `psi` by beta, so that alpha[t - 1, i] phi[i, j] psi[t, j] is the probability of a transition."""
+    (length, tags), width = marginals.shape, psi.shape[1]
+    psi[length + 1, tags] *= sign / alpha[length + 1, tags]
+    beta = np.empty((1, width))
     for t in range(length - 1, -1, -1):
+        sum_of_products(psi, (t + 2) * width, 1, tags + 1, transposed, beta, 0)
         for j in range(tags):
-            marginals[t, j] += alpha[t, j] * beta[j]
-            ahead[j] = psi[t, j] * beta[j]
-        for i in range(tags if t else 0):
-            weight, total = alpha[t - 1, i], 0.0
-            if weight > 0 and len(pairs):
-                for j in range(tags):
-                    total += factors[i, j] * ahead[j]
-                    pairs[i, j] += weight * ahead[j]
-            elif weight > 0:
-                for j in range(tags):
-                    total += factors[i, j] * ahead[j]
-            beta[i] = total
-    for j in range(tags if len(pairs) else 0):
-        pairs[tags, j] += ahead[j]
+            marginals[t, j] += alpha[t + 1, j] * beta[0, j]
+            psi[t + 1, j] *= beta[0, j]
 
 
 @serial

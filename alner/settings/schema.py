@@ -62,7 +62,7 @@ class _FeatureCRF(_Part):
     language: str = MISSING
     scheme: str = MISSING
     l2: float = MISSING
-    margin: float = MISSING
+    miss_margin: float = MISSING
     tolerance: float = MISSING
     max_iterations: int = MISSING
 

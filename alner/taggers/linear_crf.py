@@ -41,17 +41,17 @@ class FeatureCRF(Tagger):
         *,
         scheme: str = "BIOES",
         l2: float = 0.1,
-        margin: float = 0.0,
+        miss_margin: float = 0.0,
         tolerance: float = 0.003,
         max_iterations: int = 300,
     ) -> None:
         super().__init__(base_language(language))
         require_choice("model.scheme", scheme, ("IOB2", "BIOES"))
         require_at_least("model.l2", l2, 1e-6)
-        require_at_least("model.margin", margin, 0)
+        require_at_least("model.miss_margin", miss_margin, 0)
         require_at_least("model.tolerance", tolerance, 0)
         require_at_least("model.max_iterations", max_iterations, 1)
-        self.scheme, self.l2, self.margin = scheme, l2, margin
+        self.scheme, self.l2, self.miss_margin = scheme, l2, miss_margin
         self.tolerance, self.max_iterations = tolerance, max_iterations
         self._features = WordFeatures(self.language)
         self._model: LinearModel
@@ -65,7 +65,7 @@ class FeatureCRF(Tagger):
         scale = self.vector_norm / np.sqrt(max(len(mean), 1)) / np.maximum(deviation, _LEAST_DEVIATION)
         model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean.astype(np.float32), scale.astype(np.float32))
         features = rows_of(keys, model.features)
-        loss = LinearLoss(model, words, features, vectors, examples.allowed(tagset), self.l2, self.margin)
+        loss = LinearLoss(model, words, features, vectors, examples.allowed(tagset), self.l2, self.miss_margin)
         start = model.zeros() if self.tagset is None else model.carried_over(self._model, self._model.view(self._flat))
         self._flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations)
         self._model, self.tagset = model, tagset
@@ -83,7 +83,7 @@ class FeatureCRF(Tagger):
         return self._features.sketches(words, tokens)
 
     def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("language", "scheme", "l2", "margin", "tolerance", "max_iterations")}
+        return {name: getattr(self, name) for name in ("language", "scheme", "l2", "miss_margin", "tolerance", "max_iterations")}
 
     def weights(self) -> dict[str, np.ndarray]:
         model = self._model

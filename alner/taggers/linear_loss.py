@@ -4,6 +4,8 @@ import numpy as np
 
 from alner.arrays import Bools, Floats, Ints
 from alner.corpus import Words
+from alner.corpus.schemes import PLAIN
+from alner.crf.compilation import BLOCKS
 from alner.crf.sum_product import forward_backward
 from alner.taggers import products
 from alner.taggers.lbfgs import dot
@@ -15,21 +17,22 @@ _CURVATURE = 0.01  # a typical p (1 - p) of a token's tag near the optimum
 class LinearLoss:
     """sum over sentences of (log Z - log Z(allowed)) + l2 / 2 |w|²
 
-    In Z, each tag that the labels rule out scores `margin` more, so that it must lose by that much (Gimpel and Smith
-    2010). `features` are each distinct word's rows of the sparse weights.
+    In Z, the tag O scores `margin` more wherever the labels rule it out, so that it must lose by that much (Gimpel and
+    Smith 2010). That trades precision for recall. `features` are each distinct word's rows of the sparse weights.
     """
 
     def __init__(
         self, model: LinearModel, words: Words, features: Ints, vectors: Ints, allowed: Bools, l2: float, margin: float
     ) -> None:
         self._model, self._words, self._features, self._vectors = model, words, features, vectors
-        self._allowed, self._l2, self._margins = allowed, l2, margin * ~allowed
-        self._blocks = words.offsets.searchsorted(np.linspace(0, len(words.ids), products.BLOCKS + 1))
+        self._allowed, self._l2 = allowed, l2
+        self._margins = margin * ~allowed[:, 0] * (model.tagset.scheme != PLAIN)
+        self._blocks = words.offsets.searchsorted(np.linspace(0, len(words.ids), BLOCKS + 1))
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
         model, words, weights = self._model, self._words, self._model.view(flat)
         emissions = model.emissions(weights, products.word_scores(self._features, weights.sparse), words, self._vectors)
-        emissions += self._margins
+        emissions[:, 0] += self._margins
         losses, of_tags, counts = forward_backward(
             emissions, words.offsets, model.transitions(weights), self._allowed, self._blocks, True
         )

@@ -9,10 +9,7 @@ import numpy as np
 from numba import prange
 
 from alner.arrays import Floats, Ints
-from alner.crf.compilation import parallel, serial
-
-BLOCKS = 16
-"""Sums over tokens are split into this many parts, however many threads there are."""
+from alner.crf.compilation import BLOCKS, parallel, serial
 
 _NEGLIGIBLE = 1e-4  # a token with no gradient above this is already right, and is passed over
 

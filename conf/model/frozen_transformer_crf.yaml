@@ -11,6 +11,6 @@ cache_dir: null      # null is $ALNER_CACHE, or else the user's cache folder
 device: ${device}    # of the encoder
 scheme: BIOES
 l2: 0.1
-margin: 0.0
+miss_margin: 0.0
 tolerance: 0.003
 max_iterations: 300

@@ -17,6 +17,7 @@ def batch(tags=5, lengths=(6, 1, 4, 6)):
 @pytest.mark.parametrize("batch_first", [True, False])
 @pytest.mark.parametrize("reduction", ["none", "sum", "mean", "token_mean"])
 @pytest.mark.parametrize("masked", [True, False])
+@pytest.mark.filterwarnings("ignore:where received a uint8")
 def test_equals_pytorch_crf(backend, batch_first, reduction, masked):
     emissions, tags, mask = (x if batch_first else x.transpose(0, 1) for x in batch())
     mask = mask if masked else None

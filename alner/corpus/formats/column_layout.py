@@ -49,7 +49,13 @@ def cells(line: str, separator: str) -> list[str]:
     found = [cell.strip(" \t") for cell in found]
     while found and not found[-1]:
         found.pop()
+    if separator == "\t" and len(found) == 1 and len(typed := found[0].split(" ")) == 2 and _is_span_tag(typed[1]):
+        return typed  # a space, typed in place of the tab
     return found
+
+
+def _is_span_tag(cell: str) -> bool:
+    return is_outside(cell) or has_prefix(cell)
 
 
 def find_layout(path: Path, lines: Sequence[str], options: ReadOptions) -> Layout:
@@ -57,13 +63,13 @@ def find_layout(path: Path, lines: Sequence[str], options: ReadOptions) -> Layou
     separator = next((s for s in _SEPARATORS if 2 * sum(s in line.strip(" ") for line in sample) > len(sample)), "\t")
     first_line, header = _header(lines, separator)
     rows = [cells(line, separator) for line in lines[first_line : first_line + _SAMPLE]]
-    rows = [row for row in rows if row and row[0] != DOCUMENT_START]
+    rows = [row for row in rows if row and not row[0].startswith(DOCUMENT_START)]
     rows = [row for row in rows if not row[0].startswith("#")] or rows
     if not rows:
         raise FileError(path, "the file has no tokens. Give one with a token and its tag on each line.")
     width = Counter(map(len, rows)).most_common(1)[0][0]
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    numbered = width > 1 and _counts_up(columns[0])
+    numbered = _counts_up(columns[0]) and (width > 2 or (width == 2 and not all(map(_is_span_tag, columns[1]))))
     token = _chosen(path, options.token_column, header, width)
     if token is None:
         token = next((i for i, name in enumerate(header[:width]) if name in _TOKEN_NAMES), int(numbered))

@@ -1,0 +1,47 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.commands.results import curve
+
+
+@pytest.mark.parametrize("output", ["predicted.jsonl", "predicted.tsv"])
+def test_a_runs_score_is_that_of_predict_and_evaluate(alner, small, files, output):
+    alner("train", *small, "output_dir=run")
+    alner("predict", "run/model", files / "test.tsv", "-o", output)
+    scores = json.loads(alner("evaluate", files / "test.tsv", output, "--json"))
+    for name in ("precision", "recall", "f1", "macro_f1"):
+        assert scores[name] == pytest.approx(float(curve(Path("run"))[-1][name]), abs=1e-6)
+    assert list(scores["per_type"]) == ["Date", "Gear", "Place", "Species"]
+    assert f"{scores['f1']:.4f}" in alner("evaluate", files / "test.tsv", output)
+
+
+def test_running_text_keeps_its_text_id_and_fields(alner, fitted, file):
+    fitted.save("model")
+    given = {"id": "n1", "text": "👍🏽 It rained.\r\n\r\nWe saw a  otter near Dartmoor.", "ward": 3}
+    alner("predict", "model", file(json.dumps(given), "in.jsonl"), "-o", "out.jsonl")
+    record = json.loads(Path("out.jsonl").read_text())
+    assert record.items() >= given.items()
+    assert "otter" in [record["text"][span["start"] : span["end"]] for span in record["spans"]]
+
+
+def test_bad_input(alner, fitted, file):
+    fitted.save("model")
+    gold = file("a\tB-X\n")
+    assert "no model.json here" in alner("predict", "nowhere", gold, "-o", "out.jsonl", status=1)
+    assert "this is the input" in alner("predict", "model", gold, "-o", gold, status=1)
+    assert "no such file" in alner("predict", "model", "missing", "-o", "out.jsonl", status=1)
+    assert "texts differ" in alner("evaluate", gold, file("b\tO\n", "other"), status=1)
+    assert gold.read_text() == "a\tB-X\n"
+    assert not Path("out.jsonl").exists()
+
+
+def test_help_and_evaluate_import_no_torch(files):
+    gold = files / "test.tsv"
+    for arguments in (["--help"], ["evaluate", gold, gold]):
+        run = subprocess.run([sys.executable, "-X", "importtime", "-m", "alner", *arguments], capture_output=True, check=True)
+        assert b"typer" in run.stderr
+        assert b"torch" not in run.stderr
