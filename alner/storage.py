@@ -16,6 +16,11 @@ import safetensors.numpy
 from alner.errors import FileError
 
 
+def user_path(name: str | Path) -> Path:
+    """With `~` expanded. A name such as `~draft`, which is nobody's home, stays as it is."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111  (Path.expanduser raises on such a name)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` whole or not at all."""

@@ -21,7 +21,8 @@ def test_scores_equal_seqevals(tmp_path_factory, sentences):
     assert ours.macro_f1 == approx(theirs.pop("macro avg")["f1-score"])
     del theirs["weighted avg"]
     assert {name: list(row.values()) for name, row in theirs.items()} == {
-        name: approx([s.precision, s.recall, s.f1, s.support]) for name, s in {**ours.per_type, "micro avg": ours}.items()
+        name: approx([s.precision, s.recall, s.f1, s.support])
+        for name, s in {**ours.per_type, "micro avg": ours}.items()
     }
 
 

@@ -43,7 +43,7 @@ class Diverse(Selection):
     Exact duplicates are asked once, in this batch or an earlier one.
     """
 
-    def __init__(self, threshold: float = 0.3) -> None:
+    def __init__(self, threshold: float = 0.5) -> None:
         if not 0 <= threshold < 1:
             raise AlnerError(f"selection.threshold is {threshold}. It must be at least 0 and below 1.")
         self.threshold = threshold
@@ -92,7 +92,9 @@ def _doubts(candidates: Candidates, ranking: Ints) -> Iterator[_Doubts]:
         edges = offsets_of(np.bincount(row_of_item(words.offsets)[tokens])).tolist()
         for row, first, last in zip(rows.tolist(), edges, edges[1:], strict=False):
             shares = doubt[tokens[first:last]]
-            yield _Doubts(row, candidates.utility[row], vectors[first:last], shares / shares.sum(), np.zeros(len(shares)))
+            yield _Doubts(
+                row, candidates.utility[row], vectors[first:last], shares / shares.sum(), np.zeros(len(shares))
+            )
 
 
 def _uncertain(doubt: Floats, offsets: Ints) -> Ints:

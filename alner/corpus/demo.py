@@ -19,14 +19,17 @@ _FILLERS = {
         Canada goose | chamois | wolverine | sand lizard | turtle dove | Iberian wolf | eel | hoopoe | marsh harrier |
         Lutra lutra | Ardea cinerea | Meles meles | Tyto alba | Salmo salar | Vipera berus | Castor fiber | dipper |
         Sandwich tern | Dartford warbler | mole | black grouse | common shrew | polecat | hobby | Kentish plover""",
-    "Place": """Loch Ness | Dartmoor | the Camargue | Lake Constance | Skye | Texel | Doñana | the Black Forest | Öland |
+    "Place": """Loch Ness | Dartmoor | the Camargue | Lake Constance | Skye | Texel | Doñana |
+        the Black Forest | Öland |
         Snowdonia | Białowieża | the Danube Delta | Kent | Gotland | Lake Balaton | Orkney | the Wadden Sea | Rügen |
         Exmoor | Lofoten | the Pyrenees | Sandwich | Tromsø | Anglesey | the New Forest | Lake Garda | Bornholm | Mull |
         Morecambe Bay | the Ardennes | Canada | Corsica | Lapland | Rutland Water | the Tatras | Fair Isle | Sylt |
         Dungeness | Lough Neagh | the Vosges | Saaremaa | Islay | Spurn Point | Heligoland | Dartford | Cape Wrath""",
     "Gear": """camera trap | mist net | GPS collar | bat detector | thermal camera | drone | hydrophone | telescope |
-        pitfall trap | radio tag | Longworth trap | dip net | audio recorder | spotlight | hair tube | fyke net | sonar |
-        light trap | leg ring | satellite tag | Heligoland trap | footprint tunnel | sweep net | night scope | quadrat""",
+        pitfall trap | radio tag | Longworth trap | dip net | audio recorder | spotlight | hair tube |
+        fyke net | sonar |
+        light trap | leg ring | satellite tag | Heligoland trap | footprint tunnel | sweep net |
+        night scope | quadrat""",
     "Date": """{day} {month} | {month} {year} | {day} {month} {year} | {month} {day} | {weekday} | last {weekday} |
         {year} | early {month} | late {month} | spring {year} | {day} / {digit} / {year} | Easter | last winter""",
     "month": "January | February | March | April | May | June | July | August | September | October | November",
@@ -53,7 +56,8 @@ _FILLERS = {
         {who} asked about the {thing} | the {thing} cost {year} euros | a swift reply is needed about the {thing} |
         {who} may march back by the {thing} | a crane lifted the {thing} | {who} walked {day} km before lunch |
         the {thing} and the {thing} are {state} | please return the {thing} to Head Office | it is only a hobby""",
-    "sentence": """{clause} . | {clause} . | {chore} . | {chore} . | {chore} , but {clause} . | {clause} , and {clause} . |
+    "sentence": """{clause} . | {clause} . | {chore} . | {chore} . | {chore} , but {clause} . |
+        {clause} , and {clause} . |
         {chore} , so {chore} . | {chore} ; {chore} . | note : {clause} !""",
 }
 

@@ -40,7 +40,7 @@ def to_tags(spans: Iterable[Span], length: int, scheme: str) -> list[str]:
         if scheme == PLAIN:
             tags[start:end] = [label] * (end - start)
             continue
-        first, inner, last, only = PREFIXES[scheme]
+        first, inner, last, only = tuple(PREFIXES[scheme])
         if scheme == "IOB1" and previous == (start, label):
             first = only = "B"
         prefixes = only if end - start == 1 else first + inner * (end - start - 2) + last

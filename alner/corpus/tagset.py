@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -59,10 +59,14 @@ class Tagset:
         allowed = np.ones((len(asked), len(self)), dtype=bool)
         if self.scheme != PLAIN:
             allowed[asked] = [not label or (known is not None and label not in known) for _, label in self.tags]
+        tokens: list[int] = []
+        tags: list[int] = []
+        span_tags = cache(self._span_tags)
         for start, end, label in spans:
-            tags = [self._index[name] for name in to_tags([Span(0, end - start, label)], end - start, self.scheme)]
-            allowed[start:end] = False
-            allowed[range(start, end), tags] = True
+            tokens += range(start, end)
+            tags += span_tags(end - start, label)
+        allowed[tokens] = False
+        allowed[tokens, tags] = True
         return allowed
 
     def spans(self, path: Ints, offsets: Ints) -> list[list[Span]]:
@@ -73,7 +77,9 @@ class Tagset:
         ends = np.flatnonzero(inside & ~np.append(continues[1:], False)) + 1
         rows = row_of_item(offsets)[starts]
         spans: list[list[Span]] = [[] for _ in offsets[1:]]
-        for row, start, end, tag in np.stack([rows, starts - offsets[rows], ends - offsets[rows], path[starts]], 1).tolist():
+        for row, start, end, tag in np.stack(
+            [rows, starts - offsets[rows], ends - offsets[rows], path[starts]], 1
+        ).tolist():
             spans[row].append(Span(start, end, self.tags[tag].label))
         return spans
 
@@ -82,6 +88,9 @@ class Tagset:
         tags = self.allowed([Span(0, length, label)], np.zeros(length + 1, dtype=bool))
         tags[length] = [role not in "IE" for role, _ in self.tags]
         return tags
+
+    def _span_tags(self, length: int, label: str) -> list[int]:
+        return [self._index[name] for name in to_tags([Span(0, length, label)], length, self.scheme)]
 
     @cached_property
     def _index(self) -> dict[str, int]:

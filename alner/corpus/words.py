@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, count
 
 import numpy as np
 
@@ -25,10 +26,11 @@ class Words:
 
     @classmethod
     def of(cls, sentences: Iterable[Sequence[str]]) -> Words:
-        places: dict[str, int] = {}
-        ids, lengths, digests = [], [], []
+        places: defaultdict[str, int] = defaultdict(count().__next__)
+        ids: list[int] = []
+        lengths, digests = [], []
         for words in sentences:
-            ids += [places.setdefault(word, len(places)) for word in words]
+            ids += map(places.__getitem__, words)
             lengths.append(len(words))
             digests.append(hashlib.blake2b("\0".join(words).encode(), digest_size=8).digest())
         keys = np.frombuffer(b"".join(digests), dtype="<i8")

@@ -37,7 +37,9 @@ def _vector_times_matrix(zero: float, accumulate: Callable[..., ir.Value]) -> Ca
         width = builder.extract_value(right.shape, 1)
 
         def lanes(matrix: Any, i: ir.Value, j: ir.Value) -> ir.Value:
-            return builder.bitcast(builder.gep(matrix.data, [builder.add(builder.mul(i, width), j)]), _VECTOR.as_pointer())
+            return builder.bitcast(
+                builder.gep(matrix.data, [builder.add(builder.mul(i, width), j)]), _VECTOR.as_pointer()
+            )
 
         total = cgutils.alloca_once(builder, _VECTOR)
         with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (column, _):

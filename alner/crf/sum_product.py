@@ -21,7 +21,7 @@ from numba import prange
 
 from alner.arrays import Bools, Floats, Ints
 from alner.crf.compilation import parallel, serial
-from alner.crf.simd import exponentiate, widened, sum_of_products
+from alner.crf.simd import exponentiate, sum_of_products, widened
 
 _TINY = 1e-100
 _LOWEST_EMISSION = -240.0  # below the token's best: its exponential is below _TINY
@@ -61,7 +61,8 @@ def forward_backward(
 @serial
 def exponentials(transitions: Floats) -> tuple[Floats, Floats, float]:
     highest, lowest = -math.inf, math.inf
-    for score in transitions.ravel():
+    for entry in transitions.ravel():
+        score = float(entry)
         if score > -math.inf:
             highest, lowest = max(highest, score), min(lowest, score)
     phi = widened(transitions, -math.inf)

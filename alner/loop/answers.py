@@ -78,7 +78,7 @@ class Answer:
             require_choice("`source`", self.source, SOURCES)
         except ValueError as error:
             raise AlnerError(f"In the answer to {self.query_id}, {error}") from None
-        return Answer(**replace(self, spans=spans).to_dict() | {"spans": tuple(spans)})
+        return replace(Answer(**replace(self, spans=()).to_dict()), spans=tuple(spans))
 
     def unlabelled(self, length: int) -> tuple[Range, ...]:
         return () if self.asked is None else complement(self.asked, length)

@@ -36,7 +36,13 @@ class Display:
 
     @contextmanager
     def bar(self, description: str) -> Iterator["Bar"]:
-        columns = (TextColumn(description), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn())
+        columns = (
+            TextColumn(description),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeElapsedColumn(),
+            TimeRemainingColumn(),
+        )
         shown = self._console.is_terminal
         with Progress(*columns, console=self._console, transient=True, refresh_per_second=2, disable=not shown) as bars:
             yield Bar(bars)

@@ -76,7 +76,9 @@ class ActiveLearner:
         require_at_least("The number of queries", n, 0)
         taken = np.zeros(len(self.pool), dtype=bool)
         taken[[self._rows[query_id] for query_id in (*self._pending, *(e.answer.query_id for e in self.log))]] = True
-        rows = self._select(np.flatnonzero(~taken), self.pool.words.keys[taken], n) if n and not taken.all() else []
+        if not n or taken.all():
+            return []
+        rows = self._select(np.flatnonzero(~taken), self.pool.words.keys[taken], n)
         queries = [self.query(self.pool[row].id) for row in rows]
         for query in queries:
             self._pending[query.id] = None
@@ -150,7 +152,9 @@ class ActiveLearner:
         values = state.values
         for query_id, key in values["sentences"].items():
             if query_id not in self._rows or self._key(query_id) != key:
-                raise AlnerError(f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with.")
+                raise AlnerError(
+                    f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with."
+                )
         if values["model"]:
             self.tagger.restore(Bundle(values["model"], state.arrays))
         self.round, self.types = values["round"], None if values["types"] is None else tuple(values["types"])

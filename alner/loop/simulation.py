@@ -91,4 +91,9 @@ class Simulation:
 def _cost(query: Query, answer: Answer) -> Point:
     read = 0 if answer.skip else len(query.tokens)
     asked = read if answer.asked is None else int(covered(np.array(query.tokens), answer.asked).sum())
-    return {"sentences": int(not answer.skip), "tokens_read": read, "tokens_asked": asked, "seconds": answer.seconds or 0}
+    return {
+        "sentences": int(not answer.skip),
+        "tokens_read": read,
+        "tokens_asked": asked,
+        "seconds": answer.seconds or 0,
+    }

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,7 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     gold_text, gold_spans, gaps = _without_spaces(gold)
     text, spans, _ = _without_spaces(predicted)
     if text != gold_text:
-        at = len(commonprefix([text, gold_text]))
+        at = next(i for i, (ours, theirs) in enumerate(zip_longest(text, gold_text)) if ours != theirs)
         raise AlnerError(
             f"The gold and predicted texts differ after {at} characters, spaces aside: {gold_text[at : at + 30]!r} "
             f"against {text[at : at + 30]!r}. Predict on the gold file itself, and keep its order."

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from alner.storage import user_path
+
 _PATHS = re.compile(
     r"(\+{0,2}(?:data\.(?:train|dev|test|dataset)|model\.(?:encoder|cache_dir)|output_dir|resume|hydra\.sweep\.dir))=(.*)",
     re.DOTALL,
@@ -44,7 +46,7 @@ def sweep_folder(arguments: Sequence[str]) -> Path:
     """Where the sweep's runs go, each in a folder with its number."""
     given = {match[1].lstrip("+"): match[2] for match in map(_PATHS.fullmatch, arguments) if match}
     name = given.get("hydra.sweep.dir") or given.get("output_dir", "null")
-    return new_folder() if name == "null" else Path(name[1:-1] if re.fullmatch(_QUOTED, name) else name).expanduser()
+    return new_folder() if name == "null" else user_path(name[1:-1] if re.fullmatch(_QUOTED, name) else name)
 
 
 def new_folder() -> Path:

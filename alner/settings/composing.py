@@ -32,4 +32,6 @@ def checked(config: DictConfig) -> Settings:
         return cast(Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), values)))
     except OmegaConfBaseException as error:
         cause = str(error).partition("\n")[0]
-        raise AlnerError(f"The setting {error.full_key} is wrong: {cause}. `alner train --help` lists them all.") from None
+        raise AlnerError(
+            f"The setting {error.full_key} is wrong: {cause}. `alner train --help` lists them all."
+        ) from None

@@ -44,7 +44,9 @@ def load_splits(data: Data) -> Splits:
 
 
 def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:
-    options: dict[str, Any] = {name: getattr(data, name) for name in ("encoding", "scheme", "token_column", "tag_column")}
+    options: dict[str, Any] = {
+        name: getattr(data, name) for name in ("encoding", "scheme", "token_column", "tag_column")
+    }
     options["language"] = base_language(data.language)
     files = {part: path for part in ("train", "dev", "test") if (path := getattr(data, part)) is not None}
     if data.dataset and "train" in files:

@@ -20,7 +20,7 @@ from alner.settings.command_line import new_folder
 from alner.settings.composing import checked
 from alner.settings.data import Splits, load_splits
 from alner.settings.schema import Settings
-from alner.storage import write_text
+from alner.storage import user_path, write_text
 
 _PACKAGES = ("alner", "torch", "numba", "numpy", "transformers", "hydra-core")
 _MAY_CHANGE = ("loop.budget", "device", "model.cache_dir", "data.train", "data.dev", "data.test")
@@ -29,7 +29,7 @@ _MAY_CHANGE = ("loop.budget", "device", "model.cache_dir", "data.train", "data.d
 def run(settings: Settings, display: Display | None = None) -> Simulation:
     """Start a run in `output_dir`, or go on with the one in `resume`. All is checked before anything is written."""
     display = display or Display()
-    folder = RunFolder(Path(settings.resume or settings.output_dir or new_folder()).expanduser())
+    folder = RunFolder(user_path(settings.resume or settings.output_dir or new_folder()))
     if not settings.resume:
         folder.require_free()
     splits = load_splits(settings.data)
@@ -56,7 +56,7 @@ def run(settings: Settings, display: Display | None = None) -> Simulation:
 
 def resumed(folder: str | Path, overrides: Sequence[str] = ()) -> Settings:
     """A run's saved settings, with those few changes that leave its past rounds valid."""
-    saved = RunFolder(Path(folder).expanduser())
+    saved = RunFolder(user_path(folder))
     saved.provenance()
     try:
         config = cast(DictConfig, OmegaConf.load(saved.config_path))
@@ -64,7 +64,9 @@ def resumed(folder: str | Path, overrides: Sequence[str] = ()) -> Settings:
         raise FileError(saved.config_path, "this is not YAML. Undo the last change to it.") from None
     for key in (override.partition("=")[0] for override in overrides):
         if key not in _MAY_CHANGE:
-            raise AlnerError(f"{key} cannot change on resume. Start a new run, or change only {', '.join(_MAY_CHANGE)}.")
+            raise AlnerError(
+                f"{key} cannot change on resume. Start a new run, or change only {', '.join(_MAY_CHANGE)}."
+            )
     config.merge_with_dotlist(list(overrides))
     if "device" in config.model:
         config.model.device = config.device
@@ -100,11 +102,15 @@ def _simulate(simulation: Simulation, splits: Splits, folder: RunFolder, display
 def _introduce(display: Display, splits: Splits, folder: RunFolder, simulation: Simulation) -> None:
     display.say(f"Data: {splits.name}")
     for part, corpus in splits.all.items():
-        sizes = f"{len(corpus):,} sentences, {len(corpus.words.ids):,} tokens, {sum(len(s.spans) for s in corpus):,} spans"
+        sizes = (
+            f"{len(corpus):,} sentences, {len(corpus.words.ids):,} tokens, {sum(len(s.spans) for s in corpus):,} spans"
+        )
         display.say(f"  {part:5}  {sizes}")
     if splits.note:
         display.say(splits.note)
-    display.say(f"Run: {folder.path}" + (f", going on after round {len(simulation.curve) - 1}" * bool(simulation.curve)))
+    display.say(
+        f"Run: {folder.path}" + (f", going on after round {len(simulation.curve) - 1}" * bool(simulation.curve))
+    )
 
 
 def _title(settings: Settings, splits: Splits, simulation: Simulation) -> str:
@@ -127,6 +133,6 @@ def _config_text(settings: Settings, folder: RunFolder) -> str:
     """With absolute paths, so that the run resumes from any working folder."""
     config = OmegaConf.structured(replace(settings, output_dir=str(folder.path.resolve()), resume=None))
     for key in ("data.train", "data.dev", "data.test", "data.dataset", "model.encoder", "model.cache_dir"):
-        if (value := OmegaConf.select(config, key)) and (path := Path(value).expanduser()).exists():
+        if (value := OmegaConf.select(config, key)) and (path := user_path(value)).exists():
             OmegaConf.update(config, key, str(path.resolve()))
     return OmegaConf.to_yaml(config)

@@ -16,6 +16,7 @@ import torch
 from alner.arrays import Ints, offsets_of
 from alner.corpus import Words
 from alner.errors import AlnerError
+from alner.storage import user_path
 from alner.taggers.devices import device_named
 from alner.taggers.subwords import Subwords, Window
 
@@ -39,7 +40,7 @@ class Encoder:
     def __init__(
         self, name: str, revision: str | None = None, layers: Sequence[int] | None = None, device: str = "auto"
     ) -> None:
-        folder = Path(name).expanduser()
+        folder = user_path(name)
         self.name = str(folder.resolve()) if folder.is_dir() else name
         self._device = device_named(device)
         self._wanted_revision, self._wanted_layers = revision, layers

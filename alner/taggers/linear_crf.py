@@ -40,9 +40,9 @@ class FeatureCRF(Tagger):
         language: str = "en",
         *,
         scheme: str = "BIOES",
-        l2: float = 0.1,
+        l2: float = 0.2,
         miss_margin: float = 0.0,
-        tolerance: float = 0.003,
+        tolerance: float = 0.001,
         max_iterations: int = 300,
     ) -> None:
         super().__init__(base_language(language))
@@ -67,13 +67,17 @@ class FeatureCRF(Tagger):
         features = rows_of(keys, model.features)
         loss = LinearLoss(model, words, features, vectors, examples.allowed(tagset), self.l2, self.miss_margin)
         start = model.zeros() if self.tagset is None else model.carried_over(self._model, self._model.view(self._flat))
-        self._flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations)
+        self._flat = minimise(
+            loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations
+        )
         self._model, self.tagset = model, tagset
 
     def posteriors(self, words: Words) -> Iterator[Chain]:
         model, weights = self._model, self._model.view(self._flat)
         words = words.compact()
-        word_scores = products.word_scores(rows_of(self._features.keys(words.vocabulary), model.features), weights.sparse)
+        word_scores = products.word_scores(
+            rows_of(self._features.keys(words.vocabulary), model.features), weights.sparse
+        )
         table = torch.from_numpy(model.transitions(weights))
         for chunk in words.chunks(_CHUNK):
             emissions = torch.from_numpy(model.emissions(weights, word_scores, chunk, self._vectors(chunk)))
@@ -83,11 +87,19 @@ class FeatureCRF(Tagger):
         return self._features.sketches(words, tokens)
 
     def settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("language", "scheme", "l2", "miss_margin", "tolerance", "max_iterations")}
+        return {
+            name: getattr(self, name)
+            for name in ("language", "scheme", "l2", "miss_margin", "tolerance", "max_iterations")
+        }
 
     def weights(self) -> dict[str, np.ndarray]:
         model = self._model
-        return {"features": model.features, "mean": model.mean, "scale": model.scale, **model.view(self._flat)._asdict()}
+        return {
+            "features": model.features,
+            "mean": model.mean,
+            "scale": model.scale,
+            **model.view(self._flat)._asdict(),
+        }
 
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
         self._model = LinearModel(self.fitted_tagset, weights["features"], weights["mean"], weights["scale"])
@@ -113,7 +125,7 @@ class FrozenTransformerCRF(FeatureCRF):
         encoder: str | None = None,
         revision: str | None = None,
         layers: Sequence[int] | None = None,
-        vector_norm: float = 4.0,
+        vector_norm: float = 6.0,
         cache_dir: str | None = None,
         device: str = "auto",
         **options: Any,

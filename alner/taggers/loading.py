@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from alner.errors import FileError
-from alner.storage import Bundle
+from alner.storage import Bundle, user_path
 from alner.taggers.base import MODEL_FILE, MODEL_VERSION, Tagger
 from alner.taggers.linear_crf import FeatureCRF, FrozenTransformerCRF
 
@@ -17,7 +17,7 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
 
     Another package makes its tagger known through an entry point of that name in the group `alner.taggers`.
     """
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     path = folder / "model" / MODEL_FILE if (folder / "model").is_dir() else folder / MODEL_FILE
     if not path.is_file():
         raise FileError(folder, f"there is no {MODEL_FILE} here. Give the `model` folder of a run.")

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from alner.arrays import Ints
 from alner.corpus import Words
-from alner.storage import replacing
+from alner.storage import replacing, user_path
 from alner.taggers.base import Progress
 from alner.taggers.encoder import Encoder
 
@@ -27,7 +27,7 @@ class VectorCache:
 
     def __init__(self, encoder: Encoder, root: str | Path | None = None) -> None:
         self.encoder = encoder
-        self._root = Path(root or os.environ.get("ALNER_CACHE") or platformdirs.user_cache_dir("alner")).expanduser()
+        self._root = user_path(root or os.environ.get("ALNER_CACHE") or platformdirs.user_cache_dir("alner"))
         self._sentences: dict[int, Ints] = {}
         self._opened: set[Path] = set()
 
@@ -63,7 +63,11 @@ class VectorCache:
         lists = pa.LargeListArray.from_arrays(words.offsets * vectors.shape[1], vectors.ravel())
         batch = pa.record_batch({"key": words.keys, "vectors": lists})
         path = self.folder / f"{hashlib.sha256(words.keys.tobytes()).hexdigest()[:24]}.arrow"
-        with replacing(path) as draft, pa.OSFile(str(draft), "wb") as file, pa.ipc.new_file(file, batch.schema) as writer:
+        with (
+            replacing(path) as draft,
+            pa.OSFile(str(draft), "wb") as file,
+            pa.ipc.new_file(file, batch.schema) as writer,
+        ):
             writer.write_batch(batch)
         self._open(path)
 

@@ -68,7 +68,9 @@ def test_a_diverse_batch_holds_few_near_copies(fitted, demo, count):
     sentences = [*([*hardest, "and", f"so{i}"] for i in range(count)), *words]
     values = a.Margin()(fitted, Words.of(sentences), None)
     values[:count] = 1.2 * values.max()
-    top, diverse = (sum(row < count for row in batch(s, fitted, sentences, 10, values=values)) for s in (a.Top(), a.Diverse()))
+    top, diverse = (
+        sum(row < count for row in batch(s, fitted, sentences, 10, values=values)) for s in (a.Top(), a.Diverse())
+    )
     assert top == 10
     assert 1 <= diverse <= 2
 

@@ -24,7 +24,11 @@ def test_the_main_job_runs_outside_the_checkout(tmp_path, origin):
         run(*pip, "wheel", *bare, "--wheel-dir", tmp_path, source)
         (package,) = tmp_path.glob("*.whl")
     else:
-        for step in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m."]):
+        for step in (
+            ["init"],
+            ["add", "."],
+            ["-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-m."],
+        ):
             run("git", *step, cwd=source)
         package = f"git+{source.as_uri()}"
     run(*pip, "install", *bare, "--target", site, package)

@@ -42,6 +42,8 @@ def test_bad_input(alner, fitted, file):
 def test_help_and_evaluate_import_no_torch(files):
     gold = files / "test.tsv"
     for arguments in (["--help"], ["evaluate", gold, gold]):
-        run = subprocess.run([sys.executable, "-X", "importtime", "-m", "alner", *arguments], capture_output=True, check=True)
+        run = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "alner", *arguments], capture_output=True, check=True
+        )
         assert b"typer" in run.stderr
         assert b"torch" not in run.stderr

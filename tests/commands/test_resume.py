@@ -37,7 +37,9 @@ def test_a_kill_in_the_middle_of_any_write(alner, small, monkeypatch):
                 break
             except Killed:
                 pass
-        alner("train", *([f"resume={folder}"] if (folder / "config.yaml").exists() else [*small, f"output_dir={folder}"]))
+        alner(
+            "train", *([f"resume={folder}"] if (folder / "config.yaml").exists() else [*small, f"output_dir={folder}"])
+        )
         assert results(folder) == results(Path("unbroken")), fatal
         assert not list(folder.rglob("*.draft"))
     assert fatal > 12

@@ -67,7 +67,8 @@ def test_missing_spans_mean_unlabelled_and_empty_spans_mean_no_entity(file):
 
 
 def test_names_in_another_case_and_spans_as_lists(file):
-    lines = '\ufeff{"Text": "a b", "SPANS": [{"Start": 0, "End": 1, "Label": "X"}]}\r\n{"text": "a", "spans": [[0, 1, "X"]]}'
+    lines = '\ufeff{"Text": "a b", "SPANS": [{"Start": 0, "End": 1, "Label": "X"}]}\r\n'
+    lines += '{"text": "a", "spans": [[0, 1, "X"]]}'
     assert [sentence.spans for sentence in read(file(lines, "no-suffix"))] == [(Span(0, 1, "X"),)] * 2
 
 

@@ -93,7 +93,10 @@ def test_labels_become_allowed_tags():
 
 @pytest.mark.parametrize(
     ("scheme", "legal"),
-    [("IOB2", "OO OB O. BO BB BI B. IO IB II I. .O .B"), ("BIOES", "OO OB OS O. BI BE II IE EO EB ES E. SO SB SS S. .O .B .S")],
+    [
+        ("IOB2", "OO OB O. BO BB BI B. IO IB II I. .O .B"),
+        ("BIOES", "OO OB OS O. BI BE II IE EO EB ES E. SO SB SS S. .O .B .S"),
+    ],
 )
 def test_legal_transitions(scheme, legal):
     tagset = Tagset(("X",), scheme)

@@ -124,7 +124,9 @@ def test_an_entitys_probability_is_that_of_exactly_its_span(scheme):
     truth = Enumeration(emissions.tolist(), *(part.tolist() for part in table))
     for span in [Span(0, 1, "X"), Span(1, 3, "X"), Span(2, 4, "X")]:
         holding = [p for p in truth.log_p if span in tagset.spans(np.array(p), np.array([0, 4]))[0]]
-        found = Chain(emissions, [4], *table).span_probability([span.start], [tagset.pattern(span.end - span.start, "X")])
+        found = Chain(emissions, [4], *table).span_probability(
+            [span.start], [tagset.pattern(span.end - span.start, "X")]
+        )
         assert found.item() == approx(sum(math.exp(truth.log_p[path]) for path in holding))
 
 

@@ -20,7 +20,9 @@ def test_a_vector_is_the_mean_of_the_words_subwords_in_each_layer(tiny_encoder):
     from transformers import AutoModel, AutoTokenizer
 
     inputs = AutoTokenizer.from_pretrained(tiny_encoder)("rain in Oslo", return_tensors="pt")
-    states = torch.cat(AutoModel.from_pretrained(tiny_encoder)(**inputs, output_hidden_states=True).hidden_states[:2], -1)
+    states = torch.cat(
+        AutoModel.from_pretrained(tiny_encoder)(**inputs, output_hidden_states=True).hidden_states[:2], -1
+    )
     expected = torch.stack([part.mean(0) for part in states[0, 1:-1].split([4, 2, 4])]).detach().numpy()
     assert widened(Encoder(tiny_encoder, layers=[0, 1]).encode(WORDS))[:3] == pytest.approx(expected, abs=0.02)
 

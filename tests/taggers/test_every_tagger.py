@@ -33,7 +33,9 @@ def corpus_of(*sentences):
     return Corpus(documents)
 
 
-CITIES = corpus_of(*[f"{a} {b}/City {c}" for a in ("in", "rain") for b in ("Oslo", "Lima") for c in ("rain", "in")], "rain in rain")
+CITIES = corpus_of(
+    *[f"{a} {b}/City {c}" for a in ("in", "rain") for b in ("Oslo", "Lima") for c in ("rain", "in")], "rain in rain"
+)
 
 
 def fit(tagger, corpus):

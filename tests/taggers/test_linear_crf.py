@@ -25,7 +25,10 @@ def test_the_loss_and_its_gradient_equal_those_of_plain_torch():
     words, tagset = examples.words, examples.tagset("BIOES")
     allowed, keys = examples.allowed(tagset), WordFeatures("en").keys(words.vocabulary)
     model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), *rng.random((2, 11), dtype=np.float32))
-    features, vectors = rows_of(keys, model.features), torch.from_numpy(rng.normal(size=(len(words.ids), 11))).bfloat16()
+    features, vectors = (
+        rows_of(keys, model.features),
+        torch.from_numpy(rng.normal(size=(len(words.ids), 11))).bfloat16(),
+    )
     flat = rng.normal(0, 0.2, len(model.zeros())).astype(np.float32)
     value, gradient = LinearLoss(model, words, features, vectors.view(torch.uint16).numpy(), allowed, 0.5, 1.5)(flat)
 

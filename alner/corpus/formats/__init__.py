@@ -14,7 +14,7 @@ from alner.corpus.formats.options import ReadOptions, read_lines
 from alner.corpus.schemes import scheme_named
 from alner.corpus.segmentation import base_language
 from alner.errors import FileError
-from alner.storage import replacing
+from alner.storage import replacing, user_path
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def read(
 
     The format, tag scheme and columns are recognised. Columns are chosen by name, or by number from 1.
     """
-    path = Path(path).expanduser()
+    path = user_path(path)
     corpus = _read(path, ReadOptions(base_language(language), encoding, scheme, token_column, tag_column))
     if not len(corpus):
         raise FileError(path, "the file has no sentences. Give one with text in it.")
@@ -45,7 +45,7 @@ def read(
 
 def write(corpus: Corpus, path: str | Path, *, scheme: str = "IOB2") -> None:
     """Write JSON Lines if the name ends in `.jsonl`, and otherwise a column file in the given tag scheme."""
-    path = Path(path).expanduser()
+    path = user_path(path)
     if path.is_dir():
         raise FileError(path, "this is a folder. Give the name of a file to write.")
     native = path.suffix.lower() in _JSON_SUFFIXES
@@ -75,7 +75,9 @@ def _with_unique_ids(path: Path, corpus: Corpus) -> Corpus:
     documents = []
     for document in corpus.documents:
         seen[document.id] += 1
-        documents.append(replace(document, id=f"{document.id}~{seen[document.id]}") if seen[document.id] > 1 else document)
+        documents.append(
+            replace(document, id=f"{document.id}~{seen[document.id]}") if seen[document.id] > 1 else document
+        )
     if repeats := seen.total() - len(seen):
         log.warning("%s: %d documents repeat an earlier id, and get a number after theirs, such as ~2.", path, repeats)
     return Corpus(documents, corpus.kind, corpus.language)

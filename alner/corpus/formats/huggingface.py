@@ -57,7 +57,9 @@ def _corpus(path: Path, dataset: Any, options: ReadOptions) -> Corpus:
     for number, (words, tags) in enumerate(zip(rows[token_column], rows[tag_column], strict=True), start=1):
         if len(words or ()) != len(tags or ()):
             raise FileError(path, "this row's tokens and tags differ in number. Give each token one tag.", number)
-        pairs = [(word, _tag(path, tag, names, number)) for word, tag in zip(words or (), tags or (), strict=True) if word]
+        pairs = [
+            (word, _tag(path, tag, names, number)) for word, tag in zip(words or (), tags or (), strict=True) if word
+        ]
         if pairs:
             sentence = TaggedSentence([word for word, _ in pairs], [tag for _, tag in pairs], [number] * len(pairs))
             documents.append((str(number), [sentence]))

@@ -133,7 +133,9 @@ def _tokens(text: str, items: Any) -> Ints:
 
 
 def _ranges(items: Any, length: int, name: str) -> Ints:
-    if isinstance(items, list) and all(isinstance(item, list) and list(map(type, item)) == [int, int] for item in items):
+    if isinstance(items, list) and all(
+        isinstance(item, list) and list(map(type, item)) == [int, int] for item in items
+    ):
         edges = [0, *(edge for item in items for edge in item), length]
         if edges == sorted(edges) and all(start < end for start, end in items):
             return np.array(items, dtype=np.int64).reshape(-1, 2)

@@ -35,7 +35,9 @@ def build_corpus(path: Path, documents: Sequence[tuple[str, list[TaggedSentence]
     for sentence in sentences:
         for tag, line in zip(sentence.tags, sentence.lines, strict=True) if reader.unknown else ():
             if tag in reader.unknown:
-                remedy = "Write O, or a prefix and a type such as B-PER. For tags without spans, set the scheme to plain."
+                remedy = (
+                    "Write O, or a prefix and a type such as B-PER. For tags without spans, set the scheme to plain."
+                )
                 raise FileError(path, f"the tag {tag!r} is unknown in {reader.scheme or 'this scheme'}. {remedy}", line)
     built = [_document(name, members, reader) for name, members in documents]
     if reader.stray_starts:
