@@ -6,11 +6,11 @@ language: ${data.language}
 encoder: null        # a Hub name or a folder; null chooses by the language
 revision: null
 layers: null         # null takes those a sixth, half and two thirds of the way up
-vector_norm: 6.0     # the length of a standardised word vector
+vector_norm: 7.0     # the length of a standardised word vector
 cache_dir: null      # null is $ALNER_CACHE, or else the user's cache folder
 device: ${device}    # of the encoder
 scheme: BIOES
-l2: 0.2
+l2: 0.4
 miss_margin: 0.0
 tolerance: 0.001
 max_iterations: 300

@@ -33,6 +33,7 @@ VARIANTS = {
     "header": "Token\tNER\n" + CLEAN,
     "title and header": "My corpus, draft 2\n\nWORD\tLabel\n" + CLEAN,
     "columns in another order": "tag;word\nB-LOC;New\nI-LOC;York\nO;sleeps\nO;,\nO;not\n\nB-ORG;UN\nO;votes",
+    "tags first": "B-LOC New\nI-LOC York\nO sleeps\nO ,\nO not\n\nB-ORG UN\nO votes",
     "CoNLL-2003": "New N B-NP B-LOC\nYork N I-NP I-LOC\nsleeps V B-VP O\n, , O O\nnot R B-AP O\n\n"
     "UN N B-NP B-ORG\nvotes V B-VP O",
     "numbered, nested": "#\tweb\t[2010]\t\n1\tNew\tB-LOC\tO\n2\tYork\tI-LOC\tB-LOC\n3\tsleeps\tO\tO\n4\t,\tO\tO\n"

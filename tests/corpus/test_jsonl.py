@@ -42,10 +42,11 @@ def test_a_span_right_after_a_quotation_mark(file, tmp_path):
     assert as_columns(read(file(record('"Oslo"', "Oslo"), "in.jsonl")), tmp_path) == ['"', "O", "Oslo", "B-X", '"', "O"]
 
 
-def test_two_entities_in_one_token_split_it(file, tmp_path):
+def test_two_entities_in_one_token_split_it(file, tmp_path, caplog):
     corpus = read(file(record("Oslo-Bergen line", "Oslo", "Bergen", tokens=["Oslo-Bergen", "line"]), "in.jsonl"))
     assert as_columns(corpus, tmp_path) == ["Oslo", "B-X", "-", "O", "Bergen", "B-X", "line", "O"]
     assert corpus[0].words == ["Oslo-Bergen", "line"], "tokens that follow gold spans would give them away"
+    assert "2 spans start or end inside a token" in caplog.text
 
 
 def test_nested_spans_are_kept_counted_and_flattened_to_the_longest(file, tmp_path, caplog):
@@ -68,7 +69,7 @@ def test_missing_spans_mean_unlabelled_and_empty_spans_mean_no_entity(file):
 
 def test_names_in_another_case_and_spans_as_lists(file):
     lines = '\ufeff{"Text": "a b", "SPANS": [{"Start": 0, "End": 1, "Label": "X"}]}\r\n'
-    lines += '{"text": "a", "spans": [[0, 1, "X"]]}'
+    lines += '{"text": "a", "spans": [["0", 1.0, "X"]]}'
     assert [sentence.spans for sentence in read(file(lines, "no-suffix"))] == [(Span(0, 1, "X"),)] * 2
 
 
@@ -84,7 +85,7 @@ def test_repeated_ids_become_unique(file, caplog):
         ('["a"]', "no `text`"),
         ('{"text": "a", "spans": [{"start": 0, "end": 5, "label": "X"}]}', "marks nothing"),
         ('{"text": "a b", "spans": [{"start": 1, "end": 2, "label": "X"}]}', "marks nothing"),
-        ('{"text": "a", "spans": [{"start": "0", "end": 1, "label": "X"}]}', "whole numbers"),
+        ('{"text": "a", "spans": [{"start": 0.5, "end": 1, "label": "X"}]}', "whole numbers"),
         ('{"text": "a", "spans": [{"start": 0, "end": 1}]}', "name of a type"),
         ('{"text": "a", "spans": 3}', "not a list"),
         ('{"text": "a", "label": [[0, 1, "X"]]}', "under `label`"),

@@ -58,6 +58,10 @@ def _is_span_tag(cell: str) -> bool:
     return is_outside(cell) or has_prefix(cell)
 
 
+def _holds_tags(column: Sequence[str]) -> bool:
+    return all(map(_is_span_tag, column)) and any(map(is_outside, column))
+
+
 def find_layout(path: Path, lines: Sequence[str], options: ReadOptions) -> Layout:
     sample = [line for line in lines[:_SAMPLE] if line.strip() and not line.startswith(("#", DOCUMENT_START))]
     separator = next((s for s in _SEPARATORS if 2 * sum(s in line.strip(" ") for line in sample) > len(sample)), "\t")
@@ -70,14 +74,15 @@ def find_layout(path: Path, lines: Sequence[str], options: ReadOptions) -> Layou
     width = Counter(map(len, rows)).most_common(1)[0][0]
     columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
     numbered = _counts_up(columns[0]) and (width > 2 or (width == 2 and not all(map(_is_span_tag, columns[1]))))
+    tags_first = width == 2 and _holds_tags(columns[0]) and not all(map(_is_span_tag, columns[1]))
     token = _chosen(path, options.token_column, header, width)
     if token is None:
-        token = next((i for i, name in enumerate(header[:width]) if name in _TOKEN_NAMES), int(numbered))
+        token = next((i for i, name in enumerate(header[:width]) if name in _TOKEN_NAMES), int(numbered or tags_first))
     tag = _chosen(path, options.tag_column, header, width)
     if tag is None:
         tag = next((header.index(name) for name in _TAG_NAMES if name in header[:width]), None)
     if tag is None:
-        tag = _tag_column(path, columns, token)
+        tag = 0 if tags_first and token else _tag_column(path, columns, token)
     return Layout(separator, width, first_line, numbered, token, tag)
 
 

@@ -1,7 +1,9 @@
 """The native format: JSON Lines, a document a line, with `text` and `spans`."""
 
 import json
+import logging
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +18,8 @@ from alner.corpus.document import Document, Kind, Span, breaks_outside
 from alner.corpus.formats.options import ReadOptions
 from alner.errors import FileError
 from alner.storage import check_version
+
+log = logging.getLogger(__name__)
 
 VERSION = 1
 
@@ -37,7 +41,14 @@ def read_jsonl(path: Path, lines: list[str], options: ReadOptions) -> Corpus:
         except ValueError as error:
             raise FileError(path, str(error), number) from None
         kind = "tags" if record.get("kind") == "tags" else kind
+    if cutting := sum(map(_spans_inside_tokens, documents)):
+        log.warning("%s: %d spans start or end inside a token. If that is not meant, check the offsets.", path, cutting)
     return Corpus(documents, kind, options.language)
+
+
+def _spans_inside_tokens(document: Document) -> int:
+    edges = set(document.tokens.ravel().tolist())
+    return sum(start not in edges or end not in edges for start, end, _ in document.spans)
 
 
 def write_jsonl(corpus: Corpus) -> Iterator[str]:
@@ -113,10 +124,14 @@ def _check_content(record: dict[str, Any]) -> None:
 
 
 def _span(text: str, item: object) -> Span:
-    if isinstance(item, list) and len(item) == 3:
-        return checked_span(text, *item)
     fields = _with_known_names(item, set(Span._fields)) if isinstance(item, dict) else {}
-    return checked_span(text, *map(fields.get, Span._fields))
+    start, end, label = item if isinstance(item, list) and len(item) == 3 else map(fields.get, Span._fields)
+    return checked_span(text, _whole(start), _whole(end), label)
+
+
+def _whole(number: object) -> object:
+    """Tables export 8 as 8.0 or "8"."""
+    return int(float(str(number))) if re.fullmatch(r"[0-9]{1,15}(\.0*)?", str(number)) else number
 
 
 def _tokens(text: str, items: Any) -> Ints:
