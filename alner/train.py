@@ -11,7 +11,7 @@ from omegaconf import DictConfig
 
 from alner.errors import plain_messages
 from alner.loop.run_folder import RunFolder
-from alner.settings import resumed, run
+from alner.settings import run
 from alner.settings.command_line import for_hydra, is_sweep, literal, sweep_folder
 from alner.settings.composing import CONF, checked
 
@@ -21,18 +21,17 @@ def _job(config: DictConfig) -> None:
     context = HydraConfig.get()
     with plain_messages():
         settings = checked(config)
-        if settings.resume:
-            settings = resumed(settings.resume, [o for o in context.overrides.task if not o.startswith("resume=")])
-        elif context.mode == RunMode.MULTIRUN:
+        if context.mode == RunMode.MULTIRUN:
             settings = replace(settings, output_dir=context.runtime.output_dir)
-        run(settings)
+        run(settings, context.overrides.task)
 
 
 def main(arguments: Sequence[str]) -> None:
     if is_sweep(arguments):
         folder = sweep_folder(arguments)
         with plain_messages():
-            RunFolder(folder).require_free()
+            for each in (folder, *sorted(folder.glob("[0-9]*/"))):
+                RunFolder(each).require_free()
         arguments = [f"hydra.sweep.dir={literal(str(folder))}", *arguments]
     sys.argv[1:] = for_hydra(arguments)
     _job()

@@ -46,3 +46,9 @@ def test_different_texts_and_unlabelled_gold_are_refused(file):
         evaluate(read(file("a O\nb O")), read(file("a O\nc O")))
     with pytest.raises(AlnerError, match="no labels"):
         evaluate(read(file("a\nb")), read(file("a O\nb B-X")))
+
+
+def test_a_type_that_nobody_looked_for_does_not_count(file):
+    gold = read(file('{"text": "a b", "spans": [[0, 1, "X"]], "known_types": ["X"]}', "gold.jsonl"))
+    assert evaluate(gold, read(file("a B-X\nb B-New"))).f1 == 1
+    assert evaluate(gold, read(file("a B-X\nb B-X"))).precision == 0.5

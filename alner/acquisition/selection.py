@@ -7,6 +7,7 @@ import numpy as np
 
 from alner.arrays import Floats, Ints
 from alner.corpus import Words
+from alner.errors import AlnerError
 from alner.taggers import Tagger
 
 
@@ -19,6 +20,13 @@ class Candidates:
     asked: Ints
     """The `Words.keys` of the sentences that are answered or pending."""
     rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        if np.shape(self.utility) != (len(self.words),) or not (np.isfinite(self.utility) & (self.utility >= 0)).all():
+            raise AlnerError(
+                "The utility must give one finite number from 0 for each sentence. Shift negative values, and mind "
+                "that an illegal tag's marginal is exactly 0, so that its logarithm is -inf."
+            )
 
     def ranking(self) -> Ints:
         """Rows, best first, with ties in random order."""

@@ -29,7 +29,7 @@ class PosteriorUtility(Utility):
 
     def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
         values = np.concatenate([self.of(posterior) for posterior in tagger.posteriors(words)])
-        return np.maximum(values, 0)  # rounding can take certainty a little too far
+        return np.where((values < 0) & (values > -1e-6), 0, values)  # rounding can take certainty a little too far
 
     @abstractmethod
     def of(self, posterior: Distribution) -> Floats:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from alner.corpus.document import Document, Kind, Sentence, Span
+from alner.corpus.segmentation import base_language
 from alner.corpus.words import Words
+from alner.errors import AlnerError
 
 
 class Corpus:
@@ -23,8 +26,12 @@ class Corpus:
     @classmethod
     def from_texts(cls, texts: Iterable[str], language: str = "en") -> Corpus:
         """Unlabelled documents, numbered from 1."""
-        documents = (Document.from_text(str(n), text, language=language) for n, text in enumerate(texts, start=1))
-        return cls((document.without_labels() for document in documents), language=language)
+        documents = []
+        for number, text in enumerate(texts, start=1):
+            if not isinstance(text, str):
+                raise AlnerError(f"Text {number} is of type {type(text).__name__}. Give each text as one string.")
+            documents.append(Document.from_text(str(number), text, language=language).without_labels())
+        return cls(documents, language=base_language(language))
 
     def __len__(self) -> int:
         return len(self._sentences)
@@ -61,11 +68,15 @@ class Corpus:
 
     def with_spans(self, spans: Sequence[Iterable[Span]]) -> Corpus:
         """The same sentences with these spans in place of their own: a list for each, counted from its start."""
+        return self._with_documents([document.relabelled(own) for document, own in self.by_document(spans).items()])
+
+    def by_document(self, spans: Sequence[Iterable[Span]]) -> dict[Document, list[Span]]:
+        """Each sentence's spans, counted from the start of its document."""
         found: dict[Document, list[Span]] = {document: [] for document in self.documents}
         for sentence, its_spans in zip(self, spans, strict=True):
             shift = sentence.start
             found[sentence.document] += [Span(start + shift, end + shift, label) for start, end, label in its_spans]
-        return self._with_documents([replace(d, spans=tuple(sorted(s)), unlabelled=()) for d, s in found.items()])
+        return found
 
     def whole_documents(self) -> Iterator[Document]:
         """The documents, to be written. Where only some sentences of one belong, each of those stands alone."""
@@ -76,10 +87,13 @@ class Corpus:
             yield from [document] if sentences == document.sentences else (s.alone() for s in sentences)
 
     def fingerprint(self) -> str:
-        """A hash of the sentences' ids, words and labels."""
+        """A hash of the sentences' ids, words, labels and recorded times."""
         digest = hashlib.sha256(self.words.keys.tobytes())
         for sentence in self:
-            digest.update(repr((sentence.id, [tuple(span) for span in sentence.spans], sentence.unlabelled)).encode())
+            recorded = [sentence.document.meta.get(name) for name in ("known_types", "seconds")]
+            digest.update(
+                json.dumps([sentence.id, sentence.spans, sentence.unlabelled, recorded], default=int).encode()
+            )
         return digest.hexdigest()
 
     def _with_documents(self, documents: list[Document]) -> Corpus:

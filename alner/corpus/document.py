@@ -17,6 +17,9 @@ Kind = Literal["spans", "tags"]
 
 Range = tuple[int, int]
 
+SOURCES = ("person", "self_tagged", "imported")
+_LABEL_FIELDS = ("annotator", "audit", "known_types", "round", "seconds")
+
 
 class Span(NamedTuple):
     """`text[start:end]` has this label. Below the public interface, the same type also counts in tokens."""
@@ -42,10 +45,8 @@ class Document:
 
     @classmethod
     def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = "en") -> Document:
-        """Split running text into sentences and tokens. No sentence ends inside a span."""
-        ordered = tuple(sorted(set(spans)))
-        tokens, breaks = segment(text, language)
-        return cls(id, text, tokens, breaks_outside(ordered, tokens, breaks), ordered)
+        """Split running text into sentences and tokens. Spans play no part in that, so a pool gives none away."""
+        return cls(id, text, *segment(text, language), tuple(sorted(set(spans))))
 
     @classmethod
     def from_words(cls, id: str, sentences: Sequence[Sequence[str]], spans: Iterable[Span] = ()) -> Document:
@@ -56,6 +57,17 @@ class Document:
         breaks = offsets_of([len(sentence) for sentence in sentences])
         return cls(id, " ".join(words), tokens, breaks, tuple(to_characters(spans, tokens)))
 
+    def was_asked(self, span: Span) -> bool:
+        """Whether the labels say that such a span is right or wrong, or leave it open."""
+        in_gap = any(start < span.end and span.start < end for start, end in self.unlabelled)
+        return span in self.spans or (not in_gap and span.label in self.meta.get("known_types", [span.label]))
+
+    def relabelled(self, spans: Iterable[Span]) -> Document:
+        """With these spans, and without the fields that tell how its own came about."""
+        outdated = {*_LABEL_FIELDS, *["source"] * (self.meta.get("source") in SOURCES)}
+        meta = {name: value for name, value in self.meta.items() if name not in outdated}
+        return replace(self, spans=tuple(sorted(spans)), unlabelled=(), meta=meta)
+
     def without_labels(self) -> Document:
         return replace(self, spans=(), unlabelled=((0, len(self.text)),), meta={})
 
@@ -64,8 +76,7 @@ class Document:
         starts, ends = self.tokens[self.breaks[:-1], 0], self.tokens[self.breaks[1:] - 1, 1]
         spans: list[list[Span]] = [[] for _ in starts]
         for span in self.spans:
-            index = int(ends.searchsorted(span.start, side="right"))
-            if index < len(starts) and span.end > starts[index]:
+            for index in range(int(ends.searchsorted(span.start, side="right")), int(starts.searchsorted(span.end))):
                 start, end = int(starts[index]), int(ends[index])
                 spans[index].append(Span(max(span.start, start) - start, min(span.end, end) - start, span.label))
         return [
@@ -76,7 +87,10 @@ class Document:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Sentence:
-    """`document.text[start:end]`. Its own tokens, spans and ranges count from its first character."""
+    """`document.text[start:end]`. Its own tokens, spans and ranges count from its first character.
+
+    It has its own piece of a span that runs over its edge.
+    """
 
     document: Document = field(repr=False)
     index: int
@@ -115,7 +129,8 @@ class Sentence:
 
     def alone(self) -> Document:
         """This sentence as a document of its own."""
-        return Document(self.id, self.text, self.tokens, np.array([0, len(self)]), self.spans, self.unlabelled)
+        meta = {name: value for name, value in self.document.meta.items() if name != "seconds"}
+        return Document(self.id, self.text, self.tokens, np.array([0, len(self)]), self.spans, self.unlabelled, meta)
 
 
 def words_at(text: str, tokens: Ints) -> list[str]:
@@ -130,12 +145,3 @@ def to_characters(spans: Iterable[Span], tokens: Ints) -> list[Span]:
 def tokens_touching(tokens: Ints, start: int, end: int) -> Range:
     """The first token that shares a character with the range, and the one after the last."""
     return int(tokens[:, 1].searchsorted(start, side="right")), int(tokens[:, 0].searchsorted(end))
-
-
-def breaks_outside(spans: Iterable[Span], tokens: Ints, breaks: Ints) -> Ints:
-    """`breaks` without those that would cut a span in two."""
-    inside = np.zeros(len(tokens) + 1, dtype=bool)
-    for span in spans:
-        first, last = tokens_touching(tokens, span.start, span.end)
-        inside[first + 1 : last] = True
-    return breaks[~inside[breaks]]

@@ -66,6 +66,7 @@ class TagReader:
     def __init__(self, counts: Counter[str], scheme: str | None = None) -> None:
         labelled = Counter({tag: count for tag, count in counts.items() if not is_outside(tag)})
         prefixed = 2 * sum(count for tag, count in labelled.items() if has_prefix(tag)) >= labelled.total()
+        prefixed |= 2 * sum(tag[:2] in ("B-", "I-") for tag in labelled) >= len(labelled)  # with another name for O
         mostly_outside = any(is_outside(tag) for tag, _ in counts.most_common(1))
         self.scheme = scheme and scheme_named(scheme)
         self.plain = self.scheme == PLAIN or not (self.scheme or prefixed or mostly_outside)

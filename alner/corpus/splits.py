@@ -6,7 +6,7 @@ import numpy as np
 
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Sentence
-from alner.errors import AlnerError
+from alner.errors import AlnerError, require_at_least
 
 ENOUGH_DOCUMENTS = 20
 
@@ -17,6 +17,7 @@ def split(corpus: Corpus, share: float = 0.2, seed: int = 0, group_by: str = "au
     `group_by` says what stays on one side: a `document`, a `sentence` with its exact duplicates, or the documents that
     agree in a field of that name. `auto` keeps documents whole where there are enough of them.
     """
+    require_at_least("data.split_seed", seed, 0)
     if group_by == "auto":
         group_by = grouping_for(corpus)
     numbers: dict[Hashable, int] = {}
@@ -34,7 +35,10 @@ def grouping_for(corpus: Corpus) -> str:
 
 
 def within_lengths(corpus: Corpus, shortest: int | None, longest: int | None) -> Corpus:
-    return corpus.take(row for row, s in enumerate(corpus) if (shortest or 0) <= len(s) <= (longest or len(s)))
+    lengths = corpus.words.lengths
+    return corpus.take(
+        np.flatnonzero((lengths >= (shortest or 0)) & (lengths <= (np.inf if longest is None else longest)))
+    )
 
 
 def _group(sentence: Sentence, group_by: str) -> Hashable:

@@ -42,6 +42,8 @@ class CRF(torchcrf.CRF):
         keep, offsets = self._layout(emissions, mask)
         if tags.shape != emissions.shape[:2] and (tags.shape != emissions.shape or tags.dtype != torch.bool):
             raise ValueError(f"Tags must have the shape {tuple(emissions.shape[:2])}, not {tuple(tags.shape)}.")
+        if tags.is_floating_point():
+            raise ValueError("Tags must be whole numbers, not floats.")
         # On another device the check would stall it, and indexing fails on a bad tag in any case.
         numbers = self._by_sentence(tags.long().numpy()) if tags.is_cpu and tags.dim() == 2 else None
         if numbers is not None and not padded.tags_are_valid(numbers, keep, self.num_tags):

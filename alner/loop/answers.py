@@ -5,16 +5,15 @@ from __future__ import annotations
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any
 
 from alner.corpus import Span
 from alner.corpus.alignment import checked_span, complement
-from alner.corpus.document import Range
+from alner.corpus.document import SOURCES, Range
 from alner.errors import AlnerError, require_choice
-
-SOURCES = ("person", "self_tagged", "imported")
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,14 @@ class Answer:
     supersedes: str | None = field(default=None, kw_only=True)
     """The `id` of the answer that this one corrects, whichever of the two arrives first."""
 
+    def __post_init__(self) -> None:
+        for name in ("spans", "asked", "types"):
+            value = getattr(self, name)
+            if isinstance(value, Iterable) and not isinstance(value, str):
+                object.__setattr__(self, name, tuple(value))  # an iterator could be read only once
+            elif value is not None or name == "spans":
+                raise AlnerError(f"In the answer to {self.query_id}, `{name}` is {value!r}. Give a list.")
+
     @property
     def id(self) -> str:
         """A hash of the content, so that an answer sent twice is one answer."""
@@ -69,8 +76,10 @@ class Answer:
             if any(not isinstance(span, Sequence) or len(span) != 3 for span in self.spans):
                 raise ValueError("give each span as (start, end, label).")
             spans = sorted({checked_span(text, *span) for span in self.spans})
-            if self.seconds is not None and not 0 <= self.seconds < math.inf:
-                raise ValueError(f"`seconds` is {self.seconds}. Give a time from 0, or None.")
+            if self.seconds is not None and not (
+                isinstance(self.seconds, Real) and 0 <= float(self.seconds) < math.inf
+            ):
+                raise ValueError(f"`seconds` is {self.seconds!r}. Give a time from 0, or None.")
             if not all(0 <= start < end <= len(text) for start, end in self.asked or ()):
                 raise ValueError(f"`asked` must be (start, end) ranges within the {len(text)} characters of the query.")
             if self.skip and spans:
@@ -97,6 +106,30 @@ class Entry:
     def spans(self) -> tuple[Span, ...]:
         return tuple(Span(*span) for span in self.answer.spans)
 
+    def over(self, earlier: Entry) -> Entry:
+        """This answer, and what an earlier one says about the ranges and types that this one was not asked."""
+        new, old = self.answer, earlier.answer
+
+        def replaced(span: Span) -> bool:
+            looked_for = new.types is None or span.label in new.types
+            return _touches(span, self.spans) or (looked_for and (new.asked is None or _touches(span, new.asked)))
+
+        spans = sorted([*self.spans, *(span for span in earlier.spans if not replaced(span))])
+        asked = None if new.asked is None or old.asked is None else sorted({*new.asked, *old.asked})
+        # A type counts as looked for only if that is true of all the ranges.
+        whole = [answer.types for answer in (new, old) if answer.asked is None or list(answer.asked) == asked]
+        if whole:
+            types = None if None in whole else sorted({label for types in whole for label in types or ()})
+        else:
+            limits = [set(answer.types) for answer in (new, old) if answer.types is not None]
+            types = sorted(set.intersection(*limits)) if limits else None
+        merged = replace(new, spans=spans, asked=asked, types=types, audit=new.audit or old.audit)
+        return Entry(f"{earlier.id}+{self.id}", merged, earlier.round)
+
+
+def _touches(span: Span, others: Iterable[Span | Range]) -> bool:
+    return any(other[0] < span.end and span.start < other[1] for other in others)
+
 
 class AnswerLog:
     """Only ever appended to. What holds for a sentence is derived from it."""
@@ -114,7 +147,18 @@ class AnswerLog:
         self._entries.setdefault(entry.id, entry)
 
     def current(self) -> dict[str, Entry]:
-        """For each query, the last answer that nothing supersedes. A skip replaces labels only by naming them."""
+        """For each query, the answers that nothing supersedes, each laid over those before it.
+
+        A skip withdraws labels only if it supersedes an answer.
+        """
         superseded = {(entry.answer.query_id, entry.answer.supersedes) for entry in self}
-        live = (entry for entry in self if (entry.answer.query_id, entry.id) not in superseded)
-        return {entry.answer.query_id: entry for entry in live if not entry.answer.skip}
+        current: dict[str, Entry] = {}
+        for entry in self:
+            query_id = entry.answer.query_id
+            if (query_id, entry.id) in superseded:
+                continue
+            if not entry.answer.skip:
+                current[query_id] = entry.over(current[query_id]) if query_id in current else entry
+            elif entry.answer.supersedes:
+                current.pop(query_id, None)
+        return current

@@ -21,8 +21,8 @@ _COLUMNS = {
 
 
 class Display:
-    def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    def __init__(self) -> None:
+        self._console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
         self._has_heading = False
 
     def say(self, text: str) -> None:

@@ -40,8 +40,8 @@ class Evaluator:
     """Scores taggers on a labelled corpus, by the rules of `alner.evaluate`."""
 
     def __init__(self, gold: Corpus) -> None:
-        self.gold = gold
-        self._spans = [outermost(sentence.spans) for sentence in gold]
+        self.gold = Corpus(gold.whole_documents(), gold.kind, gold.language)
+        self._spans = [outermost(document.spans) for document in self.gold.documents]
 
     def __call__(self, tagger: Tagger) -> Scores:
         return score_spans(self._spans, self._judged(tagger))
@@ -50,22 +50,15 @@ class Evaluator:
         """seqeval's table of scores by type."""
         from seqeval.metrics import classification_report
 
-        gold, predicted = [], []
-        for sentence, true, found in zip(self.gold, self._spans, self._judged(tagger), strict=True):
-            tokens, true = align(sentence.tokens, true)
-            gold.append(to_tags(true, len(tokens), "IOB2"))
-            predicted.append(to_tags(align(tokens, found)[1], len(tokens), "IOB2"))
         if not any(self._spans):
             return "The test set has no entities.\n"
+        gold, predicted = [], []
+        for document, true, found in zip(self.gold.documents, self._spans, self._judged(tagger), strict=True):
+            tokens, true = align(document.tokens, true)
+            gold.append(to_tags(true, len(tokens), "IOB2"))
+            predicted.append(to_tags(align(tokens, found)[1], len(tokens), "IOB2"))
         return classification_report(gold, predicted, digits=4, zero_division=0)
 
     def _judged(self, tagger: Tagger) -> list[list[Span]]:
-        found = tagger.spans(self.gold) if tagger.tagset is not None else [[] for _ in self.gold]
-        return [
-            [span for span in spans if span in sentence.spans or not _touches(span, sentence.unlabelled)]
-            for sentence, spans in zip(self.gold, found, strict=True)
-        ]
-
-
-def _touches(span: Span, ranges: Iterable[tuple[int, int]]) -> bool:
-    return any(start < span.end and span.start < end for start, end in ranges)
+        found = self.gold.by_document(tagger.spans(self.gold) if tagger.tagset else [[]] * len(self.gold))
+        return [list(filter(document.was_asked, spans)) for document, spans in found.items()]

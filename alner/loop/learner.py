@@ -14,7 +14,7 @@ from alner.arrays import Ints
 from alner.corpus import Corpus
 from alner.errors import AlnerError, FileError, require_at_least
 from alner.loop.answers import Answer, AnswerLog, Entry, Query
-from alner.storage import Bundle
+from alner.storage import Bundle, read_json, user_path
 from alner.taggers import Example, Examples, FrozenTransformerCRF, Tagger
 
 STATE_FILE = "state.json"
@@ -48,6 +48,11 @@ class ActiveLearner:
         self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
         self.types = None if types is None else tuple(dict.fromkeys(types))
         self.tagger = tagger or FrozenTransformerCRF(self.pool.language)
+        if self.pool.language not in ("en", self.tagger.language):
+            raise AlnerError(
+                f"The pool's language is {self.pool.language}, and the tagger's {self.tagger.language}. "
+                f"Make the tagger with language={self.pool.language!r}."
+            )
         self.utility = utility or Margin()
         self.selection = selection or Diverse()
         self.subsample, self.seed = subsample, seed
@@ -93,7 +98,7 @@ class ActiveLearner:
 
     def teach(self, answers: Iterable[Answer]) -> int:
         """Log answers, in any order, and say how many were new. If one of them is invalid, none is logged."""
-        before = len(self.log)
+        before, answers = len(self.log), [answers] if isinstance(answers, Answer) else answers
         for entry in [self._entry(answer) for answer in answers]:
             self.log.append(entry)
             self._pending.pop(entry.answer.query_id, None)
@@ -106,10 +111,12 @@ class ActiveLearner:
         self.types = tuple(dict.fromkeys((*self.types, name)))
 
     def fit(self) -> None:
-        """Fit the tagger on the labels that hold now, and start the next round. Without labels, nothing is fitted."""
+        """Fit the tagger on the labels that hold now, and start the next round. Without any, there is no model."""
         entries = [entry for entry in self._current() if not entry.answer.audit]
         if entries:
             self.tagger.fit(Examples([self._example(entry) for entry in entries], self.pool.kind), self._rng("fit"))
+        else:
+            self.tagger.tagset = None
         self.round += 1
 
     def labelled(self) -> Corpus:
@@ -117,28 +124,39 @@ class ActiveLearner:
         documents = []
         for entry in sorted(self._current(), key=lambda entry: entry.round):
             answer, sentence = entry.answer, self.pool[self._rows[entry.answer.query_id]]
-            optional = {"annotator": answer.annotator, "audit": answer.audit, "known_types": answer.types}
+            optional = {"annotator": answer.annotator, "audit": answer.audit}
             meta = {"round": entry.round, "source": answer.source, "document": sentence.document.id}
             meta |= {"start": sentence.start} | {name: value for name, value in optional.items() if value}
-            meta |= {} if answer.seconds is None else {"seconds": answer.seconds}
+            recorded = {"seconds": answer.seconds, "known_types": answer.types}
+            meta |= {name: value for name, value in recorded.items() if value is not None}
             unlabelled = answer.unlabelled(len(sentence.text))
             documents.append(replace(sentence.alone(), spans=entry.spans, unlabelled=unlabelled, meta=meta))
         return Corpus(documents, self.pool.kind, self.pool.language)
 
     def save(self, folder: str | Path) -> None:
         """Write the log, the pending queries and the model, all at once or not at all."""
-        self.state().write(Path(folder) / STATE_FILE, STATE_VERSION)
+        path = user_path(folder) / STATE_FILE
+        saved = {entry["id"] for entry in read_json(path, STATE_VERSION)["log"]} if path.exists() else set()
+        if lost := saved - {entry.id for entry in self.log}:
+            raise FileError(
+                path, f"saving would lose {len(lost)} answers. `load` them first, or choose another folder."
+            )
+        self.state().write(path, STATE_VERSION)
 
     def load(self, folder: str | Path) -> None:
         """Take up what `save` wrote. This learner must have been made with the same pool and settings."""
-        if not (Path(folder) / STATE_FILE).is_file():
-            raise FileError(Path(folder), f"there is no {STATE_FILE} here. Give the folder that `save` wrote.")
-        self.restore(Bundle.read(Path(folder) / STATE_FILE, STATE_VERSION))
+        path = user_path(folder) / STATE_FILE
+        if not path.is_file():
+            raise FileError(path.parent, f"there is no {STATE_FILE} here. Give the folder that `save` wrote.")
+        if len(self.log):
+            raise AlnerError("Loading would lose this learner's answers. Load into a new one, and teach them again.")
+        self.restore(Bundle.read(path, STATE_VERSION))
 
     def state(self) -> Bundle:
         model = self.tagger.state() if self.tagger.tagset is not None else Bundle({})
         values = {
             "round": self.round,
+            "seed": self.seed,
             "types": self.types,
             "log": [{"id": entry.id, "round": entry.round, "answer": entry.answer.to_dict()} for entry in self.log],
             "pending": list(self._pending),
@@ -157,7 +175,9 @@ class ActiveLearner:
                 )
         if values["model"]:
             self.tagger.restore(Bundle(values["model"], state.arrays))
-        self.round, self.types = values["round"], None if values["types"] is None else tuple(values["types"])
+        self.round, self.seed = values["round"], values["seed"]
+        if values["types"] is not None:
+            self.types = tuple(dict.fromkeys((*values["types"], *(self.types or ()))))
         self._pending, self._first_asked = dict.fromkeys(values["pending"]), dict(values["first_asked"])
         self.log, self._examples = AnswerLog(), {}
         for entry in values["log"]:

@@ -16,7 +16,7 @@ from alner.storage import Bundle, read_json, remove_drafts, write_json, write_te
 
 RUN_VERSION = 1
 
-_RESULTS = ("config.yaml", "state", "model", "curve.csv", "curve.png", "labelled.jsonl", "report.txt", "multirun.yaml")
+_RESULTS = ("config.yaml", "state", "model", "curve.csv", "curve.png", "labelled.jsonl", "report.txt")
 
 
 class RunFolder:

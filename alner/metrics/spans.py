@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from alner.arrays import offsets_of
 from alner.corpus import Corpus, Span
 from alner.corpus.alignment import outermost
 from alner.errors import AlnerError
@@ -67,32 +68,36 @@ def score_spans(gold: Iterable[Iterable[Span]], predicted: Iterable[Iterable[Spa
 def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     """Score two labellings of one text, which may differ in white space, tokens, sentences and documents.
 
-    Overlapping spans count as their outermost. A prediction in a range that `gold` leaves unlabelled does not count.
+    Overlapping spans count as their outermost. A prediction that the gold labels leave open does not count.
     """
-    gold_text, gold_spans, gaps = _without_spaces(gold)
-    text, spans, _ = _without_spaces(predicted)
-    if text != gold_text:
-        at = next(i for i, (ours, theirs) in enumerate(zip_longest(text, gold_text)) if ours != theirs)
+    for name, corpus in (("gold", gold), ("predicted", predicted)):
+        if not any(sentence.has_labels for sentence in corpus):
+            raise AlnerError(f"The {name} corpus has no labels. Give the gold labels first, and then the predictions.")
+    truth, found = _Squeezed(gold), _Squeezed(predicted)
+    if found.text != truth.text:
+        at = next(i for i, (ours, theirs) in enumerate(zip_longest(found.text, truth.text)) if ours != theirs)
         raise AlnerError(
-            f"The gold and predicted texts differ after {at} characters, spaces aside: {gold_text[at : at + 30]!r} "
-            f"against {text[at : at + 30]!r}. Predict on the gold file itself, and keep its order."
+            f"The gold and predicted texts differ after {at} characters, spaces aside: {truth.text[at : at + 30]!r} "
+            f"against {found.text[at : at + 30]!r}. Predict on the gold file itself, and keep its order."
         )
-    unlabelled = np.zeros(len(text), dtype=bool)
-    for start, end in gaps:
-        unlabelled[start:end] = True
-    if unlabelled.all() and not gold_spans:
-        raise AlnerError("The gold corpus has no labels to score against. Give the labelled file first.")
-    judged = [span for span in spans if span in gold_spans or not unlabelled[span.start : span.end].any()]
-    return score_spans([gold_spans], [judged])
+    return score_spans([truth.spans], [filter(truth.was_asked, found.spans)])
 
 
-def _without_spaces(corpus: Corpus) -> tuple[str, set[Span], list[tuple[int, int]]]:
-    """The corpus as one string without white space, with its spans and unlabelled ranges in that string."""
-    texts, spans, gaps, length = [], set(), [], 0
-    for sentence in corpus:
-        place = np.cumsum([length, *(not character.isspace() for character in sentence.text)]).tolist()
-        spans |= {Span(place[start], place[end], label) for start, end, label in outermost(sentence.spans)}
-        gaps += [(place[start], place[end]) for start, end in sentence.unlabelled]
-        texts.append("".join(sentence.text.split()))
-        length = place[-1]
-    return "".join(texts), spans, gaps
+class _Squeezed:
+    """A corpus as one string without white space, and its outermost spans in that string."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._documents = list(corpus.whole_documents())
+        self._places = [np.flatnonzero([not character.isspace() for character in d.text]) for d in self._documents]
+        self._offsets = offsets_of([len(places) for places in self._places])
+        self.text = "".join("".join(document.text.split()) for document in self._documents)
+        self.spans = [
+            Span(int(offset + places.searchsorted(start)), int(offset + places.searchsorted(end)), label)
+            for document, places, offset in zip(self._documents, self._places, self._offsets, strict=False)
+            for start, end, label in outermost(document.spans)
+        ]
+
+    def was_asked(self, span: Span) -> bool:
+        row = int(self._offsets.searchsorted(span.start, side="right")) - 1
+        places = self._places[row][span.start - self._offsets[row] : span.end - self._offsets[row]]
+        return len(places) > 0 and self._documents[row].was_asked(Span(int(places[0]), int(places[-1]) + 1, span.label))

@@ -3,7 +3,7 @@
 from alner.settings.building import build_learner, build_simulation
 from alner.settings.composing import compose
 from alner.settings.data import load_splits
-from alner.settings.job import resumed, run
+from alner.settings.job import run
 from alner.settings.schema import Settings
 
-__all__ = ["Settings", "build_learner", "build_simulation", "compose", "load_splits", "resumed", "run"]
+__all__ = ["Settings", "build_learner", "build_simulation", "compose", "load_splits", "run"]

@@ -41,6 +41,6 @@ def _part(group: str, config: dict[str, Any]) -> Any:
         constructor = instantiate(config, _partial_=True, _convert_="all")
         inspect.signature(constructor).bind()
     except (InstantiationException, TypeError, ValueError) as error:
-        cause = str(error.__cause__ or error).partition("\n")[0]
+        cause = " ".join(str(error.__cause__ or error).split("\n")[:2])
         raise AlnerError(f"The settings of {group} do not fit {config.get('_target_')}: {cause}. Check them.") from None
     return constructor()

@@ -14,19 +14,20 @@ _PATHS = re.compile(
     r"(\+{0,2}(?:data\.(?:train|dev|test|dataset)|model\.(?:encoder|cache_dir)|output_dir|resume|hydra\.sweep\.dir))=(.*)",
     re.DOTALL,
 )
+_OVERRIDE = re.compile(r"~|[+\w][^=\s]*=")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _SWEEP_VALUE = re.compile(rf"(?:{_QUOTED})(?=,|$)|[^,]+")
 
 
 def for_hydra(arguments: Sequence[str]) -> list[str]:
-    """Paths in quotes, and options first, since Hydra takes overrides only in one unbroken run."""
-    flags = [argument for argument in arguments if argument in ("-m", "--multirun")]
-    sweep = is_sweep(arguments)
-    return [*flags, *(quoted(argument, sweep) for argument in arguments if argument not in flags)]
+    """Paths in quotes, and options last, since Hydra takes overrides only in one unbroken run."""
+    overrides = [argument for argument in arguments if _OVERRIDE.match(argument)]
+    options = [argument for argument in arguments if argument not in overrides]
+    return [*(quoted(override, is_sweep(arguments)) for override in overrides), *options]
 
 
 def is_sweep(arguments: Sequence[str]) -> bool:
-    return any(argument in ("-m", "--multirun", "hydra.mode=MULTIRUN") for argument in arguments)
+    return not {"-m", "--multirun", "hydra.mode=MULTIRUN"}.isdisjoint(arguments)
 
 
 def quoted(override: str, sweep: bool = False) -> str:

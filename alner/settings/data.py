@@ -1,8 +1,11 @@
 """The corpora of a run, from its `data` settings."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from alner.corpus import Corpus, read, read_dataset, split
 from alner.corpus.demo import demo_corpus
@@ -11,6 +14,8 @@ from alner.corpus.segmentation import base_language
 from alner.corpus.splits import grouping_for, within_lengths
 from alner.errors import AlnerError
 from alner.settings.schema import Data
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,15 @@ def load_splits(data: Data) -> Splits:
         group_by = grouping_for(corpora["train"]) if data.group_by == "auto" else data.group_by
         corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
         note = f"No test set was given: 20% is held out, by {group_by}, with data.split_seed={data.split_seed}."
+    _warn_of_mismatches(corpora["train"], corpora["test"])
     return Splits(name, corpora["train"], corpora["test"], corpora.get("dev"), note)
+
+
+def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:
+    if unseen := sorted(set(test.types) - set(train.types)):
+        log.warning("Only the test set has the types %s, so they will count as missed.", ", ".join(unseen[:10]))
+    if (shared := np.isin(test.words.keys, train.words.keys).mean()) > 0.2:
+        log.warning("%.0f%% of the test sentences are also in the pool, so the scores will be too good.", 100 * shared)
 
 
 def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:

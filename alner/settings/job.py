@@ -2,10 +2,9 @@
 
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, cast
 
 import yaml
@@ -23,12 +22,21 @@ from alner.settings.schema import Settings
 from alner.storage import user_path, write_text
 
 _PACKAGES = ("alner", "torch", "numba", "numpy", "transformers", "hydra-core")
-_MAY_CHANGE = ("loop.budget", "device", "model.cache_dir", "data.train", "data.dev", "data.test")
+_PATHS = ("data.train", "data.dev", "data.test", "data.dataset", "model.encoder", "model.cache_dir")
+_MAY_CHANGE = ("loop.budget", "device", *_PATHS)  # hashes guard what the paths hold
+_GROUPS = {"loop": "loop.passive", "data": "data.dataset"} | {
+    group: f"{group}._target_" for group in ("model", "acquisition", "selection")
+}
 
 
-def run(settings: Settings, display: Display | None = None) -> Simulation:
-    """Start a run in `output_dir`, or go on with the one in `resume`. All is checked before anything is written."""
-    display = display or Display()
+def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
+    """Start a run in `output_dir`, or go on with the one in `resume`. All is checked before anything is written.
+
+    A resumed run takes from `settings` only what `overrides` name, and the rest from its saved config.
+    """
+    if settings.resume:
+        settings = _resumed(settings, (override.lstrip("+~").partition("=")[0] for override in overrides))
+    display = Display()
     folder = RunFolder(user_path(settings.resume or settings.output_dir or new_folder()))
     if not settings.resume:
         folder.require_free()
@@ -44,7 +52,7 @@ def run(settings: Settings, display: Display | None = None) -> Simulation:
             folder.start(config, provenance)
         _introduce(display, splits, folder, simulation)
         try:
-            _simulate(simulation, splits, folder, display)
+            _simulate(simulation, folder, display)
         except KeyboardInterrupt:
             print(f"\nStopped. Go on with: alner train resume={folder.path}", file=sys.stderr)
             raise SystemExit(130) from None
@@ -54,23 +62,26 @@ def run(settings: Settings, display: Display | None = None) -> Simulation:
     return simulation
 
 
-def resumed(folder: str | Path, overrides: Sequence[str] = ()) -> Settings:
+def _resumed(given: Settings, keys: Iterable[str]) -> Settings:
     """A run's saved settings, with those few changes that leave its past rounds valid."""
-    saved = RunFolder(user_path(folder))
+    saved = RunFolder(user_path(str(given.resume)))
     saved.provenance()
     try:
         config = cast(DictConfig, OmegaConf.load(saved.config_path))
     except yaml.YAMLError:
         raise FileError(saved.config_path, "this is not YAML. Undo the last change to it.") from None
-    for key in (override.partition("=")[0] for override in overrides):
-        if key not in _MAY_CHANGE:
-            raise AlnerError(
-                f"{key} cannot change on resume. Start a new run, or change only {', '.join(_MAY_CHANGE)}."
-            )
-    config.merge_with_dotlist(list(overrides))
+    wanted = OmegaConf.structured(given)
+    for name in set(keys) - {"resume", "output_dir"}:
+        key = _GROUPS.get(name, name)
+        value = OmegaConf.select(wanted, key)
+        if value != OmegaConf.select(config, key):
+            if key not in _MAY_CHANGE:
+                remedy = f"Start a new run, or change only {', '.join(_MAY_CHANGE)}."
+                raise AlnerError(f"{name} cannot change on resume. {remedy}")
+            OmegaConf.update(config, key, value)
     if "device" in config.model:
         config.model.device = config.device
-    return replace(checked(config), resume=str(folder))
+    return replace(checked(config), resume=given.resume)
 
 
 def _take_up(folder: RunFolder, simulation: Simulation, provenance: dict[str, Any]) -> None:
@@ -85,10 +96,12 @@ def _take_up(folder: RunFolder, simulation: Simulation, provenance: dict[str, An
         folder.write_results(simulation)
 
 
-def _simulate(simulation: Simulation, splits: Splits, folder: RunFolder, display: Display) -> None:
+def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> None:
     learner, schedule = simulation.learner, simulation.schedule
     whole_pool = schedule.budget is None or (learner.utility.uses_model and learner.subsample is None)
-    for part, corpus in splits.all.items():
+    scored = {"test": simulation.test, "dev": simulation.dev}
+    corpora = {part: evaluator.gold for part, evaluator in scored.items() if evaluator}
+    for part, corpus in ({"train": learner.pool} | corpora).items():
         if part != "train" or whole_pool:
             with display.bar(f"Encoding the {part} set (once)") as bar:
                 learner.tagger.prepare(corpus.words, bar)
@@ -106,6 +119,9 @@ def _introduce(display: Display, splits: Splits, folder: RunFolder, simulation: 
             f"{len(corpus):,} sentences, {len(corpus.words.ids):,} tokens, {sum(len(s.spans) for s in corpus):,} spans"
         )
         display.say(f"  {part:5}  {sizes}")
+    types = splits.train.types
+    kind = "Tags, one on every token, so F1 is accuracy" if splits.train.kind == "tags" else "Types"
+    display.say(f"{kind}: {', '.join(types[:20])}{', ...' * (len(types) > 20)}")
     if splits.note:
         display.say(splits.note)
     display.say(
@@ -132,7 +148,7 @@ def _provenance(splits: Splits, simulation: Simulation) -> dict[str, Any]:
 def _config_text(settings: Settings, folder: RunFolder) -> str:
     """With absolute paths, so that the run resumes from any working folder."""
     config = OmegaConf.structured(replace(settings, output_dir=str(folder.path.resolve()), resume=None))
-    for key in ("data.train", "data.dev", "data.test", "data.dataset", "model.encoder", "model.cache_dir"):
+    for key in _PATHS:
         if (value := OmegaConf.select(config, key)) and (path := user_path(value)).exists():
             OmegaConf.update(config, key, str(path.resolve()))
     return OmegaConf.to_yaml(config)

@@ -15,7 +15,7 @@ from alner.corpus.document import to_characters
 from alner.corpus.schemes import PLAIN
 from alner.crf import Distribution
 from alner.errors import AlnerError
-from alner.storage import Bundle
+from alner.storage import Bundle, user_path
 from alner.taggers.examples import Examples
 
 MODEL_FILE = "model.json"
@@ -95,10 +95,11 @@ class Tagger(ABC):
         return Bundle({"tagger": self.name, "settings": self.settings(), "tagset": tagset}, self.weights())
 
     def restore(self, state: Bundle) -> None:
-        if state.values["tagger"] != self.name:
-            raise AlnerError(f"The saved tagger is {state.values['tagger']}, not {self.name}. Use the same settings.")
+        saved = state.values["tagger"], state.values["settings"].get("language", self.language)
+        if saved != (self.name, self.language):
+            raise AlnerError(f"The saved tagger is {saved[0]} for the language {saved[1]}. Use the same settings.")
         self.tagset = Tagset(tuple(state.values["tagset"]["types"]), state.values["tagset"]["scheme"])
         self.set_weights(state.arrays)
 
     def save(self, folder: str | Path) -> None:
-        self.state().write(Path(folder) / MODEL_FILE, MODEL_VERSION)
+        self.state().write(user_path(folder) / MODEL_FILE, MODEL_VERSION)

@@ -40,7 +40,8 @@ class Examples:
 
     @classmethod
     def of(cls, corpus: Corpus) -> Examples:
-        items = [Example.of(s, s.spans, s.unlabelled, s.document.meta.get("known_types")) for s in corpus]
+        kept = (sentence for sentence in corpus if not sentence.document.meta.get("audit"))
+        items = [Example.of(s, s.spans, s.unlabelled, s.document.meta.get("known_types")) for s in kept]
         return cls(items, corpus.kind)
 
     @cached_property

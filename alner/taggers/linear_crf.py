@@ -138,6 +138,7 @@ class FrozenTransformerCRF(FeatureCRF):
 
     def load_resources(self) -> None:
         self.encoder.load()
+        self._cache.create()
 
     def prepare(self, words: Words, progress: Progress | None = None) -> None:
         self._cache.fill(words, progress)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from alner.arrays import Ints
 from alner.corpus import Words
+from alner.errors import FileError
 from alner.storage import replacing, user_path
 from alner.taggers.base import Progress
 from alner.taggers.encoder import Encoder
@@ -35,6 +36,12 @@ class VectorCache:
     def folder(self) -> Path:
         layers = "-".join(map(str, self.encoder.layers))
         return self._root / f"vectors-v{VERSION}" / f"{self.encoder.revision[:16]}-layers-{layers}"
+
+    def create(self) -> None:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(self._root, f"no cache can be made here ({error.strerror}). Set model.cache_dir.") from None
 
     def fill(self, words: Words, progress: Progress | None = None) -> None:
         """Encode and store the sentences that are not there yet, shortest first, so that batches are full."""

@@ -79,3 +79,9 @@ def test_a_diverse_batch_asks_exact_duplicates_once(fitted):
     sentences = [["an", "otter"], ["Skye"], ["an", "otter"], ["Skye"], ["asked", "before"]]
     rows = batch(a.Diverse(), fitted, sentences, 5, asked=[["asked", "before"]])
     assert sorted(sentences[row] for row in rows) == [["Skye"], ["an", "otter"]]
+
+
+@pytest.mark.parametrize("values", [[math.nan, 1.0], [-0.5, -0.1], [1.0]])
+def test_a_broken_utility_is_refused(fitted, values):
+    with pytest.raises(AlnerError, match="one finite number from 0"):
+        batch(a.Top(), fitted, [["a"], ["b"]], 1, values=np.array(values))

@@ -22,9 +22,12 @@ def test_a_runs_score_is_that_of_predict_and_evaluate(alner, small, files, outpu
 def test_running_text_keeps_its_text_id_and_fields(alner, fitted, file):
     fitted.save("model")
     given = {"id": "n1", "text": "👍🏽 It rained.\r\n\r\nWe saw a  otter near Dartmoor.", "ward": 3}
-    alner("predict", "model", file(json.dumps(given), "in.jsonl"), "-o", "out.jsonl")
+    alner(
+        "predict", "model", file(json.dumps(given | {"source": "person", "seconds": 4}), "in.jsonl"), "-o", "out.jsonl"
+    )
     record = json.loads(Path("out.jsonl").read_text())
     assert record.items() >= given.items()
+    assert not {"source", "seconds"} & record.keys()
     assert "otter" in [record["text"][span["start"] : span["end"]] for span in record["spans"]]
 
 

@@ -40,6 +40,7 @@ def test_the_demo_has_a_learning_curve_and_says_what_it_is(alner):
 
 def test_the_same_seed_gives_the_same_run_alone_and_in_a_sweep(alner, small):
     alner("train", *small, "output_dir=alone", "seed=1")
+    alner("train", "-m", *small, "data.train=typo.tsv", "output_dir=sweep (é)", status=1)
     alner("train", *small, "-m", "seed=0,1", "output_dir=sweep (é)")
     assert results(Path("sweep (é)/0")) != results(Path("sweep (é)/1")) == results(Path("alone"))
     before = snapshot(Path("sweep (é)"))
@@ -57,7 +58,7 @@ def test_passive_trains_once_on_everything_and_dev_is_scored(alner, small, files
 def test_paths_need_no_extra_quoting(alner, small, files, name):
     shutil.copy(files / "train.tsv", name)
     alner("train", *small[1:], f"data.train={name}", f"output_dir=out/{name}", "loop.budget=1")
-    alner("train", f"resume=out/{name}", "loop.budget=11")
+    alner("train", *small[1:], f"data.train={name}", f"resume=out/{name}", "loop.budget=11")
     assert len(curve(Path("out") / name)) == 2
 
 
@@ -96,7 +97,7 @@ def test_another_package_adds_a_utility_with_a_config_file(alner, small, monkeyp
         "    def __call__(self, tagger, words, rng):\n        return numpy.arange(len(words))\n"
     )
     monkeypatch.syspath_prepend(Path.cwd())
-    alner("train", "--config-dir", "mine", *small, "acquisition=last", "selection=top", "output_dir=run")
+    alner("train", *small, "--config-dir", "mine", "acquisition=last", "selection=top", "output_dir=run")
     later = [int(d.meta["document"]) for d in read("run/labelled.jsonl").documents if d.meta["round"]]
     assert min(later) > 250
 

@@ -33,6 +33,8 @@ VARIANTS = {
     "header": "Token\tNER\n" + CLEAN,
     "title and header": "My corpus, draft 2\n\nWORD\tLabel\n" + CLEAN,
     "columns in another order": "tag;word\nB-LOC;New\nI-LOC;York\nO;sleeps\nO;,\nO;not\n\nB-ORG;UN\nO;votes",
+    "sentence ids": 'Sentence #,Word,Tag\n1,New,B-LOC\n,York,I-LOC\n,sleeps,O\n1,",",O\n1,not,O\n2,UN,B-ORG\n2,votes,O',
+    "entities beside parts of speech": "word\tpos\tmine\n" + CLEAN.replace("\t", "\tNN\t"),
     "tags first": "B-LOC New\nI-LOC York\nO sleeps\nO ,\nO not\n\nB-ORG UN\nO votes",
     "CoNLL-2003": "New N B-NP B-LOC\nYork N I-NP I-LOC\nsleeps V B-VP O\n, , O O\nnot R B-AP O\n\n"
     "UN N B-NP B-ORG\nvotes V B-VP O",
@@ -121,6 +123,8 @@ def test_choosing_columns(file):
     path = file(VARIANTS["CoNLL-2003"])
     assert read(path, tag_column=2).types == [",", "N", "R", "V"]
     assert read(path, tag_column="3").types == ["AP", "NP", "VP"]
+    with pytest.raises(AlnerError, match="both tokens and tags"):
+        read(path, tag_column=1)
     with pytest.raises(AlnerError, match=r"no column 9. Choose one of: 1, 2, 3, 4"):
         read(path, tag_column=9)
 
@@ -161,6 +165,7 @@ def test_what_io_cannot_hold_is_counted(file, tmp_path, caplog):
         (CLEAN + "a\tQ-LOC\n", r"line 10: the tag 'Q-LOC' is unknown"),
         (CLEAN + "a\tLOC\n", r"line 10: the tag 'LOC' is unknown"),
         (CLEAN + "a\tB-\n", r"line 10: the tag 'B-' is unknown"),
+        (CLEAN.replace("\tO", "\tOTHER"), r"line 3: the tag 'OTHER' is unknown"),
         (CLEAN + "a\t0\n", r"line 10: the tag '0' is unknown"),
         ((CLEAN + "café\tO\n").encode("cp1252"), r"line 10: this is not utf-8 text.*encoding"),
         (CLEAN.encode("utf-16"), r"line 1: this is not utf-8 text"),

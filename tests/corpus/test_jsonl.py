@@ -56,9 +56,13 @@ def test_nested_spans_are_kept_counted_and_flattened_to_the_longest(file, tmp_pa
     assert as_columns(corpus, tmp_path)[1::2] == ["B-X", "I-X", "I-X"]
 
 
-def test_no_sentence_ends_inside_a_span(file):
-    corpus = read(file(record("They saw Help! The Film twice. It ran.", "Help! The Film"), "in.jsonl"))
-    assert [sentence.text for sentence in corpus] == ["They saw Help! The Film twice.", "It ran."]
+def test_gold_spans_move_no_sentence_break(file, caplog):
+    text = "They saw Help! The Film twice. It ran."
+    labelled, bare = (read(file(record(text, *spans), "in.jsonl")) for spans in (["Help! The Film"], []))
+    assert [sentence.id for sentence in labelled] == [sentence.id for sentence in bare]
+    assert [s.text[start:end] for s in labelled for start, end, _ in s.spans] == ["Help!", "The Film"]
+    assert len(labelled.documents[0].spans) == 1
+    assert "run over 1 sentence ends" in caplog.text
 
 
 def test_missing_spans_mean_unlabelled_and_empty_spans_mean_no_entity(file):

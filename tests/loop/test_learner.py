@@ -206,3 +206,54 @@ def test_a_saved_learner_goes_on_as_the_original(demo, tmp_path):
     assert loaded.propose(10) == learner.propose(10)
     with pytest.raises(AlnerError, match="not in this pool"):
         new(Corpus.from_texts(TEXTS)).load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("second", "spans", "unlabelled", "types"),
+    [
+        (Answer(FIRST, [OTTER], asked=[(0, 8)], types=["Animal"]), [OTTER, OSLO], ((8, 14),), None),
+        (Answer(FIRST, [OTTER], asked=[(0, 8)], types=["Animal", "City"]), [OTTER, OSLO], ((8, 14),), ("City",)),
+        (Answer(FIRST, [], asked=[(14, 18)], types=["Animal"]), [OSLO], ((0, 14),), ("Animal", "City")),
+        (Answer(FIRST, [OTTER], types=["Animal"]), [OTTER, OSLO], (), ("Animal",)),
+        (Answer(FIRST, [OTTER]), [OTTER], (), ("Animal", "City")),
+    ],
+)
+def test_an_answer_replaces_only_what_it_was_asked(second, spans, unlabelled, types):
+    learner = new(types=["Animal", "City"])
+    learner.teach([Answer(FIRST, [OSLO], asked=[(14, 18)], types=["City"]), second])
+    (document,) = learner.labelled().documents
+    assert (list(document.spans), document.unlabelled) == (spans, unlabelled)
+    assert document.meta["known_types"] == (types or ())
+
+
+def test_spans_may_come_from_an_iterator():
+    learner = new()
+    learner.teach(Answer(FIRST, iter([OSLO])))
+    assert labels(learner) == {FIRST: [OSLO]}
+    with pytest.raises(AlnerError, match="Give a list"):
+        Answer(FIRST, types="City")
+
+
+def test_withdrawn_labels_leave_no_model():
+    learner, second = new(), Answer(FIRST, [OTTER])
+    learner.teach([Answer(FIRST, [OSLO]), second])
+    learner.fit()
+    learner.teach([Answer(FIRST, skip=True, supersedes=second.id)])
+    learner.fit()
+    assert (labels(learner), learner.tagger.tagset) == ({}, None)
+
+
+def test_saving_and_loading_lose_no_answer(tmp_path):
+    first, second = new(), new()
+    first.teach([Answer(FIRST, [OSLO])])
+    first.save(tmp_path)
+    with pytest.raises(AlnerError, match="would lose 1 answers"):
+        second.save(tmp_path)
+    second.teach([Answer(FIRST, [OTTER])])
+    with pytest.raises(AlnerError, match="would lose this learner's answers"):
+        second.load(tmp_path)
+
+
+def test_the_taggers_language_must_be_the_pools():
+    with pytest.raises(AlnerError, match="language='de'"):
+        new(Corpus.from_texts(["Guten Tag"], "de"))

@@ -16,7 +16,9 @@ DOCUMENT_START = "-DOCSTART-"
 
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ";": "semicolons", ",": "commas", "|": "bars"}
 _TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
-_TAG_NAMES = ("ner", "ner_tags", "ner_tag", "ne", "entity", "label", "labels", "tag", "tags", "pos", "upos")
+_TAG_NAMES = ("ner", "ner_tags", "ner_tag", "ne", "entity", "label", "labels", "tag", "tags", "bio", "iob")
+_PLAIN_NAMES = ("pos", "upos")
+_SENTENCE_NAMES = {"sentence", "sentence_id", "sentence id", "sentence #", "sent_id"}
 _SAMPLE = 20_000  # lines
 _TITLE = 10  # lines that may stand above a header
 
@@ -31,6 +33,8 @@ class Layout:
     """Whether rows start with the token's number, so that a line that starts with # can only be a comment."""
     token: int
     tag: int | None
+    sentence: int | None
+    """A column of ids, whose change starts a sentence."""
 
     @property
     def description(self) -> str:
@@ -82,14 +86,17 @@ def find_layout(path: Path, lines: Sequence[str], options: ReadOptions) -> Layou
     if tag is None:
         tag = next((header.index(name) for name in _TAG_NAMES if name in header[:width]), None)
     if tag is None:
-        tag = 0 if tags_first and token else _tag_column(path, columns, token)
-    return Layout(separator, width, first_line, numbered, token, tag)
+        tag = 0 if tags_first and token else _tag_column(path, columns, token, header)
+    if tag == token:
+        raise FileError(path, f"column {tag + 1} is taken for both tokens and tags. Choose both; they count from 1.")
+    sentence = next((i for i, name in enumerate(header[:width]) if name in _SENTENCE_NAMES), None)
+    return Layout(separator, width, first_line, numbered and sentence is None, token, tag, sentence)
 
 
 def _header(lines: Sequence[str], separator: str) -> tuple[int, list[str]]:
     for index, line in enumerate(lines[:_TITLE]):
         names = [cell.lower() for cell in cells(line, separator)]
-        if _TOKEN_NAMES.intersection(names) and set(_TAG_NAMES).intersection(names) and not line.startswith("#"):
+        if _TOKEN_NAMES.intersection(names) and {*_TAG_NAMES, *_PLAIN_NAMES} & {*names} and not line.startswith("#"):
             return index + 1, names
     return 0, []
 
@@ -109,7 +116,7 @@ def _chosen(path: Path, choice: int | str | None, header: list[str], width: int)
     return names[str(choice).lower()]
 
 
-def _tag_column(path: Path, columns: list[tuple[str, ...]], token: int) -> int | None:
+def _tag_column(path: Path, columns: list[tuple[str, ...]], token: int, header: list[str]) -> int | None:
     """Of several columns of span tags, the one with the most entities among those that are mostly O.
 
     That is the outer of two nested layers. Chunks, which cover most tokens, lose to the entities on their right.
@@ -121,6 +128,8 @@ def _tag_column(path: Path, columns: list[tuple[str, ...]], token: int) -> int |
     outside = {i: sum(is_outside(cell) or cell == NO_TAG for cell in columns[i]) for i in after}
     marked = {i: sum(map(has_prefix, columns[i])) for i in after}
     tagged = [i for i in after if outside[i] + marked[i] > 0.9 * size and set(columns[i]) != {NO_TAG}]
+    if not tagged and (plain := [i for i in after if header[i : i + 1] and header[i] in _PLAIN_NAMES]):
+        return plain[0]
     if not tagged:
         raise FileError(
             path,

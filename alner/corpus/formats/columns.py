@@ -16,6 +16,7 @@ from alner.errors import FileError
 
 log = logging.getLogger(__name__)
 
+_SUSPICIOUS_LENGTH = 300
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(\S+))?")
 _COMMENT = re.compile(r"#\s*[\w.]+\s*=\s")
 
@@ -32,19 +33,22 @@ def read_columns(path: Path, lines: list[str], options: ReadOptions) -> Corpus:
         else:
             documents.append((name or str(len(documents) + 1), [item]))
             name = None
-    return build_corpus(path, documents, options)
+    corpus = build_corpus(path, documents, options)
+    if len(corpus) == 1 and len(corpus[0]) > _SUSPICIOUS_LENGTH:
+        log.warning("%s: all %d tokens are one sentence. Put a blank line between sentences.", path, len(corpus[0]))
+    return corpus
 
 
 def _items(path: Path, lines: list[str], layout: Layout) -> Iterator[TaggedSentence | str]:
     """Sentences, and at the start of each document its name, which may be empty."""
     rows: list[tuple[str, str, int]] = []
+    sentence_id = ""
     for number, line in enumerate([*lines[layout.first_line :], ""], start=layout.first_line + 1):
         row = cells(line, layout.separator)
         new_document = _NEW_DOCUMENT.match(line) if line.startswith("# ") or layout.numbered else None
         if not row or new_document or row[0].startswith(DOCUMENT_START):
-            if rows:
-                yield TaggedSentence(*zip(*rows, strict=True))
-                rows = []
+            yield from _sentence(rows)
+            rows = []
             if row:
                 yield (new_document and new_document[1]) or ""
         elif not _is_comment(line, row, layout, between_sentences=not rows):
@@ -52,7 +56,14 @@ def _items(path: Path, lines: list[str], layout: Layout) -> Iterator[TaggedSente
                 found = f"this row has {sum(map(bool, row))} of the file's {layout.description}"
                 remedy = "Give it a token and a tag, or delete it. A title needs a header below it, or # in front."
                 raise FileError(path, f"{found}. {remedy}", number)
+            if layout.sentence is not None and row[layout.sentence] not in ("", sentence_id):
+                yield from _sentence(rows)
+                rows, sentence_id = [], row[layout.sentence]
             rows.append((row[layout.token], NO_TAG if layout.tag is None else row[layout.tag], number))
+
+
+def _sentence(rows: list[tuple[str, str, int]]) -> list[TaggedSentence]:
+    return [TaggedSentence(*zip(*rows, strict=True))] if rows else []
 
 
 def _is_comment(line: str, row: list[str], layout: Layout, between_sentences: bool) -> bool:
@@ -76,6 +87,8 @@ def write_columns(corpus: Corpus, scheme: str) -> Iterator[str]:
             rows, kept = _rows(sentence, scheme)
             lost += len(sentence.spans) - kept
             yield "".join(rows) + "\n"
+    if len({tuple(document.meta.get("known_types", ())) for document in documents}) > 1:
+        log.warning("Some sentences were labelled before a type was added. Only JSON Lines can record that.")
     if lost:
         log.warning("%d spans overlap or touch others in a way that %s tags cannot hold. JSON Lines can.", lost, scheme)
 

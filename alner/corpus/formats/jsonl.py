@@ -14,7 +14,7 @@ import numpy as np
 from alner.arrays import Ints
 from alner.corpus.alignment import checked_span, covered
 from alner.corpus.corpus import Corpus
-from alner.corpus.document import Document, Kind, Span, breaks_outside
+from alner.corpus.document import Document, Kind, Span
 from alner.corpus.formats.options import ReadOptions
 from alner.errors import FileError
 from alner.storage import check_version
@@ -43,6 +43,10 @@ def read_jsonl(path: Path, lines: list[str], options: ReadOptions) -> Corpus:
         kind = "tags" if record.get("kind") == "tags" else kind
     if cutting := sum(map(_spans_inside_tokens, documents)):
         log.warning("%s: %d spans start or end inside a token. If that is not meant, check the offsets.", path, cutting)
+    if pieces := sum(sum(len(s.spans) for s in document.sentences) - len(document.spans) for document in documents):
+        log.warning(
+            "%s: spans run over %d sentence ends, and are learnt in pieces. Giving `tokens` avoids it.", path, pieces
+        )
     return Corpus(documents, kind, options.language)
 
 
@@ -97,7 +101,7 @@ def _document(record: dict[str, Any], default_id: str, language: str) -> Documen
         tokens = _tokens(text, record["tokens"])
         if stray := [span for span in spans if not covered(tokens, [span[:2]]).any()]:
             raise ValueError(f"the span {stray[0].start}-{stray[0].end} lies outside the tokens. Mend `tokens`.")
-        breaks = breaks_outside(spans, tokens, _breaks(record.get("sentences") or [0], len(tokens)))
+        breaks = _breaks(record.get("sentences") or [0], len(tokens))
         document = Document(name, text, tokens, breaks, spans)
     else:
         document = Document.from_text(name, text, spans, language)
