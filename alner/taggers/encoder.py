@@ -3,7 +3,8 @@
 import copy
 import hashlib
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
@@ -49,7 +50,7 @@ class Encoder:
     def revision(self) -> str:
         """The Hub's commit, or a hash of the folder's files."""
         if not Path(self.name).is_dir():
-            return self._config_file().parent.name
+            return self._folder.name
         digest = hashlib.sha256()
         for path in sorted(path for path in Path(self.name).iterdir() if path.is_file() and path.name[0] != "."):
             with path.open("rb") as file:
@@ -89,9 +90,10 @@ class Encoder:
     def subwords(self) -> Subwords:
         from transformers import AutoTokenizer
 
-        tokenizer = self._load(AutoTokenizer, add_prefix_space=True, split_special_tokens=True)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise self._unavailable("it has no tokenizer files")
+        def has_vocabulary(tokenizer: Any) -> bool:  # without its files, a tokenizer loads with special tokens alone
+            return len(tokenizer) > 2 * len(tokenizer.all_special_ids)
+
+        tokenizer = self._load(AutoTokenizer, has_vocabulary, add_prefix_space=True, split_special_tokens=True)
         positions = getattr(self.config, "max_position_embeddings", _POSITIONS) - 2  # RoBERTa reserves two
         return Subwords(tokenizer, min(positions, tokenizer.model_max_length, _POSITIONS))
 
@@ -124,29 +126,39 @@ class Encoder:
         own_pieces, word_starts = (torch.from_numpy(index).to(self._device) for index in (own, starts))
         return torch.nn.functional.embedding_bag(own_pieces, flat, word_starts, mode="mean")
 
-    def _config_file(self) -> Path:
-        """From the local Hub cache where it is there, which needs no network and keeps to one revision."""
+    @cached_property
+    def _folder(self) -> Path:
+        """Where the files are, or will be. A revision that was downloaded once is kept to."""
+        if Path(self.name).is_dir():
+            return Path(self.name)
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         try:
             cached = try_to_load_from_cache(self.name, "config.json", revision=self._wanted_revision)
             if isinstance(cached, str):
-                return Path(cached)
+                return Path(cached).parent
             with _quiet():
-                return Path(hf_hub_download(self.name, "config.json", revision=self._wanted_revision))
+                return Path(hf_hub_download(self.name, "config.json", revision=self._wanted_revision)).parent
         except Exception as error:  # the Hub's client raises many unrelated types
             raise self._unavailable(error) from None
 
-    def _load(self, kind: Any, **options: Any) -> Any:
+    def _load(self, kind: Any, is_whole: Callable[[Any], bool] = lambda _: True, **options: Any) -> Any:
+        """From local files first: without a network, asking the Hub takes minutes to fail."""
         options |= {"revision": self.revision, "trust_remote_code": False}
-        with _quiet():
+        cause: object = "some of its files are missing"
+        for source in dict.fromkeys((str(self._folder), self.name)):
             try:
-                return kind.from_pretrained(self.name, **options)
+                with _quiet():
+                    loaded = kind.from_pretrained(source, **options)
             except Exception as error:
-                raise self._unavailable(error) from None
+                cause = error
+            else:
+                if is_whole(loaded):
+                    return loaded
+        raise self._unavailable(cause)
 
     def _unavailable(self, cause: object) -> AlnerError:
-        reason = str(cause).strip().partition("\n")[0][:200]
+        reason = re.split(r"\n|\. ", str(cause).strip())[0]
         return AlnerError(
             f"The encoder {self.name!r} could not be downloaded or opened ({reason}). Check its name and the network, "
             "or give its folder with model.encoder or --encoder. model=feature_crf needs no download."

@@ -27,7 +27,7 @@ class Subwords:
         self._before, self._after = ids[: inside[0]], ids[inside[-1] + 1 :]
         self._room = positions - len(self._before) - len(self._after)
         self._context = self._room // 4
-        self._unknown = [tokenizer.unk_token_id or 0]
+        self._unknown = tokenizer.unk_token_id or 0
 
     def windows(self, words: Words) -> Iterator[Window]:
         """Each token is in one window's own part. A long sentence's windows overlap, and end between words."""
@@ -47,7 +47,9 @@ class Subwords:
         found = self._tokenizer(
             [[word] for word in vocabulary], is_split_into_words=True, add_special_tokens=False, verbose=False
         )
-        return [pieces[: max(self._context, 1)] or self._unknown for pieces in found.input_ids]
+        special = set(self._tokenizer.all_special_ids)  # some vocabularies spell these out of ordinary text
+        kept = ([self._unknown if piece in special else piece for piece in pieces] for pieces in found.input_ids)
+        return [pieces[: max(self._context, 1)] or [self._unknown] for pieces in kept]
 
     def _cuts(self, edges: Ints) -> Iterator[tuple[int, int, int, int]]:
         """In words: the window is `left:right`, and its own part is `first:last`."""

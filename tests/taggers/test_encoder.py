@@ -117,3 +117,22 @@ def test_the_pretrained_default_learns_more_from_few_labels(demo):
         tagger.fit(Examples.of(demo[0].take(range(30))), RNG)
         scores.append(evaluate(demo[1], tagger.label(demo[1])).f1)
     assert scores[1] > scores[0] + 0.05
+
+
+def test_a_folder_without_a_tokenizer_is_refused(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder", ignore=shutil.ignore_patterns("tokenizer*", "vocab*"))
+    with pytest.raises(AlnerError, match="could not be downloaded or opened"):
+        Encoder(str(folder)).load()
+
+
+def test_a_downloaded_encoder_asks_the_hub_nothing(tiny_encoder, tmp_path, monkeypatch):
+    repository = tmp_path / "models--some--encoder"
+    shutil.copytree(tiny_encoder, repository / "snapshots" / ("a" * 40))
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text("a" * 40)
+    connections = []
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("socket.getaddrinfo", lambda *address, **_: connections.append(address) or 1 / 0)
+    encoder = Encoder("some/encoder")
+    assert encoder.encode(WORDS).shape == (11, 32)
+    assert (encoder.revision, connections) == ("a" * 40, [])
