@@ -29,7 +29,7 @@ def items(text: str) -> pycrfsuite.ItemSequence:
 
 
 class Peer:
-    def __init__(self, scheme: str, iterations: int, c2: float = 0.05) -> None:
+    def __init__(self, scheme: str, iterations: int, c2: float = 0.2) -> None:
         self.scheme, self.settings = scheme, {"c1": 0, "c2": c2, "max_iterations": iterations}
         self.tagger = pycrfsuite.Tagger()
 

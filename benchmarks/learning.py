@@ -38,7 +38,7 @@ def all_labels(corpora: Path) -> None:
     table("tagger", "F1 on all labels")
     for model in ("frozen_transformer_crf", "feature_crf"):
         row(model, f"{curves([*data, 'loop=passive', f'model={model}'], [0])[0][0]['f1']:.3f}")
-    for scheme, c2 in [("IOB2", 0.05), ("BIOES", 0.05), ("BIOES", 0.5)]:
+    for scheme, c2 in [("IOB2", 0.2), ("IOB2", 1.0), ("BIOES", 0.2), ("BIOES", 1.0)]:
         peer = Peer(scheme, 200, c2)
         peer.fit(peer.examples(splits.train))
         row(f"CRFsuite, {scheme}, c2={c2}", f"{peer.f1(splits.test):.3f}")

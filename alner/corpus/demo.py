@@ -1,7 +1,7 @@
 """The demo corpus: invented notes of a wildlife survey.
 
 It is synthetic and model-labelled: a language model wrote the patterns and lists below. It shows that alner runs, and
-is evidence of nothing else.
+is evidence of nothing else. Only animals count as Species, and only survey equipment as Gear.
 """
 
 import random
@@ -43,26 +43,31 @@ _FILLERS = {
         car park | fallen tree | notice board | water level | grant form | old barn | first aid kit | Land Rover""",
     "state": "late | damaged | in good order | worse than expected | hard to find | wet through | gone | unchanged",
     "near": "near | at | in | north of | outside | on the way to | across | close to",
-    "any": "{Species} | {Gear} | {thing} | {thing}",
+    "plant": """oak | bracken | sea holly | hare's tail | foxglove | marsh marigold | bee orchid | heather | reed |
+        dog rose | Scots pine | cowslip | thrift | sundew | Japanese knotweed | ragwort | water lily | gorse | elder |
+        Urtica dioica | Calluna vulgaris | bog myrtle | goat willow | cuckoo flower | horse chestnut | eelgrass | yew""",
+    "kit": "spade | tripod | head torch | tape measure | hand lens | raincoat | camera bag | radio | trap key | flask",
+    "living": "{Species} | {Species} | {plant}",
+    "any": "{Species} | {Gear} | {thing} | {plant} | {kit}",
     "where": "{Place} | {Place} | the {thing} | Site {digit} | Head Office",
-    "clause": """{who} {saw} a {Species} {near} {where} | on {Date} {who} {saw} one {Species} | the {any} was {state} |
+    "clause": """{who} {saw} a {living} {near} {where} | on {Date} {who} {saw} one {living} | the {any} was {state} |
         the {Gear} {near} {Place} caught a {Species} | {who} checked the {any} on {Date} | {Place} has lost its {any} |
-        no sign of the {any} since {Date} | {Species} numbers rose to {year} | {who} left the {any} {near} {where} |
+        no sign of the {any} since {Date} | {living} numbers rose to {year} | {who} left the {any} {near} {where} |
         {Date} was too windy for the {Gear} | a young {Species} was fitted with a {Gear} | {who} drove to {where} |
         the {Species} and the {Species} both breed {near} {Place} | {who} talked about the {any} for {digit} hours |
-        first {Species} for {Place} ( {Date} , by {Gear} ) | {who} moved the {any} from {where} to {where} |
-        the list for {Place} : {Species} , {Species} and {Species} | the {any} has been {state} until {Date}""",
+        first {living} for {Place} ( {Date} , by {Gear} ) | {who} moved the {any} from {where} to {where} |
+        the list for {Place} : {living} , {living} and {living} | the {any} has been {state} until {Date}""",
     "chore": """the {thing} was {state} | {who} mended the {thing} | nothing to report | it rained for {digit} hours |
         {who} asked about the {thing} | the {thing} cost {year} euros | a swift reply is needed about the {thing} |
         {who} may march back by the {thing} | a crane lifted the {thing} | {who} walked {day} km before lunch |
         the {thing} and the {thing} are {state} | please return the {thing} to Head Office | it is only a hobby""",
     "sentence": """{clause} . | {clause} . | {chore} . | {chore} . | {chore} , but {clause} . |
         {clause} , and {clause} . |
-        {chore} , so {chore} . | {chore} ; {chore} . | note : {clause} !""",
+        {chore} , so {chore} . | {chore} ; {chore} . | note : {clause} ! | {any} , {any} , {where} ?""",
 }
 
 
-def demo_corpus(sentences: int = 1500) -> Corpus:
+def demo_corpus(sentences: int = 800) -> Corpus:
     """The same sentences on every call."""
     rng = random.Random(0)
     choices = {name: [choice.split() for choice in text.split("|")] for name, text in _FILLERS.items()}
@@ -74,7 +79,8 @@ def demo_corpus(sentences: int = 1500) -> Corpus:
             if word.startswith("{"):
                 expand(word[1:-1], words, spans)
             else:
-                words.append(word)
+                slip = int(rng.random() * 40)  # now and then, a letter of a longer word is missed
+                words.append(word[:slip] + word[slip + 1 :] if len(word) > 4 and word.isalpha() else word)
         if name in _TYPES:
             spans.append(Span(start + (words[start] == "the"), len(words), name))
 
@@ -84,5 +90,7 @@ def demo_corpus(sentences: int = 1500) -> Corpus:
         spans: list[Span] = []
         expand("sentence", words, spans)
         words[0] = words[0][0].upper() + words[0][1:]
+        if rng.random() < 0.25:  # typed in a hurry
+            words = [word.lower() for word in words]
         documents.append(Document.from_words(f"demo-{number}", [words], spans))
     return Corpus(documents)
