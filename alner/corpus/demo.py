@@ -45,7 +45,8 @@ _FILLERS = {
     "near": "near | at | in | north of | outside | on the way to | across | close to",
     "plant": """oak | bracken | sea holly | hare's tail | foxglove | marsh marigold | bee orchid | heather | reed |
         dog rose | Scots pine | cowslip | thrift | sundew | Japanese knotweed | ragwort | water lily | gorse | elder |
-        Urtica dioica | Calluna vulgaris | bog myrtle | goat willow | cuckoo flower | horse chestnut | eelgrass | yew""",
+        Urtica dioica | Calluna vulgaris | bog myrtle | goat willow | cuckoo flower | horse chestnut |
+        eelgrass | yew""",
     "kit": "spade | tripod | head torch | tape measure | hand lens | raincoat | camera bag | radio | trap key | flask",
     "living": "{Species} | {Species} | {plant}",
     "any": "{Species} | {Gear} | {thing} | {plant} | {kit}",

@@ -1,0 +1,77 @@
+"""What a run records about itself, and how that is checked when it resumes."""
+
+import platform
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any, cast
+
+import yaml
+from omegaconf import DictConfig, OmegaConf
+
+from alner.errors import AlnerError, FileError
+from alner.loop import Simulation
+from alner.loop.run_folder import RunFolder
+from alner.settings.composing import checked
+from alner.settings.data import Splits
+from alner.settings.schema import Settings
+from alner.storage import user_path
+
+_PACKAGES = ("alner", "torch", "numba", "numpy", "transformers", "hydra-core")
+_PATHS = ("data.train", "data.dev", "data.test", "data.dataset", "model.encoder", "model.cache_dir")
+_MAY_CHANGE = ("loop.budget", "device", *_PATHS)  # hashes guard what the paths hold
+_GROUPS = {"loop": "loop.passive", "data": "data.dataset"} | {
+    group: f"{group}._target_" for group in ("model", "acquisition", "selection")
+}
+
+
+def provenance_of(splits: Splits, simulation: Simulation) -> dict[str, Any]:
+    return {
+        "corpora": {part: {"sha256": c.fingerprint(), "sentences": len(c)} for part, c in splits.all.items()},
+        "split": splits.note or None,
+        "tagger": simulation.learner.tagger.settings(),
+        "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
+    }
+
+
+def config_text(settings: Settings, folder: RunFolder) -> str:
+    """With absolute paths, so that the run resumes from any working folder."""
+    config = OmegaConf.structured(replace(settings, output_dir=str(folder.path.resolve()), resume=None))
+    for key in _PATHS:
+        if (value := OmegaConf.select(config, key)) and (path := user_path(value)).exists():
+            OmegaConf.update(config, key, str(path.resolve()))
+    return OmegaConf.to_yaml(config)
+
+
+def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
+    """A run's saved settings, with those few changes that leave its past rounds valid."""
+    saved = RunFolder(user_path(str(given.resume)))
+    saved.provenance()
+    try:
+        config = cast(DictConfig, OmegaConf.load(saved.config_path))
+    except yaml.YAMLError:
+        raise FileError(saved.config_path, "this is not YAML. Undo the last change to it.") from None
+    wanted = OmegaConf.structured(given)
+    for name in set(keys) - {"resume", "output_dir"}:
+        key = _GROUPS.get(name, name)
+        value = OmegaConf.select(wanted, key)
+        if value != OmegaConf.select(config, key):
+            if key not in _MAY_CHANGE:
+                remedy = f"Start a new run, or change only {', '.join(_MAY_CHANGE)}."
+                raise AlnerError(f"{name} cannot change on resume. {remedy}")
+            OmegaConf.update(config, key, value)
+    if "device" in config.model:
+        config.model.device = config.device
+    return replace(checked(config), resume=given.resume)
+
+
+def take_up(folder: RunFolder, simulation: Simulation, provenance: dict[str, Any]) -> None:
+    saved = folder.provenance()
+    for part, corpus in provenance["corpora"].items():
+        if saved["corpora"].get(part) != corpus:
+            raise FileError(folder.path, f"the {part} data differ from this run's. Restore them, or start a new run.")
+    if saved["tagger"].get("revision") != provenance["tagger"].get("revision"):
+        raise FileError(folder.path, "the encoder differs from this run's. Restore it, or start a new run.")
+    if state := folder.saved_state():
+        simulation.restore(state)
+        folder.write_results(simulation)
