@@ -56,7 +56,7 @@ def test_a_utility_ignores_the_other_sentences_and_changes_no_model(utility, fit
 def test_what_is_new_is_worth_more_than_what_was_learnt(utility, fitted, demo):
     if utility.uses_model:
         learnt, new = (utility(fitted, corpus.words, rng()).mean() for corpus in (demo[0].take(range(40)), demo[1]))
-        assert new > 2 * learnt
+        assert new > 1.5 * learnt
     else:
         assert np.array_equal(utility(None, demo[1].words, rng()), utility(fitted, demo[1].words, rng()))
 

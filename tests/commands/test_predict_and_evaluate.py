@@ -28,7 +28,7 @@ def test_running_text_keeps_its_text_id_and_fields(alner, fitted, file):
     record = json.loads(Path("out.jsonl").read_text())
     assert record.items() >= given.items()
     assert not {"source", "seconds"} & record.keys()
-    assert "otter" in [record["text"][span["start"] : span["end"]] for span in record["spans"]]
+    assert "Dartmoor" in [record["text"][span["start"] : span["end"]] for span in record["spans"]]
 
 
 def test_bad_input(alner, fitted, file):

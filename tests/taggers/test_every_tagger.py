@@ -81,16 +81,13 @@ def test_the_number_of_threads_changes_no_bit(new, demo, on_threads):
     assert all(np.array_equal(one[name], two[name]) for name in one)
 
 
-def test_a_warm_start_keeps_what_was_learnt_when_types_and_words_come(new):
+def test_a_warm_start_keeps_what_was_learnt_when_types_and_words_come(new, monkeypatch):
     more = Corpus([*CITIES.documents, *corpus_of("an otter/Animal").documents])
-    warm, cold = fit(new(), CITIES), new()
-    for tagger in (warm, cold):
-        tagger.max_iterations = 1
-        fit(tagger, more)
-    labels = torch.from_numpy(Examples.of(CITIES).allowed(warm.tagset))
-    warm_loss, cold_loss = (-next(t.posteriors(CITIES.words)).log_likelihood(labels).sum() for t in (warm, cold))
-    assert warm_loss < cold_loss / 2
-    warm.max_iterations = 100
+    warm = fit(new(), CITIES)
+    with monkeypatch.context() as patch:
+        patch.setattr("alner.taggers.linear_crf.minimise", lambda loss, start, *_: start)
+        assert evaluate(CITIES, fit(warm, more).label(CITIES)).f1 == 1
+        assert evaluate(CITIES, fit(new(), more).label(CITIES)).f1 == 0
     assert fit(warm, more).predict(["an otter"]) == [[(3, 8, "Animal")]]
 
 
