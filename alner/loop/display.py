@@ -1,6 +1,6 @@
 """A run's progress in the terminal: a line for each round, above a bar."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -35,7 +35,7 @@ class Display:
         self.say("  ".join(f"{point[name]:>{len(heading)}{form}}" for name, (heading, form) in _COLUMNS.items()))
 
     @contextmanager
-    def bar(self, description: str) -> Iterator["Bar"]:
+    def bar(self, description: str) -> Iterator[Callable[[float, float], None]]:
         columns = (
             TextColumn(description),
             BarColumn(),
@@ -45,12 +45,5 @@ class Display:
         )
         shown = self._console.is_terminal
         with Progress(*columns, console=self._console, transient=True, refresh_per_second=2, disable=not shown) as bars:
-            yield Bar(bars)
-
-
-class Bar:
-    def __init__(self, bars: Progress) -> None:
-        self._bars, self._task = bars, bars.add_task("", total=None)
-
-    def __call__(self, done: float, total: float) -> None:
-        self._bars.update(self._task, completed=done, total=total)
+            task = bars.add_task("", total=None)
+            yield lambda done, total: bars.update(task, completed=done, total=total)

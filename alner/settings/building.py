@@ -31,8 +31,8 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     schedule = Schedule(loop.budget, loop.budget_unit, loop.batch_size, loop.seed_size)
     if loop.passive:
         schedule = Schedule(None, loop.budget_unit, seed_size=len(splits.train))
-    learner, dev = build_learner(settings, splits.train), splits.dev and Evaluator(splits.dev)
-    return Simulation(learner, SimulatedOracle(splits.train), Evaluator(splits.test), schedule, dev or None)
+    learner, dev = build_learner(settings, splits.train), Evaluator(splits.dev) if splits.dev else None
+    return Simulation(learner, SimulatedOracle(splits.train), Evaluator(splits.test), schedule, dev)
 
 
 def _part(group: str, config: dict[str, Any]) -> Any:
