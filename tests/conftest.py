@@ -1,4 +1,6 @@
+import os
 import string
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,14 @@ from alner.corpus.demo import demo_corpus
 from alner.taggers import Examples, FeatureCRF
 
 ROOT = Path(__file__).parents[1]
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # read when a kernel is defined
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("there is no CUDA GPU")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -74,3 +84,15 @@ def tiny_encoder(tmp_path_factory):
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
     BertModel(BertConfig(vocab_size=len(pieces), max_position_embeddings=64, **sizes)).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_encoder):
+    """For each tagger, settings with which it fits in a moment."""
+    brief = {"epochs": 1, "min_steps": 40, "learning_rate": 0.02, "head_learning_rate": 0.05, "dropout": 0.1}
+    return defaultdict(
+        dict,
+        frozen_transformer_crf={"encoder": tiny_encoder},
+        transformer_crf={"encoder": tiny_encoder, "frozen_layers": None, **brief, "learning_rate": 0.01},
+        bilstm_crf={"word_size": 8, "character_size": 16, "hidden_size": 16, **brief},
+    )

@@ -1,18 +1,29 @@
 """The linear-chain distribution of a CRF."""
 
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Self, cast
+
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from alner.arrays import Ints, offsets_of
-from alner.crf import numba_backend, torch_backend
 from alner.crf.backend import Backend, Potentials
 from alner.crf.distribution import Distribution, Paths, draw
 from alner.crf.steps import Steps
-from alner.errors import require_at_least, require_choice
+from alner.errors import AlnerError, require_at_least, require_choice
 
-BACKENDS: dict[str, Backend] = {"numba": numba_backend, "torch": torch_backend}
+BACKENDS = ("numba", "torch", "triton")
+
+
+@cache
+def backend_named(name: str) -> Backend:
+    if name == "triton" and not find_spec("triton"):
+        raise AlnerError("The triton back end needs the package triton. Install it, or choose torch.")
+    return cast(Backend, import_module(f"alner.crf.{name}_backend"))
 
 
 class Chain(Distribution):
@@ -39,31 +50,36 @@ class Chain(Distribution):
         if transitions.shape != (tags, tags) or self.start.shape != (tags,) or self.end.shape != (tags,):
             raise ValueError(f"For {tags} tags, transitions must be [{tags}, {tags}], and start and end [{tags}].")
         self.backend = backend or ("numba" if emissions.is_cpu else "torch")
-        require_choice("The back end", self.backend, BACKENDS if emissions.is_cpu else ["torch"])
+        require_choice("The back end", self.backend, BACKENDS if emissions.is_cpu else BACKENDS[1:])
+
+    @classmethod
+    def of_table(cls, emissions: Tensor, lengths: ArrayLike, table: Tensor, backend: str | None = None) -> Self:
+        """From transitions [K + 1, K + 1], in which index K is the edge of the sentence."""
+        return cls(emissions, lengths, table[:-1, :-1], table[-1, :-1], table[:-1, -1], backend)
 
     def log_partition(self) -> Tensor:
-        return BACKENDS[self.backend].log_partition(self._potentials)
+        return self._kernels.log_partition(self._potentials)
 
     def _log_likelihood(self, allowed: Tensor) -> Tensor:
-        return BACKENDS[self.backend].log_likelihood(self._potentials, allowed)
+        return self._kernels.log_likelihood(self._potentials, allowed)
 
     def marginals(self) -> Tensor:
-        return BACKENDS[self.backend].marginals(self._potentials)
+        return self._kernels.marginals(self._potentials)
 
     def best_path(self) -> Tensor:
-        return BACKENDS[self.backend].best_path(self._potentials)
+        return self._kernels.best_path(self._potentials)
 
     def top_k(self, k: int) -> Paths:
         require_at_least("k", k, 1)
-        return Paths(*BACKENDS[self.backend].top_k(self._potentials, k))
+        return Paths(*self._kernels.top_k(self._potentials, k))
 
     def entropy(self) -> Tensor:
-        return BACKENDS[self.backend].entropy(self._potentials)
+        return self._kernels.entropy(self._potentials)
 
     @torch.no_grad()
     def sample(self, n: int, rng: np.random.Generator) -> Tensor:
         """Left to right: P(y_t | y_t-1) is proportional to the transition, the emission, and all that comes after."""
-        _, after = BACKENDS[self.backend].messages(self._potentials)
+        _, after = self._kernels.messages(self._potentials)
         steps = Steps(self.offsets, self.emissions.device)
         drawn: list[Tensor] = []
         for rest, uniforms in zip(*map(steps.split, (self.emissions + after, self._uniforms(n, rng))), strict=True):
@@ -74,12 +90,16 @@ class Chain(Distribution):
     @torch.no_grad()
     def _stretches(self, firsts: Ints, lengths: Ints) -> "Chain":
         """A stretch is a chain whose first and last emissions also hold the messages from outside it."""
-        before, after = BACKENDS[self.backend].messages(self._potentials)
+        before, after = self._kernels.messages(self._potentials)
         tokens, offsets = self._tokens_of(firsts, lengths), offsets_of(lengths)
         emissions = self.emissions[tokens].to(before.dtype)
         emissions[offsets[:-1]] += before[tokens[offsets[:-1]]]
         emissions[offsets[1:] - 1] += after[tokens[offsets[1:] - 1]]
         return Chain(emissions, lengths, self.transitions.detach(), backend=self.backend)
+
+    @property
+    def _kernels(self) -> Backend:
+        return backend_named(self.backend)
 
     @property
     def _potentials(self) -> Potentials:

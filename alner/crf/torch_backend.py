@@ -17,7 +17,7 @@ _NEVER = -1e30  # stands in for -inf, whose differences and gradients are NaN
 def log_partition(chain: Potentials) -> Tensor:
     chain, steps = _prepared(chain)
     _, alphas, shifts = _forward(chain, steps)
-    return _with_infinities(steps.final(shifts) + (steps.final(alphas) + chain.end).logsumexp(-1))
+    return with_infinities(steps.final(shifts) + (steps.final(alphas) + chain.end).logsumexp(-1))
 
 
 def log_likelihood(chain: Potentials, allowed: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ def messages(chain: Potentials) -> tuple[Tensor, Tensor]:
     mirrored = chain._replace(transitions=chain.transitions.T, start=chain.end, end=chain.start)
     back = Steps(chain.offsets, chain.emissions.device, reverse=True)
     before, after = steps.join(_forward(chain, steps)[0]), back.join(_forward(mirrored, back)[0])
-    return _with_infinities(before), _with_infinities(after)
+    return with_infinities(before), with_infinities(after)
 
 
 def best_path(chain: Potentials) -> Tensor:
@@ -56,7 +56,7 @@ def best_path(chain: Potentials) -> Tensor:
 
 def top_k(chain: Potentials, k: int) -> tuple[Tensor, Tensor]:
     paths, scores = _top_paths(chain, k)
-    return paths, _with_infinities(scores) - log_partition(chain)
+    return paths, with_infinities(scores) - log_partition(chain)
 
 
 def _forward(chain: Potentials, steps: Steps) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
@@ -106,5 +106,5 @@ def _prepared(chain: Potentials) -> tuple[Potentials, Steps]:
     return Potentials(emissions, chain.offsets, *others), Steps(chain.offsets, emissions.device)
 
 
-def _with_infinities(values: Tensor) -> Tensor:
+def with_infinities(values: Tensor) -> Tensor:
     return values.masked_fill(values < _NEVER / 2, -math.inf)

@@ -1,0 +1,98 @@
+"""The Triton back end: forward-backward and the best path in one launch a batch. The rest is the torch back end's."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+import triton
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from alner.arrays import Ints, row_of_item
+from alner.crf import triton_kernels
+from alner.crf.backend import Potentials
+from alner.crf.torch_backend import entropy, messages, top_k, with_infinities
+from alner.errors import AlnerError
+
+__all__ = ["best_path", "entropy", "log_likelihood", "log_partition", "marginals", "messages", "top_k"]
+
+MOST_TAGS = 128  # their transitions must fit in the registers of one program
+
+
+class _LogPartition(torch.autograd.Function):
+    """In float64, since a likelihood is the difference of two."""
+
+    @staticmethod
+    def forward(ctx: Any, emissions: Tensor, table: Tensor, offsets: Ints, with_counts: bool) -> Tensor:
+        log_z, ctx.marginals, ctx.counts = _sweep(emissions, table, offsets, with_counts)
+        ctx.offsets = offsets
+        return log_z
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        weights = upstream.to(ctx.marginals.dtype)
+        of_table = (weights[:, None, None] * ctx.counts).sum(0) if len(ctx.counts) else None
+        return weights[row_of_item(ctx.offsets), None] * ctx.marginals, of_table, None, None
+
+
+def log_partition(chain: Potentials) -> Tensor:
+    emissions, table = _inputs(chain)
+    log_z = _LogPartition.apply(emissions, table, chain.offsets, table.requires_grad)
+    return with_infinities(log_z).to(emissions.dtype)
+
+
+def log_likelihood(chain: Potentials, allowed: Tensor) -> Tensor:
+    """The constrained sentences and the free ones go into one launch."""
+    emissions, table = _inputs(chain)
+    both = torch.cat([emissions.masked_fill(~allowed, -math.inf), emissions])
+    offsets = np.concatenate([chain.offsets, chain.offsets[1:] + len(emissions)])
+    constrained, free = with_infinities(_LogPartition.apply(both, table, offsets, table.requires_grad)).chunk(2)
+    return (constrained - free).to(emissions.dtype)
+
+
+@torch.no_grad()
+def marginals(chain: Potentials) -> Tensor:
+    return _sweep(*_inputs(chain), chain.offsets, False)[1]
+
+
+@torch.no_grad()
+def best_path(chain: Potentials) -> Tensor:
+    emissions, table = _inputs(chain)
+    origins, path = (
+        torch.empty_like(emissions, dtype=torch.int32),
+        emissions.new_empty(len(emissions), dtype=torch.long),
+    )
+    _launch(triton_kernels.best_path, emissions, chain.offsets, table, origins, path)
+    return path
+
+
+def _sweep(emissions: Tensor, table: Tensor, offsets: Ints, with_counts: bool) -> tuple[Tensor, Tensor, Tensor]:
+    log_z = emissions.new_empty(len(offsets) - 1, dtype=torch.float64)
+    alphas, found = torch.empty_like(emissions), torch.empty_like(emissions)
+    counts = table.new_zeros(len(log_z) * with_counts, *table.shape)
+    _launch(triton_kernels.forward_backward, emissions, offsets, table, log_z, alphas, found, counts, COUNT=with_counts)
+    return log_z, found, counts
+
+
+def _launch(kernel: Any, emissions: Tensor, offsets: Ints, *tensors: Tensor, **constants: bool) -> None:
+    width = max(triton.next_power_of_2(emissions.shape[1]), 2)
+    arguments = emissions, torch.from_numpy(offsets).to(emissions.device), *tensors, emissions.shape[1]
+    with torch.cuda.device_of(emissions):
+        kernel[(len(offsets) - 1,)](*arguments, WIDTH=width, num_warps=warps_for(width), **constants)
+
+
+def warps_for(width: int) -> int:
+    return min(max(width * width // 512, 1), 16)
+
+
+def _inputs(chain: Potentials) -> tuple[Tensor, Tensor]:
+    if chain.emissions.is_cpu and not triton.knobs.runtime.interpret:
+        raise AlnerError("The triton back end needs tensors on a GPU. On the CPU, choose numba or torch.")
+    if len(chain.start) > MOST_TAGS:
+        raise AlnerError(f"The triton back end takes {MOST_TAGS} tags at most, not {len(chain.start)}. Choose torch.")
+    dtype = torch.promote_types(chain.emissions.dtype, torch.float32)
+    rows = torch.cat([chain.transitions, chain.start[None]])
+    table = torch.cat([rows, torch.nn.functional.pad(chain.end, (0, 1))[:, None]], dim=1)
+    return chain.emissions.to(dtype).contiguous(), table.to(dtype)
