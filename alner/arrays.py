@@ -3,7 +3,7 @@
 Axes throughout the package: S sentences, T tokens of all sentences, K tags, V distinct words, D vector size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -34,3 +34,20 @@ def chunks(offsets: Ints, size: int) -> Iterator[Ints]:
         last = max(first + 1, int(np.searchsorted(offsets, offsets[first] + size, side="right")) - 1)
         yield np.arange(first, last)
         first = last
+
+
+def by_length(lengths: Ints, size: int, jitter: Floats | None = None) -> list[Ints]:
+    """Batches of rows of like length, each of at most `size` items once padded. A longer row is a batch of its own."""
+    order = np.argsort(lengths if jitter is None else lengths + jitter, kind="stable")
+    cuts, longest = [0], 0
+    for place, length in enumerate(lengths[order].tolist()):
+        longest = max(longest, length)
+        if place > cuts[-1] and (place + 1 - cuts[-1]) * longest > size:
+            cuts.append(place)
+            longest = length
+    return np.split(order, cuts[1:])
+
+
+def shared_places(new: Sequence[object], old: Sequence[object]) -> tuple[list[int], list[int]]:
+    """The places, in each list, of the names that both have."""
+    return [i for i, name in enumerate(new) if name in old], [old.index(name) for name in new if name in old]

@@ -32,6 +32,11 @@ def require_at_least(name: str, value: float | None, least: float) -> None:
         raise AlnerError(f"{name} is {value}. It must be at least {least}.")
 
 
+def require_share(name: str, value: float | None) -> None:
+    if value is not None and not 0 <= value < 1:
+        raise AlnerError(f"{name} is {value}. It must be at least 0 and below 1.")
+
+
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Around a command: warnings are single lines, and a fault of the input is one message and exit status 1."""

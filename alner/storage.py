@@ -76,6 +76,22 @@ class Bundle:
     values: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
+    def with_parts(self, parts: dict[str, "Bundle"]) -> "Bundle":
+        """This one, with others inside it."""
+        values = self.values.get("parts", {}) | {name: part.values for name, part in parts.items()}
+        arrays = {f"{name}/{key}": array for name, part in parts.items() for key, array in part.arrays.items()}
+        return Bundle(self.values | {"parts": values}, self.arrays | arrays)
+
+    def part(self, name: str) -> "Bundle | None":
+        if name not in self.values.get("parts", {}):
+            return None
+        arrays = {key[len(name) + 1 :]: array for key, array in self.arrays.items() if key.startswith(f"{name}/")}
+        return Bundle(self.values["parts"][name], arrays)
+
+    @property
+    def own_arrays(self) -> dict[str, np.ndarray]:
+        return {key: array for key, array in self.arrays.items() if "/" not in key}
+
     def write(self, path: Path, version: int) -> None:
         data = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in self.arrays.items()})
         arrays_path = path.with_name(f"{path.stem}-{hashlib.sha256(data).hexdigest()[:12]}.safetensors")

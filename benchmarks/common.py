@@ -2,7 +2,8 @@
 
 import argparse
 import platform
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import torch
@@ -19,6 +20,14 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def parts_from_arguments(description: str | None, *parts: Callable) -> tuple[Path, list[Callable]]:
+    """The folder of corpora, and those of the parts that `--parts` names."""
+    by_name, parser = {part.__name__: part for part in parts}, arguments(description)
+    parser.add_argument("--parts", nargs="+", choices=by_name, default=list(by_name))
+    options = parser.parse_args()
+    return options.corpora, [by_name[name] for name in options.parts]
+
+
 def files(corpora: Path, name: str, train: str = "train.tsv", test: str = "test.tsv") -> list[str]:
     return [f"data.train={corpora / name / train}", f"data.test={corpora / name / test}"]
 
@@ -29,7 +38,9 @@ def curves(overrides: Sequence[str], seeds: Iterable[int] = SEEDS) -> list[Curve
     for seed in seeds:
         simulation = build_simulation(compose([*overrides, f"seed={seed}"]), splits)
         simulation.learner.tagger.prepare(splits.test.words)
-        found.append(list(simulation.rounds()))
+        for point in simulation.rounds():
+            print(f"seed {seed}, {point['tokens_asked']:,} tokens: F1 {point['f1']:.3f}", end="\r", file=sys.stderr)
+        found.append(simulation.curve)
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from alner.analysis import cost_for, mean_curve
 from alner.settings import compose, load_splits
-from benchmarks.common import arguments, curves, files, row, table
+from benchmarks.common import curves, files, parts_from_arguments, row, table
 from benchmarks.crfsuite_peer import Peer
 
 SIZES = (5_000, 10_000, 20_000)
@@ -44,14 +44,7 @@ def all_labels(corpora: Path) -> None:
         row(f"CRFsuite, {scheme}, c2={c2}", f"{peer.f1(splits.test):.3f}")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (ncbi, germeval, all_labels)}
-    parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    options = parser.parse_args()
-    for name in options.parts:
-        parts[name](options.corpora)
-
-
 if __name__ == "__main__":
-    main()
+    corpora, parts = parts_from_arguments(__doc__, ncbi, germeval, all_labels)
+    for part in parts:
+        part(corpora)

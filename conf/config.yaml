@@ -3,6 +3,8 @@ defaults:
   - _self_
   - data: demo
   - model: frozen_transformer_crf
+  - committee: none
+  - consumer: none
   - acquisition: margin
   - selection: diverse
   - loop: active
@@ -14,6 +16,7 @@ seed: 0
 device: auto
 output_dir: null  # a new folder under outputs/
 resume: null      # a run's folder, to go on with
+replay: null      # a run's folder, on whose sample to train another tagger
 
 # alner chooses the run's folder and writes the config itself, since Hydra would write over what is there.
 hydra:

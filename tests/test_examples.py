@@ -3,6 +3,7 @@
 import json
 import re
 
+from benchmarks import gpu
 from tests.conftest import ROOT
 
 
@@ -21,7 +22,7 @@ def test_the_notebook(tmp_path, monkeypatch):
 
 
 def test_the_readme(tiny_encoder, monkeypatch):
-    monkeypatch.setattr("alner.taggers.encoder.ENGLISH", tiny_encoder)
+    monkeypatch.setattr("alner.taggers.encoders.pretrained.ENGLISH", tiny_encoder)
     names = {}
     exec(python_in("README.md"), names)
     assert names["learner"].tagger.predict(["Mutations cause Wilson disease."]) == [[(16, 30, "Disease")]]
@@ -31,3 +32,8 @@ def test_the_crf_page():
     names = {}
     exec(python_in("docs/crf.md"), names)
     assert names["emissions"].grad.isfinite().all()
+
+
+def test_the_gpu_benchmark_runs_without_one(capsys):
+    gpu.main(["--device", "cpu", "--small"])
+    assert capsys.readouterr().out.count("| transformer_crf") == 3

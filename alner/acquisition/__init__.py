@@ -1,6 +1,8 @@
 """Which sentences to ask about: a utility scores them, and a selection rule makes the batch."""
 
+from alner.acquisition.disagreement import BALD, FComplement, VariationRatio, VoteEntropy
 from alner.acquisition.diverse import Diverse
+from alner.acquisition.geometric import Badge, Coreset
 from alner.acquisition.selection import Candidates, Selection, Top
 from alner.acquisition.utilities import (
     MNLP,
@@ -8,6 +10,7 @@ from alner.acquisition.utilities import (
     LeastConfidence,
     Longest,
     Margin,
+    MembersUtility,
     PosteriorUtility,
     Random,
     SequenceEntropy,
@@ -19,13 +22,18 @@ from alner.acquisition.utilities import (
 )
 
 __all__ = [
+    "BALD",
     "MNLP",
+    "Badge",
     "Candidates",
+    "Coreset",
     "Diverse",
     "Entropy",
+    "FComplement",
     "LeastConfidence",
     "Longest",
     "Margin",
+    "MembersUtility",
     "PosteriorUtility",
     "Random",
     "Selection",
@@ -36,4 +44,6 @@ __all__ = [
     "TokenUtility",
     "Top",
     "Utility",
+    "VariationRatio",
+    "VoteEntropy",
 ]

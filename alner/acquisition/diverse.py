@@ -10,7 +10,7 @@ from alner.acquisition.selection import Candidates, Selection
 from alner.acquisition.utilities import Margin
 from alner.arrays import Floats, Ints, offsets_of, row_of_item
 from alner.crf.compilation import serial
-from alner.errors import AlnerError
+from alner.errors import require_share
 
 _BLOCK = 256  # candidates looked at together
 _MOST_CANDIDATES = 4096  # beyond the batch's own size
@@ -44,12 +44,11 @@ class Diverse(Selection):
     """
 
     def __init__(self, threshold: float = 0.5) -> None:
-        if not 0 <= threshold < 1:
-            raise AlnerError(f"selection.threshold is {threshold}. It must be at least 0 and below 1.")
+        require_share("selection.threshold", threshold)
         self.threshold = threshold
 
     def __call__(self, candidates: Candidates, n: int) -> Ints:
-        ranking = _distinct(candidates)[: n + _MOST_CANDIDATES]
+        ranking = candidates.distinct()[: n + _MOST_CANDIDATES]
         waiting, seen = _doubts(candidates, ranking), 0
         heap: list[tuple[float, int, _Doubts]] = []
         batch: list[_Doubts] = []
@@ -73,12 +72,6 @@ class Diverse(Selection):
     def _discounted(self, doubts: _Doubts) -> float:
         kept = np.minimum((1 - doubts.nearest) / (1 - self.threshold), 1)
         return doubts.utility * max(float((doubts.shares * kept).sum()), 0)
-
-
-def _distinct(candidates: Candidates) -> Ints:
-    ranking = candidates.ranking()
-    ranking = ranking[~np.isin(candidates.words.keys[ranking], candidates.asked)]
-    return ranking[np.sort(np.unique(candidates.words.keys[ranking], return_index=True)[1])]
 
 
 def _doubts(candidates: Candidates, ranking: Ints) -> Iterator[_Doubts]:

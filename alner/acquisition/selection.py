@@ -17,8 +17,8 @@ class Candidates:
     utility: Floats
     """[S]"""
     tagger: Tagger
-    asked: Ints
-    """The `Words.keys` of the sentences that are answered or pending."""
+    asked: Words
+    """The sentences that are answered or pending."""
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
@@ -32,8 +32,17 @@ class Candidates:
         """Rows, best first, with ties in random order."""
         return np.lexsort((self.rng.random(len(self.utility)), -self.utility))
 
+    def distinct(self) -> Ints:
+        """The ranking without exact duplicates, of a better candidate or of a sentence that was asked."""
+        ranking = self.ranking()
+        ranking = ranking[~np.isin(self.words.keys[ranking], self.asked.keys)]
+        return ranking[np.sort(np.unique(self.words.keys[ranking], return_index=True)[1])]
+
 
 class Selection(ABC):
+    uses_utility = True
+    """If not, none is computed, and it is 0 for every candidate."""
+
     @abstractmethod
     def __call__(self, candidates: Candidates, n: int) -> Ints:
         """Up to n different rows of the candidates, in the order in which to ask them."""

@@ -4,49 +4,78 @@ p_i is the marginal distribution at token i of n; y* and y** are the best two pa
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 import numpy as np
 import torch
 
 from alner.arrays import Floats
-from alner.corpus import Words
+from alner.corpus import Tagset, Words
 from alner.crf import Distribution
 from alner.errors import require_choice
-from alner.taggers import Tagger
+from alner.taggers import Model
+from alner.taggers.base import CHUNK
 
 
 class Utility(ABC):
     uses_model = True
     """A baseline that does not is taken strictly by rank, whatever the selection rule."""
+    needs_committee = False
+    needs_probabilities = False
 
     @abstractmethod
-    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+    def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
         """[S]"""
 
 
-class PosteriorUtility(Utility):
-    """A function of one model's posterior."""
+class MembersUtility(Utility):
+    """A function of the members' posteriors. A tagger without a committee is the only member."""
 
-    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
-        values = np.concatenate([self.of(posterior) for posterior in tagger.posteriors(words)])
-        return np.where((values < 0) & (values > -1e-6), 0, values)  # rounding can take certainty a little too far
+    needs_probabilities = True
+
+    def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
+        chunks = zip(model.members(words, rng), words.chunks(CHUNK), strict=True)
+        values = np.concatenate([self.of_members(*chunk, model.tagger.fitted_tagset) for chunk in chunks])
+        return np.where((values < 0) & (values > -1e-4), 0, values)  # rounding can take certainty a little too far
+
+    @abstractmethod
+    def of_members(self, members: Iterable[Distribution], words: Words, tagset: Tagset) -> Floats:
+        """[S] for a chunk. The members can be read once."""
+
+
+class PosteriorUtility(MembersUtility):
+    """A function of one posterior. On a committee, it is the mean of the members' values."""
+
+    def of_members(self, members: Iterable[Distribution], words: Words, tagset: Tagset) -> Floats:
+        return np.mean([self.of(member) for member in members], axis=0)
 
     @abstractmethod
     def of(self, posterior: Distribution) -> Floats:
         """[S]"""
 
 
-class TokenUtility(PosteriorUtility):
-    """The `mean`, `sum` or `max` over a sentence of a function of each token's marginals."""
+class TokenScores(MembersUtility):
+    """The `mean`, `sum` or `max` over a sentence of a number for each token."""
 
     def __init__(self, aggregate: str = "mean") -> None:
         require_choice("acquisition.aggregate", aggregate, ("mean", "sum", "max"))
         self.aggregate = aggregate
 
-    def of(self, posterior: Distribution) -> Floats:
+    def of_members(self, members: Iterable[Distribution], words: Words, tagset: Tagset) -> Floats:
         reduction = np.maximum if self.aggregate == "max" else np.add
-        values = reduction.reduceat(_floats(self.of_tokens(posterior.marginals())), posterior.offsets[:-1])
-        return values / posterior.lengths if self.aggregate == "mean" else values
+        values = reduction.reduceat(_floats(self.of_each_token(members)), words.offsets[:-1])
+        return values / words.lengths if self.aggregate == "mean" else values
+
+    @abstractmethod
+    def of_each_token(self, members: Iterable[Distribution]) -> torch.Tensor:
+        """[T]"""
+
+
+class TokenUtility(TokenScores):
+    """A function of each token's marginals. On a committee, those are the members' mean."""
+
+    def of_each_token(self, members: Iterable[Distribution]) -> torch.Tensor:
+        return self.of_tokens(mean_of(member.marginals() for member in members))
 
     @abstractmethod
     def of_tokens(self, marginals: torch.Tensor) -> torch.Tensor:
@@ -62,6 +91,8 @@ class LeastConfidence(TokenUtility):
 
 class Margin(TokenUtility):
     """1 - (largest - second largest of p_i)"""
+
+    needs_probabilities = False
 
     def of_tokens(self, marginals: torch.Tensor) -> torch.Tensor:
         largest, tag = marginals.max(-1, keepdim=True)
@@ -109,7 +140,7 @@ class Random(Utility):
 
     uses_model = False
 
-    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+    def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
         return rng.random(len(words))
 
 
@@ -118,7 +149,7 @@ class Longest(Utility):
 
     uses_model = False
 
-    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+    def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
         return words.lengths.astype(float)
 
 
@@ -127,8 +158,17 @@ class Shortest(Utility):
 
     uses_model = False
 
-    def __call__(self, tagger: Tagger, words: Words, rng: np.random.Generator) -> Floats:
+    def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
         return 1 / words.lengths
+
+
+def mean_of(values: Iterable[torch.Tensor]) -> torch.Tensor:
+    """On the device of the first, and with one of them in memory at a time."""
+    rest = iter(values)
+    total, count = next(rest), 1
+    for value in rest:
+        total, count = total + value.to(total), count + 1
+    return total / count
 
 
 def _floats(values: torch.Tensor) -> Floats:

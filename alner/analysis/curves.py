@@ -19,7 +19,7 @@ _HELD = 3  # points of the grid
 
 def write_curve(curve: Curve, path: Path) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, curve[0], lineterminator="\n")
+        writer = csv.DictWriter(file, dict.fromkeys(name for point in curve for name in point), lineterminator="\n")
         writer.writeheader()
         writer.writerows({name: round(value, 6) for name, value in point.items()} for point in curve)
 

@@ -16,6 +16,7 @@ _SERIES = {
     "f1": {"label": "F1", "color": "#0072B2", "marker": "o", "linewidth": 2, "zorder": 3},
     "precision": {"label": "Precision", "color": "#E69F00", "marker": "^", "linestyle": "--", "linewidth": 1},
     "recall": {"label": "Recall", "color": "#009E73", "marker": "v", "linestyle": ":", "linewidth": 1.2},
+    "consumer_f1": {"label": "F1 of the consumer", "color": "#D55E00", "marker": "s", "linewidth": 2, "zorder": 4},
 }
 
 
@@ -26,7 +27,8 @@ def plot_curve(curve: Curve, unit: str, title: str, path: Path) -> None:
     axes = figure.subplots()
     costs = [point[unit] for point in curve]
     for name, style in _SERIES.items():
-        axes.plot(costs, [point[name] for point in curve], markersize=3.5, clip_on=False, **style)  # type: ignore[arg-type]
+        if points := [(point[unit], point[name]) for point in curve if name in point]:
+            axes.plot(*zip(*points, strict=True), markersize=3.5, clip_on=False, **style)  # type: ignore[arg-type]
     axes.annotate(f"{curve[-1]['f1']:.3f}", (costs[-1], curve[-1]["f1"]), xytext=(6, -3), textcoords="offset points")
     axes.set(xlabel=_AXES[unit], ylabel="Score on the test set", xlim=(0, 1.1 * max(costs[-1], 1)), ylim=(0, 1))
     axes.set_title(title, loc="left", fontsize=10, parse_math=False, pad=10)

@@ -12,6 +12,7 @@ def predict(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A column file, JSON Lines or a saved dataset.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="JSON Lines if it ends in .jsonl, else columns.")],
     encoder: Annotated[str | None, typer.Option(help="The encoder's folder, if it has moved.")] = None,
+    device: Annotated[str, typer.Option(help="auto takes a GPU where there is one.")] = "auto",
     encoding: Encoding = "utf-8",
     scheme: Scheme = None,
     token_column: TokenColumn = None,
@@ -26,7 +27,7 @@ def predict(
             raise FileError(output, "this is the input, whose labels would be lost. Choose another output.")
         if output.is_dir():
             raise FileError(output, "this is a folder. Give the name of a file to write.")
-        tagger = load_model(model_dir, **({"encoder": encoder} if encoder else {}))
+        tagger = load_model(model_dir, device=device, **({"encoder": encoder} if encoder else {}))
         corpus = read(
             source,
             language=tagger.language,

@@ -71,10 +71,7 @@ class Tagset:
 
     def spans(self, path: Ints, offsets: Ints) -> list[list[Span]]:
         """Each sentence's spans, in tokens, from the legal paths of all sentences."""
-        roles = np.array([tag.role for tag in self.tags])
-        inside, continues = (roles != OUTSIDE)[path], np.isin(roles, ["I", "E"])[path]
-        starts = np.flatnonzero(inside & ~continues)
-        ends = np.flatnonzero(inside & ~np.append(continues[1:], False)) + 1
+        starts, ends = self.extents(path)
         rows = row_of_item(offsets)[starts]
         spans: list[list[Span]] = [[] for _ in offsets[1:]]
         for row, start, end, tag in np.stack(
@@ -82,6 +79,12 @@ class Tagset:
         ).tolist():
             spans[row].append(Span(start, end, self.tags[tag].label))
         return spans
+
+    def extents(self, path: Ints) -> tuple[Ints, Ints]:
+        """Where the spans of legal paths start and end, counted over all tokens."""
+        roles = np.array([tag.role for tag in self.tags])
+        inside, continues = (roles != OUTSIDE)[path], np.isin(roles, ["I", "E"])[path]
+        return np.flatnonzero(inside & ~continues), np.flatnonzero(inside & ~np.append(continues[1:], False)) + 1
 
     def pattern(self, length: int, label: str) -> Bools:
         """[length + 1, K]: the tags of exactly this span, then those that the next token may have."""

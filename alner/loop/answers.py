@@ -137,6 +137,16 @@ class AnswerLog:
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
 
+    @classmethod
+    def of(cls, saved: Iterable[dict[str, Any]]) -> AnswerLog:
+        log = cls()
+        for entry in saved:
+            log.append(Entry(entry["id"], Answer(**entry["answer"]), entry["round"]))
+        return log
+
+    def to_list(self) -> list[dict[str, Any]]:
+        return [{"id": entry.id, "round": entry.round, "answer": entry.answer.to_dict()} for entry in self]
+
     def __iter__(self) -> Iterator[Entry]:
         return iter(self._entries.values())
 

@@ -23,16 +23,21 @@ _COLUMNS = {
 class Display:
     def __init__(self) -> None:
         self._console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
-        self._has_heading = False
+        self._last_round: float | None = None
 
     def say(self, text: str) -> None:
         self._console.print(text)
 
     def show_round(self, point: Point) -> None:
-        if not self._has_heading:
+        if self._last_round is None:
             self._console.print("\n" + "  ".join(heading for heading, _ in _COLUMNS.values()), style="bold")
-            self._has_heading = True
-        self.say("  ".join(f"{point[name]:>{len(heading)}{form}}" for name, (heading, form) in _COLUMNS.items()))
+        cells = [f"{point[name]:>{len(heading)}{form}}" for name, (heading, form) in _COLUMNS.items()]
+        if point["round"] == self._last_round:
+            cells = []
+        if "consumer_f1" in point:
+            cells.append(f"consumer: F1 {point['consumer_f1']:.3f}, fit {point['consumer_fit_time']:.1f} s")
+        self.say("  ".join(cells))
+        self._last_round = point["round"]
 
     @contextmanager
     def bar(self, description: str) -> Iterator[Callable[[float, float], None]]:

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from alner.acquisition import Candidates, Diverse, Margin, Random, Selection, Top, Utility
-from alner.arrays import Ints
+from alner.acquisition import Diverse, Margin, Selection, Utility
+from alner.arrays import Bools
 from alner.corpus import Corpus
 from alner.errors import AlnerError, FileError, require_at_least
 from alner.loop.answers import Answer, AnswerLog, Entry, Query
+from alner.loop.selector import Selector
+from alner.loop.shortlist import Shortlist
 from alner.storage import Bundle, read_json, user_path
-from alner.taggers import Example, Examples, FrozenTransformerCRF, Tagger
+from alner.taggers import Example, Examples, FrozenTransformerCRF, Model
 
 STATE_FILE = "state.json"
 STATE_VERSION = 1
@@ -25,8 +27,8 @@ class ActiveLearner:
     """One learner serves simulations and people. Its state is its settings, the log of answers and the last model.
 
     `pool` is a corpus, whose labels are dropped unseen, or a list of texts. With `types`, answers may use only those,
-    and `add_type` adds more; without, an answer is taken to mark every entity of any type. `subsample` limits how many
-    sentences are scored for a batch. One thread at a time may call a learner.
+    and `add_type` adds more; without, an answer is taken to mark every entity of any type. `tagger` may be wrapped in a
+    committee. `subsample` limits the sentences that are scored for a batch. One thread at a time may call a learner.
     """
 
     def __init__(
@@ -34,28 +36,27 @@ class ActiveLearner:
         pool: Corpus | Iterable[str],
         types: Iterable[str] | None = None,
         *,
-        tagger: Tagger | None = None,
+        tagger: Model | None = None,
         utility: Utility | None = None,
         selection: Selection | None = None,
-        subsample: int | None = None,
+        subsample: int | Shortlist | None = None,
         seed: int = 0,
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
             raise AlnerError("The pool must be a corpus, as from alner.read, or a list of texts, and `types` a list.")
-        require_at_least("The subsample", subsample, 1)
         require_at_least("The seed", seed, 0)
-        language = tagger.language if tagger else "en"
+        language = tagger.tagger.language if tagger else "en"
         self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
         self.types = None if types is None else tuple(dict.fromkeys(types))
-        self.tagger = tagger or FrozenTransformerCRF(self.pool.language)
+        model = tagger or FrozenTransformerCRF(self.pool.language)
+        self.tagger = model.tagger
         if self.pool.language not in ("en", self.tagger.language):
             raise AlnerError(
                 f"The pool's language is {self.pool.language}, and the tagger's {self.tagger.language}. "
                 f"Make the tagger with language={self.pool.language!r}."
             )
-        self.utility = utility or Margin()
-        self.selection = selection or Diverse()
-        self.subsample, self.seed = subsample, seed
+        shortlist = subsample if isinstance(subsample, Shortlist) else Shortlist(subsample)
+        self.selector, self.seed = Selector(model, utility or Margin(), selection or Diverse(), shortlist), seed
         self.round = 0
         """The number of fits so far."""
         self.log = AnswerLog()
@@ -71,6 +72,11 @@ class ActiveLearner:
         """Proposed, and neither answered nor released."""
         return [self.query(query_id) for query_id in self._pending]
 
+    @property
+    def remaining(self) -> int:
+        """The number of sentences that are neither answered nor pending."""
+        return int((~self._taken()).sum())
+
     def query(self, query_id: str) -> Query:
         sentence = self.pool[self._row(query_id)]
         tokens = tuple(map(tuple, sentence.tokens.tolist()))
@@ -79,11 +85,11 @@ class ActiveLearner:
     def propose(self, n: int) -> list[Query]:
         """Up to n queries, none of them answered or pending. Until there is a model, they are a random sample."""
         require_at_least("The number of queries", n, 0)
-        taken = np.zeros(len(self.pool), dtype=bool)
-        taken[[self._rows[query_id] for query_id in (*self._pending, *(e.answer.query_id for e in self.log))]] = True
+        taken = self._taken()
         if not n or taken.all():
             return []
-        rows = self._select(np.flatnonzero(~taken), self.pool.words.keys[taken], n)
+        free, asked = np.flatnonzero(~taken), np.flatnonzero(taken)
+        rows = self.selector(self.pool.words, free, asked, n, self.round, self.rng("select"))
         queries = [self.query(self.pool[row].id) for row in rows]
         for query in queries:
             self._pending[query.id] = None
@@ -112,12 +118,15 @@ class ActiveLearner:
 
     def fit(self) -> None:
         """Fit the tagger on the labels that hold now, and start the next round. Without any, there is no model."""
-        entries = [entry for entry in self._current() if not entry.answer.audit]
-        if entries:
-            self.tagger.fit(Examples([self._example(entry) for entry in entries], self.pool.kind), self._rng("fit"))
+        if (examples := self.examples()).items:
+            self.selector.model.fit(examples, self.rng("fit"))
         else:
             self.tagger.tagset = None
         self.round += 1
+
+    def examples(self) -> Examples:
+        """What a tagger is fitted on: the labels that hold now, without the audit's."""
+        return Examples([self._example(entry) for entry in self._current() if not entry.answer.audit], self.pool.kind)
 
     def labelled(self) -> Corpus:
         """The labels that hold now, a document for each sentence, in the order of their rounds."""
@@ -153,18 +162,17 @@ class ActiveLearner:
         self.restore(Bundle.read(path, STATE_VERSION))
 
     def state(self) -> Bundle:
-        model = self.tagger.state() if self.tagger.tagset is not None else Bundle({})
+        model = {} if self.tagger.tagset is None else {"model": self.selector.model.state()}
         values = {
             "round": self.round,
             "seed": self.seed,
             "types": self.types,
-            "log": [{"id": entry.id, "round": entry.round, "answer": entry.answer.to_dict()} for entry in self.log],
+            "log": self.log.to_list(),
             "pending": list(self._pending),
             "first_asked": self._first_asked.copy(),
             "sentences": {query_id: self._key(query_id) for query_id in self._mentioned()},
-            "model": model.values,
         }
-        return Bundle(values, model.arrays)
+        return Bundle(values).with_parts(model | {"shortlist": self.selector.shortlist.state()})
 
     def restore(self, state: Bundle) -> None:
         values = state.values
@@ -173,31 +181,23 @@ class ActiveLearner:
                 raise AlnerError(
                     f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with."
                 )
-        if values["model"]:
-            self.tagger.restore(Bundle(values["model"], state.arrays))
+        if model := state.part("model"):
+            self.selector.model.restore(model)
+        if shortlist := state.part("shortlist"):
+            self.selector.shortlist.restore(shortlist)
         self.round, self.seed = values["round"], values["seed"]
         if values["types"] is not None:
             self.types = tuple(dict.fromkeys((*values["types"], *(self.types or ()))))
         self._pending, self._first_asked = dict.fromkeys(values["pending"]), dict(values["first_asked"])
-        self.log, self._examples = AnswerLog(), {}
-        for entry in values["log"]:
-            self.log.append(Entry(entry["id"], Answer(**entry["answer"]), entry["round"]))
+        self.log, self._examples = AnswerLog.of(values["log"]), {}
 
-    def _select(self, rows: Ints, asked: Ints, n: int) -> Ints:
-        rng = self._rng("select")
-        utility = Random() if self.tagger.tagset is None else self.utility
-        if not utility.uses_model:
-            words = self.pool.words.take(rows)
-            return rows[Top()(Candidates(words, utility(self.tagger, words, rng), self.tagger, asked, rng), n)]
-        size = max(self.subsample or len(rows), n)
-        sample = np.sort(rng.choice(rows, size, replace=False)) if size < len(rows) else rows
-        words = self.pool.words.take(sample)
-        self.tagger.prepare(words)
-        chosen = sample[self.selection(Candidates(words, utility(self.tagger, words, rng), self.tagger, asked, rng), n)]
-        if len(chosen) == n or len(sample) == len(rows):
-            return chosen
-        asked = np.concatenate([asked, self.pool.words.keys[chosen]])  # the sample was mostly duplicates
-        return np.concatenate([chosen, self._select(np.setdiff1d(rows, sample), asked, n - len(chosen))])
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])
+
+    def _taken(self) -> Bools:
+        taken = np.zeros(len(self.pool), dtype=bool)
+        taken[[self._rows[query_id] for query_id in (*self._pending, *(e.answer.query_id for e in self.log))]] = True
+        return taken
 
     def _entry(self, given: Answer) -> Entry:
         answer = given.checked(self.pool[self._row(given.query_id)].text)
@@ -232,6 +232,3 @@ class ActiveLearner:
         if query_id not in self._rows:
             raise AlnerError(f"The pool has no sentence {query_id!r}. Use the `id` of a query from `propose`.")
         return self._rows[query_id]
-
-    def _rng(self, purpose: str) -> np.random.Generator:
-        return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])

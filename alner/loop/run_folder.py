@@ -16,7 +16,7 @@ from alner.storage import Bundle, read_json, remove_drafts, write_json, write_te
 
 RUN_VERSION = 1
 
-_RESULTS = ("config.yaml", "state", "model", "curve.csv", "curve.png", "labelled.jsonl", "report.txt")
+_RESULTS = ("config.yaml", "state", "model", "consumer", "curve.csv", "curve.png", "labelled.jsonl", "report.txt")
 
 
 class RunFolder:
@@ -69,9 +69,14 @@ class RunFolder:
     def write_results(self, simulation: Simulation) -> None:
         if simulation.learner.tagger.tagset is not None:
             simulation.learner.tagger.save(self.path / "model")
+        if simulation.consumer and simulation.consumer.tagger.tagset is not None:
+            simulation.consumer.tagger.save(self.path / "consumer")
         write(simulation.learner.labelled(), self.path / "labelled.jsonl")
         write_curve(simulation.curve, self.path / "curve.csv")
 
     def write_summary(self, simulation: Simulation, title: str) -> None:
         plot_curve(simulation.curve, simulation.schedule.budget_unit, title, self.path / "curve.png")
-        write_text(self.path / "report.txt", simulation.test.report(simulation.learner.tagger))
+        report = simulation.test.report(simulation.learner.tagger)
+        if consumer := simulation.consumer:
+            report += f"\nThe consumer, {consumer.tagger.name}\n\n{simulation.test.report(consumer.tagger)}"
+        write_text(self.path / "report.txt", report)

@@ -10,10 +10,15 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from alner.storage import user_path
 
-_PATHS = re.compile(
-    r"(\+{0,2}(?:data\.(?:train|dev|test|dataset)|model\.(?:encoder|cache_dir)|output_dir|resume|hydra\.sweep\.dir))=(.*)",
-    re.DOTALL,
+PATHS = (
+    *(f"data.{name}" for name in ("train", "dev", "test", "dataset")),
+    *(f"{group}.{name}" for group in ("model", "consumer") for name in ("encoder", "cache_dir", "vectors")),
+    "replay",
 )
+"""The settings that say where a run's inputs are."""
+
+_PATH_KEYS = "|".join(map(re.escape, (*PATHS, "output_dir", "resume", "hydra.sweep.dir")))
+_PATHS = re.compile(rf"(\+{{0,2}}(?:{_PATH_KEYS}))=(.*)", re.DOTALL)
 _OVERRIDE = re.compile(r"~|[+\w][^=\s]*=")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _SWEEP_VALUE = re.compile(rf"(?:{_QUOTED})(?=,|$)|[^,]+")
@@ -23,7 +28,13 @@ def for_hydra(arguments: Sequence[str]) -> list[str]:
     """Paths in quotes, and options last, since Hydra takes overrides only in one unbroken run."""
     overrides = [argument for argument in arguments if _OVERRIDE.match(argument)]
     options = [argument for argument in arguments if argument not in overrides]
-    return [*(quoted(override, is_sweep(arguments)) for override in overrides), *options]
+    return [*(quoted(override, is_sweep(arguments)) for override in for_resuming(overrides)), *options]
+
+
+def for_resuming(overrides: Sequence[str]) -> list[str]:
+    """A resumed run has its own taggers, whose keys Hydra must not look for in the default ones."""
+    resumes = any(override.startswith("resume=") and override != "resume=null" for override in overrides)
+    return [f"++{each}" if resumes and each.startswith(("model.", "consumer.")) else each for each in overrides]
 
 
 def is_sweep(arguments: Sequence[str]) -> bool:

@@ -9,7 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from alner.errors import AlnerError
-from alner.settings.command_line import quoted
+from alner.settings.command_line import for_resuming, quoted
 from alner.settings.schema import Settings, register
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -22,7 +22,7 @@ register()
 def compose(overrides: Sequence[str] = ()) -> Settings:
     """The settings that `alner train` would have with these overrides."""
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        return checked(hydra.compose("config", [quoted(override) for override in overrides]))
+        return checked(hydra.compose("config", [quoted(override) for override in for_resuming(overrides)]))
 
 
 def checked(config: DictConfig) -> Settings:

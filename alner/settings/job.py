@@ -3,15 +3,20 @@
 import sys
 from collections.abc import Iterable
 
+from alner.errors import AlnerError
 from alner.loop import Simulation
+from alner.loop.consumer import about_the_consumer
 from alner.loop.display import Display
 from alner.loop.run_folder import RunFolder
 from alner.settings.building import build_simulation
 from alner.settings.command_line import new_folder
 from alner.settings.data import Splits, load_splits
+from alner.settings.replaying import replay_settings
 from alner.settings.resuming import config_text, provenance_of, resumed_settings, take_up
 from alner.settings.schema import Settings
 from alner.storage import user_path, write_text
+from alner.taggers import Committee
+from alner.taggers.devices import out_of_memory
 
 
 def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
@@ -19,15 +24,21 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
 
     A resumed run takes from `settings` only what `overrides` name, and the rest from its saved config.
     """
+    keys = [override.lstrip("+~").partition("=")[0] for override in overrides]
     if settings.resume:
-        settings = resumed_settings(settings, (override.lstrip("+~").partition("=")[0] for override in overrides))
+        settings = resumed_settings(settings, keys)
+    elif settings.replay:
+        settings = replay_settings(settings, keys)
     display = Display()
     folder = RunFolder(user_path(settings.resume or settings.output_dir or new_folder()))
     if not settings.resume:
         folder.require_free()
     splits = load_splits(settings.data)
     simulation = build_simulation(settings, splits)
-    simulation.learner.tagger.load_resources()
+    simulation.learner.selector.model.load_resources()
+    if simulation.consumer:
+        with about_the_consumer():
+            simulation.consumer.tagger.load_resources()
     provenance, config = provenance_of(splits, simulation), config_text(settings, folder)
     with folder.locked():
         if settings.resume:
@@ -37,25 +48,33 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
             folder.start(config, provenance)
         _introduce(display, splits, folder, simulation)
         try:
-            _simulate(simulation, folder, display)
+            with out_of_memory("Close other programs, or start a run with a smaller loop.subsample or model."):
+                _simulate(simulation, folder, display)
+        except AlnerError as error:
+            raise AlnerError(f"{error} The finished rounds are kept: alner train resume={folder.path}") from None
         except KeyboardInterrupt:
             print(f"\nStopped. Go on with: alner train resume={folder.path}", file=sys.stderr)
             raise SystemExit(130) from None
         folder.write_summary(simulation, _title(settings, splits, simulation))
     last = simulation.curve[-1]
-    display.say(f"\nF1 {last['f1']:.3f} from {last['tokens_asked']:,} tokens. The results are in {folder.path}")
+    also = f" ({last['consumer_f1']:.3f} for the consumer)" if simulation.consumer else ""
+    display.say(f"\nF1 {last['f1']:.3f}{also} from {last['tokens_asked']:,} tokens. The results are in {folder.path}")
     return simulation
 
 
 def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> None:
     learner, schedule = simulation.learner, simulation.schedule
-    whole_pool = schedule.budget is None or (learner.utility.uses_model and learner.subsample is None)
+    whole_pool = schedule.budget is None or (
+        learner.selector.utility.uses_model and not learner.selector.shortlist.size
+    )
     scored = {"test": simulation.test, "dev": simulation.dev}
     corpora = {part: evaluator.gold for part, evaluator in scored.items() if evaluator}
     for part, corpus in ({"train": learner.pool} | corpora).items():
         if part != "train" or whole_pool:
             with display.bar(f"Encoding the {part} set (once)") as bar:
-                learner.tagger.prepare(corpus.words, bar)
+                learner.selector.model.prepare(corpus.words, bar)
+                if simulation.consumer and part == "test":
+                    simulation.consumer.tagger.prepare(corpus.words, bar)
     with display.bar("Learning") as bar:
         for point in simulation.rounds():
             folder.commit(simulation)
@@ -80,7 +99,11 @@ def _introduce(display: Display, splits: Splits, folder: RunFolder, simulation: 
 
 
 def _title(settings: Settings, splits: Splits, simulation: Simulation) -> str:
-    learner = simulation.learner
-    parts = [learner.utility, learner.selection] if learner.utility.uses_model else [learner.utility]
-    strategy = "all labels" if settings.loop.passive else ", ".join(type(part).__name__ for part in parts)
-    return f"{learner.tagger.name} on {splits.name}\n{strategy}, seed {settings.seed}"
+    selector = simulation.learner.selector
+    committee = [selector.model] * isinstance(selector.model, Committee)
+    parts = [*committee, *[selector.utility] * selector.selection.uses_utility, selector.selection]
+    strategy = ", ".join(type(part).__name__ for part in (parts if selector.utility.uses_model else [selector.utility]))
+    if settings.replay or settings.loop.passive:
+        strategy = f"the sample of {user_path(settings.replay).name}" if settings.replay else "all labels"
+    consumer = f", for {simulation.consumer.tagger.name}," if simulation.consumer else ""
+    return f"{selector.model.tagger.name}{consumer} on {splits.name}\n{strategy}, seed {settings.seed}"

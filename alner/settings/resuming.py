@@ -12,16 +12,17 @@ from omegaconf import DictConfig, OmegaConf
 from alner.errors import AlnerError, FileError
 from alner.loop import Simulation
 from alner.loop.run_folder import RunFolder
+from alner.settings.command_line import PATHS
 from alner.settings.composing import checked
 from alner.settings.data import Splits
 from alner.settings.schema import Settings
 from alner.storage import user_path
 
 _PACKAGES = ("alner", "torch", "numba", "numpy", "transformers", "hydra-core")
-_PATHS = ("data.train", "data.dev", "data.test", "data.dataset", "model.encoder", "model.cache_dir")
-_MAY_CHANGE = ("loop.budget", "device", *_PATHS)  # hashes guard what the paths hold
+_MACHINE = [f"{group}.{name}" for group in ("model", "consumer") for name in ("batch_tokens", "backend", "precision")]
+_MAY_CHANGE = ("loop.budget", "device", *_MACHINE, *PATHS)  # hashes guard what the paths hold
 _GROUPS = {"loop": "loop.passive", "data": "data.dataset"} | {
-    group: f"{group}._target_" for group in ("model", "acquisition", "selection")
+    group: f"{group}._target_" for group in ("model", "committee", "consumer", "acquisition", "selection")
 }
 
 
@@ -37,31 +38,38 @@ def provenance_of(splits: Splits, simulation: Simulation) -> dict[str, Any]:
 def config_text(settings: Settings, folder: RunFolder) -> str:
     """With absolute paths, so that the run resumes from any working folder."""
     config = OmegaConf.structured(replace(settings, output_dir=str(folder.path.resolve()), resume=None))
-    for key in _PATHS:
+    for key in PATHS:
         if (value := OmegaConf.select(config, key)) and (path := user_path(value)).exists():
             OmegaConf.update(config, key, str(path.resolve()))
     return OmegaConf.to_yaml(config)
 
 
+def saved_config(folder: RunFolder) -> DictConfig:
+    folder.provenance()
+    try:
+        return cast(DictConfig, OmegaConf.load(folder.config_path))
+    except yaml.YAMLError:
+        raise FileError(folder.config_path, "this is not YAML. Undo the last change to it.") from None
+
+
 def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
     """A run's saved settings, with those few changes that leave its past rounds valid."""
-    saved = RunFolder(user_path(str(given.resume)))
-    saved.provenance()
-    try:
-        config = cast(DictConfig, OmegaConf.load(saved.config_path))
-    except yaml.YAMLError:
-        raise FileError(saved.config_path, "this is not YAML. Undo the last change to it.") from None
-    wanted = OmegaConf.structured(given)
+    config, wanted = saved_config(RunFolder(user_path(str(given.resume)))), OmegaConf.structured(given)
     for name in set(keys) - {"resume", "output_dir"}:
         key = _GROUPS.get(name, name)
         value = OmegaConf.select(wanted, key)
         if value != OmegaConf.select(config, key):
             if key not in _MAY_CHANGE:
-                remedy = f"Start a new run, or change only {', '.join(_MAY_CHANGE)}."
+                remedy = (
+                    "Start a new run, or change only loop.budget, device, batch_tokens, backend, precision or a path."
+                )
                 raise AlnerError(f"{name} cannot change on resume. {remedy}")
+            if key.endswith("batch_tokens") and not isinstance(value, int):
+                raise AlnerError(f"{name} is {value!r}. Give a whole number.")
             OmegaConf.update(config, key, value)
-    if "device" in config.model:
-        config.model.device = config.device
+    for part in (config.model, config.committee, config.consumer):
+        if "device" in part:
+            part.device = config.device
     return replace(checked(config), resume=given.resume)
 
 

@@ -1,10 +1,15 @@
 """The types of all settings. The values of a group's options stand in `conf/`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
+
+from alner.acquisition import Diverse, TokenUtility
+from alner.taggers import Bagging, Heterogeneous, MCDropout
+from alner.taggers.base import parameters_of
+from alner.taggers.loading import BUILT_IN
 
 
 @dataclass
@@ -35,14 +40,19 @@ class Loop:
     batch_size: int = MISSING
     seed_size: int = MISSING
     subsample: int | None = MISSING
+    rescore: float = MISSING
+    full_pass_every: int | None = MISSING
+    consumer_every: int | None = MISSING
 
 
 @dataclass
 class Settings:
-    """`model`, `acquisition` and `selection` are a class (`_target_`) and its arguments, so any package can add one."""
+    """Each group of type Any is a class (`_target_`) and its arguments, so any package can add one."""
 
     data: Data = field(default_factory=Data)
     model: Any = MISSING
+    committee: Any = MISSING
+    consumer: Any = MISSING
     acquisition: Any = MISSING
     selection: Any = MISSING
     loop: Loop = field(default_factory=Loop)
@@ -50,47 +60,16 @@ class Settings:
     device: str = MISSING
     output_dir: str | None = MISSING
     resume: str | None = MISSING
-
-
-@dataclass
-class _Part:
-    _target_: str = MISSING
-
-
-@dataclass
-class _FeatureCRF(_Part):
-    language: str = MISSING
-    scheme: str = MISSING
-    l2: float = MISSING
-    miss_margin: float = MISSING
-    tolerance: float = MISSING
-    max_iterations: int = MISSING
-
-
-@dataclass
-class _FrozenTransformerCRF(_FeatureCRF):
-    encoder: str | None = MISSING
-    revision: str | None = MISSING
-    layers: list[int] | None = MISSING
-    vector_norm: float = MISSING
-    cache_dir: str | None = MISSING
-    device: str = MISSING
-
-
-@dataclass
-class _TokenUtility(_Part):
-    aggregate: str = MISSING
-
-
-@dataclass
-class _Diverse(_Part):
-    threshold: float = MISSING
+    replay: str | None = MISSING
 
 
 def register() -> None:
+    """A group's option names one of these in its defaults, so that Hydra checks its keys and their types."""
     store = ConfigStore.instance()
     store.store("schema", Settings)
-    store.store("feature_crf", _FeatureCRF, group="schema")
-    store.store("frozen_transformer_crf", _FrozenTransformerCRF, group="schema")
-    store.store("token_utility", _TokenUtility, group="schema")
-    store.store("diverse", _Diverse, group="schema")
+    others = {"token_utility": TokenUtility, "diverse": Diverse}
+    committees = {"bagging": Bagging, "mc_dropout": MCDropout, "heterogeneous": Heterogeneous}
+    for name, kind in (BUILT_IN | committees | others).items():
+        types = {name: parameter.annotation for name, parameter in parameters_of(kind).items() if name != "tagger"}
+        fields = [(name, annotation, MISSING) for name, annotation in ({"_target_": str} | types).items()]
+        store.store(name, make_dataclass(kind.__name__, fields), group="schema")

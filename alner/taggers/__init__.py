@@ -1,8 +1,31 @@
-"""Taggers, their features and encoders, and saved models."""
+"""Taggers, their features and encoders, committees, and saved models."""
 
-from alner.taggers.base import Tagger
+from alner.taggers.base import Model, Tagger
+from alner.taggers.classic.classifiers import SVM, MaxEnt, NaiveBayes
+from alner.taggers.classic.hmm import HMM
+from alner.taggers.committees import Bagging, Committee, Heterogeneous, MCDropout
 from alner.taggers.examples import Example, Examples
-from alner.taggers.linear_crf import FeatureCRF, FrozenTransformerCRF
+from alner.taggers.linear.crf import FeatureCRF, FrozenTransformerCRF
 from alner.taggers.loading import load_model
+from alner.taggers.neural.bilstm import BiLSTMCRF
+from alner.taggers.neural.transformer import TransformerCRF
 
-__all__ = ["Example", "Examples", "FeatureCRF", "FrozenTransformerCRF", "Tagger", "load_model"]
+__all__ = [
+    "HMM",
+    "SVM",
+    "Bagging",
+    "BiLSTMCRF",
+    "Committee",
+    "Example",
+    "Examples",
+    "FeatureCRF",
+    "FrozenTransformerCRF",
+    "Heterogeneous",
+    "MCDropout",
+    "MaxEnt",
+    "Model",
+    "NaiveBayes",
+    "Tagger",
+    "TransformerCRF",
+    "load_model",
+]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,40 +16,72 @@ from alner.arrays import Floats, Ints
 from alner.corpus import Corpus, Span, Tagset, Words
 from alner.corpus.document import to_characters
 from alner.corpus.schemes import PLAIN
+from alner.corpus.segmentation import base_language
 from alner.crf import Distribution
-from alner.errors import AlnerError
+from alner.errors import AlnerError, require_choice
 from alner.storage import Bundle, user_path
 from alner.taggers.examples import Examples
 
 MODEL_FILE = "model.json"
 MODEL_VERSION = 1
+CHUNK = 8192  # tokens
 
 Progress = Callable[[int, int], None]
 """Is told how much is done, and of how much."""
+Members = Iterator[Iterable[Distribution]]
+"""For each chunk of some sentences, the posterior of each member. They are computed as they are read."""
 
 
-class Tagger(ABC):
+class Model(ABC):
+    """What a utility consults: a committee, or a tagger, which is a committee of one."""
+
+    @property
+    @abstractmethod
+    def tagger(self) -> Tagger:
+        """The one that is fitted on all the labels. Every member has its tags."""
+
+    @abstractmethod
+    def members(self, words: Words, rng: np.random.Generator) -> Members: ...
+
+    @abstractmethod
+    def fit(self, examples: Examples, rng: np.random.Generator) -> None:
+        """Learn from all the examples so far, starting from the last fit, and set the tagger's `tagset`."""
+
+    @abstractmethod
+    def state(self) -> Bundle: ...
+
+    @abstractmethod
+    def restore(self, state: Bundle) -> None: ...
+
+    @property
+    def gives_probabilities(self) -> bool:
+        """If not, only the best paths and the margins of its posteriors mean anything."""
+        return self.tagger is self or self.tagger.gives_probabilities
+
+    def load_resources(self) -> None:  # noqa: B027
+        """Fetch what is needed from outside, so that a failure comes before any long work."""
+
+    def prepare(self, words: Words, progress: Progress | None = None) -> None:  # noqa: B027
+        """Do and keep the work on these sentences that no fit will change."""
+
+
+class Tagger(Model):
     """Fits on examples, and gives posteriors in chunks. Nothing above it knows how."""
 
     name: ClassVar[str]
     """Stands for the class in saved models. See `load_model`."""
+    dropout_layers: ClassVar[tuple[str, ...]] = ()
+    """Where `dropout_members` can apply dropout: `all`, `head`, or both."""
 
-    def __init__(self, language: str = "en") -> None:
-        self.language = language
+    def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
+        require_choice("model.scheme", scheme, ("IOB2", "BIOES"))
+        self.language, self.scheme = base_language(language), scheme
         self.tagset: Tagset | None = None
-        """None until the first fit."""
+        """None until the first fit. Setting it to None makes the next fit start afresh."""
 
     @abstractmethod
-    def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        """Learn from all the examples so far, starting from the last fit, and set `tagset`."""
-
-    @abstractmethod
-    def posteriors(self, words: Words) -> Iterator[Distribution]:
-        """After a fit: distributions for successive runs of the sentences, each small enough to hold in memory."""
-
-    @abstractmethod
-    def settings(self) -> dict[str, Any]:
-        """Constructor arguments, as JSON, that make a tagger fit to take this one's weights."""
+    def posterior(self, words: Words) -> Distribution:
+        """After a fit: the distribution of a few sentences' tags."""
 
     @abstractmethod
     def weights(self) -> dict[str, np.ndarray]:
@@ -55,15 +90,38 @@ class Tagger(ABC):
     @abstractmethod
     def set_weights(self, weights: dict[str, np.ndarray]) -> None: ...
 
+    def settings(self) -> dict[str, Any]:
+        """Constructor arguments, as JSON, that make a tagger fit to take this one's weights."""
+        return {"language": self.language, "scheme": self.scheme}
+
+    def posteriors(self, words: Words) -> Iterator[Distribution]:
+        """A distribution for each of `words.chunks(CHUNK)`, so that any number of sentences fits in memory."""
+        return map(self.posterior, words.chunks(CHUNK))
+
+    @property
+    def tagger(self) -> Tagger:
+        return self
+
+    def members(self, words: Words, rng: np.random.Generator) -> Members:
+        return ([posterior] for posterior in self.posteriors(words))
+
+    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Distribution]:
+        """For each seed, the posterior of a few sentences under dropout. `rate` is the head's, if not its own."""
+        raise NotImplementedError
+
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
         """[len(tokens), D] Vectors that point the same way for tokens that the tagger finds alike."""
         raise AlnerError(f"The tagger {self.name} gives no token vectors. Choose a selection that needs none: top.")
 
-    def load_resources(self) -> None:  # noqa: B027
-        """Fetch what the tagger needs from outside, so that a failure comes before any long work."""
+    def remembering(self) -> AbstractContextManager[None]:
+        """Within this, and with no fit, a slow tagger may keep its work on sentences for the next call."""
+        return nullcontext()
 
-    def prepare(self, words: Words, progress: Progress | None = None) -> None:  # noqa: B027
-        """Do and keep the work on these sentences that no fit will change."""
+    def unfitted(self) -> Self:
+        """Another of this kind. It shares this one's resources, so a fit must rebind what it changes."""
+        other = copy.copy(self)
+        other.tagset = None
+        return other
 
     @property
     def fitted_tagset(self) -> Tagset:
@@ -99,7 +157,18 @@ class Tagger(ABC):
         if saved != (self.name, self.language):
             raise AlnerError(f"The saved tagger is {saved[0]} for the language {saved[1]}. Use the same settings.")
         self.tagset = Tagset(tuple(state.values["tagset"]["types"]), state.values["tagset"]["scheme"])
-        self.set_weights(state.arrays)
+        self.set_weights(state.own_arrays)
 
     def save(self, folder: str | Path) -> None:
         self.state().write(user_path(folder) / MODEL_FILE, MODEL_VERSION)
+
+
+def dropout_mask(seed: int, size: int, rate: float) -> Floats:
+    """[size] Factors for a head's inputs. One mask for all tokens makes a member the same model on every sentence."""
+    return ((np.random.default_rng(seed).random(size) >= rate) / (1 - rate)).astype(np.float32)
+
+
+def parameters_of(kind: type) -> dict[str, inspect.Parameter]:
+    """Of a constructor, with those of its base classes that it passes `**options` on to."""
+    own = dict(inspect.signature(kind, eval_str=True).parameters)
+    return parameters_of(kind.__mro__[1]) | own if own.pop("options", None) else own

@@ -37,6 +37,8 @@ class Example:
 class Examples:
     items: Sequence[Example]
     kind: Kind = "spans"
+    more_types: tuple[str, ...] = ()
+    """Types that get tags though they may not occur here."""
 
     @classmethod
     def of(cls, corpus: Corpus) -> Examples:
@@ -48,10 +50,17 @@ class Examples:
     def words(self) -> Words:
         return Words.of(example.words for example in self.items)
 
+    @property
+    def types(self) -> tuple[str, ...]:
+        return tuple(sorted({span.label for example in self.items for span in example.spans}.union(self.more_types)))
+
+    def take(self, rows: Iterable[int]) -> Examples:
+        """Some of them, for a model with the tags of all."""
+        return Examples([self.items[row] for row in rows], self.kind, self.types)
+
     def tagset(self, scheme: str) -> Tagset:
         """Tags for the types that occur, and for no other: a type that was never seen cannot be learnt."""
-        types = tuple(sorted({span.label for example in self.items for span in example.spans}))
-        return Tagset(types, PLAIN if self.kind == "tags" else scheme)
+        return Tagset(self.types, PLAIN if self.kind == "tags" else scheme)
 
     def allowed(self, tagset: Tagset) -> Bools:
         """[T, K] The tags that the labels leave open."""
@@ -67,3 +76,8 @@ class Examples:
             members = np.repeat([example.known == known for example in self.items], self.words.lengths)
             allowed &= tagset.allowed(spans, asked & members, known)
         return allowed
+
+    def single_tags(self, tagset: Tagset) -> Ints:
+        """[T] Each token's tag, or -1 if the labels leave it several."""
+        allowed = self.allowed(tagset)
+        return np.where(allowed.sum(1) == 1, allowed.argmax(1), -1)

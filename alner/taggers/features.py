@@ -11,10 +11,13 @@ import Stemmer
 
 from alner.arrays import Floats, Ints, row_of_item
 from alner.corpus import Words
+from alner.taggers.base import Tagger
 
 WIDTH = 16
 """The most features that a word can have."""
 ABSENT = 0
+SLOTS = ("bias", "word", "stem", "prefix", "suffix", "shape", "short_shape")
+"""The features that every word has, in their order."""
 
 _LEXICAL = slice(1, 6)  # from the word to its shape: the features that tell words apart
 _SKETCH = 256
@@ -60,7 +63,7 @@ class WordFeatures:
         """[V, WIDTH] Rows are filled up with `ABSENT`."""
         for word in vocabulary:
             if word not in self._rows:
-                self._rows[word] = b"".join(map(_key, self.names(word))).ljust(8 * WIDTH, b"\0")
+                self._rows[word] = b"".join(map(key_of, self.names(word))).ljust(8 * WIDTH, b"\0")
         return np.frombuffer(b"".join(map(self._rows.__getitem__, vocabulary)), dtype="<i8").reshape(-1, WIDTH)
 
     def sketches(self, words: Words, tokens: Ints) -> Floats:
@@ -75,9 +78,22 @@ class WordFeatures:
         return sketches
 
 
+class SparseTagger(Tagger):
+    """A tagger on these features."""
+
+    def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
+        super().__init__(language, scheme=scheme)
+        self._features = WordFeatures(self.language)
+
+    def token_vectors(self, words: Words, tokens: Ints) -> Floats:
+        return self._features.sketches(words, tokens)
+
+
 def rows_of(keys: Ints, known: Ints) -> Ints:
     """Each key's place among the sorted `known` keys, or -1."""
     rows = np.full(keys.shape, -1)
+    if not len(known):
+        return rows
     present = keys != ABSENT
     wanted = keys[present]
     places = np.minimum(known.searchsorted(wanted), len(known) - 1)
@@ -86,5 +102,5 @@ def rows_of(keys: Ints, known: Ints) -> Ints:
 
 
 @lru_cache(maxsize=1 << 16)
-def _key(name: str) -> bytes:
+def key_of(name: str) -> bytes:
     return hashlib.blake2b(name.encode(), digest_size=8).digest()

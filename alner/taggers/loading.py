@@ -6,10 +6,18 @@ from typing import Any
 
 from alner.errors import FileError
 from alner.storage import Bundle, user_path
-from alner.taggers.base import MODEL_FILE, MODEL_VERSION, Tagger
-from alner.taggers.linear_crf import FeatureCRF, FrozenTransformerCRF
+from alner.taggers.base import MODEL_FILE, MODEL_VERSION, Tagger, parameters_of
+from alner.taggers.classic.classifiers import SVM, MaxEnt, NaiveBayes
+from alner.taggers.classic.hmm import HMM
+from alner.taggers.devices import device_named
+from alner.taggers.linear.crf import FeatureCRF, FrozenTransformerCRF
+from alner.taggers.neural.bilstm import BiLSTMCRF
+from alner.taggers.neural.transformer import TransformerCRF
 
-_BUILT_IN: dict[str, type[Tagger]] = {tagger.name: tagger for tagger in (FeatureCRF, FrozenTransformerCRF)}
+BUILT_IN: dict[str, type[Tagger]] = {
+    tagger.name: tagger
+    for tagger in (FeatureCRF, FrozenTransformerCRF, BiLSTMCRF, TransformerCRF, MaxEnt, NaiveBayes, SVM, HMM)
+}
 
 
 def load_model(folder: str | Path, **settings: Any) -> Tagger:
@@ -23,7 +31,10 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
         raise FileError(folder, f"there is no {MODEL_FILE} here. Give the `model` folder of a run.")
     state = Bundle.read(path, MODEL_VERSION)
     try:
-        tagger = _class_named(state.values["tagger"], path)(**{**state.values["settings"], **settings})
+        kind = _class_named(state.values["tagger"], path)
+        if "device" in settings and "device" not in parameters_of(kind):
+            device_named(settings.pop("device"))  # this one always runs on the CPU
+        tagger = kind(**{**state.values["settings"], **settings})
         tagger.restore(state)
     except (KeyError, TypeError) as error:
         raise FileError(path, f"this model does not take the options given, or is damaged ({error}).") from None
@@ -31,8 +42,8 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
 
 
 def _class_named(name: str, path: Path) -> type[Tagger]:
-    if name in _BUILT_IN:
-        return _BUILT_IN[name]
+    if name in BUILT_IN:
+        return BUILT_IN[name]
     for entry in entry_points(group="alner.taggers", name=name):
         return entry.load()
     raise FileError(path, f"the tagger {name!r} is unknown. Upgrade alner, or install the package that provides it.")

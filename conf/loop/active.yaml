@@ -4,3 +4,6 @@ budget_unit: tokens_asked  # or tokens_read, sentences, seconds
 batch_size: 50             # sentences
 seed_size: 20              # sentences
 subsample: null            # sentences scored a round; null scores the whole pool
+rescore: 0.0               # the share of the subsample that is taken from those of highest utility before
+full_pass_every: null      # rounds after which the whole pool is scored, despite the subsample
+consumer_every: 1          # rounds between the consumer's fits; null is once, at the end

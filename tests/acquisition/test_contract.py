@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from alner import Span
+from alner import Corpus, Span
 from alner.acquisition import Candidates
 from alner.corpus import Words
 from alner.loop import SimulatedOracle
 from alner.settings import build_learner, compose
 from alner.settings.composing import CONF
+from alner.taggers import Bagging, FeatureCRF
+from tests.taggers.samples import fit
 
 UTILITIES = sorted(path.stem for path in (CONF / "acquisition").glob("*.yaml"))
 SELECTIONS = sorted(path.stem for path in (CONF / "selection").glob("*.yaml"))
@@ -19,14 +21,23 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.fixture(scope="module", params=[(u, s) for u in UTILITIES for s in SELECTIONS], ids="-".join)
+STRATEGIES = [(u, "diverse") for u in UTILITIES] + [(u, s) for u in ("margin", "vote_entropy") for s in SELECTIONS]
+
+
+@pytest.fixture(scope="module", params=dict.fromkeys(STRATEGIES), ids="-".join)
 def settings(request):
     return compose(["model=feature_crf", f"acquisition={request.param[0]}", f"selection={request.param[1]}"])
 
 
 @pytest.fixture(scope="module", params=UTILITIES)
 def utility(request, demo):
-    return build_learner(compose(["model=feature_crf", f"acquisition={request.param}"]), demo[0].take([0])).utility
+    learner = build_learner(compose(["model=feature_crf", f"acquisition={request.param}"]), demo[0].take([0]))
+    return learner.selector.utility
+
+
+@pytest.fixture(scope="module")
+def committee(demo):
+    return fit(Bagging(FeatureCRF()), demo[0].take(range(40)))
 
 
 def selections(settings, gold, sizes=(6, 6, 6)):
@@ -39,36 +50,39 @@ def selections(settings, gold, sizes=(6, 6, 6)):
     return asked
 
 
-def test_a_utility_is_one_finite_number_from_0_a_sentence(utility, fitted, demo):
+def test_a_utility_is_one_finite_number_from_0_a_sentence(utility, committee, demo):
     words = Words.of([*demo[1].words, ["one"], ["long"] * 3000])
-    values = utility(fitted, words, rng())
+    values = utility(committee, words, rng())
     assert values.shape == (len(words),)
     assert np.isfinite(values).all()
     assert 0 <= values.min() < values.max()
 
 
-def test_a_utility_ignores_the_other_sentences_and_changes_no_model(utility, fitted, demo):
-    before, words = fitted.state().arrays["sparse"].copy(), demo[1].words
-    assert utility(fitted, words.take(np.arange(5)), rng()) == pytest.approx(utility(fitted, words, rng())[:5])
-    assert np.array_equal(fitted.state().arrays["sparse"], before)
+def test_a_utility_ignores_the_other_sentences_and_changes_no_model(utility, committee, demo):
+    before, words = committee.state().arrays["sparse"].copy(), demo[1].words
+    assert utility(committee, words.take(np.arange(5)), rng()) == pytest.approx(utility(committee, words, rng())[:5])
+    assert np.array_equal(committee.state().arrays["sparse"], before)
 
 
-def test_what_is_new_is_worth_more_than_what_was_learnt(utility, fitted, demo):
-    if utility.uses_model:
-        learnt, new = (utility(fitted, corpus.words, rng()).mean() for corpus in (demo[0].take(range(40)), demo[1]))
+def test_what_is_new_is_worth_more_than_what_was_learnt(utility, committee, demo):
+    if utility.needs_committee:  # a bagged member has not seen all that was learnt, so they disagree on that too
+        later = fit(Bagging(FeatureCRF()), Corpus([*demo[0].documents, *demo[1].documents]))
+        assert utility(committee, demo[1].words, rng()).mean() > utility(later, demo[1].words, rng()).mean()
+    elif utility.uses_model:
+        learnt, new = (utility(committee.tagger, c.words, rng()).mean() for c in (demo[0].take(range(40)), demo[1]))
         assert new > 1.5 * learnt
     else:
-        assert np.array_equal(utility(None, demo[1].words, rng()), utility(fitted, demo[1].words, rng()))
+        assert np.array_equal(utility(None, demo[1].words, rng()), utility(committee, demo[1].words, rng()))
 
 
 @pytest.mark.parametrize("n", [1, 10, 1000])
-def test_a_batch_starts_with_the_best_and_repeats_nothing(settings, fitted, demo, n):
+def test_a_batch_starts_with_the_best_and_repeats_nothing(settings, committee, demo, n):
     words = Words.of({sentence.text: sentence.words for sentence in demo[1]}.values())
-    learner = build_learner(settings, demo[1])
-    values = learner.utility(fitted, words, rng())
-    rows = learner.selection(Candidates(words, values, fitted, np.array([], dtype=int), rng()), n)
+    selector = build_learner(settings, demo[1]).selector
+    values = selector.utility(committee, words, rng())
+    rows = selector.selection(Candidates(words, values, committee.tagger, Words.of([]), rng()), n)
     assert len(set(rows)) == len(rows) == min(n, len(words))
-    assert values[rows[0]] == values.max()
+    assert values[rows[0]] == values.max() or not selector.selection.uses_utility
 
 
 def test_hidden_gold_and_global_generators_change_no_selection(settings, demo):

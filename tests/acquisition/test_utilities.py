@@ -30,7 +30,7 @@ ENTROPIES = [-sum(p * math.log(p) for p in row) for row in P]
     ],
 )
 def test_values(utility, value):
-    assert utility.of(POSTERIOR) == approx([value])
+    assert utility.of_members([POSTERIOR], Words.of([["a", "b"]]), None) == approx([value])
 
 
 @pytest.mark.parametrize("utility", [a.SequenceLeastConfidence(), a.SequenceMargin()])
@@ -53,7 +53,7 @@ def test_an_unknown_aggregate():
 def batch(selection, tagger, sentences, n, asked=(), seed=0, values=None):
     words, rng = Words.of(sentences), np.random.default_rng(seed)
     values = a.Margin()(tagger, words, rng) if values is None else values
-    return selection(a.Candidates(words, values, tagger, Words.of(asked).keys, rng), n).tolist()
+    return selection(a.Candidates(words, values, tagger, Words.of(asked), rng), n).tolist()
 
 
 def test_ties_are_broken_by_the_generator(fitted):

@@ -1,4 +1,3 @@
-import inspect
 import json
 import shutil
 from pathlib import Path
@@ -10,7 +9,7 @@ from alner import read
 from alner.loop.run_folder import RunFolder
 from alner.settings import build_simulation, compose, load_splits
 from alner.settings.composing import CONF
-from alner.taggers import FeatureCRF
+from alner.taggers.base import parameters_of
 from tests.commands.results import curve, results, snapshot
 
 COLUMNS = "round sentences tokens_read tokens_asked seconds precision recall f1 macro_f1 fit_time select_time"
@@ -81,11 +80,13 @@ def test_every_option_composes_and_builds(option, files):
     assert build_simulation(settings, load_splits(compose([f"data.train={files / 'test.tsv'}"]).data)).curve == []
 
 
-@pytest.mark.parametrize("option", [o for o in OPTIONS if o.startswith(("model", "acquisition", "selection"))])
+@pytest.mark.parametrize(
+    "option", [o for o in OPTIONS if o.startswith(("model", "acq", "sel", "comm")) and "none" not in o]
+)
 def test_the_configs_defaults_are_the_constructors(option):
     values = getattr(compose([option]), option.partition("=")[0])
     kind = get_class(values.pop("_target_"))
-    parameters = inspect.signature(FeatureCRF).parameters | inspect.signature(kind).parameters
+    parameters = parameters_of(kind)
     assert values == {name: parameters[name].default for name in values}
 
 
@@ -125,6 +126,11 @@ def test_another_package_adds_a_utility_with_a_config_file(alner, small, monkeyp
         ("loop.budget_unit=euros", "tokens_asked, tokens_read, sentences, seconds"),
         ("selection.threshold=1", "selection.threshold is 1"),
         ("device=abacus", "'abacus' is not available"),
+        ("device=cuda:99", "Set device=auto"),
+        ("committee=mc_dropout", "Set committee=bagging"),
+        ("loop.rescore=0.5", "Set loop.subsample"),
+        ("loop.consumer_every=0", "loop.consumer_every is 0"),
+        ("replay=.", "there is no run here"),
         ("output_dir=empty.tsv", "this is a file"),
         ("resume=.", "there is no run here"),
     ],

@@ -8,9 +8,10 @@ import torch
 from alner import AlnerError, evaluate, load_model
 from alner.corpus import Words
 from alner.taggers import Examples, FeatureCRF, FrozenTransformerCRF
-from alner.taggers.encoder import ENGLISH, MULTILINGUAL, Encoder
-from alner.taggers.products import widened
-from alner.taggers.vector_cache import VectorCache
+from alner.taggers.encoders.frozen import Encoder
+from alner.taggers.encoders.pretrained import ENGLISH, MULTILINGUAL
+from alner.taggers.encoders.vector_cache import VectorCache
+from alner.taggers.linear.products import widened
 
 WORDS = Words.of([["rain", "in", "Oslo"], ["sun"], ["rain", "in", "Oslo"], ["a", "b", "c", "d"]])
 RNG = np.random.default_rng(0)

@@ -3,13 +3,16 @@ import pytest
 import torch
 from pytest import approx
 
+from alner import Corpus, evaluate
 from alner.corpus import Span
 from alner.crf import Chain
 from alner.taggers import Example, Examples, products
 from alner.taggers.features import ABSENT, WIDTH, WordFeatures, rows_of
-from alner.taggers.lbfgs import minimise
-from alner.taggers.linear_loss import LinearLoss
-from alner.taggers.linear_model import LinearModel
+from alner.taggers.linear.lbfgs import minimise
+from alner.taggers.linear.loss import LinearLoss
+from alner.taggers.linear.model import LinearModel
+from alner.taggers.loading import BUILT_IN
+from tests.taggers.samples import CITIES, corpus_of, fit
 
 
 def test_the_loss_and_its_gradient_equal_those_of_plain_torch():
@@ -81,3 +84,28 @@ def test_lbfgs_crosses_a_curved_valley():
 def test_features(language, word, some):
     assert some <= set(WordFeatures(language).names(word))
     assert WordFeatures(language).keys([word, "Ab-C1"]).shape == (2, WIDTH)
+
+
+@pytest.fixture(params=["feature_crf", "frozen_transformer_crf"])
+def new(request, tiny):
+    return lambda **options: BUILT_IN[request.param](**tiny[request.param] | options)
+
+
+@pytest.mark.parametrize("scheme", ["BIOES", "IOB2"])
+def test_learns_its_examples_and_generalises(new, demo, scheme):
+    tagger = fit(new(scheme=scheme), demo[0])
+    assert evaluate(demo[0], tagger.label(demo[0])).f1 > 0.98
+    assert evaluate(demo[1], tagger.label(demo[1])).f1 > 0.7
+
+
+def test_the_number_of_threads_changes_no_bit(new, demo, on_threads):
+    one, two = (on_threads(n, lambda: fit(new(), demo[0]).weights()) for n in (1, 2))
+    assert all(np.array_equal(one[name], two[name]) for name in one)
+
+
+def test_a_warm_start_keeps_what_was_learnt_when_types_and_words_come(new, monkeypatch):
+    more = Corpus([*CITIES.documents, *corpus_of("an otter/Animal").documents])
+    warm = fit(new(), CITIES)
+    monkeypatch.setattr("alner.taggers.linear.crf.minimise", lambda loss, start, *_: start)
+    assert evaluate(CITIES, fit(warm, more).label(CITIES)).f1 == 1
+    assert evaluate(CITIES, fit(new(), more).label(CITIES)).f1 == 0

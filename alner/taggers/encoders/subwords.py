@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from alner.arrays import Ints, offsets_of, ranges
 from alner.corpus import Words
@@ -17,6 +18,25 @@ class Window(NamedTuple):
     edges: Ints
     """Where in `ids` each of those tokens starts, and the last ends. The rest of the window is context."""
 
+    @property
+    def tokens(self) -> Ints:
+        return self.first + np.arange(len(self.edges) - 1)
+
+
+def padded_ids(batch: list[Window], padding: int) -> Ints:
+    ids = np.full((len(batch), max(len(window.ids) for window in batch)), padding)
+    for row, window in zip(ids, batch, strict=True):
+        row[: len(window.ids)] = window.ids
+    return ids
+
+
+def pooled(states: torch.Tensor, batch: list[Window]) -> torch.Tensor:
+    """[tokens, D] from [windows, subwords, D]: the mean over each token's subwords."""
+    own = np.concatenate([row * states.shape[1] + np.arange(w.edges[0], w.edges[-1]) for row, w in enumerate(batch)])
+    starts = offsets_of(np.concatenate([np.diff(window.edges) for window in batch]))[:-1]
+    own_pieces, word_starts = (torch.from_numpy(index).to(states.device) for index in (own, starts))
+    return torch.nn.functional.embedding_bag(own_pieces, states.flatten(0, 1), word_starts, mode="mean")
+
 
 class Subwords:
     def __init__(self, tokenizer: Any, positions: int) -> None:
@@ -28,6 +48,13 @@ class Subwords:
         self._room = positions - len(self._before) - len(self._after)
         self._context = self._room // 4
         self._unknown = tokenizer.unk_token_id or 0
+        self.padding = tokenizer.pad_token_id or 0
+
+    def lengths(self, words: Words) -> Ints:
+        """[S] In subwords, with the special tokens of one window."""
+        words = words.compact()
+        sizes = np.array([len(pieces) for pieces in self._pieces(words.vocabulary)])
+        return np.add.reduceat(sizes[words.ids], words.offsets[:-1]) + len(self._before) + len(self._after)
 
     def windows(self, words: Words) -> Iterator[Window]:
         """Each token is in one window's own part. A long sentence's windows overlap, and end between words."""

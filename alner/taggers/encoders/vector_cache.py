@@ -14,7 +14,7 @@ from alner.corpus import Words
 from alner.errors import FileError
 from alner.storage import replacing, user_path
 from alner.taggers.base import Progress
-from alner.taggers.encoder import Encoder
+from alner.taggers.encoders.frozen import Encoder
 
 VERSION = 1
 _SHARD = 8192  # tokens

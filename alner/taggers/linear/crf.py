@@ -1,6 +1,6 @@
 """Linear CRFs: on sparse features alone, or with a frozen encoder's word vectors beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,25 +8,25 @@ import torch
 
 from alner.arrays import Floats, Ints, row_of_item
 from alner.corpus import Words
-from alner.corpus.segmentation import base_language
 from alner.crf import Chain
-from alner.errors import AlnerError, require_at_least, require_choice
+from alner.errors import AlnerError, require_at_least
 from alner.storage import Bundle
-from alner.taggers import products
-from alner.taggers.base import Progress, Tagger
-from alner.taggers.encoder import Encoder, default_encoder
+from alner.taggers.base import CHUNK, Progress, dropout_mask
+from alner.taggers.encoders.frozen import Encoder
+from alner.taggers.encoders.pretrained import default_encoder
+from alner.taggers.encoders.vector_cache import VectorCache
 from alner.taggers.examples import Examples
-from alner.taggers.features import ABSENT, WordFeatures, rows_of
-from alner.taggers.lbfgs import minimise
-from alner.taggers.linear_loss import LinearLoss
-from alner.taggers.linear_model import LinearModel, Weights
-from alner.taggers.vector_cache import VectorCache
+from alner.taggers.features import ABSENT, SparseTagger, rows_of
+from alner.taggers.linear import products
+from alner.taggers.linear.lbfgs import minimise
+from alner.taggers.linear.loss import LinearLoss
+from alner.taggers.linear.model import LinearModel, Weights
 
-_CHUNK = 8192  # tokens
+_DROPOUT = 0.2
 _LEAST_DEVIATION = 1e-3  # some of an encoder's dimensions are constant
 
 
-class FeatureCRF(Tagger):
+class FeatureCRF(SparseTagger):
     """The sparse CRF of Tomanek 2010. It needs no download.
 
     A fit minimises `LinearLoss` from the last fit's weights, until an iteration gains less than `tolerance` of it.
@@ -45,15 +45,13 @@ class FeatureCRF(Tagger):
         tolerance: float = 0.001,
         max_iterations: int = 300,
     ) -> None:
-        super().__init__(base_language(language))
-        require_choice("model.scheme", scheme, ("IOB2", "BIOES"))
+        super().__init__(language, scheme=scheme)
         require_at_least("model.l2", l2, 1e-6)
         require_at_least("model.miss_margin", miss_margin, 0)
         require_at_least("model.tolerance", tolerance, 0)
         require_at_least("model.max_iterations", max_iterations, 1)
-        self.scheme, self.l2, self.miss_margin = scheme, l2, miss_margin
+        self.l2, self.miss_margin = l2, miss_margin
         self.tolerance, self.max_iterations = tolerance, max_iterations
-        self._features = WordFeatures(self.language)
         self._model: LinearModel
         self._flat: Floats
 
@@ -66,44 +64,45 @@ class FeatureCRF(Tagger):
         model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean.astype(np.float32), scale.astype(np.float32))
         features = rows_of(keys, model.features)
         loss = LinearLoss(model, words, features, vectors, examples.allowed(tagset), self.l2, self.miss_margin)
-        start = model.zeros() if self.tagset is None else model.carried_over(self._model, self._model.view(self._flat))
+        start = model.zeros() if self.tagset is None else model.carried_over(self._model, self._weights)
         self._flat = minimise(
             loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations
         )
         self._model, self.tagset = model, tagset
 
-    def posteriors(self, words: Words) -> Iterator[Chain]:
-        model, weights = self._model, self._model.view(self._flat)
+    def posterior(self, words: Words) -> Chain:
         words = words.compact()
-        word_scores = products.word_scores(
-            rows_of(self._features.keys(words.vocabulary), model.features), weights.sparse
-        )
-        table = torch.from_numpy(model.transitions(weights))
-        for chunk in words.chunks(_CHUNK):
-            emissions = torch.from_numpy(model.emissions(weights, word_scores, chunk, self._vectors(chunk)))
-            yield Chain(emissions, chunk.lengths, table[:-1, :-1], table[-1, :-1], table[:-1, -1])
+        return self._chain(self._weights, self._word_scores(words), words, self._vectors(words))
 
-    def token_vectors(self, words: Words, tokens: Ints) -> Floats:
-        return self._features.sketches(words, tokens)
+    def posteriors(self, words: Words) -> Iterator[Chain]:
+        """Each distinct word is scored once for all chunks."""
+        words = words.compact()
+        word_scores = self._word_scores(words)
+        return (self._chain(self._weights, word_scores, chunk, self._vectors(chunk)) for chunk in words.chunks(CHUNK))
 
     def settings(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name)
-            for name in ("language", "scheme", "l2", "miss_margin", "tolerance", "max_iterations")
-        }
+        own = ("l2", "miss_margin", "tolerance", "max_iterations")
+        return super().settings() | {name: getattr(self, name) for name in own}
 
     def weights(self) -> dict[str, np.ndarray]:
         model = self._model
-        return {
-            "features": model.features,
-            "mean": model.mean,
-            "scale": model.scale,
-            **model.view(self._flat)._asdict(),
-        }
+        return {"features": model.features, "mean": model.mean, "scale": model.scale, **self._weights._asdict()}
 
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
         self._model = LinearModel(self.fitted_tagset, weights["features"], weights["mean"], weights["scale"])
         self._flat = np.concatenate([weights[name].ravel() for name in Weights._fields])
+
+    @property
+    def _weights(self) -> Weights:
+        return self._model.view(self._flat)
+
+    def _word_scores(self, words: Words) -> Floats:
+        rows = rows_of(self._features.keys(words.vocabulary), self._model.features)
+        return products.word_scores(rows, self._weights.sparse)
+
+    def _chain(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Chain:
+        emissions = torch.from_numpy(self._model.emissions(weights, word_scores, words, vectors))
+        return Chain.of_table(emissions, words.lengths, torch.from_numpy(self._model.transitions(weights)))
 
     def _vectors(self, words: Words) -> Ints:
         """[T, D] in bfloat16."""
@@ -117,6 +116,7 @@ class FrozenTransformerCRF(FeatureCRF):
     """
 
     name = "frozen_transformer_crf"
+    dropout_layers = ("head",)
 
     def __init__(
         self,
@@ -124,7 +124,7 @@ class FrozenTransformerCRF(FeatureCRF):
         *,
         encoder: str | None = None,
         revision: str | None = None,
-        layers: Sequence[int] | None = None,
+        layers: list[int] | None = None,
         vector_norm: float = 7.0,
         cache_dir: str | None = None,
         device: str = "auto",
@@ -142,6 +142,13 @@ class FrozenTransformerCRF(FeatureCRF):
 
     def prepare(self, words: Words, progress: Progress | None = None) -> None:
         self._cache.fill(words, progress)
+
+    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Chain]:
+        words = words.compact()
+        weights, word_scores, vectors = self._weights, self._word_scores(words), self._vectors(words)
+        for seed in seeds:
+            kept = dropout_mask(seed, weights.dense.shape[1], rate or _DROPOUT)
+            yield self._chain(weights._replace(dense=weights.dense * kept), word_scores, words, vectors)
 
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
         rows, vectors = row_of_item(words.offsets)[tokens], np.empty((len(tokens), len(self._model.mean)), np.uint16)

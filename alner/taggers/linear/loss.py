@@ -7,9 +7,9 @@ from alner.corpus import Words
 from alner.corpus.schemes import PLAIN
 from alner.crf.compilation import BLOCKS
 from alner.crf.sum_product import forward_backward
-from alner.taggers import products
-from alner.taggers.lbfgs import dot
-from alner.taggers.linear_model import LinearModel
+from alner.taggers.linear import products
+from alner.taggers.linear.lbfgs import dot
+from alner.taggers.linear.model import LinearModel
 
 _CURVATURE = 0.01  # a typical p (1 - p) of a token's tag near the optimum
 

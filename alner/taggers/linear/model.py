@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alner.arrays import Floats, Ints
+from alner.arrays import Floats, Ints, shared_places
 from alner.corpus import Tagset, Words
 from alner.corpus.schemes import PLAIN
-from alner.taggers import products
 from alner.taggers.features import rows_of
+from alner.taggers.linear import products
 
 
 class Weights(NamedTuple):
@@ -83,15 +83,10 @@ class LinearModel:
         flat = self.zeros()
         new = self.view(flat)
         rows = rows_of(self.features, earlier.features)
-        to, of = _shared(self.parts, earlier.parts)
+        to, of = shared_places(self.parts, earlier.parts)
         kept = weights.sparse.reshape(len(earlier.features), 3, len(earlier.parts))[rows] * (rows >= 0)[:, None, None]
         new.sparse.reshape(len(rows), 3, len(self.parts))[..., to] = kept[..., of]
         new.dense[to] = weights.dense[of]
-        to, of = _shared([*self.tagset.names, ""], [*earlier.tagset.names, ""])
+        to, of = shared_places([*self.tagset.names, ""], [*earlier.tagset.names, ""])
         new.transitions[np.ix_(to, to)] = weights.transitions[np.ix_(of, of)]
         return flat
-
-
-def _shared(new: list[str], old: list[str]) -> tuple[list[int], list[int]]:
-    """The places of the names that both lists have."""
-    return [i for i, name in enumerate(new) if name in old], [old.index(name) for name in new if name in old]

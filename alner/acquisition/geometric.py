@@ -1,0 +1,90 @@
+"""Baselines that spread a batch over a space of sentence vectors, and use no utility."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from alner.acquisition.selection import Candidates, Selection
+from alner.arrays import Floats, Ints
+from alner.corpus import Words
+from alner.taggers import Tagger
+from alner.taggers.base import CHUNK
+
+_MOST_CANDIDATES = 20_000  # beyond the batch's own size; of more, a random sample is taken
+_SKETCH = 512  # numbers that stand for a gradient
+_NEGLIGIBLE = 0.02  # of the largest error in its sentence, below which a token is left out
+
+
+class _Spread(Selection):
+    uses_utility = False
+
+    def __call__(self, candidates: Candidates, n: int) -> Ints:
+        rows = candidates.distinct()[: n + _MOST_CANDIDATES]
+        return rows[self._chosen(candidates, candidates.words.take(rows), min(n, len(rows)))] if len(rows) else rows
+
+    @abstractmethod
+    def _chosen(self, candidates: Candidates, words: Words, n: int) -> list[int]: ...
+
+
+class Coreset(_Spread):
+    """Greedy k-centre: take the sentence farthest from all that were asked or taken (Sener and Savarese 2018)."""
+
+    def _chosen(self, candidates: Candidates, words: Words, n: int) -> list[int]:
+        points = _Points(np.concatenate(list(sentence_vectors(candidates.tagger, words))))
+        for centres in sentence_vectors(candidates.tagger, candidates.asked):
+            points.add_centres(centres)
+        return [points.take(int(points.distances.argmax())) for _ in range(n)]
+
+
+class Badge(_Spread):
+    """k-means++ on the gradients that the predicted tags would give the last layer (Ash et al. 2020).
+
+    A sentence's gradient is the sum over its tokens of (p_i - predicted tag) ⊗ vector. It is held as a random sketch,
+    which keeps distances (Kar and Karnick 2012), so that its size does not grow with the tags.
+    """
+
+    def _chosen(self, candidates: Candidates, words: Words, n: int) -> list[int]:
+        seed = int(candidates.rng.integers(1 << 62))
+        points = _Points(np.concatenate([_gradients(candidates.tagger, part, seed) for part in words.chunks(CHUNK)]))
+        chosen = [points.take(int(points.squares.argmax()))]
+        while len(chosen) < n:
+            weights = np.where(points.distances < 0, 0, points.distances.astype(float) + 1e-30)
+            chosen.append(points.take(int(candidates.rng.choice(len(weights), p=weights / weights.sum()))))
+        return chosen
+
+
+class _Points:
+    def __init__(self, vectors: Floats) -> None:
+        self._vectors, self.squares = vectors, np.square(vectors).sum(1)
+        self.distances = np.full(len(vectors), np.inf, dtype=np.float32)
+        """Squared, to the nearest centre. Those that were taken have -1."""
+
+    def add_centres(self, centres: Floats) -> None:
+        nearest = self.squares + (np.square(centres).sum(1) - 2 * self._vectors @ centres.T).min(1)
+        self.distances = np.minimum(self.distances, np.maximum(nearest, 0))
+
+    def take(self, row: int) -> int:
+        self.add_centres(self._vectors[row : row + 1])
+        self.distances[row] = -1
+        return row
+
+
+def sentence_vectors(tagger: Tagger, words: Words) -> Iterator[Floats]:
+    """[S, D] for each chunk: the direction of the sum of each sentence's token vectors."""
+    for chunk in words.chunks(CHUNK):
+        sums = np.add.reduceat(tagger.token_vectors(chunk, np.arange(len(chunk.ids))), chunk.offsets[:-1])
+        yield sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
+
+
+def _gradients(tagger: Tagger, words: Words, seed: int) -> Floats:
+    posterior, tokens, rng = tagger.posterior(words), np.arange(len(words.ids)), np.random.default_rng(seed)
+    errors = posterior.marginals().numpy(force=True).astype(np.float32)
+    errors[tokens, posterior.best_path().numpy(force=True)] -= 1
+    sizes = np.abs(errors).sum(1)
+    tokens = tokens[sizes >= _NEGLIGIBLE * np.maximum.reduceat(sizes, words.offsets[:-1]).repeat(words.lengths)]
+    left, right = (
+        factor @ rng.choice(np.array([-1, 1], dtype=np.float32), (factor.shape[1], _SKETCH))
+        for factor in (errors[tokens], tagger.token_vectors(words, tokens))
+    )
+    return np.add.reduceat(left * right, tokens.searchsorted(words.offsets[:-1])) / _SKETCH**0.5

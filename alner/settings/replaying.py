@@ -1,0 +1,40 @@
+"""What a replay takes from the run that it repeats."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from omegaconf import OmegaConf
+
+from alner.errors import FileError
+from alner.loop.answers import AnswerLog
+from alner.loop.run_folder import RunFolder
+from alner.settings.composing import checked
+from alner.settings.data import Splits
+from alner.settings.resuming import saved_config
+from alner.settings.schema import Settings
+from alner.storage import user_path
+
+_INHERITED = ("data", "seed", "loop.budget", "loop.budget_unit")
+
+
+def replay_settings(given: Settings, keys: Collection[str]) -> Settings:
+    """The run's data, seed and budget, unless `keys` name them. The tagger is the given consumer, or else model."""
+    saved, wanted = saved_config(RunFolder(user_path(str(given.replay)))), OmegaConf.structured(given)
+    config = OmegaConf.structured(given)
+    for source, names in ((saved, _INHERITED), (wanted, [key for key in keys if key.startswith(_INHERITED)])):
+        for name in names:
+            OmegaConf.update(config, name, OmegaConf.select(source, name))
+    model = given.consumer if given.consumer["_target_"] else given.model
+    if "language" in model:
+        model = model | {"language": config.data.language}
+    none, unused = {"_target_": None}, {"_target_": "alner.acquisition.Random"}
+    return replace(checked(config), model=model, committee=none, consumer=none, acquisition=unused)
+
+
+def log_to_replay(name: str, splits: Splits) -> AnswerLog:
+    folder = RunFolder(user_path(name))
+    if folder.provenance()["corpora"]["train"]["sha256"] != splits.train.fingerprint():
+        raise FileError(folder.path, "this run had other train data. Leave out the `data` settings to take its own.")
+    if (state := folder.saved_state()) is None:
+        raise FileError(folder.path, f"this run has no finished round. Go on with it by resume={folder.path}.")
+    return AnswerLog.of(state.values["log"])

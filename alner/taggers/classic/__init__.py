@@ -1,0 +1,1 @@
+"""The classic learners of Tomanek 2010, chapter 7."""

@@ -1,0 +1,129 @@
+"""Committees: several opinions on a sentence, given one at a time. Each wraps the tagger that is scored and saved."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from alner.arrays import Ints
+from alner.corpus import Words
+from alner.crf import Distribution
+from alner.errors import AlnerError, require_at_least, require_choice, require_share
+from alner.storage import Bundle
+from alner.taggers.base import CHUNK, Members, Model, Progress, Tagger, parameters_of
+from alner.taggers.examples import Examples
+from alner.taggers.loading import BUILT_IN
+
+
+class Committee(Model):
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger = tagger
+        self.taggers: list[Tagger] = []
+        """Those that are fitted besides the wrapped one."""
+        self.share = 1.0
+        """Of the labelled sentences, on which each of those is fitted."""
+
+    @property
+    def tagger(self) -> Tagger:
+        return self._tagger
+
+    def members(self, words: Words, rng: np.random.Generator) -> Members:
+        streams = [tagger.posteriors(words) for tagger in self.taggers]
+        return (map(next, streams) for _ in words.chunks(CHUNK))
+
+    def fit(self, examples: Examples, rng: np.random.Generator) -> None:
+        if self.tagger.tagset is None:
+            for tagger in self.taggers:
+                tagger.tagset = None
+        self.tagger.fit(examples, rng)
+        size = max(1, round(self.share * len(examples.items)))
+        for number, tagger in enumerate(self.taggers):
+            tagger.fit(examples.take(np.sort(_shuffled(examples.words.keys, number)[:size])), rng)
+
+    def load_resources(self) -> None:
+        for tagger in (self.tagger, *self.taggers):
+            tagger.load_resources()
+
+    def prepare(self, words: Words, progress: Progress | None = None) -> None:
+        for tagger in (self.tagger, *self.taggers):
+            tagger.prepare(words, progress)
+
+    def state(self) -> Bundle:
+        members = {f"member {number}": tagger.state() for number, tagger in enumerate(self.taggers)}
+        return self.tagger.state().with_parts(members)
+
+    def restore(self, state: Bundle) -> None:
+        members = [state.part(f"member {number}") for number in range(len(self.taggers))]
+        if None in members:
+            raise AlnerError("The saved model has a smaller committee than this one, or none. Use the same settings.")
+        self.tagger.restore(state)
+        for tagger, member in zip(self.taggers, filter(None, members), strict=True):
+            tagger.restore(member)
+
+
+class Bagging(Committee):
+    """`size` taggers of the wrapped one's kind, each fitted on (size - 1) / size of the sentences (Tomanek 2010)."""
+
+    def __init__(self, tagger: Tagger, size: int = 3) -> None:
+        super().__init__(tagger)
+        require_at_least("committee.size", size, 2)
+        self.taggers, self.share = [tagger.unfitted() for _ in range(size)], (size - 1) / size
+
+
+class Heterogeneous(Committee):
+    """Different taggers, each fitted on a share of the sentences as in bagging (Tomanek 2010, 7.4).
+
+    A member is a tagger, or the name of one. That has its defaults, or the wrapped tagger's settings if it is its kind.
+    """
+
+    def __init__(self, tagger: Tagger, members: list[Any] | None = None, device: str = "auto") -> None:
+        super().__init__(tagger)
+        members = ["feature_crf", "maxent", "naive_bayes", "hmm"] if members is None else members
+        require_at_least("The number of committee.members", len(members), 2)
+        self.taggers = [member if isinstance(member, Tagger) else self._named(member, device) for member in members]
+        self.share = (len(members) - 1) / len(members)
+        if any(member.scheme != tagger.scheme for member in self.taggers):
+            raise AlnerError(f"All of committee.members need the model's scheme, {tagger.scheme}, to vote on its tags.")
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return all(tagger.gives_probabilities for tagger in self.taggers)
+
+    def _named(self, name: str, device: str) -> Tagger:
+        if name == self.tagger.name:
+            return self.tagger.unfitted()
+        require_choice("One of committee.members", name, list(BUILT_IN))
+        options = {"device": device} if "device" in parameters_of(BUILT_IN[name]) else {}
+        return BUILT_IN[name](self.tagger.language, scheme=self.tagger.scheme, **options)
+
+
+class MCDropout(Committee):
+    """`passes` of the tagger itself under dropout (Gal and Ghahramani 2016).
+
+    `layers` is `all`, or `head`, which reuses one pass of the encoder; None is the most that the tagger has.
+    `rate` is the dropout before the head; None is the tagger's own.
+    """
+
+    def __init__(self, tagger: Tagger, passes: int = 10, layers: str | None = None, rate: float | None = None) -> None:
+        super().__init__(tagger)
+        if not tagger.dropout_layers:
+            raise AlnerError(f"The tagger {tagger.name} has no dropout. Set committee=bagging, or another model.")
+        self.passes, self.layers, self.rate = passes, layers or tagger.dropout_layers[0], rate
+        require_choice(f"For {tagger.name}, committee.layers", self.layers, tagger.dropout_layers)
+        require_at_least("committee.passes", passes, 2)
+        require_at_least("committee.rate", rate, 0.001)
+        require_share("committee.rate", rate)
+
+    def members(self, words: Words, rng: np.random.Generator) -> Iterator[Iterator[Distribution]]:
+        seeds = rng.integers(1 << 62, size=self.passes)
+        return (self.tagger.dropout_members(chunk, seeds, self.layers, self.rate) for chunk in words.chunks(CHUNK))
+
+
+def default_committee(tagger: Tagger) -> Committee:
+    """Dropout where a fit is dear, and bagging where it is cheap."""
+    return MCDropout(tagger) if "all" in tagger.dropout_layers else Bagging(tagger)
+
+
+def _shuffled(keys: Ints, member: int) -> Ints:
+    """The rows in a member's own order. It follows from their words, so a warm start meets much the same sample."""
+    return np.argsort(keys * (np.random.default_rng(member).integers(1 << 62) | 1), kind="stable")

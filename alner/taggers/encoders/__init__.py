@@ -1,0 +1,1 @@
+"""Pretrained encoders: loading them, their subwords, and a cache of their word vectors."""

@@ -1,0 +1,132 @@
+"""A pretrained encoder's files: finding them, naming their revision, and loading them."""
+
+import copy
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from alner.errors import AlnerError
+from alner.storage import user_path
+from alner.taggers.encoders.subwords import Subwords
+
+ENGLISH = "intfloat/e5-small-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_POSITIONS = 512
+
+
+def default_encoder(language: str) -> str:
+    return ENGLISH if language == "en" else MULTILINGUAL
+
+
+class Pretrained:
+    """`name` is a Hub name or a folder. Nothing is loaded until it is needed."""
+
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        folder = user_path(name)
+        self.name = str(folder.resolve()) if folder.is_dir() else name
+        self._wanted_revision = revision
+
+    @cached_property
+    def revision(self) -> str:
+        """The Hub's commit, or a hash of the folder's files."""
+        if not Path(self.name).is_dir():
+            return self._folder.name
+        digest = hashlib.sha256()
+        for path in sorted(path for path in Path(self.name).iterdir() if path.is_file() and path.name[0] != "."):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        if self._wanted_revision not in (None, digest.hexdigest()):
+            raise AlnerError(f"The files in {self.name} are not those that the model was trained with. Restore them.")
+        return digest.hexdigest()
+
+    @cached_property
+    def config(self) -> Any:
+        from transformers import AutoConfig
+
+        config = self._load(AutoConfig)
+        if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
+            raise self._unavailable("it is not a plain text encoder")
+        return config
+
+    @cached_property
+    def subwords(self) -> Subwords:
+        from transformers import AutoTokenizer
+
+        def has_vocabulary(tokenizer: Any) -> bool:  # without its files, a tokenizer loads with special tokens alone
+            return len(tokenizer) > 2 * len(tokenizer.all_special_ids)
+
+        tokenizer = self._load(AutoTokenizer, has_vocabulary, add_prefix_space=True, split_special_tokens=True)
+        positions = getattr(self.config, "max_position_embeddings", _POSITIONS) - 2  # RoBERTa reserves two
+        return Subwords(tokenizer, min(positions, tokenizer.model_max_length, _POSITIONS))
+
+    def new_model(self, depth: int | None = None) -> Any:
+        """With the pretrained weights in float32, and without the layers above `depth`."""
+        from transformers import AutoModel
+
+        config = copy.deepcopy(self.config)
+        config.num_hidden_layers = depth or config.num_hidden_layers
+        return self._load(AutoModel, config=config, dtype=torch.float32)
+
+    @cached_property
+    def _folder(self) -> Path:
+        """Where the files are, or will be. A revision that was downloaded once is kept to."""
+        if Path(self.name).is_dir():
+            return Path(self.name)
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        try:
+            cached = try_to_load_from_cache(self.name, "config.json", revision=self._wanted_revision)
+            if isinstance(cached, str):
+                return Path(cached).parent
+            with _quiet():
+                return Path(hf_hub_download(self.name, "config.json", revision=self._wanted_revision)).parent
+        except Exception as error:  # the Hub's client raises many unrelated types
+            raise self._unavailable(error) from None
+
+    def _load(self, kind: Any, is_whole: Callable[[Any], bool] = lambda _: True, **options: Any) -> Any:
+        """From local files first: without a network, asking the Hub takes minutes to fail."""
+        options |= {"revision": self.revision, "trust_remote_code": False}
+        cause: object = "some of its files are missing"
+        for source in dict.fromkeys((str(self._folder), self.name)):
+            try:
+                with _quiet():
+                    loaded = kind.from_pretrained(source, **options)
+            except Exception as error:
+                cause = error
+            else:
+                if is_whole(loaded):
+                    return loaded
+        raise self._unavailable(cause)
+
+    def _unavailable(self, cause: object) -> AlnerError:
+        reason = re.split(r"\n|\. ", str(cause).strip())[0]
+        return AlnerError(
+            f"The encoder {self.name!r} could not be downloaded or opened ({reason}). Check its name and the network, "
+            "or give its folder with model.encoder or --encoder. model=feature_crf needs no download."
+        )
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Without the libraries' reports on retries and on the unused weights of a pretraining head."""
+    from huggingface_hub.utils import logging as hub
+    from transformers.utils import logging as transformers
+
+    levels, bars = (hub.get_verbosity(), transformers.get_verbosity()), transformers.is_progress_bar_enabled()
+    hub.set_verbosity_error()
+    transformers.set_verbosity_error()
+    transformers.disable_progress_bar()
+    try:
+        yield
+    finally:
+        hub.set_verbosity(levels[0])
+        transformers.set_verbosity(levels[1])
+        if bars:
+            transformers.enable_progress_bar()

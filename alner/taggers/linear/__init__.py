@@ -1,0 +1,1 @@
+"""Linear CRFs, and the compiled products that make them fast."""

@@ -1,0 +1,1 @@
+"""Taggers that are trained by gradient descent: a network that gives word vectors, under a CRF."""

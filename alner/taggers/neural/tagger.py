@@ -1,0 +1,161 @@
+"""What the neural taggers share: fitting round after round, scoring in batches, and dropout passes."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from alner.arrays import Floats, Ints, by_length, ranges
+from alner.corpus import Words
+from alner.crf import Chain
+from alner.crf.chain import BACKENDS
+from alner.errors import require_choice, require_share
+from alner.taggers.base import Tagger, dropout_mask
+from alner.taggers.devices import device_named, out_of_memory, seeded
+from alner.taggers.examples import Example, Examples
+from alner.taggers.neural.network import Body, Head, Network
+from alner.taggers.neural.training import Training
+
+_SCORING_BATCHES = 4  # training batches in one that is scored: it keeps no activations
+_MOST_REMEMBERED = 1 << 16  # tokens
+_LESS_MEMORY = "Lower model.batch_tokens, or set device=cpu."
+
+
+class NeuralTagger(Tagger):
+    """With `warm_start`, a fit goes on from the last one. Without, it starts from the beginning every time."""
+
+    dropout_layers = ("all", "head")
+
+    def __init__(
+        self,
+        language: str,
+        *,
+        dropout: float,
+        epochs: float,
+        min_steps: int,
+        batch_tokens: int = 256,
+        learning_rate: float | None = None,
+        head_learning_rate: float = 4e-3,
+        warmup: float = 0.1,
+        max_gradient_norm: float = 1.0,
+        weight_decay: float = 0.01,
+        warm_start: bool = True,
+        rehearsal: float = 0.25,
+        scheme: str = "BIOES",
+        device: str = "auto",
+        backend: str | None = None,
+    ) -> None:
+        super().__init__(language, scheme=scheme)
+        require_share("model.dropout", dropout)
+        self.dropout, self.warm_start, self.device = dropout, warm_start, device_named(device)
+        if backend:
+            require_choice("model.backend", backend, ("numba", "torch") if self.device.type == "cpu" else BACKENDS[1:])
+        self.backend = backend
+        rates = learning_rate, head_learning_rate
+        self.training = Training(
+            epochs, min_steps, batch_tokens, *rates, warmup, max_gradient_norm, weight_decay, rehearsal
+        )
+        self._network: Network
+        self._trained_on: Ints
+        self._remembered: dict[int, Tensor] | None = None
+
+    @abstractmethod
+    def _body_for(self, words: Words, earlier: Body | None) -> Body:
+        """A body to train on these sentences, which knows what the earlier one does."""
+
+    @abstractmethod
+    def _body_like(self, weights: dict[str, Tensor]) -> Body:
+        """A body of the shape that these weights came from."""
+
+    @out_of_memory(_LESS_MEMORY)
+    def fit(self, examples: Examples, rng: np.random.Generator) -> None:
+        words, tagset = examples.words, examples.tagset(self.scheme)
+        earlier = self._network if self.warm_start and self.tagset is not None else None
+        keys = np.array([_key(example) for example in examples.items], dtype=np.int64)
+        known = np.isin(keys, self._trained_on if earlier and tagset == self.tagset else [])
+        with seeded(int(rng.integers(1 << 62)), self.device):
+            body = self._body_for(words, earlier.body if earlier else None)
+            network = Network(body, Head(body.size, tagset, self.dropout, self.backend)).to(self.device)
+            if earlier:
+                network.head.take_over(earlier.head)
+            batches = self.training.batches(body.lengths(words), known, rng)
+            self.training.run(network, words, examples.allowed(tagset), batches)
+        self._network, self.tagset, self._trained_on = network, tagset, keys
+
+    @torch.no_grad()
+    def posterior(self, words: Words) -> Chain:
+        return self._network.head.eval()(self._vectors(words), words.lengths)
+
+    @torch.no_grad()
+    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Chain]:
+        plain = self._vectors(words) if layers == "head" else None
+        for seed in seeds:
+            with seeded(seed + words.keys[0] % (1 << 32), self.device):
+                vectors = self._encoded(words, with_dropout=True) if plain is None else plain
+            kept = torch.from_numpy(dropout_mask(seed, vectors.shape[1], rate or self.dropout)).to(self.device)
+            yield self._network.head.eval()(vectors, words.lengths, kept)
+
+    def token_vectors(self, words: Words, tokens: Ints) -> Floats:
+        return self._vectors(words)[tokens].numpy(force=True)
+
+    @contextmanager
+    def remembering(self) -> Iterator[None]:
+        self._remembered = {}
+        try:
+            yield
+        finally:
+            self._remembered = None
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | asdict(self.training) | {"dropout": self.dropout, "warm_start": self.warm_start}
+
+    def weights(self) -> dict[str, np.ndarray]:
+        frozen = _frozen(self._network)
+        kept = {name: tensor for name, tensor in self._network.state_dict().items() if name not in frozen}
+        return {"trained_on": self._trained_on} | {name: t.to("cpu", copy=True).numpy() for name, t in kept.items()}
+
+    @out_of_memory(_LESS_MEMORY)
+    def set_weights(self, weights: dict[str, np.ndarray]) -> None:
+        tensors = {name: torch.tensor(array) for name, array in weights.items() if name != "trained_on"}
+        with seeded(0, self.device):
+            body = self._body_like({name.removeprefix("body."): tensor for name, tensor in tensors.items()})
+            network = Network(body, Head(body.size, self.fitted_tagset, self.dropout, self.backend))
+        network.load_state_dict(_frozen(network) | tensors)
+        self._network, self._trained_on = network.to(self.device), weights["trained_on"]
+
+    def _vectors(self, words: Words) -> Tensor:
+        """[T, D] without dropout."""
+        memory, keys = self._remembered, words.keys.tolist()
+        if memory is None:
+            return self._encoded(words)
+        if sum(map(len, memory.values())) > _MOST_REMEMBERED:
+            memory.clear()
+        if len(new := words.take(np.flatnonzero([key not in memory for key in keys]))):
+            memory.update(zip(new.keys.tolist(), self._encoded(new).split(new.lengths.tolist()), strict=True))
+        return torch.cat([memory[key] for key in keys])
+
+    @torch.no_grad()
+    @out_of_memory(_LESS_MEMORY)
+    def _encoded(self, words: Words, with_dropout: bool = False) -> Tensor:
+        body, lengths = self._network.body.train(with_dropout), words.lengths
+        vectors = torch.empty(len(words.ids), body.size, device=self.device)
+        for rows in by_length(body.lengths(words), _SCORING_BATCHES * self.training.batch_tokens):
+            vectors[ranges(words.offsets[rows], lengths[rows])] = body(words.take(rows))
+        return vectors
+
+
+def _frozen(network: Network) -> dict[str, Tensor]:
+    """These are an encoder's own, and are not saved again."""
+    return {name: p for name, p in network.named_parameters(remove_duplicate=False) if not p.requires_grad}
+
+
+def _key(example: Example) -> int:
+    content = example.words, example.spans, example.asked.tolist(), example.known and sorted(example.known)
+    return int.from_bytes(hashlib.blake2b(json.dumps(content, default=int).encode(), digest_size=7).digest())

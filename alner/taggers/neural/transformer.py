@@ -1,0 +1,101 @@
+"""A pretrained encoder, fine-tuned under a CRF over words."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from alner.arrays import Ints
+from alner.corpus import Words
+from alner.errors import AlnerError, require_at_least, require_choice
+from alner.storage import Bundle
+from alner.taggers.encoders.pretrained import Pretrained, default_encoder
+from alner.taggers.encoders.subwords import Subwords, padded_ids, pooled
+from alner.taggers.neural.network import Body
+from alner.taggers.neural.tagger import NeuralTagger
+
+_RATE = 0.46  # over layers x width: the 5e-5 that is usual for BERT-base, and the 2e-5 for BERT-large
+
+
+class TransformerCRF(NeuralTagger):
+    """A word's vector is the mean of its subwords' in the last layer. Long sentences are read in overlapping windows.
+
+    The layers from 0, the embeddings, up to `frozen_layers` are not trained; None trains them all. `precision` is the
+    encoder's: the CRF is always in float32, and `auto` is bfloat16 on a GPU that has it.
+    """
+
+    name = "transformer_crf"
+
+    def __init__(
+        self,
+        language: str = "en",
+        *,
+        encoder: str | None = None,
+        revision: str | None = None,
+        frozen_layers: int | None = 0,
+        precision: str = "auto",
+        dropout: float = 0.2,
+        epochs: float = 4,
+        min_steps: int = 200,
+        **options: Any,
+    ) -> None:
+        super().__init__(language, dropout=dropout, epochs=epochs, min_steps=min_steps, **options)
+        require_at_least("model.frozen_layers", frozen_layers, 0)
+        require_choice("model.precision", precision, ("auto", "float32", "bfloat16"))
+        self.encoder = Pretrained(encoder or default_encoder(self.language), revision)
+        self.frozen_layers, self.precision = frozen_layers, precision
+
+    def load_resources(self) -> None:
+        self._body_like({})
+
+    def settings(self) -> dict[str, Any]:
+        encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision}
+        return super().settings() | encoder | {"frozen_layers": self.frozen_layers, "precision": self.precision}
+
+    def restore(self, state: Bundle) -> None:
+        saved = state.values["settings"]
+        if (saved.get("revision"), saved.get("frozen_layers")) != (self.encoder.revision, self.frozen_layers):
+            raise AlnerError(f"The saved model was trained from another encoder. Use the same settings: {saved}.")
+        super().restore(state)
+
+    def _body_for(self, words: Words, earlier: Body | None) -> Body:
+        return earlier or self._body_like({})
+
+    def _body_like(self, weights: dict[str, Tensor]) -> Body:
+        model = self.encoder.new_model()
+        if self.frozen_layers is not None:
+            for part in self._lowest(model, self.frozen_layers):
+                part.requires_grad_(False)
+        fast = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        mixed = self.precision == "bfloat16" or (self.precision == "auto" and fast)
+        return _Transformer(model, self.encoder.subwords, mixed)
+
+    def _lowest(self, model: Any, count: int) -> list[nn.Module]:
+        depth = model.config.num_hidden_layers
+        stacks = (part for part in model.modules() if isinstance(part, nn.ModuleList) and len(part) == depth)
+        layers = list(next(stacks, ()))
+        if count > len(layers):
+            raise AlnerError(f"model.frozen_layers is {count}, but {self.encoder.name} has {len(layers)} to freeze.")
+        return [getattr(model, "embeddings", model.get_input_embeddings()), *layers[:count]]
+
+
+class _Transformer(Body):
+    def __init__(self, model: Any, subwords: Subwords, mixed_precision: bool) -> None:
+        super().__init__()
+        self.model, self._subwords, self._mixed_precision = model, subwords, mixed_precision
+        self.size = model.config.hidden_size
+        self.learning_rate = min(_RATE / (model.config.num_hidden_layers * self.size), 1e-3)
+
+    def lengths(self, words: Words) -> Ints:
+        return self._subwords.lengths(words)
+
+    def forward(self, words: Words) -> Tensor:
+        windows = list(self._subwords.windows(words))
+        ids, device = padded_ids(windows, self._subwords.padding), self.model.device
+        mask = np.arange(ids.shape[1]) < np.array([len(window.ids) for window in windows])[:, None]
+        with torch.autocast(device.type, torch.bfloat16, enabled=self._mixed_precision):
+            output = self.model(
+                input_ids=torch.from_numpy(ids).to(device), attention_mask=torch.from_numpy(mask).long().to(device)
+            )
+        return pooled(output.last_hidden_state.float(), windows)

@@ -1,0 +1,103 @@
+"""The deep taggers, committees and consumers on NCBI disease. All of it takes about two hours on 2 cores."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from alner.acquisition import BALD
+from alner.analysis import Curve
+from alner.settings import build_simulation, compose, load_splits
+from alner.taggers import Examples, MCDropout
+from benchmarks.common import curves, files, parts_from_arguments, row, table
+from benchmarks.learning import SIZES, strategies
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+BILSTM, TRANSFORMER = ["model=bilstm_crf"], ["model=transformer_crf", f"model.encoder={MINILM}"]
+SHORT_ROUNDS = ["loop.batch_size=150", "loop.subsample=1000", "loop.budget=20000"]
+DROPOUT = ["committee=mc_dropout", "committee.passes=5", "acquisition=bald"]
+
+
+def bilstm_on_all_labels(data: list[str]) -> None:
+    _on_all_labels([*data, *BILSTM])
+
+
+def transformer_on_all_labels(data: list[str]) -> None:
+    _on_all_labels([*data, *TRANSFORMER])
+
+
+def bilstm_committee(data: list[str]) -> None:
+    _compare([*data, *BILSTM], [DROPOUT, ["acquisition=random"]])
+
+
+def transformer_committee(data: list[str]) -> None:
+    _compare([*data, *TRANSFORMER], [[*DROPOUT, "committee.layers=head"], ["acquisition=random"]])
+
+
+def transformer_all_layers(data: list[str]) -> None:
+    _compare([*data, *TRANSFORMER], [DROPOUT])
+
+
+def bagging(data: list[str]) -> None:
+    variants = ["acquisition=vote_entropy loop.budget=20000", "acquisition=random loop.budget=50000"]
+    strategies([*data, "model=feature_crf"], variants, 0.70)
+
+
+def consumer(data: list[str]) -> None:
+    once = ["consumer=transformer_crf", f"consumer.encoder={MINILM}", "loop.consumer_every=null", "loop.budget=20000"]
+    table("selected by", "tokens", "F1 of the default tagger", "F1 of transformer_crf")
+    for acquisition in ("margin", "random"):
+        last = curves([*data, *once, f"acquisition={acquisition}"], [0])[0][-1]
+        row(acquisition, f"{last['tokens_asked']:,}", f"{last['f1']:.3f}", f"{last['consumer_f1']:.3f}")
+
+
+def times(data: list[str]) -> None:
+    """The round that passes 10,000 tokens, against one from scratch on the same labels; then the cost of passes."""
+    settings = compose([*data, *TRANSFORMER, *SHORT_ROUNDS, *DROPOUT, "committee.layers=head", "loop.budget=10000"])
+    simulation = build_simulation(settings, load_splits(settings.data))
+    learner, rng = simulation.learner, np.random.default_rng(0)
+    while sum(len(example.words) for example in learner.examples().items) < 10_000:
+        size = simulation.schedule.batch_size if learner.round else simulation.schedule.seed_size
+        select = _seconds(lambda size=size: learner.teach(simulation.oracle(learner.propose(size))))
+        fit = _seconds(learner.fit)
+    examples: Examples = learner.examples()
+    table(f"a round at {len(examples.words.ids):,} tokens", "fit (s)", "select (s)", "F1")
+    row("warm start, subsample", f"{fit:.0f}", f"{select:.0f}", f"{simulation.test(learner.tagger).f1:.3f}")
+    fresh, asked = learner.tagger.unfitted(), examples.words.keys
+    free = learner.pool.words.take(np.flatnonzero(~np.isin(learner.pool.words.keys, asked)))
+    fit = _seconds(lambda: fresh.fit(examples, rng))
+    select = _seconds(lambda: BALD()(MCDropout(fresh, 5, "head"), free, rng))
+    row("from scratch, whole pool", f"{fit:.0f}", f"{select:.0f}", f"{simulation.test(fresh).f1:.3f}")
+
+    words = free.take(np.arange(200))
+    plain = min(_seconds(lambda: [p.marginals() for p in fresh.posteriors(words)]) for _ in range(3))
+    passes = min(_seconds(lambda: BALD()(MCDropout(fresh, 10, "head"), words, rng)) for _ in range(3))
+    table("one plain pass (s)", "10 head-only passes (s)", "ratio")
+    row(f"{plain:.2f}", f"{passes:.2f}", f"{passes / plain:.2f}")
+
+
+def _on_all_labels(overrides: list[str]) -> None:
+    table("F1 on all labels")
+    row(f"{curves([*overrides, 'loop=passive'], [0])[0][0]['f1']:.3f}")
+
+
+def _compare(overrides: list[str], variants: list[list[str]]) -> None:
+    table("settings", *(f"F1 at {size:,}" for size in SIZES))
+    for variant in variants:
+        curve: Curve = curves([*overrides, *SHORT_ROUNDS, *variant], [0])[0]
+        scores = np.interp(SIZES, *([point[name] for point in curve] for name in ("tokens_asked", "f1")))
+        row(" ".join(variant), *(f"{score:.3f}" for score in scores))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    on_all_labels = bilstm_on_all_labels, transformer_on_all_labels
+    committees = bilstm_committee, transformer_committee, transformer_all_layers, bagging
+    corpora, parts = parts_from_arguments(__doc__, *on_all_labels, *committees, consumer, times)
+    for part in parts:
+        part(files(corpora, "ncbi_disease"))

@@ -1,0 +1,5 @@
+defaults:
+  - /schema/token_utility@_here_
+
+_target_: alner.acquisition.BALD
+aggregate: mean  # or sum, max

@@ -1,0 +1,1 @@
+_target_: alner.acquisition.FComplement

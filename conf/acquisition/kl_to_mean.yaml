@@ -1,0 +1,3 @@
+# One quantity with two names.
+defaults:
+  - bald

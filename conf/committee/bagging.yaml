@@ -1,0 +1,5 @@
+defaults:
+  - /schema/bagging@_here_
+
+_target_: alner.taggers.Bagging
+size: 3

@@ -1,0 +1,2 @@
+defaults:
+  - /model/bilstm_crf@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/feature_crf@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/frozen_transformer_crf@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/hmm@_here_

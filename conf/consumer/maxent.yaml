@@ -1,0 +1,2 @@
+defaults:
+  - /model/maxent@_here_

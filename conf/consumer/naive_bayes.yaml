@@ -1,0 +1,2 @@
+defaults:
+  - /model/naive_bayes@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/svm@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /model/transformer_crf@_here_
