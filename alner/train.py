@@ -10,31 +10,31 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from alner.errors import plain_messages
-from alner.loop.run_folder import RunFolder
 from alner.settings import run
-from alner.settings.command_line import for_hydra, is_sweep, literal, sweep_folder
+from alner.settings.command_line import for_hydra
 from alner.settings.composing import CONF, checked
-
-
-@hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
-def _job(config: DictConfig) -> None:
-    context = HydraConfig.get()
-    with plain_messages():
-        settings = checked(config)
-        if context.mode == RunMode.MULTIRUN:
-            settings = replace(settings, output_dir=context.runtime.output_dir)
-        run(settings, context.overrides.task)
+from alner.settings.sweep import Sweep
 
 
 def main(arguments: Sequence[str]) -> None:
-    if is_sweep(arguments):
-        folder = sweep_folder(arguments)
+    with plain_messages():
+        sweep = Sweep.asked_by(arguments)
+
+    @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
+    def job(config: DictConfig) -> None:
+        context = HydraConfig.get()
         with plain_messages():
-            for each in (folder, *sorted(folder.glob("[0-9]*/"))):
-                RunFolder(each).require_free()
-        arguments = [f"hydra.sweep.dir={literal(str(folder))}", *arguments]
-    sys.argv[1:] = for_hydra(arguments)
-    _job()
+            settings = checked(config)
+            if context.mode == RunMode.MULTIRUN:
+                settings = replace(settings, output_dir=context.runtime.output_dir)
+            simulation = run(settings, context.overrides.task)
+        if sweep:
+            sweep.note(context.overrides.task, simulation)
+
+    sys.argv[1:] = for_hydra(sweep.arguments if sweep else arguments)
+    job()
+    if sweep:
+        sweep.show()
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from alner.analysis import Curve
 from alner.settings import build_simulation, compose, load_splits
 
 SEEDS = (0, 1, 2)
+DEV_CORPORA = ("ncbi_disease", "wikigold", "wnut17")
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -30,6 +31,15 @@ def parts_from_arguments(description: str | None, *parts: Callable) -> tuple[Pat
 
 def files(corpora: Path, name: str, train: str = "train.tsv", test: str = "test.tsv") -> list[str]:
     return [f"data.train={corpora / name / train}", f"data.test={corpora / name / test}"]
+
+
+def dev_files(corpora: Path, name: str) -> list[str]:
+    """For choosing defaults, without the test file."""
+    if name == "wikigold":
+        return [f"data.train={corpora / name / 'wikigold.conll.txt'}"]
+    return (
+        files(corpora, name, "train.conll", "dev.conll") if name == "wnut17" else files(corpora, name, test="dev.tsv")
+    )
 
 
 def curves(overrides: Sequence[str], seeds: Iterable[int] = SEEDS) -> list[Curve]:

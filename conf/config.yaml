@@ -7,6 +7,10 @@ defaults:
   - consumer: none
   - acquisition: margin
   - selection: diverse
+  - annotation: full
+  - cost: tokens
+  - balance: none
+  - tasks: ranks
   - loop: active
   - experiment: null
   - override hydra/hydra_logging: none

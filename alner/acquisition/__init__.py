@@ -1,7 +1,12 @@
 """Which sentences to ask about: a utility scores them, and a selection rule makes the batch."""
 
+from alner.acquisition.balance import Balance, Rarity
+from alner.acquisition.combination import Combined
+from alner.acquisition.cost import Cheapness, Cost
+from alner.acquisition.criteria import Density, combined
 from alner.acquisition.disagreement import BALD, FComplement, VariationRatio, VoteEntropy
 from alner.acquisition.diverse import Diverse
+from alner.acquisition.experience import Experience
 from alner.acquisition.geometric import Badge, Coreset
 from alner.acquisition.selection import Candidates, Selection, Top
 from alner.acquisition.utilities import (
@@ -25,10 +30,16 @@ __all__ = [
     "BALD",
     "MNLP",
     "Badge",
+    "Balance",
     "Candidates",
+    "Cheapness",
+    "Combined",
     "Coreset",
+    "Cost",
+    "Density",
     "Diverse",
     "Entropy",
+    "Experience",
     "FComplement",
     "LeastConfidence",
     "Longest",
@@ -36,6 +47,7 @@ __all__ = [
     "MembersUtility",
     "PosteriorUtility",
     "Random",
+    "Rarity",
     "Selection",
     "SequenceEntropy",
     "SequenceLeastConfidence",
@@ -46,4 +58,5 @@ __all__ = [
     "Utility",
     "VariationRatio",
     "VoteEntropy",
+    "combined",
 ]

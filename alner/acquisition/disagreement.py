@@ -19,7 +19,10 @@ class VoteEntropy(TokenScores):
     needs_committee, needs_probabilities = True, False
 
     def of_each_token(self, members: Iterable[Distribution]) -> Tensor:
-        return torch.special.entr(vote_shares(members)).sum(-1)
+        return self.by_tag(members).sum(-1)
+
+    def by_tag(self, members: Iterable[Distribution]) -> Tensor:
+        return torch.special.entr(vote_shares(members))
 
 
 class BALD(TokenScores):

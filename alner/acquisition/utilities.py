@@ -3,12 +3,15 @@
 p_i is the marginal distribution at token i of n; y* and y** are the best two paths.
 """
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 import torch
 
+from alner.acquisition.experience import Experience
 from alner.arrays import Floats
 from alner.corpus import Tagset, Words
 from alner.crf import Distribution
@@ -22,6 +25,13 @@ class Utility(ABC):
     """A baseline that does not is taken strictly by rank, whatever the selection rule."""
     needs_committee = False
     needs_probabilities = False
+
+    def preferring(self, aggregate: str) -> Self:
+        """With that aggregate, if it has one that is still open."""
+        return self
+
+    def update(self, experience: Experience) -> None:  # noqa: B027
+        """Is called before each batch, once there is a model."""
 
     @abstractmethod
     def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
@@ -55,20 +65,32 @@ class PosteriorUtility(MembersUtility):
 
 
 class TokenScores(MembersUtility):
-    """The `mean`, `sum` or `max` over a sentence of a number for each token."""
+    """The `mean`, `sum` or `max` over a sentence of a number for each token.
 
-    def __init__(self, aggregate: str = "mean") -> None:
-        require_choice("acquisition.aggregate", aggregate, ("mean", "sum", "max"))
+    `auto` is the mean, unless the strategy around it prefers another.
+    """
+
+    def __init__(self, aggregate: str = "auto") -> None:
+        require_choice("acquisition.aggregate", aggregate, ("auto", "mean", "sum", "max"))
         self.aggregate = aggregate
+
+    def preferring(self, aggregate: str) -> Self:
+        other = copy.copy(self)
+        other.aggregate = aggregate if self.aggregate == "auto" else self.aggregate
+        return other
 
     def of_members(self, members: Iterable[Distribution], words: Words, tagset: Tagset) -> Floats:
         reduction = np.maximum if self.aggregate == "max" else np.add
         values = reduction.reduceat(_floats(self.of_each_token(members)), words.offsets[:-1])
-        return values / words.lengths if self.aggregate == "mean" else values
+        return values / words.lengths if self.aggregate in ("auto", "mean") else values
 
     @abstractmethod
     def of_each_token(self, members: Iterable[Distribution]) -> torch.Tensor:
         """[T]"""
+
+    def by_tag(self, members: Iterable[Distribution]) -> torch.Tensor:
+        """[T, K] Terms that add up to `of_each_token`, for a utility that has such."""
+        raise NotImplementedError
 
 
 class TokenUtility(TokenScores):
@@ -98,12 +120,21 @@ class Margin(TokenUtility):
         largest, tag = marginals.max(-1, keepdim=True)
         return 1 - largest[:, 0] + marginals.scatter(-1, tag, 0).amax(-1)
 
+    def by_tag(self, members: Iterable[Distribution]) -> torch.Tensor:
+        """Half for each of the two tags."""
+        marginals = mean_of(member.marginals() for member in members)
+        tags = marginals.topk(min(2, marginals.shape[1])).indices
+        return torch.zeros_like(marginals).scatter(-1, tags, (self.of_tokens(marginals)[:, None] / 2).expand_as(tags))
+
 
 class Entropy(TokenUtility):
     """H(p_i)"""
 
     def of_tokens(self, marginals: torch.Tensor) -> torch.Tensor:
         return torch.special.entr(marginals).sum(-1)
+
+    def by_tag(self, members: Iterable[Distribution]) -> torch.Tensor:
+        return torch.special.entr(mean_of(member.marginals() for member in members))
 
 
 class SequenceLeastConfidence(PosteriorUtility):

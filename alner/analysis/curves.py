@@ -1,8 +1,10 @@
 """Learning curves and their measures (Tomanek 2010, 4.3.1)."""
 
 import csv
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +19,16 @@ GRID_STEPS = {"tokens_asked": 500, "tokens_read": 500, "seconds": 250, "sentence
 _HELD = 3  # points of the grid
 
 
-def write_curve(curve: Curve, path: Path) -> None:
+def write_curve(curve: Sequence[dict[str, Any]], path: Path) -> None:
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, dict.fromkeys(name for point in curve for name in point), lineterminator="\n")
         writer.writeheader()
-        writer.writerows({name: round(value, 6) for name, value in point.items()} for point in curve)
+        writer.writerows({k: round(v, 6) if isinstance(v, float) else v for k, v in point.items()} for point in curve)
+
+
+def write_types(rows: Sequence[dict[str, Any]], path: Path) -> None:
+    """A type whose name a spreadsheet would run as a formula gets an apostrophe in front."""
+    write_curve([row | {"type": re.sub(r"^(?=[=+\-@\t\r])(?![+-]\d+$)", "'", row["type"])} for row in rows], path)
 
 
 def mean_curve(curves: Sequence[Curve], unit: str = "tokens_asked") -> tuple[Floats, Floats]:

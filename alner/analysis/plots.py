@@ -1,10 +1,16 @@
 """Plots, drawn without a screen and without matplotlib's global state."""
 
+import math
+from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 from alner.analysis.curves import Curve
 from alner.storage import replacing
 
+_MOST_PANELS = 20
+_NO_LAYERS = ("macro", "dev", "consumer")
 _AXES = {
     "tokens_asked": "Tokens asked",
     "tokens_read": "Tokens read",
@@ -26,9 +32,9 @@ def plot_curve(curve: Curve, unit: str, title: str, path: Path) -> None:
     figure = Figure(figsize=(7, 4.2), dpi=150, layout="constrained")
     axes = figure.subplots()
     costs = [point[unit] for point in curve]
-    for name, style in _SERIES.items():
+    for name, style in (_SERIES | _layer_series(curve)).items():
         if points := [(point[unit], point[name]) for point in curve if name in point]:
-            axes.plot(*zip(*points, strict=True), markersize=3.5, clip_on=False, **style)  # type: ignore[arg-type]
+            axes.plot(*zip(*points, strict=True), markersize=3.5, clip_on=False, **style)
     axes.annotate(f"{curve[-1]['f1']:.3f}", (costs[-1], curve[-1]["f1"]), xytext=(6, -3), textcoords="offset points")
     axes.set(xlabel=_AXES[unit], ylabel="Score on the test set", xlim=(0, 1.1 * max(costs[-1], 1)), ylim=(0, 1))
     axes.set_title(title, loc="left", fontsize=10, parse_math=False, pad=10)
@@ -38,3 +44,36 @@ def plot_curve(curve: Curve, unit: str, title: str, path: Path) -> None:
     axes.legend(loc="best", frameon=False)
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix[1:])
+
+
+def plot_types(curve: Curve, rows: Sequence[dict[str, Any]], unit: str, path: Path) -> None:
+    """A panel for each of the types with the most labels."""
+    from matplotlib.figure import Figure
+
+    counts = {row["type"]: row["labelled"] for row in rows}
+    types = sorted(counts, key=lambda label: -counts[label])[:_MOST_PANELS]
+    columns = min(len(types), 4)
+    lines = math.ceil(len(types) / columns)
+    figure = Figure(figsize=(2.6 * columns + 0.5, 1.9 * lines + 0.6), dpi=110, layout="constrained")
+    for place, label in enumerate(types, 1):
+        axes = figure.add_subplot(lines, columns, place, ylim=(0, 1), xlim=(0, max(curve[-1][unit], 1)))
+        points = [(curve[row["round"]][unit], row["f1"]) for row in rows if row["type"] == label]
+        axes.plot(*zip(*points, strict=True), color="#0072B2", marker="o", markersize=2.5, clip_on=False)
+        axes.set_title(f"{label[:32]}\n{counts[label]:,} labelled", loc="left", fontsize=8, parse_math=False)
+        axes.tick_params(labelsize=7)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="0.92")
+    figure.supxlabel(_AXES[unit], fontsize=9)
+    figure.supylabel("F1 on the test set", fontsize=9)
+    with replacing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:])
+
+
+def _layer_series(curve: Curve) -> dict[str, dict[str, Any]]:
+    names = [name for name in curve[0] if name.endswith(("_f1", "_las")) and name.partition("_")[0] not in _NO_LAYERS]
+    styles = cycle([("#CC79A7", "D"), ("#56B4E9", "P"), ("#000000", "X")])
+    return {
+        name: {"label": "{} ({})".format(*name.rsplit("_", 1)).replace("(f1", "(F1").replace("(las", "(LAS")}
+        | {"color": colour, "marker": marker}
+        for name, (colour, marker) in zip(names, styles, strict=False)
+    }

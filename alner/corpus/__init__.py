@@ -4,8 +4,21 @@ from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Sentence, Span
 from alner.corpus.formats import read, write
 from alner.corpus.formats.huggingface import read_dataset
+from alner.corpus.layers import join
 from alner.corpus.splits import split
 from alner.corpus.tagset import Tagset
 from alner.corpus.words import Words
 
-__all__ = ["Corpus", "Document", "Sentence", "Span", "Tagset", "Words", "read", "read_dataset", "split", "write"]
+__all__ = [
+    "Corpus",
+    "Document",
+    "Sentence",
+    "Span",
+    "Tagset",
+    "Words",
+    "join",
+    "read",
+    "read_dataset",
+    "split",
+    "write",
+]

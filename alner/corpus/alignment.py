@@ -7,6 +7,7 @@ import numpy as np
 
 from alner.arrays import Bools, Ints
 from alner.corpus.document import Range, Span, tokens_touching
+from alner.corpus.schemes import to_tags
 
 
 def checked_span(text: str, start: object, end: object, label: object) -> Span:
@@ -65,3 +66,15 @@ def complement(ranges: Sequence[Range], length: int) -> tuple[Range, ...]:
             gaps.append((position, start))
         position = max(position, end)
     return tuple(gaps)
+
+
+def runs(tokens: Ints, chosen: Bools) -> tuple[Range, ...]:
+    """The ranges of the unbroken runs of chosen tokens."""
+    firsts, ends = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2).T
+    return tuple(zip(tokens[firsts, 0].tolist(), tokens[ends - 1, 1].tolist(), strict=True))
+
+
+def token_tags(tokens: Ints, spans: Iterable[Span]) -> np.ndarray:
+    """Each token's tag in IOB2. A token that a span only touches is inside it."""
+    counted = [Span(*tokens_touching(tokens, start, end), label) for start, end, label in outermost(spans)]
+    return np.array(to_tags([span for span in counted if span.start < span.end], len(tokens), "IOB2"))

@@ -60,15 +60,15 @@ class Corpus:
         return part
 
     def without_labels(self) -> Corpus:
-        return self._with_documents([document.without_labels() for document in self.documents])
+        return self.with_documents([document.without_labels() for document in self.documents])
 
     def without_types(self, types: Collection[str]) -> Corpus:
         kept = [tuple(span for span in document.spans if span.label not in types) for document in self.documents]
-        return self._with_documents([replace(d, spans=spans) for d, spans in zip(self.documents, kept, strict=True)])
+        return self.with_documents([replace(d, spans=spans) for d, spans in zip(self.documents, kept, strict=True)])
 
     def with_spans(self, spans: Sequence[Iterable[Span]]) -> Corpus:
         """The same sentences with these spans in place of their own: a list for each, counted from its start."""
-        return self._with_documents([document.relabelled(own) for document, own in self.by_document(spans).items()])
+        return self.with_documents([document.relabelled(own) for document, own in self.by_document(spans).items()])
 
     def by_document(self, spans: Sequence[Iterable[Span]]) -> dict[Document, list[Span]]:
         """Each sentence's spans, counted from the start of its document."""
@@ -96,7 +96,8 @@ class Corpus:
             )
         return digest.hexdigest()
 
-    def _with_documents(self, documents: list[Document]) -> Corpus:
+    def with_documents(self, documents: list[Document]) -> Corpus:
+        """The same sentences, out of a new version of each document."""
         successor = dict(zip(self.documents, documents, strict=True))
         changed = Corpus([], self.kind, self.language)
         changed.documents = documents

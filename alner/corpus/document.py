@@ -18,7 +18,7 @@ Kind = Literal["spans", "tags"]
 Range = tuple[int, int]
 
 SOURCES = ("person", "self_tagged", "imported")
-_LABEL_FIELDS = ("annotator", "audit", "known_types", "round", "seconds")
+_LABEL_FIELDS = ("annotator", "audit", "known_types", "round", "seconds", "self_tagged")
 
 
 class Span(NamedTuple):
@@ -42,6 +42,8 @@ class Document:
     """Ranges that nobody was asked about. Everywhere else, no span means no entity."""
     meta: dict[str, Any] = field(default_factory=dict)
     """Further fields of a JSON Lines record, such as `source`, `round` or `seconds`."""
+    names: tuple[str, ...] = ()
+    """The sentences' ids in their file, if it gives any."""
 
     @classmethod
     def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = "en") -> Document:
@@ -61,6 +63,11 @@ class Document:
         """Whether the labels say that such a span is right or wrong, or leave it open."""
         in_gap = any(start < span.end and span.start < end for start, end in self.unlabelled)
         return span in self.spans or (not in_gap and span.label in self.meta.get("known_types", [span.label]))
+
+    def source_at(self, offset: int) -> str:
+        """Where the label at that character came from."""
+        self_tagged = any(start <= offset < end for start, end in self.meta.get("self_tagged", ()))
+        return "self_tagged" if self_tagged else str(self.meta.get("source", "imported"))
 
     def relabelled(self, spans: Iterable[Span]) -> Document:
         """With these spans, and without the fields that tell how its own came about."""
@@ -123,6 +130,17 @@ class Sentence:
     @property
     def has_labels(self) -> bool:
         return bool(self.spans) or self.unlabelled != ((0, self.end - self.start),)
+
+    @property
+    def seconds(self) -> float | None:
+        """Its share, by tokens, of the time that is recorded for its document."""
+        recorded = self.document.meta.get("seconds")
+        return None if recorded is None else recorded * len(self) / len(self.document.tokens)
+
+    @property
+    def name(self) -> str:
+        """What its file calls it, if anything."""
+        return self.document.names[self.index] if self.document.names else ""
 
     def __len__(self) -> int:
         return int(self.document.breaks[self.index + 1] - self.document.breaks[self.index])

@@ -11,7 +11,7 @@ import numpy as np
 from alner.arrays import Bools, Ints, row_of_item
 from alner.corpus.document import Span
 from alner.corpus.schemes import OUTSIDE, PLAIN, PREFIXES, Tag, to_tags
-from alner.errors import require_choice
+from alner.errors import AlnerError, require_choice
 
 MODEL_SCHEMES = ("IOB2", "BIOES", PLAIN)
 
@@ -20,9 +20,13 @@ MODEL_SCHEMES = ("IOB2", "BIOES", PLAIN)
 class Tagset:
     types: tuple[str, ...]
     scheme: str = "BIOES"
+    transitions: bool = True
+    """If not, the tokens' tags are independent. That needs a tag on every token."""
 
     def __post_init__(self) -> None:
         require_choice("A model's tag scheme", self.scheme, MODEL_SCHEMES)
+        if not self.transitions and self.scheme != PLAIN:
+            raise AlnerError("Spans need transitions between their tags. Set model.transitions=true.")
 
     @cached_property
     def tags(self) -> list[Tag]:

@@ -1,7 +1,7 @@
 """The innermost operations of the kernels, in vector instructions.
 
 A chain's matrices are too small for BLAS, and for the loops that the compiler makes of plain Python. These products
-keep `LANES` columns in registers while they walk down a matrix, whose width must be a multiple of that.
+keep some columns in registers while they walk down a matrix, whose width must be a multiple of `LANES`.
 """
 
 import math
@@ -19,7 +19,7 @@ from alner.crf.compilation import serial
 
 LANES = 8
 
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_MOST_LANES = 32  # where the matrix is that wide: enough sums at once to hide the latency of each
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 
@@ -36,21 +36,24 @@ def _vector_times_matrix(zero: float, accumulate: Callable[..., ir.Value]) -> Ca
         )
         width = builder.extract_value(right.shape, 1)
 
-        def lanes(matrix: Any, i: ir.Value, j: ir.Value) -> ir.Value:
-            return builder.bitcast(
-                builder.gep(matrix.data, [builder.add(builder.mul(i, width), j)]), _VECTOR.as_pointer()
-            )
+        wide = builder.sub(width, builder.urem(width, width.type(_MOST_LANES)))
+        for size, columns in ((_MOST_LANES, (width.type(0), wide)), (LANES, (wide, width))):
+            vector = ir.VectorType(ir.DoubleType(), size)
 
-        total = cgutils.alloca_once(builder, _VECTOR)
-        with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (column, _):
-            builder.store(_VECTOR([zero] * LANES), total)
-            with cgutils.for_range(builder, n) as loop:
-                scalar = builder.load(builder.gep(left.data, [builder.add(first, builder.mul(loop.index, stride))]))
-                one_lane = builder.insert_element(_VECTOR(ir.Undefined), scalar, ir.IntType(32)(0))
-                spread = builder.shuffle_vector(one_lane, one_lane, ir.VectorType(ir.IntType(32), LANES)([0] * LANES))
-                entries = builder.load(lanes(right, loop.index, column), align=8)
-                builder.store(accumulate(builder, builder.load(total), spread, entries), total)
-            builder.store(builder.load(total), lanes(out, row, column), align=8)
+            def lanes(matrix: Any, i: ir.Value, j: ir.Value, vector: ir.VectorType = vector) -> ir.Value:
+                place = builder.add(builder.mul(i, width), j)
+                return builder.bitcast(builder.gep(matrix.data, [place]), vector.as_pointer())
+
+            total = cgutils.alloca_once(builder, vector)
+            with cgutils.for_range_slice(builder, *columns, width.type(size)) as (column, _):
+                builder.store(vector([zero] * size), total)
+                with cgutils.for_range(builder, n) as loop:
+                    scalar = builder.load(builder.gep(left.data, [builder.add(first, builder.mul(loop.index, stride))]))
+                    one_lane = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
+                    spread = builder.shuffle_vector(one_lane, one_lane, ir.VectorType(ir.IntType(32), size)([0] * size))
+                    entries = builder.load(lanes(right, loop.index, column), align=8)
+                    builder.store(accumulate(builder, builder.load(total), spread, entries), total)
+                builder.store(builder.load(total), lanes(out, row, column), align=8)
         return context.get_dummy_value()
 
     @intrinsic

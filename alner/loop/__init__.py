@@ -1,5 +1,6 @@
 """The learner, and simulated runs of it."""
 
+from alner.loop.annotation import Annotation, Partial, SelfTagging
 from alner.loop.answers import Answer, Query
 from alner.loop.consumer import Consumer
 from alner.loop.gold import Evaluator, SimulatedOracle
@@ -7,15 +8,20 @@ from alner.loop.learner import ActiveLearner
 from alner.loop.replay import Replay
 from alner.loop.shortlist import Shortlist
 from alner.loop.simulation import Schedule, Simulation
+from alner.loop.tasks import MultiTaskLearner
 
 __all__ = [
     "ActiveLearner",
+    "Annotation",
     "Answer",
     "Consumer",
     "Evaluator",
+    "MultiTaskLearner",
+    "Partial",
     "Query",
     "Replay",
     "Schedule",
+    "SelfTagging",
     "Shortlist",
     "SimulatedOracle",
     "Simulation",

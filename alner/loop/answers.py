@@ -10,10 +10,11 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-from alner.corpus import Span
+from alner.corpus import Sentence, Span
 from alner.corpus.alignment import checked_span, complement
 from alner.corpus.document import SOURCES, Range
 from alner.errors import AlnerError, require_choice
+from alner.taggers import Example
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Query:
     document: str
     start: int
     """Where `text` starts in the document with that id."""
+    asked: Sequence[Range] | None = None
+    """Under self-tagging, the stretches of `text` to label. None is all of it."""
+    suggested: Sequence[Span] = ()
+    """Under self-tagging, the tagger's spans for the whole sentence."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Answer:
     audit: bool = field(default=False, kw_only=True)
     """The labels are for measuring, and are never trained on."""
     asked: Sequence[Range] | None = field(default=None, kw_only=True)
-    """The ranges that were labelled. None is the whole sentence."""
+    """The ranges that were labelled. None is those that the query asked, with the spans."""
     types: Sequence[str] | None = field(default=None, kw_only=True)
     """The types that were looked for. None is those that the learner had when it first proposed the sentence."""
     source: str = field(default="person", kw_only=True)
@@ -89,6 +94,15 @@ class Answer:
             raise AlnerError(f"In the answer to {self.query_id}, {error}") from None
         return replace(Answer(**replace(self, spans=()).to_dict()), spans=tuple(spans))
 
+    def to_part(self, asked: Sequence[Range] | None) -> Answer:
+        """As an answer to a query that asked those ranges. A span counts as asked wherever it is."""
+        ranges = asked if self.asked is None and not self.audit else self.asked
+        if ranges is None:
+            return self
+        ranges = [*ranges, *((start, end) for start, end, _ in self.spans)]
+        length = max((end for _, end in ranges), default=0)
+        return replace(self, asked=complement(complement(ranges, length), length))
+
     def unlabelled(self, length: int) -> tuple[Range, ...]:
         return () if self.asked is None else complement(self.asked, length)
 
@@ -105,6 +119,9 @@ class Entry:
     @property
     def spans(self) -> tuple[Span, ...]:
         return tuple(Span(*span) for span in self.answer.spans)
+
+    def example(self, sentence: Sentence) -> Example:
+        return Example.of(sentence, self.spans, self.answer.unlabelled(len(sentence.text)), self.answer.types)
 
     def over(self, earlier: Entry) -> Entry:
         """This answer, and what an earlier one says about the ranges and types that this one was not asked."""

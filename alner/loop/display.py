@@ -1,6 +1,6 @@
 """A run's progress in the terminal: a line for each round, above a bar."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -38,6 +38,25 @@ class Display:
             cells.append(f"consumer: F1 {point['consumer_f1']:.3f}, fit {point['consumer_fit_time']:.1f} s")
         self.say("  ".join(cells))
         self._last_round = point["round"]
+
+    def show_table(self, title: str, rows: Sequence[dict[str, str]]) -> None:
+        widths = {name: max(len(name), *(len(row.get(name, "")) for row in rows)) for row in rows for name in row}
+        self.say(f"\n{title}\n")
+        for row in ({name: name for name in widths}, *rows):
+            first, *rest = ((row.get(name, ""), width) for name, width in widths.items())
+            self.say("  ".join([first[0].ljust(first[1]), *(cell.rjust(width) for cell, width in rest)]))
+
+    def show_more(self, point: Point) -> None:
+        """What self-tagging and further layers add to the last round."""
+        if "self_tagged" in point:
+            wrong = point["self_tag_errors"] / max(point["self_tagged"], 1)
+            self.say(f"Self-tagged: {point['self_tagged']:,} of {point['tokens_read']:,} tokens, {wrong:.2%} wrongly.")
+            times = (f"{point[f'seconds_reading_{reading}']:,.0f}" for reading in ("sentence", "asked"))
+            self.say(
+                "Seconds, by the cost model: {} if whole sentences are read, {} if only what is asked.".format(*times)
+            )
+        if others := [name for name in point if name.endswith(("_f1", "_uas", "_las")) and name != "consumer_f1"][1:]:
+            self.say(", ".join(f"{name} {point[name]:.3f}" for name in others))
 
     @contextmanager
     def bar(self, description: str) -> Iterator[Callable[[float, float], None]]:

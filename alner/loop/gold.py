@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
-from alner.acquisition.cost import modelled_seconds
+import numpy as np
+
+from alner.acquisition.timing import modelled_seconds
+from alner.analysis import Point
+from alner.arrays import Bools
 from alner.corpus import Corpus, Sentence, Span
-from alner.corpus.alignment import align, complement, outermost
-from alner.corpus.schemes import to_tags
+from alner.corpus.alignment import align, complement, covered, outermost, runs, token_tags
+from alner.corpus.schemes import OUTSIDE, to_tags
 from alner.loop.answers import Answer, Query
 from alner.metrics import Scores, score_spans
 from alner.taggers import Tagger
@@ -14,26 +18,66 @@ from alner.taggers import Tagger
 class SimulatedOracle:
     """Answers from a labelled corpus, and skips the sentences that it has no labels for.
 
-    It charges a document's recorded `seconds`, shared out by tokens, and otherwise modelled ones.
+    Like a person, it marks the whole of an entity of which a part is asked, and all of that counts as asked. It charges
+    recorded times, and otherwise modelled ones; `reading` is as in `Cost`.
     """
 
-    def __init__(self, gold: Corpus) -> None:
-        self._sentences = {sentence.id: sentence for sentence in gold}
+    def __init__(self, gold: Corpus, reading: str = "sentence") -> None:
+        self._sentences, self._reading = {sentence.id: sentence for sentence in gold}, reading
 
     def __call__(self, queries: Iterable[Query]) -> list[Answer]:
-        return [self._answer(self._sentences[query.id]) for query in queries]
+        return [self._answer(self._sentences[query.id], query) for query in queries]
 
-    def _answer(self, sentence: Sentence) -> Answer:
+    def bill(self, query: Query, answer: Answer, self_tagging: bool) -> Point:
+        """What the answer cost, and with `self_tagging`, what became of the tokens that were not asked."""
+        sentence = self._sentences[query.id]
+        read = np.full(len(sentence), not answer.skip)
+        asked = read if answer.asked is None else covered(sentence.tokens, answer.asked)
+        costs = {"sentences": int(not answer.skip), "tokens_read": int(read.sum()), "tokens_asked": int(asked.sum())}
+        bill: Point = {**costs, "seconds": answer.seconds or 0}
+        if not self_tagging:
+            return bill
+        for reading in ("sentence", "asked"):
+            bill[f"seconds_reading_{reading}"] = (not answer.skip) * self._seconds(
+                sentence, asked, len(answer.spans), reading
+            )
+        unasked = read & ~asked & ~covered(sentence.tokens, sentence.unlabelled)
+        true, guessed = (token_tags(sentence.tokens, spans)[unasked] for spans in (sentence.spans, query.suggested))
+        return (
+            bill | {"units_asked": len(runs(sentence.tokens, asked)), "self_tagged": len(true)} | _errors(true, guessed)
+        )
+
+    def _answer(self, sentence: Sentence, query: Query) -> Answer:
         if not sentence.has_labels:
             return Answer(sentence.id, skip=True, seconds=0.0, source="imported")
-        recorded = sentence.document.meta.get("seconds")
-        if recorded is None:
-            seconds = modelled_seconds(len(sentence), len(sentence.spans))
-        else:
-            seconds = recorded * len(sentence) / len(sentence.document.tokens)
-        asked = complement(sentence.unlabelled, len(sentence.text)) if sentence.unlabelled else None
+        spans, gaps = list(sentence.spans), sentence.unlabelled
+        if query.asked is not None:
+            spans = [span for span in spans if any(start < span.end and span.start < end for start, end in query.asked)]
+            gaps += complement([*query.asked, *(span[:2] for span in spans)], len(sentence.text))
+        asked = complement(gaps, len(sentence.text)) if gaps or query.asked else None
+        seconds = self._seconds(
+            sentence, ~covered(sentence.tokens, gaps), len(spans), self._reading if query.asked else ""
+        )
         types = sentence.document.meta.get("known_types")
-        return Answer(sentence.id, sentence.spans, seconds=seconds, asked=asked, types=types, source="imported")
+        return Answer(sentence.id, spans, seconds=seconds, asked=asked, types=types, source="imported")
+
+    def _seconds(self, sentence: Sentence, asked: Bools, entities: int, reading: str) -> float:
+        part = modelled_seconds(int(asked.sum()) if reading == "asked" else len(sentence), entities)
+        if sentence.seconds is None:
+            return part
+        return sentence.seconds * (part / modelled_seconds(len(sentence), len(sentence.spans)))
+
+
+def _errors(true: np.ndarray, guessed: np.ndarray) -> Point:
+    wrong = [(own, other) for own, other in zip(true.tolist(), guessed.tolist(), strict=True) if own != other]
+    named = [(own[2:], other[2:]) for own, other in wrong if OUTSIDE not in (own, other)]
+    return {
+        "self_tag_errors": len(wrong),
+        "errors_entity_to_o": sum(other == OUTSIDE for _, other in wrong),
+        "errors_o_to_entity": sum(own == OUTSIDE for own, _ in wrong),
+        "errors_type": sum(own != other for own, other in named),
+        "errors_boundary": sum(own == other for own, other in named),
+    }
 
 
 class Evaluator:
@@ -41,24 +85,24 @@ class Evaluator:
 
     def __init__(self, gold: Corpus) -> None:
         self.gold = Corpus(gold.whole_documents(), gold.kind, gold.language)
-        self._spans = [outermost(document.spans) for document in self.gold.documents]
+        self.spans = [outermost(document.spans) for document in self.gold.documents]
 
     def __call__(self, tagger: Tagger) -> Scores:
-        return score_spans(self._spans, self._judged(tagger))
+        return score_spans(self.spans, self.judged(tagger))
 
     def report(self, tagger: Tagger) -> str:
         """seqeval's table of scores by type."""
         from seqeval.metrics import classification_report
 
-        if not any(self._spans):
+        if not any(self.spans):
             return "The test set has no entities.\n"
         gold, predicted = [], []
-        for document, true, found in zip(self.gold.documents, self._spans, self._judged(tagger), strict=True):
+        for document, true, found in zip(self.gold.documents, self.spans, self.judged(tagger), strict=True):
             tokens, true = align(document.tokens, true)
             gold.append(to_tags(true, len(tokens), "IOB2"))
             predicted.append(to_tags(align(tokens, found)[1], len(tokens), "IOB2"))
         return classification_report(gold, predicted, digits=4, zero_division=0)
 
-    def _judged(self, tagger: Tagger) -> list[list[Span]]:
+    def judged(self, tagger: Tagger) -> list[list[Span]]:
         found = self.gold.by_document(tagger.spans(self.gold) if tagger.tagset else [[]] * len(self.gold))
         return [list(filter(document.was_asked, spans)) for document, spans in found.items()]

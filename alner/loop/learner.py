@@ -9,12 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from alner.acquisition import Diverse, Margin, Selection, Utility
+from alner.acquisition import Balance, Cost, Diverse, Experience, Margin, Selection, Utility
+from alner.acquisition.timing import Timing
 from alner.arrays import Bools
-from alner.corpus import Corpus
+from alner.corpus import Corpus, Sentence
+from alner.corpus.alignment import covered
 from alner.errors import AlnerError, FileError, require_at_least
+from alner.loop.annotation import Annotation, Labelled, Question
 from alner.loop.answers import Answer, AnswerLog, Entry, Query
-from alner.loop.selector import Selector
+from alner.loop.export import exported
+from alner.loop.selector import Batch, Selector
 from alner.loop.shortlist import Shortlist
 from alner.storage import Bundle, read_json, user_path
 from alner.taggers import Example, Examples, FrozenTransformerCRF, Model
@@ -40,6 +44,9 @@ class ActiveLearner:
         utility: Utility | None = None,
         selection: Selection | None = None,
         subsample: int | Shortlist | None = None,
+        annotation: Annotation | None = None,
+        cost: Cost | None = None,
+        balance: Balance | None = None,
         seed: int = 0,
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
@@ -49,14 +56,15 @@ class ActiveLearner:
         self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
         self.types = None if types is None else tuple(dict.fromkeys(types))
         model = tagger or FrozenTransformerCRF(self.pool.language)
-        self.tagger = model.tagger
-        if self.pool.language not in ("en", self.tagger.language):
-            raise AlnerError(
-                f"The pool's language is {self.pool.language}, and the tagger's {self.tagger.language}. "
-                f"Make the tagger with language={self.pool.language!r}."
-            )
         shortlist = subsample if isinstance(subsample, Shortlist) else Shortlist(subsample)
-        self.selector, self.seed = Selector(model, utility or Margin(), selection or Diverse(), shortlist), seed
+        cost, balance = cost or Cost("blind"), balance or Balance(None)
+        self.annotation, utility = annotation or Annotation(), utility or Margin()
+        if self.annotation.self_tags and cost.method != "ratio":
+            utility = utility.preferring("max")  # the tokens that are not in doubt cost nothing, so they must not count
+        self.selector = Selector(model, utility, selection or Diverse(), shortlist, cost, balance)
+        self.tagger, self.seed = self.selector.tagger, seed
+        self._check_parts()
+        cost.take_times(pool if isinstance(pool, Corpus) else self.pool)
         self.round = 0
         """The number of fits so far."""
         self.log = AnswerLog()
@@ -80,21 +88,46 @@ class ActiveLearner:
     def query(self, query_id: str) -> Query:
         sentence = self.pool[self._row(query_id)]
         tokens = tuple(map(tuple, sentence.tokens.tolist()))
-        return Query(query_id, sentence.text, tokens, sentence.document.id, sentence.start)
+        asked, suggested, _ = self.annotation.questions.get(query_id, Question())
+        return Query(query_id, sentence.text, tokens, sentence.document.id, sentence.start, asked, suggested)
 
-    def propose(self, n: int) -> list[Query]:
-        """Up to n queries, none of them answered or pending. Until there is a model, they are a random sample."""
+    def propose(self, n: int, seconds: float | None = None) -> list[Query]:
+        """Up to n queries, none of them answered or pending. Until there is a model, they are a random sample.
+
+        With `seconds`, they are as many of those as are predicted to fit that time.
+        """
+        self.update()
+        return self.pose(self.choose(n, seconds))
+
+    def update(self) -> None:
+        """Tell the strategy's parts what has been answered."""
+        labelled = self._current()
+        self.annotation.update(labelled)
+        timings = [_timing(*pair) for pair in labelled if pair[1].answer.seconds is not None]
+        doubtful = self.annotation.doubtful if self.annotation.self_tags else None
+        self.selector.update(Experience(self.examples(), self.tagger, timings, doubtful))
+
+    def choose(self, n: int, seconds: float | None = None, utility: Utility | None = None) -> list[str]:
+        """After an `update`: the ids of a batch, by this learner's utility or another."""
         require_at_least("The number of queries", n, 0)
-        taken = self._taken()
+        require_at_least("The seconds of a batch", seconds, 0)
+        taken, words = self._taken(), self.pool.words
         if not n or taken.all():
             return []
-        free, asked = np.flatnonzero(~taken), np.flatnonzero(taken)
-        rows = self.selector(self.pool.words, free, asked, n, self.round, self.rng("select"))
-        queries = [self.query(self.pool[row].id) for row in rows]
-        for query in queries:
-            self._pending[query.id] = None
-            self._first_asked.setdefault(query.id, (self.round, self.types))
-        return queries
+        batch = Batch(words, np.flatnonzero(~taken), np.flatnonzero(taken), n, self.round)
+        rows = self.selector(batch, self.rng("select"), utility)
+        if seconds is not None and len(rows):
+            rows = self.selector.within(words, rows, seconds)
+        return [self.pool[row].id for row in rows]
+
+    def pose(self, ids: Iterable[str]) -> list[Query]:
+        """Make these sentences pending, whoever chose them."""
+        sentences = self.pool.take(map(self._row, ids))
+        self.annotation.pose(self.tagger, sentences, self.rng("pose"))
+        for sentence in sentences:
+            self._pending[sentence.id] = None
+            self._first_asked.setdefault(sentence.id, (self.round, self.types))
+        return [self.query(sentence.id) for sentence in sentences]
 
     def release(self, ids: Iterable[str]) -> None:
         """Give pending queries back to the pool. A late answer to one still counts."""
@@ -118,28 +151,26 @@ class ActiveLearner:
 
     def fit(self) -> None:
         """Fit the tagger on the labels that hold now, and start the next round. Without any, there is no model."""
-        if (examples := self.examples()).items:
-            self.selector.model.fit(examples, self.rng("fit"))
-        else:
-            self.tagger.tagset = None
+        self.selector.fit(self.examples(), self.rng("fit"))
         self.round += 1
 
     def examples(self) -> Examples:
         """What a tagger is fitted on: the labels that hold now, without the audit's."""
-        return Examples([self._example(entry) for entry in self._current() if not entry.answer.audit], self.pool.kind)
+        labelled = [(sentence, entry) for sentence, entry in self._current() if not entry.answer.audit]
+        self_tags = self.annotation.for_training(self.tagger, labelled)
+        for sentence, entry in labelled:
+            if entry.id in self_tags and entry.id not in self._examples:
+                spans = [*entry.spans, *self_tags[entry.id]]
+                self._examples[entry.id] = Example.of(sentence, spans, (), entry.answer.types)
+            elif entry.id not in self._examples:
+                self._examples[entry.id] = entry.example(sentence)
+        return Examples([self._examples[entry.id] for _, entry in labelled], self.pool.kind)
 
     def labelled(self) -> Corpus:
         """The labels that hold now, a document for each sentence, in the order of their rounds."""
-        documents = []
-        for entry in sorted(self._current(), key=lambda entry: entry.round):
-            answer, sentence = entry.answer, self.pool[self._rows[entry.answer.query_id]]
-            optional = {"annotator": answer.annotator, "audit": answer.audit}
-            meta = {"round": entry.round, "source": answer.source, "document": sentence.document.id}
-            meta |= {"start": sentence.start} | {name: value for name, value in optional.items() if value}
-            recorded = {"seconds": answer.seconds, "known_types": answer.types}
-            meta |= {name: value for name, value in recorded.items() if value is not None}
-            unlabelled = answer.unlabelled(len(sentence.text))
-            documents.append(replace(sentence.alone(), spans=entry.spans, unlabelled=unlabelled, meta=meta))
+        labelled = sorted(self._current(), key=lambda pair: pair[1].round)
+        self_tags = self.annotation.for_export(self.tagger, labelled)
+        documents = [exported(sentence, entry, self_tags.get(entry.id)) for sentence, entry in labelled]
         return Corpus(documents, self.pool.kind, self.pool.language)
 
     def save(self, folder: str | Path) -> None:
@@ -162,7 +193,6 @@ class ActiveLearner:
         self.restore(Bundle.read(path, STATE_VERSION))
 
     def state(self) -> Bundle:
-        model = {} if self.tagger.tagset is None else {"model": self.selector.model.state()}
         values = {
             "round": self.round,
             "seed": self.seed,
@@ -172,7 +202,7 @@ class ActiveLearner:
             "first_asked": self._first_asked.copy(),
             "sentences": {query_id: self._key(query_id) for query_id in self._mentioned()},
         }
-        return Bundle(values).with_parts(model | {"shortlist": self.selector.shortlist.state()})
+        return Bundle(values).with_parts({"selector": self.selector.state(), "annotation": self.annotation.state()})
 
     def restore(self, state: Bundle) -> None:
         values = state.values
@@ -181,10 +211,10 @@ class ActiveLearner:
                 raise AlnerError(
                     f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with."
                 )
-        if model := state.part("model"):
-            self.selector.model.restore(model)
-        if shortlist := state.part("shortlist"):
-            self.selector.shortlist.restore(shortlist)
+        if selector := state.part("selector"):
+            self.selector.restore(selector)
+        if annotation := state.part("annotation"):
+            self.annotation.restore(annotation)
         self.round, self.seed = values["round"], values["seed"]
         if values["types"] is not None:
             self.types = tuple(dict.fromkeys((*values["types"], *(self.types or ()))))
@@ -194,6 +224,17 @@ class ActiveLearner:
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])
 
+    def _check_parts(self) -> None:
+        if self.pool.language not in ("en", self.tagger.language):
+            raise AlnerError(
+                f"The pool's language is {self.pool.language}, and the tagger's {self.tagger.language}. "
+                f"Make the tagger with language={self.pool.language!r}."
+            )
+        if self.annotation.self_tags and not self.tagger.gives_probabilities:
+            raise AlnerError("Self-tagging needs probabilities. Set annotation=full, or choose a model other than svm.")
+        if self.types is not None:
+            self.selector.balance.require_among(self.types)
+
     def _taken(self) -> Bools:
         taken = np.zeros(len(self.pool), dtype=bool)
         taken[[self._rows[query_id] for query_id in (*self._pending, *(e.answer.query_id for e in self.log))]] = True
@@ -201,6 +242,7 @@ class ActiveLearner:
 
     def _entry(self, given: Answer) -> Entry:
         answer = given.checked(self.pool[self._row(given.query_id)].text)
+        answer = answer.to_part(self.annotation.questions.get(answer.query_id, Question()).asked)
         labels = {label for _, _, label in answer.spans}
         if self.types is not None and (unknown := labels.union(answer.types or ()).difference(self.types)):
             raise AlnerError(
@@ -211,16 +253,10 @@ class ActiveLearner:
         types = types_then if answer.types is None else answer.types
         return Entry(given.id, replace(answer, types=types and sorted(labels.union(types))), first_round)
 
-    def _example(self, entry: Entry) -> Example:
-        if entry.id not in self._examples:
-            sentence = self.pool[self._rows[entry.answer.query_id]]
-            unlabelled = entry.answer.unlabelled(len(sentence.text))
-            self._examples[entry.id] = Example.of(sentence, entry.spans, unlabelled, entry.answer.types)
-        return self._examples[entry.id]
-
-    def _current(self) -> list[Entry]:
+    def _current(self) -> Labelled:
         """In the pool's order, so that the order of arrival leaves no trace in a model."""
-        return sorted(self.log.current().values(), key=lambda entry: self._rows[entry.answer.query_id])
+        current = self.log.current()
+        return [(self.pool[self._rows[key]], current[key]) for key in sorted(current, key=self._rows.__getitem__)]
 
     def _mentioned(self) -> list[str]:
         return [*self._first_asked, *(entry.answer.query_id for entry in self.log)]
@@ -232,3 +268,9 @@ class ActiveLearner:
         if query_id not in self._rows:
             raise AlnerError(f"The pool has no sentence {query_id!r}. Use the `id` of a query from `propose`.")
         return self._rows[query_id]
+
+
+def _timing(sentence: Sentence, entry: Entry) -> Timing:
+    answer = entry.answer
+    asked = len(sentence) if answer.asked is None else int(covered(sentence.tokens, answer.asked).sum())
+    return Timing(len(sentence), asked, len(answer.spans), answer.seconds or 0, answer.annotator)

@@ -1,10 +1,9 @@
 """Another tagger's learning curve on the sample of an earlier run."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from alner.loop.answers import Answer, Entry, Query
-from alner.loop.gold import Evaluator
+from alner.loop.gold import Evaluator, SimulatedOracle
 from alner.loop.learner import ActiveLearner
 from alner.loop.simulation import Schedule, Simulation
 
@@ -15,24 +14,29 @@ class Replay(Simulation):
     def __init__(
         self,
         learner: ActiveLearner,
+        oracle: SimulatedOracle,
         log: Iterable[Entry],
         every: int | None,
         test: Evaluator,
         schedule: Schedule,
         dev: Evaluator | None = None,
     ) -> None:
-        super().__init__(learner, self._recorded, test, schedule, dev)
-        batches = defaultdict(list)
-        for entry in log:
-            batches[-(-entry.round // every) if every else 0].append(entry.answer)
-        self._batches: list[list[Answer]] = [batches[number] for number in sorted(batches)]
+        super().__init__(learner, oracle, test, schedule, dev)
+        self._log, self._every = list(log), every
 
     @property
     def is_over(self) -> bool:
-        return super().is_over or len(self.curve) >= len(self._batches)
+        return not self._next_batch()
+
+    def _next_batch(self) -> list[Answer]:
+        rest = self._log[len(self.learner.log) :]
+        groups = [-(-entry.round // self._every) if self._every else 0 for entry in rest]
+        return [entry.answer for entry, group in zip(rest, groups, strict=True) if group == groups[0]]
 
     def _queries(self) -> list[Query]:
-        return [self.learner.query(answer.query_id) for answer in self._batches[len(self.curve)]]
+        return [self.learner.query(answer.query_id) for answer in self._next_batch()]
 
-    def _recorded(self, queries: list[Query]) -> list[Answer]:
-        return self._batches[len(self.curve)]
+    def _teach(self, queries: list[Query]) -> list[Answer]:
+        answers = self._next_batch()
+        self.learner.teach(answers)
+        return answers

@@ -7,7 +7,7 @@ from typing import Any
 
 import filelock
 
-from alner.analysis import plot_curve, write_curve
+from alner.analysis import plot_curve, plot_types, write_curve, write_types
 from alner.corpus import write
 from alner.errors import FileError
 from alner.loop.learner import STATE_FILE, STATE_VERSION
@@ -16,7 +16,19 @@ from alner.storage import Bundle, read_json, remove_drafts, write_json, write_te
 
 RUN_VERSION = 1
 
-_RESULTS = ("config.yaml", "state", "model", "consumer", "curve.csv", "curve.png", "labelled.jsonl", "report.txt")
+_RESULTS = (
+    "config.yaml",
+    "state",
+    "model",
+    "consumer",
+    "layers",
+    "types.csv",
+    "types.png",
+    "curve.csv",
+    "curve.png",
+    "labelled.jsonl",
+    "report.txt",
+)
 
 
 class RunFolder:
@@ -67,15 +79,20 @@ class RunFolder:
         self.write_results(simulation)
 
     def write_results(self, simulation: Simulation) -> None:
-        if simulation.learner.tagger.tagset is not None:
-            simulation.learner.tagger.save(self.path / "model")
-        if simulation.consumer and simulation.consumer.tagger.tagset is not None:
-            simulation.consumer.tagger.save(self.path / "consumer")
-        write(simulation.learner.labelled(), self.path / "labelled.jsonl")
+        for name, tagger in ({"model": simulation.learner.tagger} | simulation.other_taggers).items():
+            if tagger.is_fitted:
+                tagger.save(self.path / name)
+        for name, corpus in ({".": simulation.learner.labelled()} | simulation.other_labels).items():
+            write(corpus, self.path / name / "labelled.jsonl")
+        write_types(simulation.type_curves, self.path / "types.csv")
         write_curve(simulation.curve, self.path / "curve.csv")
 
     def write_summary(self, simulation: Simulation, title: str) -> None:
         plot_curve(simulation.curve, simulation.schedule.budget_unit, title, self.path / "curve.png")
+        if len({row["type"] for row in simulation.type_curves}) > 1:
+            plot_types(
+                simulation.curve, simulation.type_curves, simulation.schedule.budget_unit, self.path / "types.png"
+            )
         report = simulation.test.report(simulation.learner.tagger)
         if consumer := simulation.consumer:
             report += f"\nThe consumer, {consumer.tagger.name}\n\n{simulation.test.report(consumer.tagger)}"

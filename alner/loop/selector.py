@@ -1,33 +1,65 @@
 """From a model and the free sentences to a batch."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from alner.acquisition import Candidates, Random, Selection, Top, Utility
+from alner.acquisition import Balance, Candidates, Cost, Experience, Random, Selection, Top, Utility
 from alner.arrays import Ints
 from alner.corpus import Words
 from alner.errors import AlnerError
 from alner.loop.shortlist import Shortlist
-from alner.taggers import Committee, Model
+from alner.storage import Bundle
+from alner.taggers import Committee, Examples, Model
 from alner.taggers.committees import default_committee
 
 
+class Batch(NamedTuple):
+    """What is wanted: up to n of the `free` rows of the pool."""
+
+    pool: Words
+    free: Ints
+    asked: Ints
+    n: int
+    round: int
+
+
 class Selector:
-    def __init__(self, model: Model, utility: Utility, selection: Selection, shortlist: Shortlist) -> None:
-        if utility.needs_committee and not isinstance(model, Committee):
+    """Composes a strategy from its parts, and fits the models that it needs."""
+
+    def __init__(
+        self, model: Model, utility: Utility, selection: Selection, shortlist: Shortlist, cost: Cost, balance: Balance
+    ) -> None:
+        if utility.needs_committee and selection.uses_utility and not isinstance(model, Committee):
             model = default_committee(model.tagger)
         if utility.needs_probabilities and not model.gives_probabilities:
             raise AlnerError(
                 f"{type(utility).__name__} needs probabilities, which an SVM does not give. Set acquisition=margin or "
                 "acquisition=vote_entropy, or take svm out of model and committee.members."
             )
-        self.model, self.utility, self.selection, self.shortlist = model, utility, selection, shortlist
+        self.model, self.shortlist, self.cost, self.balance = model, shortlist, cost, balance
+        self.utility = cost.minded_by(balance.minded_by(utility)) if utility.uses_model else utility
+        self.selection = balance.kept_by(selection)
+        self.tagger = model.tagger.unfitted() if balance.selects_apart else model.tagger
+        """The one that is scored and kept."""
 
-    def __call__(
-        self, pool: Words, free: Ints, asked: Ints, n: int, round_number: int, rng: np.random.Generator
-    ) -> Ints:
-        """Up to n of the `free` rows of the pool. Until there is a model, they are a random sample."""
-        tagger = self.model.tagger
-        utility = Random() if tagger.tagset is None else self.utility
+    def fit(self, examples: Examples, rng: np.random.Generator) -> None:
+        if not examples.items:
+            self.tagger.tagset = self.model.tagger.tagset = None
+            return
+        self.model.fit(self.balance.for_selector(examples), rng)
+        if self.balance.selects_apart:
+            self.tagger.fit(self.balance.for_tagger(examples), rng)
+
+    def update(self, experience: Experience) -> None:
+        self.cost.update(experience)
+        if self._is_ready:
+            self.utility.update(experience)
+
+    def __call__(self, batch: Batch, rng: np.random.Generator, utility: Utility | None = None) -> Ints:
+        """The batch's rows. Until there is a model, they are a random sample."""
+        (pool, free, asked, n, round_number), tagger = batch, self.model.tagger
+        utility = (utility or self.utility) if self._is_ready else Random()
         if not utility.uses_model:
             words = pool.take(free)
             return free[Top()(Candidates(words, utility(self.model, words, rng), tagger, pool.take(asked), rng), n)]
@@ -40,5 +72,33 @@ class Selector:
         self.shortlist.note(rows, values)
         if len(chosen) == n or len(rows) == len(free):
             return chosen
-        rest, asked = np.setdiff1d(free, rows), np.concatenate([asked, chosen])  # the shortlist was mostly duplicates
-        return np.concatenate([chosen, self(pool, rest, asked, n - len(chosen), round_number, rng)])
+        rest = Batch(pool, np.setdiff1d(free, rows), np.concatenate([asked, chosen]), n - len(chosen), round_number)
+        return np.concatenate([chosen, self(rest, rng, utility)])  # the shortlist was mostly duplicates
+
+    def within(self, pool: Words, rows: Ints, seconds: float) -> Ints:
+        """Those of a batch, in its order, that fit the time. The first always does."""
+        kept: list[int] = []
+        for row, cost in zip(rows.tolist(), self.cost.seconds(pool.take(rows)).tolist(), strict=True):
+            if cost <= seconds or not kept:
+                kept.append(row)
+                seconds -= cost
+        return np.array(kept, dtype=np.int64)
+
+    def state(self) -> Bundle:
+        fitted = {name: model.state() for name, model in self._models.items() if model.tagger.is_fitted}
+        return Bundle({}).with_parts(fitted | {"shortlist": self.shortlist.state()})
+
+    def restore(self, state: Bundle) -> None:
+        for name, model in self._models.items():
+            if saved := state.part(name):
+                model.restore(saved)
+        if shortlist := state.part("shortlist"):
+            self.shortlist.restore(shortlist)
+
+    @property
+    def _models(self) -> dict[str, Model]:
+        return {"model": self.model, "kept": self.tagger} if self.balance.selects_apart else {"model": self.model}
+
+    @property
+    def _is_ready(self) -> bool:
+        return all(model.is_fitted for model in self._models.values())

@@ -1,21 +1,26 @@
 """Active learning against a simulated oracle, a round at a time."""
 
+import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from alner.acquisition.cost import UNITS
+from alner.acquisition.timing import UNITS
 from alner.analysis import Curve, Point
-from alner.corpus.alignment import covered
+from alner.corpus import Corpus
 from alner.errors import require_at_least, require_choice
 from alner.loop.answers import Answer, Query
 from alner.loop.consumer import Consumer
-from alner.loop.gold import Evaluator
+from alner.loop.gold import Evaluator, SimulatedOracle
 from alner.loop.learner import ActiveLearner
+from alner.metrics.spans import Scores, TypeScores
 from alner.storage import Bundle
 from alner.taggers import Tagger
+
+_COSTS = ("sentences", "tokens_read", "tokens_asked", "seconds")
+_QUICKEST = 2.0  # seconds a sentence, on average over a batch
 
 
 @dataclass(frozen=True)
@@ -26,17 +31,21 @@ class Schedule:
     budget_unit: str = "tokens_asked"
     batch_size: int = 50
     seed_size: int = 20
+    batch_seconds: float | None = None
+    """Fills each batch after the seed set to this predicted time, in place of `batch_size`."""
 
     def __post_init__(self) -> None:
         require_choice("loop.budget_unit", self.budget_unit, UNITS)
-        for name in ("budget", "batch_size", "seed_size"):
+        for name in ("budget", "batch_size", "seed_size", "batch_seconds"):
             require_at_least(f"loop.{name}", getattr(self, name), 1)
 
     def next_size(self, curve: Curve) -> int:
         """How many sentences to ask next. 0 ends the run."""
         if not curve:
             return self.seed_size
-        return 0 if self.budget is not None and curve[-1][self.budget_unit] >= self.budget else self.batch_size
+        if self.budget is not None and curve[-1][self.budget_unit] >= self.budget:
+            return 0
+        return self.batch_size if self.batch_seconds is None else math.ceil(self.batch_seconds / _QUICKEST)
 
 
 class Simulation:
@@ -45,7 +54,7 @@ class Simulation:
     def __init__(
         self,
         learner: ActiveLearner,
-        oracle: Callable[[list[Query]], list[Answer]],
+        oracle: SimulatedOracle,
         test: Evaluator,
         schedule: Schedule,
         dev: Evaluator | None = None,
@@ -54,6 +63,17 @@ class Simulation:
         self.learner, self.oracle, self.test, self.schedule, self.dev = learner, oracle, test, schedule, dev
         self.consumer = consumer
         self.curve: Curve = []
+        self.type_curves: list[dict[str, Any]] = []
+        """A row for each round and type."""
+
+    @property
+    def other_taggers(self) -> dict[str, Tagger]:
+        """Besides the learner's, by the name of their folder."""
+        return {"consumer": self.consumer.tagger} if self.consumer else {}
+
+    @property
+    def other_labels(self) -> dict[str, Corpus]:
+        return {}
 
     @property
     def is_over(self) -> bool:
@@ -70,11 +90,12 @@ class Simulation:
             select_time = time.perf_counter() - started
             if not queries:
                 break
-            answers = self.oracle(queries)
-            self.learner.teach(answers)
-            fit_time = _timed(self.learner.fit)
-            point = {"round": len(self.curve)} | self._costs(queries, answers) | self._scores(self.learner.tagger)
-            point |= {"fit_time": fit_time, "select_time": select_time}
+            answers = self._teach(queries)
+            times = {"fit_time": _timed(self._fit), "select_time": select_time}
+            spent, scores = self._spent(queries, answers), self.test(self.learner.tagger)
+            self._note_types(scores)
+            point = {"round": len(self.curve)} | {unit: spent.pop(unit) for unit in _COSTS} | _headline(scores)
+            point |= times | spent | self._other_scores()
             point |= {"dev_f1": self.dev(self.learner.tagger).f1} if self.dev else {}
             point |= self._consumed(self.consumer) if self.consumer and self.consumer.is_due(len(self.curve)) else {}
             self.curve.append(point)
@@ -87,43 +108,55 @@ class Simulation:
         state = self.learner.state()
         if self.consumer and self.consumer.tagger.tagset is not None:
             state = state.with_parts({"consumer": self.consumer.tagger.state()})
-        return Bundle(state.values | {"curve": self.curve.copy()}, state.arrays)
+        return Bundle(state.values | {"curve": self.curve.copy(), "type_curves": self.type_curves.copy()}, state.arrays)
 
     def restore(self, state: Bundle) -> None:
         self.learner.restore(state)
-        self.curve = state.values["curve"]
+        self.curve, self.type_curves = state.values["curve"], state.values["type_curves"]
         if self.consumer and (consumer := state.part("consumer")):
             self.consumer.tagger.restore(consumer)
 
     def _queries(self) -> list[Query]:
-        return self.learner.propose(self.schedule.next_size(self.curve))
+        return self.learner.propose(*self._batch())
 
-    def _costs(self, queries: list[Query], answers: list[Answer]) -> Point:
-        costs = [_cost(query, answer) for query, answer in zip(queries, answers, strict=True)]
-        spent = self.curve[-1] if self.curve else {}
-        return {unit: spent.get(unit, 0) + sum(cost[unit] for cost in costs) for unit in costs[0]}
+    def _batch(self) -> tuple[int, float | None]:
+        return self.schedule.next_size(self.curve), self.schedule.batch_seconds if self.curve else None
 
-    def _scores(self, tagger: Tagger) -> Point:
-        scores = self.test(tagger)
-        return {name: getattr(scores, name) for name in ("precision", "recall", "f1", "macro_f1")}
+    def _teach(self, queries: list[Query]) -> list[Answer]:
+        answers = self.oracle(queries)
+        self.learner.teach(answers)
+        return answers
+
+    def _fit(self) -> None:
+        self.learner.fit()
+
+    def _other_scores(self) -> Point:
+        return {}
+
+    def _spent(self, queries: list[Query], answers: list[Answer]) -> Point:
+        self_tagging, before = self.learner.annotation.self_tags, self.curve[-1] if self.curve else {}
+        bills = [self.oracle.bill(*pair, self_tagging) for pair in zip(queries, answers, strict=True)]
+        spent = {unit: before.get(unit, 0) + sum(bill[unit] for bill in bills) for unit in bills[0]}
+        return spent | (
+            {"annotation_rate": spent["tokens_asked"] / max(spent["tokens_read"], 1)} if self_tagging else {}
+        )
+
+    def _note_types(self, scores: Scores) -> None:
+        counts = Counter(span.label for entry in self.learner.log.current().values() for span in entry.spans)
+        for label in sorted({*counts, *scores.per_type}):
+            own = scores.per_type.get(label, TypeScores(0, 0, 0)).to_dict()
+            self.type_curves.append({"round": len(self.curve), "type": label, "labelled": counts[label], **own})
 
     def _consumed(self, consumer: Consumer) -> Point:
-        fit_time = _timed(lambda: consumer.fit(self.learner))
-        return {f"consumer_{name}": v for name, v in (self._scores(consumer.tagger) | {"fit_time": fit_time}).items()}
+        times = {"fit_time": _timed(lambda: consumer.fit(self.learner))}
+        return {f"consumer_{name}": value for name, value in (_headline(self.test(consumer.tagger)) | times).items()}
+
+
+def _headline(scores: Scores) -> Point:
+    return {name: getattr(scores, name) for name in ("precision", "recall", "f1", "macro_f1")}
 
 
 def _timed(work: Callable[[], None]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
-
-
-def _cost(query: Query, answer: Answer) -> Point:
-    read = 0 if answer.skip else len(query.tokens)
-    asked = read if answer.asked is None else int(covered(np.array(query.tokens), answer.asked).sum())
-    return {
-        "sentences": int(not answer.skip),
-        "tokens_read": read,
-        "tokens_asked": asked,
-        "seconds": answer.seconds or 0,
-    }

@@ -1,6 +1,7 @@
 """From settings to plain objects."""
 
 import inspect
+from dataclasses import replace
 from typing import Any
 
 from hydra.errors import InstantiationException
@@ -10,13 +11,14 @@ from alner.corpus import Corpus
 from alner.errors import AlnerError, require_at_least
 from alner.loop import ActiveLearner, Consumer, Evaluator, Replay, Schedule, Shortlist, SimulatedOracle, Simulation
 from alner.loop.consumer import about_the_consumer
+from alner.loop.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings.data import Splits
 from alner.settings.replaying import log_to_replay
 from alner.settings.schema import Settings
 from alner.taggers.devices import device_named
 
 
-def build_learner(settings: Settings, pool: Corpus) -> ActiveLearner:
+def build_learner(settings: Settings, pool: Corpus, chunks: Corpus | None = None) -> ActiveLearner:
     device_named(settings.device)
     loop, tagger = settings.loop, _part("model", settings.model)
     return ActiveLearner(
@@ -25,34 +27,68 @@ def build_learner(settings: Settings, pool: Corpus) -> ActiveLearner:
         utility=_part("acquisition", settings.acquisition),
         selection=_part("selection", settings.selection),
         subsample=Shortlist(loop.subsample, loop.rescore, loop.full_pass_every),
+        annotation=_part("annotation", settings.annotation, **({"chunks": chunks} if chunks else {})),
+        cost=_part("cost", settings.cost),
+        balance=_part("balance", settings.balance),
         seed=settings.seed,
     )
 
 
 def build_simulation(settings: Settings, splits: Splits) -> Simulation:
-    loop = settings.loop
+    loop, layers = settings.loop, dict(splits.layers)
     require_at_least("loop.consumer_every", loop.consumer_every, 1)
-    schedule = Schedule(loop.budget, loop.budget_unit, loop.batch_size, loop.seed_size)
+    schedule = Schedule(loop.budget, loop.budget_unit, loop.batch_size, loop.seed_size, loop.batch_seconds)
     if loop.passive:
         schedule = Schedule(None, loop.budget_unit, seed_size=len(splits.train))
-    learner, dev = build_learner(settings, splits.train), Evaluator(splits.dev) if splits.dev else None
+    chunks = layers.pop("chunk", {}).get("train") if settings.annotation.get("unit") == "chunk" else None
+    learner = build_learner(settings, splits.train, chunks)
+    learner.selector.balance.require_among(splits.train.types)
+    _require_all_times_or_none(settings, splits.train)
+    oracle = SimulatedOracle(splits.train, learner.selector.cost.reading)
+    test, dev = Evaluator(splits.test), Evaluator(splits.dev) if splits.dev else None
     if settings.replay:
-        log = log_to_replay(settings.replay, splits)
-        return Replay(learner, log, loop.consumer_every, Evaluator(splits.test), schedule, dev)
+        log = log_to_replay(settings.replay, splits, schedule)
+        return Replay(learner, oracle, log, loop.consumer_every, test, schedule, dev)
     with about_the_consumer():
         tagger = _part("consumer", settings.consumer)
     consumer = tagger and Consumer(tagger, loop.consumer_every)
-    return Simulation(learner, SimulatedOracle(splits.train), Evaluator(splits.test), schedule, dev, consumer)
+    if not layers:
+        return Simulation(learner, oracle, test, schedule, dev, consumer)
+    built = {name: _layer(settings, name, **corpora) for name, corpora in layers.items()}
+    simulation = TaskSimulation(learner, oracle, test, schedule, dev, consumer)
+    return simulation.with_layers(built, settings.tasks.rule, settings.tasks.weights)
 
 
-def _part(group: str, config: dict[str, Any], *wrapped: Any) -> Any:
+def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
+    """With the run's tagger and utility. Self-tagging, cost and balance are for the corpus's own layer."""
+    model, none = settings.model, {"_target_": None}
+    if name in (HEAD, RELATION) and "transitions" in model:
+        model = model | {"transitions": False}
+    learner = build_learner(replace(settings, model=model, annotation=none, cost=none, balance=none), train)
+    return Layer(learner, SimulatedOracle(train), Evaluator(test))
+
+
+def _require_all_times_or_none(settings: Settings, corpus: Corpus) -> None:
+    """Recorded and modelled seconds are on different scales, so neither a budget nor a cost model may mix them."""
+    untimed = [sentence for sentence in corpus if sentence.seconds is None and sentence.has_labels]
+    minds_time = (
+        settings.cost.get("method") != "blind" or settings.loop.batch_seconds or settings.loop.budget_unit == "seconds"
+    )
+    if minds_time and untimed and any(sentence.seconds is not None for sentence in corpus):
+        raise AlnerError(
+            f"{len(untimed):,} sentences have no recorded time though others have, such as one in document "
+            f"{untimed[0].document.id}. Give `seconds` in every record, or in none."
+        )
+
+
+def _part(group: str, config: dict[str, Any], *wrapped: Any, **built: Any) -> Any:
     """Calls the constructor itself, so that its errors reach the user as they are. The option `none` gives None."""
     if config == {"_target_": None}:
         return None
     try:
         constructor = instantiate(config, _partial_=True, _convert_="all")
-        inspect.signature(constructor).bind(*wrapped)
+        inspect.signature(constructor).bind(*wrapped, **built)
     except (InstantiationException, TypeError, ValueError) as error:
         cause = " ".join(str(error.__cause__ or error).split("\n")[:2])
         raise AlnerError(f"The settings of {group} do not fit {config.get('_target_')}: {cause}. Check them.") from None
-    return constructor(*wrapped)
+    return constructor(*wrapped, **built)

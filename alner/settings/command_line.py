@@ -16,9 +16,11 @@ PATHS = (
     "replay",
 )
 """The settings that say where a run's inputs are."""
+LAYER_PATH = re.compile(r"data\.layers\.\w+\.(?:train|test)")
 
-_PATH_KEYS = "|".join(map(re.escape, (*PATHS, "output_dir", "resume", "hydra.sweep.dir")))
+_PATH_KEYS = "|".join([LAYER_PATH.pattern, *map(re.escape, (*PATHS, "output_dir", "resume", "hydra.sweep.dir"))])
 _PATHS = re.compile(rf"(\+{{0,2}}(?:{_PATH_KEYS}))=(.*)", re.DOTALL)
+_OWN = ("model.", "consumer.", "data.layers.")
 _OVERRIDE = re.compile(r"~|[+\w][^=\s]*=")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _SWEEP_VALUE = re.compile(rf"(?:{_QUOTED})(?=,|$)|[^,]+")
@@ -32,9 +34,9 @@ def for_hydra(arguments: Sequence[str]) -> list[str]:
 
 
 def for_resuming(overrides: Sequence[str]) -> list[str]:
-    """A resumed run has its own taggers, whose keys Hydra must not look for in the default ones."""
+    """A resumed run has its own taggers and layers, whose keys Hydra must not look for in the defaults."""
     resumes = any(override.startswith("resume=") and override != "resume=null" for override in overrides)
-    return [f"++{each}" if resumes and each.startswith(("model.", "consumer.")) else each for each in overrides]
+    return [f"++{each}" if resumes and each.startswith(_OWN) else each for each in overrides]
 
 
 def is_sweep(arguments: Sequence[str]) -> bool:

@@ -13,6 +13,7 @@ from alner.corpus.formats.huggingface import is_saved_with_splits
 from alner.corpus.segmentation import base_language
 from alner.corpus.splits import grouping_for, within_lengths
 from alner.errors import AlnerError
+from alner.settings.layers import load_layers
 from alner.settings.schema import Data
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ class Splits:
     dev: Corpus | None
     note: str
     """How the test set was made, if it was not given."""
+    layers: dict[str, dict[str, Corpus]]
+    """For each further layer, `train` and `test`."""
 
     @property
     def all(self) -> dict[str, Corpus]:
@@ -33,11 +36,11 @@ class Splits:
 
 
 def load_splits(data: Data) -> Splits:
-    name, corpora = _sources(data)
-    if unknown := set(data.drop_types).difference(*(corpus.types for corpus in corpora.values())):
-        types = ", ".join(corpora["train"].types)
+    name, whole = _sources(data)
+    if unknown := set(data.drop_types).difference(*(corpus.types for corpus in whole.values())):
+        types = ", ".join(whole["train"].types)
         raise AlnerError(f"data.drop_types has {min(unknown)!r}, which the corpus has not. Its types are: {types}.")
-    corpora = {part: _filtered(part, corpus, data) for part, corpus in corpora.items()}
+    corpora = {part: _filtered(part, corpus, data) for part, corpus in whole.items()}
     if len({corpus.kind for corpus in corpora.values()}) > 1:
         raise AlnerError("Some of the files hold entities, and others a tag on every token. Set data.scheme for all.")
     note = ""
@@ -46,7 +49,7 @@ def load_splits(data: Data) -> Splits:
         corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
         note = f"No test set was given: 20% is held out, by {group_by}, with data.split_seed={data.split_seed}."
     _warn_of_mismatches(corpora["train"], corpora["test"])
-    return Splits(name, corpora["train"], corpora["test"], corpora.get("dev"), note)
+    return Splits(name, corpora["train"], corpora["test"], corpora.get("dev"), note, load_layers(data, whole, corpora))
 
 
 def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:

@@ -35,14 +35,13 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
         folder.require_free()
     splits = load_splits(settings.data)
     simulation = build_simulation(settings, splits)
-    simulation.learner.selector.model.load_resources()
-    if simulation.consumer:
-        with about_the_consumer():
-            simulation.consumer.tagger.load_resources()
+    if not settings.resume:
+        _load_resources(simulation)
     provenance, config = provenance_of(splits, simulation), config_text(settings, folder)
     with folder.locked():
         if settings.resume:
             take_up(folder, simulation, provenance)
+            _load_resources(simulation)
             write_text(folder.config_path, config)
         else:
             folder.start(config, provenance)
@@ -59,7 +58,15 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
     last = simulation.curve[-1]
     also = f" ({last['consumer_f1']:.3f} for the consumer)" if simulation.consumer else ""
     display.say(f"\nF1 {last['f1']:.3f}{also} from {last['tokens_asked']:,} tokens. The results are in {folder.path}")
+    display.show_more(last)
     return simulation
+
+
+def _load_resources(simulation: Simulation) -> None:
+    simulation.learner.selector.model.load_resources()
+    if simulation.consumer:
+        with about_the_consumer():
+            simulation.consumer.tagger.load_resources()
 
 
 def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> None:

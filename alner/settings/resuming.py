@@ -12,23 +12,35 @@ from omegaconf import DictConfig, OmegaConf
 from alner.errors import AlnerError, FileError
 from alner.loop import Simulation
 from alner.loop.run_folder import RunFolder
-from alner.settings.command_line import PATHS
+from alner.settings.command_line import LAYER_PATH, PATHS
 from alner.settings.composing import checked
 from alner.settings.data import Splits
 from alner.settings.schema import Settings
 from alner.storage import user_path
 
 _PACKAGES = ("alner", "torch", "numba", "numpy", "transformers", "hydra-core")
-_MACHINE = [f"{group}.{name}" for group in ("model", "consumer") for name in ("batch_tokens", "backend", "precision")]
-_MAY_CHANGE = ("loop.budget", "device", *_MACHINE, *PATHS)  # hashes guard what the paths hold
-_GROUPS = {"loop": "loop.passive", "data": "data.dataset"} | {
-    group: f"{group}._target_" for group in ("model", "committee", "consumer", "acquisition", "selection")
+_REMEDIES = ("device", "batch_tokens", "backend", "precision", "learning_rate", "head_learning_rate")
+_MAY_CHANGE = (
+    "loop.budget",
+    "device",
+    *(f"{group}.{name}" for group in ("model", "consumer") for name in _REMEDIES),
+    *(key for key in PATHS if not key.endswith("vectors")),  # hashes guard what these hold
+)
+_GROUPS = {
+    "loop": "loop.passive",
+    "cost": "cost.method",
+    "balance": "balance.method",
+    "tasks": "tasks.rule",
+    "data": "data.dataset",
+} | {
+    group: f"{group}._target_" for group in ("model", "committee", "consumer", "acquisition", "selection", "annotation")
 }
 
 
 def provenance_of(splits: Splits, simulation: Simulation) -> dict[str, Any]:
+    corpora = splits.all | {f"{name} {part}": c for name, parts in splits.layers.items() for part, c in parts.items()}
     return {
-        "corpora": {part: {"sha256": c.fingerprint(), "sentences": len(c)} for part, c in splits.all.items()},
+        "corpora": {part: {"sha256": c.fingerprint(), "sentences": len(c)} for part, c in corpora.items()},
         "split": splits.note or None,
         "tagger": simulation.learner.tagger.settings(),
         "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
@@ -38,7 +50,7 @@ def provenance_of(splits: Splits, simulation: Simulation) -> dict[str, Any]:
 def config_text(settings: Settings, folder: RunFolder) -> str:
     """With absolute paths, so that the run resumes from any working folder."""
     config = OmegaConf.structured(replace(settings, output_dir=str(folder.path.resolve()), resume=None))
-    for key in PATHS:
+    for key in (*PATHS, *(f"data.layers.{name}.{part}" for name in settings.data.layers for part in ("train", "test"))):
         if (value := OmegaConf.select(config, key)) and (path := user_path(value)).exists():
             OmegaConf.update(config, key, str(path.resolve()))
     return OmegaConf.to_yaml(config)
@@ -55,21 +67,24 @@ def saved_config(folder: RunFolder) -> DictConfig:
 def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
     """A run's saved settings, with those few changes that leave its past rounds valid."""
     config, wanted = saved_config(RunFolder(user_path(str(given.resume)))), OmegaConf.structured(given)
-    for name in set(keys) - {"resume", "output_dir"}:
+    for name in sorted(set(keys) - {"resume", "output_dir"}):
         key = _GROUPS.get(name, name)
-        value = OmegaConf.select(wanted, key)
-        if value != OmegaConf.select(config, key):
-            if key not in _MAY_CHANGE:
-                remedy = (
-                    "Start a new run, or change only loop.budget, device, batch_tokens, backend, precision or a path."
-                )
-                raise AlnerError(f"{name} cannot change on resume. {remedy}")
-            if key.endswith("batch_tokens") and not isinstance(value, int):
-                raise AlnerError(f"{name} is {value!r}. Give a whole number.")
-            OmegaConf.update(config, key, value)
-    for part in (config.model, config.committee, config.consumer):
-        if "device" in part:
-            part.device = config.device
+        value, before = (OmegaConf.select(each, key, default=...) for each in (wanted, config))
+        if name == "device":
+            for part in (config.get(group, {}) for group in ("model", "committee", "consumer")):
+                part.update({"device": value} if "device" in part else {})
+        if value == before:
+            continue
+        if before is ...:
+            raise AlnerError(f"This run has no setting {name}. Its config.yaml lists those that it has.")
+        if key not in _MAY_CHANGE and not LAYER_PATH.fullmatch(key):
+            raise AlnerError(
+                f"{name} cannot change on resume. Start a new run, or change only loop.budget, the path of moved data "
+                f"or a moved encoder, or a tagger's {', '.join(_REMEDIES)}."
+            )
+        if key.endswith(("batch_tokens", "rate")) and not isinstance(value, int if "batch" in key else int | float):
+            raise AlnerError(f"{name} is {value!r}. Give a number.")
+        OmegaConf.update(config, key, value)
     return replace(checked(config), resume=given.resume)
 
 

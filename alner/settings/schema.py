@@ -6,10 +6,23 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
-from alner.acquisition import Diverse, TokenUtility
+from alner.acquisition import Balance, Cost, Diverse, TokenUtility, combined
+from alner.loop import Partial
 from alner.taggers import Bagging, Heterogeneous, MCDropout
 from alner.taggers.base import parameters_of
 from alner.taggers.loading import BUILT_IN
+
+_BUILT = ("tagger", "chunks")  # arguments that are no settings
+
+
+@dataclass
+class Layer:
+    """Further labels for the same sentences: by default in the corpus's own files, in the column of its name."""
+
+    train: str | None = None
+    test: str | None = None
+    column: str | None = None
+    scheme: str | None = None
 
 
 @dataclass
@@ -30,6 +43,14 @@ class Data:
     drop_types: list[str] = field(default_factory=list)
     min_length: int | None = None
     max_length: int | None = None
+    layers: dict[str, Any] = field(default_factory=dict)
+    """Each holds the keys of a `Layer`. Hydra could not add one if that were the type."""
+
+
+@dataclass
+class Tasks:
+    rule: str = MISSING
+    weights: list[float] | None = MISSING
 
 
 @dataclass
@@ -39,6 +60,7 @@ class Loop:
     budget_unit: str = MISSING
     batch_size: int = MISSING
     seed_size: int = MISSING
+    batch_seconds: float | None = MISSING
     subsample: int | None = MISSING
     rescore: float = MISSING
     full_pass_every: int | None = MISSING
@@ -55,6 +77,10 @@ class Settings:
     consumer: Any = MISSING
     acquisition: Any = MISSING
     selection: Any = MISSING
+    annotation: Any = MISSING
+    cost: Any = MISSING
+    balance: Any = MISSING
+    tasks: Tasks = field(default_factory=Tasks)
     loop: Loop = field(default_factory=Loop)
     seed: int = MISSING
     device: str = MISSING
@@ -67,9 +93,10 @@ def register() -> None:
     """A group's option names one of these in its defaults, so that Hydra checks its keys and their types."""
     store = ConfigStore.instance()
     store.store("schema", Settings)
-    others = {"token_utility": TokenUtility, "diverse": Diverse}
+    others: dict[str, Any] = {"token_utility": TokenUtility, "diverse": Diverse, "combined": combined}
+    others |= {"partial": Partial, "cost": Cost, "balance": Balance}
     committees = {"bagging": Bagging, "mc_dropout": MCDropout, "heterogeneous": Heterogeneous}
     for name, kind in (BUILT_IN | committees | others).items():
-        types = {name: parameter.annotation for name, parameter in parameters_of(kind).items() if name != "tagger"}
+        types = {name: parameter.annotation for name, parameter in parameters_of(kind).items() if name not in _BUILT}
         fields = [(name, annotation, MISSING) for name, annotation in ({"_target_": str} | types).items()]
         store.store(name, make_dataclass(kind.__name__, fields), group="schema")

@@ -7,6 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -52,6 +53,10 @@ class Model(ABC):
 
     @abstractmethod
     def restore(self, state: Bundle) -> None: ...
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.tagger.tagset is not None
 
     @property
     def gives_probabilities(self) -> bool:
@@ -149,14 +154,14 @@ class Tagger(Model):
         return [spans and to_characters(spans, sentence.tokens) for sentence, spans in zip(corpus, found, strict=True)]
 
     def state(self) -> Bundle:
-        tagset = {"types": self.fitted_tagset.types, "scheme": self.fitted_tagset.scheme}
+        tagset = asdict(self.fitted_tagset)
         return Bundle({"tagger": self.name, "settings": self.settings(), "tagset": tagset}, self.weights())
 
     def restore(self, state: Bundle) -> None:
         saved = state.values["tagger"], state.values["settings"].get("language", self.language)
         if saved != (self.name, self.language):
             raise AlnerError(f"The saved tagger is {saved[0]} for the language {saved[1]}. Use the same settings.")
-        self.tagset = Tagset(tuple(state.values["tagset"]["types"]), state.values["tagset"]["scheme"])
+        self.tagset = Tagset(**state.values["tagset"] | {"types": tuple(state.values["tagset"]["types"])})
         self.set_weights(state.own_arrays)
 
     def save(self, folder: str | Path) -> None:

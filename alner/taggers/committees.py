@@ -27,6 +27,10 @@ class Committee(Model):
     def tagger(self) -> Tagger:
         return self._tagger
 
+    @property
+    def is_fitted(self) -> bool:
+        return all(tagger.is_fitted for tagger in (self.tagger, *self.taggers))
+
     def members(self, words: Words, rng: np.random.Generator) -> Members:
         streams = [tagger.posteriors(words) for tagger in self.taggers]
         return (map(next, streams) for _ in words.chunks(CHUNK))
@@ -49,15 +53,16 @@ class Committee(Model):
             tagger.prepare(words, progress)
 
     def state(self) -> Bundle:
-        members = {f"member {number}": tagger.state() for number, tagger in enumerate(self.taggers)}
+        members = {f"member {number}": tagger.state() for number, tagger in enumerate(self.taggers) if self.is_fitted}
         return self.tagger.state().with_parts(members)
 
     def restore(self, state: Bundle) -> None:
+        """From a tagger's state alone, the members wait for the next fit."""
         members = [state.part(f"member {number}") for number in range(len(self.taggers))]
-        if None in members:
-            raise AlnerError("The saved model has a smaller committee than this one, or none. Use the same settings.")
+        if None in members and any(members):
+            raise AlnerError("The saved model has a smaller committee than this one. Use the same settings.")
         self.tagger.restore(state)
-        for tagger, member in zip(self.taggers, filter(None, members), strict=True):
+        for tagger, member in zip(self.taggers, filter(None, members), strict=False):
             tagger.restore(member)
 
 
@@ -73,7 +78,8 @@ class Bagging(Committee):
 class Heterogeneous(Committee):
     """Different taggers, each fitted on a share of the sentences as in bagging (Tomanek 2010, 7.4).
 
-    A member is a tagger, or the name of one. That has its defaults, or the wrapped tagger's settings if it is its kind.
+    A member is a tagger, or the name of one. That has the wrapped tagger's settings if it is of its kind, and otherwise
+    its own defaults and the wrapped tagger's encoder.
     """
 
     def __init__(self, tagger: Tagger, members: list[Any] | None = None, device: str = "auto") -> None:
@@ -93,8 +99,10 @@ class Heterogeneous(Committee):
         if name == self.tagger.name:
             return self.tagger.unfitted()
         require_choice("One of committee.members", name, list(BUILT_IN))
-        options = {"device": device} if "device" in parameters_of(BUILT_IN[name]) else {}
-        return BUILT_IN[name](self.tagger.language, scheme=self.tagger.scheme, **options)
+        kind, shared = BUILT_IN[name], {"device": device, "scheme": self.tagger.scheme}
+        if encoder := getattr(self.tagger, "encoder", None):
+            shared["encoder"] = encoder.name
+        return kind(self.tagger.language, **{key: shared[key] for key in shared.keys() & parameters_of(kind).keys()})
 
 
 class MCDropout(Committee):
@@ -111,7 +119,9 @@ class MCDropout(Committee):
         self.passes, self.layers, self.rate = passes, layers or tagger.dropout_layers[0], rate
         require_choice(f"For {tagger.name}, committee.layers", self.layers, tagger.dropout_layers)
         require_at_least("committee.passes", passes, 2)
-        require_at_least("committee.rate", rate, 0.001)
+        require_at_least(
+            "committee.rate, or else model.dropout,", getattr(tagger, "dropout", None) if rate is None else rate, 0.001
+        )
         require_share("committee.rate", rate)
 
     def members(self, words: Words, rng: np.random.Generator) -> Iterator[Iterator[Distribution]]:

@@ -58,9 +58,9 @@ class Examples:
         """Some of them, for a model with the tags of all."""
         return Examples([self.items[row] for row in rows], self.kind, self.types)
 
-    def tagset(self, scheme: str) -> Tagset:
+    def tagset(self, scheme: str, transitions: bool = True) -> Tagset:
         """Tags for the types that occur, and for no other: a type that was never seen cannot be learnt."""
-        return Tagset(self.types, PLAIN if self.kind == "tags" else scheme)
+        return Tagset(self.types, PLAIN if self.kind == "tags" else scheme, transitions)
 
     def allowed(self, tagset: Tagset) -> Bools:
         """[T, K] The tags that the labels leave open."""

@@ -3,6 +3,7 @@ budget: 30000              # null goes on until the pool is used up
 budget_unit: tokens_asked  # or tokens_read, sentences, seconds
 batch_size: 50             # sentences
 seed_size: 20              # sentences
+batch_seconds: null        # fills each batch to this predicted time, in place of batch_size
 subsample: null            # sentences scored a round; null scores the whole pool
 rescore: 0.0               # the share of the subsample that is taken from those of highest utility before
 full_pass_every: null      # rounds after which the whole pool is scored, despite the subsample

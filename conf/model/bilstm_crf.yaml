@@ -4,6 +4,7 @@ defaults:
 _target_: alner.taggers.BiLSTMCRF
 language: ${data.language}
 scheme: BIOES
+transitions: true    # false makes plain tags independent, which is faster where they are many
 vectors: null  # a GloVe or word2vec text file
 max_vectors: 200000  # that are read, from the top
 word_size: 64

@@ -10,6 +10,7 @@ vector_norm: 7.0     # the length of a standardised word vector
 cache_dir: null      # null is $ALNER_CACHE, or else the user's cache folder
 device: ${device}    # of the encoder
 scheme: BIOES
+transitions: true    # false makes plain tags independent, which is faster where they are many
 l2: 0.4
 miss_margin: 0.0
 tolerance: 0.001

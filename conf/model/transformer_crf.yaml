@@ -4,6 +4,7 @@ defaults:
 _target_: alner.taggers.TransformerCRF
 language: ${data.language}
 scheme: BIOES
+transitions: true    # false makes plain tags independent, which is faster where they are many
 encoder: null  # a Hub name or a folder; null chooses by the language
 revision: null
 frozen_layers: 0  # the embeddings, and this many layers above them, are not trained; null trains all

@@ -14,6 +14,7 @@ from alner.taggers import Bagging, FeatureCRF
 from tests.taggers.samples import fit
 
 UTILITIES = sorted(path.stem for path in (CONF / "acquisition").glob("*.yaml"))
+ALONE = [name for name in UTILITIES if name != "combined"]  # density depends on the other sentences
 SELECTIONS = sorted(path.stem for path in (CONF / "selection").glob("*.yaml"))
 
 
@@ -29,7 +30,7 @@ def settings(request):
     return compose(["model=feature_crf", f"acquisition={request.param[0]}", f"selection={request.param[1]}"])
 
 
-@pytest.fixture(scope="module", params=UTILITIES)
+@pytest.fixture(scope="module", params=ALONE)
 def utility(request, demo):
     learner = build_learner(compose(["model=feature_crf", f"acquisition={request.param}"]), demo[0].take([0]))
     return learner.selector.utility

@@ -81,7 +81,9 @@ def test_every_option_composes_and_builds(option, files):
 
 
 @pytest.mark.parametrize(
-    "option", [o for o in OPTIONS if o.startswith(("model", "acq", "sel", "comm")) and "none" not in o]
+    "option",
+    [o for o in OPTIONS if o.startswith(("model", "acq", "sel", "comm")) and not o.endswith(("none", "combined"))]
+    + ["annotation=partial", "cost=seconds", "balance=boost"],
 )
 def test_the_configs_defaults_are_the_constructors(option):
     values = getattr(compose([option]), option.partition("=")[0])

@@ -7,6 +7,7 @@ import torch
 from alner import ActiveLearner, AlnerError, Corpus
 from alner import acquisition as a
 from alner.corpus import Words
+from alner.loop import SimulatedOracle
 from alner.taggers import HMM, SVM, Bagging, FeatureCRF, Heterogeneous, MCDropout
 from alner.taggers.loading import BUILT_IN
 from tests.taggers.samples import CITIES, corpus_of, fit
@@ -106,9 +107,25 @@ def test_a_utility_that_needs_a_committee_brings_one(tiny, name):
         (lambda: Heterogeneous(FeatureCRF(), ["hmm", "crf"]), "committee.members is 'crf'"),
         (lambda: Heterogeneous(FeatureCRF(), ["hmm", SVM(scheme="IOB2")]), "scheme"),
         (lambda: ActiveLearner(CITIES, tagger=Heterogeneous(HMM(), ["hmm", "svm"]), utility=a.BALD()), "svm out of"),
-        (lambda: Bagging(HMM()).restore(fit(HMM(), CITIES).state()), "smaller committee"),
+        (lambda: Bagging(HMM()).restore(fit(Bagging(HMM(), 2), CITIES).state()), "smaller committee"),
     ],
 )
 def test_misuse_is_explained(make, message):
     with pytest.raises(AlnerError, match=message):
         make()
+
+
+def test_a_committee_around_a_fitted_tagger_waits_for_its_own_fit(tmp_path):
+    learner = ActiveLearner(CITIES, tagger=fit(HMM(), CITIES), utility=a.VoteEntropy())
+    learner.teach(SimulatedOracle(CITIES)(learner.propose(4)))
+    learner.save(tmp_path)
+    other = ActiveLearner(CITIES, tagger=HMM(), utility=a.VoteEntropy())
+    other.load(tmp_path)
+    assert (other.tagger.is_fitted, other.selector.model.is_fitted) == (True, False)
+    other.fit()
+    assert other.selector.model.is_fitted
+
+
+def test_named_members_share_the_models_encoder(tiny_encoder):
+    committee = Heterogeneous(BUILT_IN["frozen_transformer_crf"](encoder=tiny_encoder), ["hmm", "transformer_crf"])
+    assert committee.taggers[1].encoder.name == committee.tagger.encoder.name

@@ -80,9 +80,12 @@ def test_a_real_failure_to_allocate():
         fit(BiLSTMCRF(word_size=1 << 58), CITIES)
 
 
-def test_divergence_is_explained(new):
+def test_divergence_is_explained_and_leaves_the_last_model(new):
+    tagger = fit(new(), CITIES)
+    before, tagger.training = marginals(tagger, CITIES.words), new(learning_rate=1e30, head_learning_rate=1e30).training
     with pytest.raises(AlnerError, match=r"Lower model\.learning_rate"):
-        fit(new(learning_rate=1e30, head_learning_rate=1e30, min_steps=5), CITIES)
+        fit(tagger, CITIES)
+    assert torch.equal(marginals(tagger, CITIES.words), before)
 
 
 def test_a_step_reads_no_value_from_the_device(tiny):

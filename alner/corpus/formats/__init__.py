@@ -8,6 +8,7 @@ from pathlib import Path
 from alner.corpus.alignment import outermost
 from alner.corpus.corpus import Corpus
 from alner.corpus.formats.columns import read_columns, write_columns
+from alner.corpus.formats.conllu import read_conllu
 from alner.corpus.formats.huggingface import is_saved_dataset, read_saved_split
 from alner.corpus.formats.jsonl import read_jsonl, write_jsonl
 from alner.corpus.formats.options import ReadOptions, read_lines
@@ -30,7 +31,7 @@ def read(
     token_column: int | str | None = None,
     tag_column: int | str | None = None,
 ) -> Corpus:
-    """Read a column file, JSON Lines, or a split saved by `datasets`.
+    """Read a column file, CoNLL-U, JSON Lines, or a split saved by `datasets`.
 
     The format, tag scheme and columns are recognised. Columns are chosen by name, or by number from 1.
     """
@@ -48,6 +49,8 @@ def write(corpus: Corpus, path: str | Path, *, scheme: str = "IOB2") -> None:
     path = user_path(path)
     if path.is_dir():
         raise FileError(path, "this is a folder. Give the name of a file to write.")
+    if path.suffix.lower() == ".conllu":
+        raise FileError(path, "alner does not write CoNLL-U. Give a name that ends in .tsv or .jsonl.")
     native = path.suffix.lower() in _JSON_SUFFIXES
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.writelines(write_jsonl(corpus) if native else write_columns(corpus, scheme_named(scheme)))
@@ -60,12 +63,12 @@ def _read(path: Path, options: ReadOptions) -> Corpus:
         raise FileError(path, "this is a folder. Give a file, or the folder of one split saved by `datasets`.")
     if not path.exists():
         raise FileError(path, f"there is no such file. Check the path; a relative one starts from {Path.cwd()}.")
-    if path.suffix.lower() == ".conllu":
-        raise FileError(path, "alner does not read CoNLL-U. Save its words and one column of tags as a column file.")
     lines = read_lines(path, options.encoding)
     first = next((line.strip() for line in lines if line.strip()), None)
     if first is None:
         raise FileError(path, "the file is empty. Give one with text in it.")
+    if path.suffix.lower() == ".conllu":
+        return read_conllu(path, lines, options)
     native = path.suffix.lower() in _JSON_SUFFIXES or first.startswith('{"')
     return read_jsonl(path, lines, options) if native else read_columns(path, lines, options)
 

@@ -65,7 +65,7 @@ def write_jsonl(corpus: Corpus) -> Iterator[str]:
         record = {
             "id": document.id,
             "text": document.text,
-            "spans": [span._asdict() for span in document.spans],
+            "spans": [_written(span, document) for span in document.spans],
             "tokens": document.tokens.tolist(),
             **{name: value for name, value in optional.items() if value},
             **document.meta,
@@ -73,6 +73,10 @@ def write_jsonl(corpus: Corpus) -> Iterator[str]:
         }
         line = json.dumps(record, ensure_ascii=False)
         yield line.translate({0x85: "\\u0085", 0x2028: "\\u2028", 0x2029: "\\u2029"}) + "\n"  # line ends to some tools
+
+
+def _written(span: Span, document: Document) -> dict[str, Any]:
+    return span._asdict() | ({"source": document.source_at(span.start)} if "self_tagged" in document.meta else {})
 
 
 def _record(path: Path, line: str, number: int) -> dict[str, Any]:
@@ -106,7 +110,9 @@ def _document(record: dict[str, Any], default_id: str, language: str) -> Documen
     else:
         document = Document.from_text(name, text, spans, language)
     gaps = [[0, len(text)]] * bool(text) if record.get("spans") is None else record.get("unlabelled") or []
-    return replace(document, unlabelled=tuple(map(tuple, _ranges(gaps, len(text), "unlabelled").tolist())), meta=meta)
+    unlabelled = tuple(map(tuple, _ranges(gaps, len(text), "unlabelled").tolist()))
+    names = (str(record["sent_id"]),) if record.get("sent_id") is not None and len(document.breaks) == 2 else ()
+    return replace(document, unlabelled=unlabelled, meta=meta, names=names)
 
 
 def _check_content(record: dict[str, Any]) -> None:
@@ -118,6 +124,7 @@ def _check_content(record: dict[str, Any]) -> None:
     seconds = record.get("seconds")
     if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
         raise ValueError(f"`seconds` is {seconds!r}. Give the annotation time as a number from 0, or leave it out.")
+    _ranges(record.get("self_tagged", []), len(record["text"]), "self_tagged")
     known = record.get("known_types", [])
     if not isinstance(known, list) or not all(isinstance(label, str) for label in known):
         raise ValueError("`known_types` must list the types that were looked for. Mend it, or leave it out.")

@@ -24,6 +24,7 @@ class TaggedSentence:
     tags: Sequence[str]
     lines: Sequence[int]
     """Where each token stands, for messages."""
+    name: str = ""
 
 
 def build_corpus(path: Path, documents: Sequence[tuple[str, list[TaggedSentence]]], options: ReadOptions) -> Corpus:
@@ -57,4 +58,5 @@ def _document(name: str, sentences: list[TaggedSentence], reader: TagReader) -> 
             gaps.append(Span(start, position + 1, NO_TAG))
         shift += len(sentence.tags)
     document = Document.from_words(name, [sentence.words for sentence in sentences], spans)
-    return replace(document, unlabelled=tuple((gap.start, gap.end) for gap in to_characters(gaps, document.tokens)))
+    unlabelled = tuple((gap.start, gap.end) for gap in to_characters(gaps, document.tokens))
+    return replace(document, unlabelled=unlabelled, names=tuple(sentence.name for sentence in sentences))

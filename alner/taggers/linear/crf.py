@@ -8,7 +8,7 @@ import torch
 
 from alner.arrays import Floats, Ints, row_of_item
 from alner.corpus import Words
-from alner.crf import Chain
+from alner.crf import Chain, Distribution, Independent
 from alner.errors import AlnerError, require_at_least
 from alner.storage import Bundle
 from alner.taggers.base import CHUNK, Progress, dropout_mask
@@ -40,6 +40,7 @@ class FeatureCRF(SparseTagger):
         language: str = "en",
         *,
         scheme: str = "BIOES",
+        transitions: bool = True,
         l2: float = 0.4,
         miss_margin: float = 0.0,
         tolerance: float = 0.001,
@@ -50,13 +51,13 @@ class FeatureCRF(SparseTagger):
         require_at_least("model.miss_margin", miss_margin, 0)
         require_at_least("model.tolerance", tolerance, 0)
         require_at_least("model.max_iterations", max_iterations, 1)
-        self.l2, self.miss_margin = l2, miss_margin
+        self.transitions, self.l2, self.miss_margin = transitions, l2, miss_margin
         self.tolerance, self.max_iterations = tolerance, max_iterations
         self._model: LinearModel
         self._flat: Floats
 
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        words, tagset = examples.words, examples.tagset(self.scheme)
+        words, tagset = examples.words, examples.tagset(self.scheme, self.transitions)
         self.prepare(words)
         keys, vectors = self._features.keys(words.vocabulary), self._vectors(words)
         mean, deviation = products.mean_and_deviation(vectors)
@@ -70,18 +71,20 @@ class FeatureCRF(SparseTagger):
         )
         self._model, self.tagset = model, tagset
 
-    def posterior(self, words: Words) -> Chain:
+    def posterior(self, words: Words) -> Distribution:
         words = words.compact()
-        return self._chain(self._weights, self._word_scores(words), words, self._vectors(words))
+        return self._posterior(self._weights, self._word_scores(words), words, self._vectors(words))
 
-    def posteriors(self, words: Words) -> Iterator[Chain]:
+    def posteriors(self, words: Words) -> Iterator[Distribution]:
         """Each distinct word is scored once for all chunks."""
         words = words.compact()
         word_scores = self._word_scores(words)
-        return (self._chain(self._weights, word_scores, chunk, self._vectors(chunk)) for chunk in words.chunks(CHUNK))
+        return (
+            self._posterior(self._weights, word_scores, chunk, self._vectors(chunk)) for chunk in words.chunks(CHUNK)
+        )
 
     def settings(self) -> dict[str, Any]:
-        own = ("l2", "miss_margin", "tolerance", "max_iterations")
+        own = ("transitions", "l2", "miss_margin", "tolerance", "max_iterations")
         return super().settings() | {name: getattr(self, name) for name in own}
 
     def weights(self) -> dict[str, np.ndarray]:
@@ -100,8 +103,10 @@ class FeatureCRF(SparseTagger):
         rows = rows_of(self._features.keys(words.vocabulary), self._model.features)
         return products.word_scores(rows, self._weights.sparse)
 
-    def _chain(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Chain:
+    def _posterior(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Distribution:
         emissions = torch.from_numpy(self._model.emissions(weights, word_scores, words, vectors))
+        if not self._model.tagset.transitions:
+            return Independent(emissions, words.lengths)
         return Chain.of_table(emissions, words.lengths, torch.from_numpy(self._model.transitions(weights)))
 
     def _vectors(self, words: Words) -> Ints:
@@ -143,12 +148,12 @@ class FrozenTransformerCRF(FeatureCRF):
     def prepare(self, words: Words, progress: Progress | None = None) -> None:
         self._cache.fill(words, progress)
 
-    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Chain]:
+    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Distribution]:
         words = words.compact()
         weights, word_scores, vectors = self._weights, self._word_scores(words), self._vectors(words)
         for seed in seeds:
             kept = dropout_mask(seed, weights.dense.shape[1], rate or _DROPOUT)
-            yield self._chain(weights._replace(dense=weights.dense * kept), word_scores, words, vectors)
+            yield self._posterior(weights._replace(dense=weights.dense * kept), word_scores, words, vectors)
 
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
         rows, vectors = row_of_item(words.offsets)[tokens], np.empty((len(tokens), len(self._model.mean)), np.uint16)

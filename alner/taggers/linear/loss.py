@@ -1,11 +1,13 @@
 """The training loss of a linear CRF, and its gradient."""
 
 import numpy as np
+from numba import prange
 
 from alner.arrays import Bools, Floats, Ints
 from alner.corpus import Words
 from alner.corpus.schemes import PLAIN
-from alner.crf.compilation import BLOCKS
+from alner.crf.compilation import BLOCKS, parallel
+from alner.crf.simd import exponentiate
 from alner.crf.sum_product import forward_backward
 from alner.taggers.linear import products
 from alner.taggers.linear.lbfgs import dot
@@ -33,9 +35,13 @@ class LinearLoss:
         model, words, weights = self._model, self._words, self._model.view(flat)
         emissions = model.emissions(weights, products.word_scores(self._features, weights.sparse), words, self._vectors)
         emissions[:, 0] += self._margins
-        losses, of_tags, counts = forward_backward(
-            emissions, words.offsets, model.transitions(weights), self._allowed, self._blocks, True
-        )
+        if model.tagset.transitions:
+            table = model.transitions(weights)
+            losses, of_tags, counts = forward_backward(
+                emissions, words.offsets, table, self._allowed, self._blocks, True
+            )
+        else:
+            (losses, of_tags), counts = _softmax_loss(emissions, self._allowed), np.zeros(1)
         gradient = np.float32(self._l2) * flat
         value = float(losses.sum()) + dot(gradient, flat) / 2
         sparse, dense, transitions = model.view(gradient)
@@ -57,3 +63,21 @@ class LinearLoss:
         dense[:] = tokens * vector_norm**2 / max(dense.shape[1], 1)
         transitions[:] = tokens / len(transitions)
         return 1 / (np.float32(self._l2) + np.float32(_CURVATURE) * squares)
+
+
+@parallel
+def _softmax_loss(scores: Floats, allowed: Bools) -> tuple[Floats, Floats]:
+    """For independent tokens: the loss [T], and its gradient [T, K]."""
+    losses, gradient = np.empty(len(scores)), np.empty(scores.shape)
+    for t in prange(len(scores)):
+        highest = scores[t].max()
+        for k in range(scores.shape[1]):
+            gradient[t, k] = scores[t, k] - highest
+        exponentiate(gradient[t], -600.0)
+        every, within = 0.0, 0.0
+        for k in range(scores.shape[1]):
+            every, within = every + gradient[t, k], within + gradient[t, k] * allowed[t, k]
+        for k in range(scores.shape[1]):
+            gradient[t, k] *= 1 / every - allowed[t, k] / within
+        losses[t] = np.log(every / within)
+    return losses, gradient

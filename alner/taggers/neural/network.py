@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from alner.arrays import Ints, shared_places
 from alner.corpus import Tagset, Words
 from alner.corpus.schemes import PLAIN
-from alner.crf import Chain
+from alner.crf import Chain, Distribution, Independent
 
 _HEAD_START = 3.0  # of O over other tags, so that the first steps do not spend the body on learning the prior
 
@@ -40,10 +40,12 @@ class Head(nn.Module):
         self.transitions = nn.Parameter(torch.zeros(tagset.legal.shape))
         self.register_buffer("illegal", torch.from_numpy(~tagset.legal), persistent=False)
 
-    def forward(self, vectors: Tensor, lengths: Ints, kept: Tensor | None = None) -> Chain:
+    def forward(self, vectors: Tensor, lengths: Ints, kept: Tensor | None = None) -> Distribution:
         """`kept` [size] scales each input."""
         weight = self.weight if kept is None else self.weight * kept
         emissions = nn.functional.linear(self.dropout(vectors), weight, self.bias)
+        if not self.tagset.transitions:
+            return Independent(emissions, lengths)
         return Chain.of_table(emissions, lengths, self.transitions.masked_fill(self.illegal, -math.inf), self.backend)
 
     @torch.no_grad()
@@ -59,5 +61,5 @@ class Network(nn.Module):
         super().__init__()
         self.body, self.head = body, head
 
-    def forward(self, words: Words) -> Chain:
+    def forward(self, words: Words) -> Distribution:
         return self.head(self.body(words), words.lengths)

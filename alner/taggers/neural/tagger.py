@@ -14,7 +14,7 @@ from torch import Tensor
 
 from alner.arrays import Floats, Ints, by_length, ranges
 from alner.corpus import Words
-from alner.crf import Chain
+from alner.crf import Distribution
 from alner.crf.chain import BACKENDS
 from alner.errors import require_choice, require_share
 from alner.taggers.base import Tagger, dropout_mask
@@ -49,6 +49,7 @@ class NeuralTagger(Tagger):
         warm_start: bool = True,
         rehearsal: float = 0.25,
         scheme: str = "BIOES",
+        transitions: bool = True,
         device: str = "auto",
         backend: str | None = None,
     ) -> None:
@@ -57,7 +58,7 @@ class NeuralTagger(Tagger):
         self.dropout, self.warm_start, self.device = dropout, warm_start, device_named(device)
         if backend:
             require_choice("model.backend", backend, ("numba", "torch") if self.device.type == "cpu" else BACKENDS[1:])
-        self.backend = backend
+        self.backend, self.transitions = backend, transitions
         rates = learning_rate, head_learning_rate
         self.training = Training(
             epochs, min_steps, batch_tokens, *rates, warmup, max_gradient_norm, weight_decay, rehearsal
@@ -76,11 +77,11 @@ class NeuralTagger(Tagger):
 
     @out_of_memory(_LESS_MEMORY)
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        words, tagset = examples.words, examples.tagset(self.scheme)
+        words, tagset = examples.words, examples.tagset(self.scheme, self.transitions)
         earlier = self._network if self.warm_start and self.tagset is not None else None
         keys = np.array([_key(example) for example in examples.items], dtype=np.int64)
         known = np.isin(keys, self._trained_on if earlier and tagset == self.tagset else [])
-        with seeded(int(rng.integers(1 << 62)), self.device):
+        with seeded(int(rng.integers(1 << 62)), self.device), _kept_on_failure(earlier):
             body = self._body_for(words, earlier.body if earlier else None)
             network = Network(body, Head(body.size, tagset, self.dropout, self.backend)).to(self.device)
             if earlier:
@@ -90,11 +91,11 @@ class NeuralTagger(Tagger):
         self._network, self.tagset, self._trained_on = network, tagset, keys
 
     @torch.no_grad()
-    def posterior(self, words: Words) -> Chain:
+    def posterior(self, words: Words) -> Distribution:
         return self._network.head.eval()(self._vectors(words), words.lengths)
 
     @torch.no_grad()
-    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Chain]:
+    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Distribution]:
         plain = self._vectors(words) if layers == "head" else None
         for seed in seeds:
             with seeded(seed + words.keys[0] % (1 << 32), self.device):
@@ -114,7 +115,8 @@ class NeuralTagger(Tagger):
             self._remembered = None
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | asdict(self.training) | {"dropout": self.dropout, "warm_start": self.warm_start}
+        own = {name: getattr(self, name) for name in ("dropout", "warm_start", "transitions")}
+        return super().settings() | asdict(self.training) | own
 
     def weights(self) -> dict[str, np.ndarray]:
         frozen = _frozen(self._network)
@@ -149,6 +151,20 @@ class NeuralTagger(Tagger):
         for rows in by_length(body.lengths(words), _SCORING_BATCHES * self.training.batch_tokens):
             vectors[ranges(words.offsets[rows], lengths[rows])] = body(words.take(rows))
         return vectors
+
+
+@contextmanager
+def _kept_on_failure(network: Network | None) -> Iterator[None]:
+    """A warm start may train the last network's body in place."""
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad] if network else []
+    before = [parameter.detach().to("cpu", copy=True) for parameter in trained]
+    try:
+        yield
+    except BaseException:
+        for parameter, values in zip(trained, before, strict=True):
+            parameter.grad = None
+            parameter.detach().copy_(values)
+        raise
 
 
 def _frozen(network: Network) -> dict[str, Tensor]:

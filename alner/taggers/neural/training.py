@@ -19,7 +19,7 @@ _JITTER = 3  # tokens by which lengths are blurred, so that batches differ from 
 class Training:
     epochs: float
     min_steps: int
-    """Little data gets as many more epochs as it takes to fill these (Mosbach et al. 2021)."""
+    """Little data gets as many more epochs as it takes to fill these (Mosbach et al. 2021). Rehearsal takes fewer."""
     batch_tokens: int
     learning_rate: float | None
     """Of the body. None is its own."""
@@ -34,8 +34,9 @@ class Training:
     def __post_init__(self) -> None:
         for name in ("epochs", "min_steps", "batch_tokens"):
             require_at_least(f"model.{name}", getattr(self, name), 1)
-        for name in ("learning_rate", "head_learning_rate", "max_gradient_norm", "weight_decay", "rehearsal"):
+        for name in ("learning_rate", "head_learning_rate", "weight_decay", "rehearsal"):
             require_at_least(f"model.{name}", getattr(self, name), 0)
+        require_at_least("model.max_gradient_norm", self.max_gradient_norm, 1e-6)
         require_share("model.warmup", self.warmup)
 
     def batches(self, lengths: Ints, known: Bools, rng: np.random.Generator) -> list[Ints]:
@@ -51,7 +52,7 @@ class Training:
         return batches
 
     def run(self, network: Network, words: Words, allowed: Bools, batches: list[Ints]) -> None:
-        """Minimise log Z - log Z(allowed) with AdamW. No step waits for a value from the device."""
+        """Minimise log Z - log Z(allowed) with AdamW. No step reads a value back from the device."""
         body = [parameter for parameter in network.body.parameters() if parameter.requires_grad]
         groups = [
             {"params": body, "lr": network.body.learning_rate if self.learning_rate is None else self.learning_rate},

@@ -67,7 +67,7 @@ class TransformerCRF(NeuralTagger):
         if self.frozen_layers is not None:
             for part in self._lowest(model, self.frozen_layers):
                 part.requires_grad_(False)
-        fast = self.device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        fast = self.device.type == "cuda" and torch.cuda.get_device_capability(self.device) >= (8, 0)
         mixed = self.precision == "bfloat16" or (self.precision == "auto" and fast)
         return _Transformer(model, self.encoder.subwords, mixed)
 

@@ -1,0 +1,4 @@
+defaults:
+  - boost
+
+method: null

@@ -1,0 +1,4 @@
+defaults:
+  - none
+
+oversample: during

@@ -1,0 +1,5 @@
+# Selection does not mind time.
+defaults:
+  - seconds
+
+method: blind

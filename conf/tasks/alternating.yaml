@@ -1,0 +1,2 @@
+rule: alternating
+weights: null  # the rounds in each task's turn; null is one each
