@@ -16,7 +16,13 @@ Point = dict[str, float]
 Curve = list[Point]
 
 GRID_STEPS = {"tokens_asked": 500, "tokens_read": 500, "seconds": 250, "sentences": 25}
+_NO_LAYERS = ("macro_", "dev_", "consumer_")
 _HELD = 3  # points of the grid
+
+
+def layer_scores(point: Point) -> list[str]:
+    """The columns that hold the main score of each further layer."""
+    return [name for name in point if name.endswith(("_f1", "_las")) and not name.startswith(_NO_LAYERS)]
 
 
 def write_curve(curve: Sequence[dict[str, Any]], path: Path) -> None:

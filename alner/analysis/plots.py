@@ -6,11 +6,10 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from alner.analysis.curves import Curve
+from alner.analysis.curves import Curve, layer_scores
 from alner.storage import replacing
 
 _MOST_PANELS = 20
-_NO_LAYERS = ("macro", "dev", "consumer")
 _AXES = {
     "tokens_asked": "Tokens asked",
     "tokens_read": "Tokens read",
@@ -70,10 +69,9 @@ def plot_types(curve: Curve, rows: Sequence[dict[str, Any]], unit: str, path: Pa
 
 
 def _layer_series(curve: Curve) -> dict[str, dict[str, Any]]:
-    names = [name for name in curve[0] if name.endswith(("_f1", "_las")) and name.partition("_")[0] not in _NO_LAYERS]
     styles = cycle([("#CC79A7", "D"), ("#56B4E9", "P"), ("#000000", "X")])
-    return {
-        name: {"label": "{} ({})".format(*name.rsplit("_", 1)).replace("(f1", "(F1").replace("(las", "(LAS")}
-        | {"color": colour, "marker": marker}
-        for name, (colour, marker) in zip(names, styles, strict=False)
-    }
+    series = {}
+    for name, (colour, marker) in zip(layer_scores(curve[0]), styles, strict=False):
+        layer, _, score = name.rpartition("_")
+        series[name] = {"label": f"{score.upper()} of {layer}", "color": colour, "marker": marker}
+    return series

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from alner.analysis import Point
+from alner.analysis.curves import layer_scores
 
 _COLUMNS = {
     "round": ("round", "d"),
@@ -53,9 +54,11 @@ class Display:
             self.say(f"Self-tagged: {point['self_tagged']:,} of {point['tokens_read']:,} tokens, {wrong:.2%} wrongly.")
             times = (f"{point[f'seconds_reading_{reading}']:,.0f}" for reading in ("sentence", "asked"))
             self.say(
-                "Seconds, by the cost model: {} if whole sentences are read, {} if only what is asked.".format(*times)
+                "Annotation seconds (modelled): {} if whole sentences are read, {} if only what is asked.".format(
+                    *times
+                )
             )
-        if others := [name for name in point if name.endswith(("_f1", "_uas", "_las")) and name != "consumer_f1"][1:]:
+        if others := layer_scores(point):
             self.say(", ".join(f"{name} {point[name]:.3f}" for name in others))
 
     @contextmanager

@@ -68,10 +68,13 @@ class MultiTaskLearner:
 
 
 class _Own(Utility):
-    """A learner's utility on its own model, as a criterion of another learner."""
+    """A learner's utility on its own model, as a criterion of another learner.
+
+    Tokens are summed unless it says otherwise, since several tasks are paid for by the sentence.
+    """
 
     def __init__(self, learner: ActiveLearner) -> None:
-        self._model, self._utility = learner.selector.model, learner.selector.utility
+        self._model, self._utility = learner.selector.model, learner.selector.utility.preferring("sum")
 
     def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
         if not self._model.is_fitted:

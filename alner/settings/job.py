@@ -107,9 +107,14 @@ def _introduce(display: Display, splits: Splits, folder: RunFolder, simulation: 
 
 def _title(settings: Settings, splits: Splits, simulation: Simulation) -> str:
     selector = simulation.learner.selector
-    committee = [selector.model] * isinstance(selector.model, Committee)
-    parts = [*committee, *[selector.utility] * selector.selection.uses_utility, selector.selection]
-    strategy = ", ".join(type(part).__name__ for part in (parts if selector.utility.uses_model else [selector.utility]))
+    parts = [settings.acquisition["_target_"].rpartition(".")[2]] * selector.selection.uses_utility
+    if selector.utility.uses_model:
+        committee = [type(selector.model).__name__] * isinstance(selector.model, Committee)
+        parts = [*committee, *parts, type(selector.selection).__name__]
+        parts += [f"cost by {selector.cost.method}"] * (selector.cost.method != "blind")
+        parts += [f"balance by {selector.balance.method}"] * bool(selector.balance.method)
+    annotation = simulation.learner.annotation
+    strategy = ", ".join([*parts, *[type(annotation).__name__] * annotation.self_tags])
     if settings.replay or settings.loop.passive:
         strategy = f"the sample of {user_path(settings.replay).name}" if settings.replay else "all labels"
     consumer = f", for {simulation.consumer.tagger.name}," if simulation.consumer else ""

@@ -2,4 +2,4 @@ defaults:
   - /schema/token_utility@_here_
 
 _target_: alner.acquisition.Margin
-aggregate: auto  # mean, sum or max; auto is the mean, but the sum over a cost, and the max under self-tagging
+aggregate: auto  # mean, sum or max; auto is the mean, unless self-tagging, a cost or several tasks call for another
