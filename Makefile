@@ -9,7 +9,7 @@ run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds
 	$(BIN)/python -m alner.train $(ARGS)
 
 test: $(READY)
-	$(BIN)/python -m pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

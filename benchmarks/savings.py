@@ -72,7 +72,7 @@ def tasks(corpora: Path) -> None:
     ]
     data = [*files(corpora, "ewt", "dev.iob2", "test.iob2"), *trees, "loop.budget_unit=sentences", "loop.budget=320"]
     table("settings", "NER F1 at 320 sentences", "UAS", "LAS", "tokens")
-    for variant in ("tasks=ranks", "acquisition=random", "tasks=alternating"):
+    for variant in ("tasks=ranks", "tasks=random", "tasks=alternating"):
         found = curves([*data, "loop.batch_size=100", variant])
         scores = (f"{value_at(320, 'sentences', column, found):.3f}" for column in ("f1", "parse_uas", "parse_las"))
         row(variant, *scores, f"{value_at(320, 'sentences', 'tokens_read', found):,.0f}")

@@ -1,6 +1,8 @@
 """Several criteria as one (Tomanek 2010, chapter 8). A criterion is any utility; a rule takes their values, [C, S]."""
 
+import copy
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 
@@ -71,6 +73,11 @@ class Combined(Utility):
             raise AlnerError(f"The weights are {weights}. For subset they are shares, above 0 and at most 1.")
         self.needs_committee = any(criterion.needs_committee for criterion in criteria)
         self.needs_probabilities = any(criterion.needs_probabilities for criterion in criteria)
+
+    def preferring(self, aggregate: str) -> Self:
+        other = copy.copy(self)
+        other.criteria = [criterion.preferring(aggregate) for criterion in self.criteria]
+        return other
 
     def update(self, experience: Experience) -> None:
         for criterion in self.criteria:

@@ -4,7 +4,7 @@ import numpy as np
 
 from alner.acquisition.combination import Combined
 from alner.acquisition.experience import Experience
-from alner.acquisition.timing import TimeModel
+from alner.acquisition.timing import TimeModel, modelled_seconds
 from alner.acquisition.utilities import SequenceLeastConfidence, Utility
 from alner.arrays import Floats
 from alner.corpus import Corpus, Words
@@ -76,16 +76,21 @@ class Cost:
             part = part / whole * np.array([self._recorded[key] for key in words.keys.tolist()])
         return np.maximum(part, _LEAST_SECONDS)
 
+    def fitting(self, words: Words, seconds: float) -> list[int]:
+        """The rows, taken in their order, that fit the time. The first always does."""
+        kept: list[int] = []
+        for row, cost in enumerate(self.seconds(words).tolist()):
+            if cost <= seconds or not kept:
+                kept.append(row)
+                seconds -= cost
+        return kept
+
     def minded_by(self, utility: Utility) -> Utility:
         if self.method == "ranks":
-            return Combined([utility, Cheapness(self)], "sum", [1 - self.weight, self.weight], on="ranks")
+            return Combined([utility, Cheapness()], "sum", [1 - self.weight, self.weight], on="ranks")
         if self.method == "constrained":
-            return Combined([_Affordable(self), utility], "lexicographic")
-        return (
-            Combined([_benefit(utility), Cheapness(self)], "product", on="values")
-            if self.method == "ratio"
-            else utility
-        )
+            return Combined([_Affordable(self.max_seconds), utility], "lexicographic")
+        return Combined([_benefit(utility), Cheapness()], "product", on="values") if self.method == "ratio" else utility
 
     def _whole_and_part(self, posterior: Distribution) -> Floats:
         """[2, S] The seconds for all of each sentence, and for what would be asked of it."""
@@ -105,19 +110,19 @@ class Cost:
 class Cheapness(Utility):
     """1 / predicted seconds"""
 
-    def __init__(self, cost: Cost | None = None) -> None:
-        self.cost = cost or Cost()
-
     def update(self, experience: Experience) -> None:
-        self.cost.update(experience)
+        self._seconds = experience.seconds or (lambda words: modelled_seconds(words.lengths, 0))
 
     def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
-        return 1 / self.cost.seconds(words)
+        return 1 / self._seconds(words)
 
 
 class _Affordable(Cheapness):
+    def __init__(self, max_seconds: float) -> None:
+        self._max_seconds = max_seconds
+
     def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
-        return (self.cost.seconds(words) <= self.cost.max_seconds).astype(float)
+        return (self._seconds(words) <= self._max_seconds).astype(float)
 
 
 class _SteepLeastConfidence(SequenceLeastConfidence):

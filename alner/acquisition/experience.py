@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from alner.acquisition.timing import Timing
-from alner.arrays import Bools
+from alner.arrays import Bools, Floats
+from alner.corpus import Words
 from alner.crf import Distribution
 from alner.taggers import Examples, Tagger
 
@@ -17,3 +18,5 @@ class Experience:
     timings: Sequence[Timing] = ()
     doubtful: Callable[[Distribution], Bools] | None = None
     """Under self-tagging: [T] the tokens that would be asked."""
+    seconds: Callable[[Words], Floats] | None = None
+    """[S] What the learner's cost model predicts."""

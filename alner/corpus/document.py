@@ -18,7 +18,7 @@ Kind = Literal["spans", "tags"]
 Range = tuple[int, int]
 
 SOURCES = ("person", "self_tagged", "imported")
-_LABEL_FIELDS = ("annotator", "audit", "known_types", "round", "seconds", "self_tagged")
+_LABEL_FIELDS = ("annotator", "audit", "known_types", "round", "seconds", "modelled_seconds", "self_tagged")
 
 
 class Span(NamedTuple):

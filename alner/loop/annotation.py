@@ -21,6 +21,7 @@ from alner.taggers import Tagger
 
 Labelled = Sequence[tuple[Sentence, Entry]]
 
+_LEAST_EVIDENCE = 500  # predicted tokens that are checked before an immodest tagger may self-tag
 _MARGIN = 0.8  # of the errors that the threshold allows, so many are planned for: the calibration is an estimate
 
 
@@ -42,7 +43,7 @@ class Annotation:
         """By query id, as first put. A query without one is asked whole."""
         self._self_tags: dict[str, Sequence[Span]] = {}
 
-    def update(self, labelled: Labelled) -> None:
+    def update(self, tagger: Tagger, labelled: Labelled) -> None:
         """Before a batch: take in the labels that hold now."""
 
     def doubtful(self, posterior: Distribution) -> Bools:
@@ -50,7 +51,7 @@ class Annotation:
         return np.ones(len(posterior.emissions), dtype=bool)
 
     def pose(self, tagger: Tagger, sentences: Corpus, rng: np.random.Generator) -> None:
-        """Settle what is asked of each."""
+        """Settle what is asked of each. None of them has been asked or answered before."""
 
     def for_training(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
         """By entry id, the spans that the tagger adds outside what was asked."""
@@ -103,9 +104,8 @@ class Partial(Annotation):
         self._chunks = {s.id: [span for span in s.spans if not phrases or span.label in phrases] for s in chunks or ()}
         self._calibration, self._is_delayed = Calibration(), delay > 0
 
-    def update(self, labelled: Labelled) -> None:
+    def update(self, tagger: Tagger, labelled: Labelled) -> None:
         paid = [~covered(s.tokens, entry.answer.unlabelled(len(s.text))) for s, entry in labelled]
-        self._is_delayed = sum(map(np.count_nonzero, paid)) < self.delay
         confidence, right = [np.empty(0)], [np.empty(0, dtype=bool)]
         for (sentence, entry), answered in sorted(zip(labelled, paid, strict=True), key=lambda pair: pair[0][1].round):
             if (question := self.questions.get(sentence.id)) and not entry.answer.audit:
@@ -114,6 +114,8 @@ class Partial(Annotation):
                 guessed, given = (token_tags(sentence.tokens, spans) for spans in (question.suggested, entry.spans))
                 confidence.append(np.array(question.confidence)[asked])
                 right.append((guessed == given)[asked])
+        unproven = self.calibrate and not tagger.is_modest and sum(map(len, right)) < _LEAST_EVIDENCE
+        self._is_delayed = unproven or sum(map(np.count_nonzero, paid)) < self.delay
         if self.calibrate:
             self._calibration = Calibration.fitted(np.concatenate(confidence), np.concatenate(right))
 
@@ -135,7 +137,7 @@ class Partial(Annotation):
             for inside in (covered(sentence.tokens, [unit[:2]]) for unit in units):
                 wanted |= inside & wanted[inside].any()
             ranges = None if wanted.all() else runs(sentence.tokens, wanted)
-            self.questions.setdefault(sentence.id, Question(ranges, suggested, its_confidence.tolist()))
+            self.questions[sentence.id] = Question(ranges, suggested, its_confidence.tolist())
 
     def for_export(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
         return filled(tagger, self._with_gaps(labelled))

@@ -173,6 +173,12 @@ class AnswerLog:
     def append(self, entry: Entry) -> None:
         self._entries.setdefault(entry.id, entry)
 
+    def first_readings(self) -> list[Entry]:
+        """By query, the answer that was the first to label it. A correction's time says nothing about a sentence's."""
+        fresh = [entry for entry in self if not entry.answer.skip and not entry.answer.supersedes]
+        first = {entry.answer.query_id: entry for entry in reversed(fresh)}
+        return [first[query_id] for query_id in sorted(first)]
+
     def current(self) -> dict[str, Entry]:
         """For each query, the answers that nothing supersedes, each laid over those before it.
 

@@ -54,9 +54,7 @@ class Display:
             self.say(f"Self-tagged: {point['self_tagged']:,} of {point['tokens_read']:,} tokens, {wrong:.2%} wrongly.")
             times = (f"{point[f'seconds_reading_{reading}']:,.0f}" for reading in ("sentence", "asked"))
             self.say(
-                "Annotation seconds (modelled): {} if whole sentences are read, {} if only what is asked.".format(
-                    *times
-                )
+                "Seconds (modelled or recorded): {} reading whole sentences, {} reading what is asked.".format(*times)
             )
         if others := layer_scores(point):
             self.say(", ".join(f"{name} {point[name]:.3f}" for name in others))

@@ -24,9 +24,13 @@ class SimulatedOracle:
 
     def __init__(self, gold: Corpus, reading: str = "sentence") -> None:
         self._sentences, self._reading = {sentence.id: sentence for sentence in gold}, reading
+        self._has_entities = gold.kind == "spans"
 
     def __call__(self, queries: Iterable[Query]) -> list[Answer]:
         return [self._answer(self._sentences[query.id], query) for query in queries]
+
+    def has_recorded_time(self, query_id: str) -> bool:
+        return self._sentences[query_id].seconds is not None
 
     def bill(self, query: Query, answer: Answer, self_tagging: bool) -> Point:
         """What the answer cost, and with `self_tagging`, what became of the tokens that were not asked."""
@@ -62,10 +66,12 @@ class SimulatedOracle:
         return Answer(sentence.id, spans, seconds=seconds, asked=asked, types=types, source="imported")
 
     def _seconds(self, sentence: Sentence, asked: Bools, entities: int, reading: str) -> float:
-        part = modelled_seconds(int(asked.sum()) if reading == "asked" else len(sentence), entities)
+        part = modelled_seconds(
+            int(asked.sum()) if reading == "asked" else len(sentence), entities * self._has_entities
+        )
         if sentence.seconds is None:
             return part
-        return sentence.seconds * (part / modelled_seconds(len(sentence), len(sentence.spans)))
+        return sentence.seconds * (part / modelled_seconds(len(sentence), len(sentence.spans) * self._has_entities))
 
 
 def _errors(true: np.ndarray, guessed: np.ndarray) -> Point:

@@ -12,7 +12,7 @@ import numpy as np
 from alner.acquisition import Balance, Cost, Diverse, Experience, Margin, Selection, Utility
 from alner.acquisition.timing import Timing
 from alner.arrays import Bools
-from alner.corpus import Corpus, Sentence
+from alner.corpus import Corpus
 from alner.corpus.alignment import covered
 from alner.errors import AlnerError, FileError, require_at_least
 from alner.loop.annotation import Annotation, Labelled, Question
@@ -97,33 +97,38 @@ class ActiveLearner:
         With `seconds`, they are as many of those as are predicted to fit that time.
         """
         self.update()
-        return self.pose(self.choose(n, seconds))
+        return self.pose(self.within(self.choose(n), seconds))
 
     def update(self) -> None:
         """Tell the strategy's parts what has been answered."""
-        labelled = self._current()
-        self.annotation.update(labelled)
-        timings = [_timing(*pair) for pair in labelled if pair[1].answer.seconds is not None]
+        self.annotation.update(self.tagger, self._current())
+        timings = [self._timing(entry.answer) for entry in self.log.first_readings() if entry.answer.seconds]
         doubtful = self.annotation.doubtful if self.annotation.self_tags else None
         self.selector.update(Experience(self.examples(), self.tagger, timings, doubtful))
 
-    def choose(self, n: int, seconds: float | None = None, utility: Utility | None = None) -> list[str]:
+    def choose(self, n: int, utility: Utility | None = None) -> list[str]:
         """After an `update`: the ids of a batch, by this learner's utility or another."""
         require_at_least("The number of queries", n, 0)
-        require_at_least("The seconds of a batch", seconds, 0)
         taken, words = self._taken(), self.pool.words
         if not n or taken.all():
             return []
         batch = Batch(words, np.flatnonzero(~taken), np.flatnonzero(taken), n, self.round)
-        rows = self.selector(batch, self.rng("select"), utility)
-        if seconds is not None and len(rows):
-            rows = self.selector.within(words, rows, seconds)
-        return [self.pool[row].id for row in rows]
+        return [self.pool[row].id for row in self.selector(batch, self.rng("select"), utility)]
+
+    def within(self, ids: list[str], seconds: float | None) -> list[str]:
+        """After an `update`: those of a batch, in its order, that are predicted to fit the time."""
+        require_at_least("The seconds of a batch", seconds, 0)
+        if seconds is None or not ids:
+            return ids
+        words = self.pool.words.take(np.array([self._rows[query_id] for query_id in ids]))
+        return [ids[place] for place in self.selector.cost.fitting(words, seconds)]
 
     def pose(self, ids: Iterable[str]) -> list[Query]:
         """Make these sentences pending, whoever chose them."""
         sentences = self.pool.take(map(self._row, ids))
-        self.annotation.pose(self.tagger, sentences, self.rng("pose"))
+        met = set(self._mentioned())
+        new = sentences.take(row for row, sentence in enumerate(sentences) if sentence.id not in met)
+        self.annotation.pose(self.tagger, new, self.rng("pose"))
         for sentence in sentences:
             self._pending[sentence.id] = None
             self._first_asked.setdefault(sentence.id, (self.round, self.types))
@@ -138,10 +143,14 @@ class ActiveLearner:
     def teach(self, answers: Iterable[Answer]) -> int:
         """Log answers, in any order, and say how many were new. If one of them is invalid, none is logged."""
         before, answers = len(self.log), [answers] if isinstance(answers, Answer) else answers
-        for entry in [self._entry(answer) for answer in answers]:
+        for entry in self.entries(answers):
             self.log.append(entry)
             self._pending.pop(entry.answer.query_id, None)
         return len(self.log) - before
+
+    def entries(self, answers: Iterable[Answer]) -> list[Entry]:
+        """What `teach` would log. Raises if an answer is invalid."""
+        return [self._entry(answer) for answer in answers]
 
     def add_type(self, name: str) -> None:
         """Sentences that were asked before this do not count as free of the new type."""
@@ -253,6 +262,12 @@ class ActiveLearner:
         types = types_then if answer.types is None else answer.types
         return Entry(given.id, replace(answer, types=types and sorted(labels.union(types))), first_round)
 
+    def _timing(self, answer: Answer) -> Timing:
+        tokens = self.pool[self._rows[answer.query_id]].tokens
+        asked = len(tokens) if answer.asked is None else int(covered(tokens, answer.asked).sum())
+        entities = len(answer.spans) if self.pool.kind == "spans" else 0
+        return Timing(len(tokens), asked, entities, answer.seconds or 0, answer.annotator)
+
     def _current(self) -> Labelled:
         """In the pool's order, so that the order of arrival leaves no trace in a model."""
         current = self.log.current()
@@ -268,9 +283,3 @@ class ActiveLearner:
         if query_id not in self._rows:
             raise AlnerError(f"The pool has no sentence {query_id!r}. Use the `id` of a query from `propose`.")
         return self._rows[query_id]
-
-
-def _timing(sentence: Sentence, entry: Entry) -> Timing:
-    answer = entry.answer
-    asked = len(sentence) if answer.asked is None else int(covered(sentence.tokens, answer.asked).sum())
-    return Timing(len(sentence), asked, len(answer.spans), answer.seconds or 0, answer.annotator)

@@ -82,7 +82,7 @@ class RunFolder:
         for name, tagger in ({"model": simulation.learner.tagger} | simulation.other_taggers).items():
             if tagger.is_fitted:
                 tagger.save(self.path / name)
-        for name, corpus in ({".": simulation.learner.labelled()} | simulation.other_labels).items():
+        for name, corpus in simulation.labels.items():
             write(corpus, self.path / name / "labelled.jsonl")
         write_types(simulation.type_curves, self.path / "types.csv")
         write_curve(simulation.curve, self.path / "curve.csv")

@@ -1,5 +1,6 @@
 """From a model and the free sentences to a batch."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,10 @@ class Selector:
                 f"{type(utility).__name__} needs probabilities, which an SVM does not give. Set acquisition=margin or "
                 "acquisition=vote_entropy, or take svm out of model and committee.members."
             )
+        if not selection.uses_utility and (cost.method != "blind" or balance.method == "boost"):
+            raise AlnerError(
+                f"{type(selection).__name__} uses no utility, so it minds no cost or boost. Set selection=diverse."
+            )
         self.model, self.shortlist, self.cost, self.balance = model, shortlist, cost, balance
         self.utility = cost.minded_by(balance.minded_by(utility)) if utility.uses_model else utility
         self.selection = balance.kept_by(selection)
@@ -54,7 +59,7 @@ class Selector:
     def update(self, experience: Experience) -> None:
         self.cost.update(experience)
         if self._is_ready:
-            self.utility.update(experience)
+            self.utility.update(replace(experience, seconds=self.cost.seconds))
 
     def __call__(self, batch: Batch, rng: np.random.Generator, utility: Utility | None = None) -> Ints:
         """The batch's rows. Until there is a model, they are a random sample."""
@@ -74,15 +79,6 @@ class Selector:
             return chosen
         rest = Batch(pool, np.setdiff1d(free, rows), np.concatenate([asked, chosen]), n - len(chosen), round_number)
         return np.concatenate([chosen, self(rest, rng, utility)])  # the shortlist was mostly duplicates
-
-    def within(self, pool: Words, rows: Ints, seconds: float) -> Ints:
-        """Those of a batch, in its order, that fit the time. The first always does."""
-        kept: list[int] = []
-        for row, cost in zip(rows.tolist(), self.cost.seconds(pool.take(rows)).tolist(), strict=True):
-            if cost <= seconds or not kept:
-                kept.append(row)
-                seconds -= cost
-        return np.array(kept, dtype=np.int64)
 
     def state(self) -> Bundle:
         fitted = {name: model.state() for name, model in self._models.items() if model.tagger.is_fitted}

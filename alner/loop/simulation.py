@@ -20,7 +20,7 @@ from alner.storage import Bundle
 from alner.taggers import Tagger
 
 _COSTS = ("sentences", "tokens_read", "tokens_asked", "seconds")
-_QUICKEST = 2.0  # seconds a sentence, on average over a batch
+_QUICKEST = 0.2  # of the mean time so far: the least that a batch's sentences may take on average
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ class Schedule:
             return self.seed_size
         if self.budget is not None and curve[-1][self.budget_unit] >= self.budget:
             return 0
-        return self.batch_size if self.batch_seconds is None else math.ceil(self.batch_seconds / _QUICKEST)
+        if self.batch_seconds is None:
+            return self.batch_size
+        mean = curve[-1]["seconds"] / max(curve[-1]["sentences"], 1)
+        return math.ceil(self.batch_seconds / max(_QUICKEST * mean, 0.1))
 
 
 class Simulation:
@@ -72,8 +75,13 @@ class Simulation:
         return {"consumer": self.consumer.tagger} if self.consumer else {}
 
     @property
-    def other_labels(self) -> dict[str, Corpus]:
-        return {}
+    def labels(self) -> dict[str, Corpus]:
+        """By the name of their folder. A modelled time is named so, lest it be read back as a recorded one."""
+        labelled = self.learner.labelled()
+        for document in labelled.documents:
+            if not self.oracle.has_recorded_time(document.id):
+                document.meta["modelled_seconds"] = document.meta.pop("seconds", None)
+        return {".": labelled}
 
     @property
     def is_over(self) -> bool:

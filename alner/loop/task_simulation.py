@@ -1,7 +1,8 @@
 """A simulation in which every selected sentence is labelled in further layers too."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from alner.analysis import Point
 from alner.corpus import Corpus, Span
@@ -16,6 +17,7 @@ from alner.taggers import Tagger
 
 HEAD, RELATION = "parse_head", "parse_relation"
 """The layers of the task `parse`."""
+_OWN = "the corpus's own"
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,20 @@ class Layer:
 class TaskSimulation(Simulation):
     """The costs and the headline scores are those of the corpus's own layer."""
 
-    def with_layers(self, layers: Mapping[str, Layer], rule: str, weights: list[float] | None) -> "TaskSimulation":
+    def __init__(self, layers: Mapping[str, Layer], rule: str, weights: list[float] | None, *others: Any) -> None:
+        super().__init__(*others)
         self.layers = layers
-        tasks = [[""], *([HEAD, RELATION] if name == HEAD else [name] for name in layers if name != RELATION)]
-        learners = {"": self.learner} | {name: layer.learner for name, layer in layers.items()}
+        tasks = [[_OWN], *([HEAD, RELATION] if name == HEAD else [name] for name in layers if name != RELATION)]
+        learners = {_OWN: self.learner} | {name: layer.learner for name, layer in layers.items()}
         self._together = MultiTaskLearner(learners, rule, weights, tasks)
-        return self
 
     @property
     def other_taggers(self) -> dict[str, Tagger]:
         return super().other_taggers | {f"layers/{name}": layer.learner.tagger for name, layer in self.layers.items()}
 
     @property
-    def other_labels(self) -> dict[str, Corpus]:
-        return {f"layers/{name}": layer.learner.labelled() for name, layer in self.layers.items()}
+    def labels(self) -> dict[str, Corpus]:
+        return super().labels | {f"layers/{name}": layer.learner.labelled() for name, layer in self.layers.items()}
 
     def state(self) -> Bundle:
         return (
@@ -55,10 +57,11 @@ class TaskSimulation(Simulation):
                 layer.learner.restore(saved)
 
     def _queries(self) -> list[Query]:
-        return self._together.propose(*self._batch())[""]
+        return self._together.propose(*self._batch())[_OWN]
 
     def _teach(self, queries: list[Query]) -> list[Answer]:
-        self._together.teach({name: layer.oracle(layer.learner.pending) for name, layer in self.layers.items()})
+        for layer in self.layers.values():  # no time is known for these
+            layer.learner.teach(replace(answer, seconds=None) for answer in layer.oracle(layer.learner.pending))
         return super()._teach(queries)
 
     def _fit(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from alner.acquisition import Combined, Utility
+from alner.acquisition import Combined, Random, Utility
 from alner.arrays import Floats
 from alner.corpus import Words
 from alner.errors import AlnerError, require_choice
@@ -18,6 +18,7 @@ class MultiTaskLearner:
 
     `tasks` groups the layers; by default each is a task. With the rule `ranks`, a sentence's utility is the weighted
     sum of its ranks in each task. With `alternating`, the tasks take turns, and a weight is the rounds in a turn.
+    The baselines are `first`, which selects for that task alone, and `random`.
     """
 
     def __init__(
@@ -27,7 +28,7 @@ class MultiTaskLearner:
         weights: Sequence[float] | None = None,
         tasks: Sequence[Sequence[str]] | None = None,
     ) -> None:
-        require_choice("tasks.rule", rule, ("ranks", "alternating"))
+        require_choice("tasks.rule", rule, ("ranks", "alternating", "first", "random"))
         self.learners, self.rule = dict(learners), rule
         self._tasks = [[self.learners[name] for name in task] for task in tasks or [[name] for name in learners]]
         self._weights = [1.0] * len(self._tasks) if weights is None else list(weights)
@@ -40,15 +41,18 @@ class MultiTaskLearner:
 
     def propose(self, n: int, seconds: float | None = None) -> dict[str, list[Query]]:
         """For each layer, the queries for the same sentences."""
-        tasks, weights = self._tasks, self._weights
-        if self.rule == "alternating":
-            turns = np.cumsum(weights)
-            tasks, weights = [tasks[turns.searchsorted((tasks[0][0].round - 1) % turns[-1], side="right")]], [1.0]
         for learner in self.learners.values():
             learner.update()
-        leader, sums = tasks[0][0], [Combined([_Own(learner) for learner in task], on="values") for task in tasks]
-        utility = Combined(sums, "sum", weights, on="ranks") if len(sums) > 1 else sums[0]
-        ids = leader.choose(n, seconds, utility if leader.selector.utility.uses_model else None)
+        first, turns = self._tasks[0][0], np.cumsum(self._weights)
+        turn = int(turns.searchsorted((first.round - 1) % turns[-1], side="right")) if self.rule == "alternating" else 0
+        sums = [Combined([_Own(learner) for learner in task], on="values") for task in self._tasks]
+        utility: Utility = Combined(sums, "sum", self._weights, on="ranks") if self.rule == "ranks" else sums[turn]
+        leader = self._tasks[turn][0]
+        if self.rule == "random":
+            utility = Random()
+        elif not leader.selector.utility.uses_model:
+            utility = leader.selector.utility
+        ids = first.within(leader.choose(n, utility), seconds)
         return {name: learner.pose(ids) for name, learner in self.learners.items()}
 
     def release(self, ids: Iterable[str]) -> None:
@@ -57,9 +61,12 @@ class MultiTaskLearner:
             learner.release(ids)
 
     def teach(self, answers: Mapping[str, Iterable[Answer]]) -> None:
-        for layer in answers:
+        """If one answer is invalid, none is logged."""
+        given = {layer: list(its_answers) for layer, its_answers in answers.items()}
+        for layer, its_answers in given.items():
             require_choice("The layer", layer, self.learners)
-        for layer, its_answers in answers.items():
+            self.learners[layer].entries(its_answers)
+        for layer, its_answers in given.items():
             self.learners[layer].teach(its_answers)
 
     def fit(self) -> None:

@@ -52,11 +52,14 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     with about_the_consumer():
         tagger = _part("consumer", settings.consumer)
     consumer = tagger and Consumer(tagger, loop.consumer_every)
+    if not layers and (settings.tasks.rule != "ranks" or settings.tasks.weights):
+        raise AlnerError("`tasks` is set, but there is only one. Add a layer, as +data.layers.pos.column=2.")
     if not layers:
         return Simulation(learner, oracle, test, schedule, dev, consumer)
     built = {name: _layer(settings, name, **corpora) for name, corpora in layers.items()}
-    simulation = TaskSimulation(learner, oracle, test, schedule, dev, consumer)
-    return simulation.with_layers(built, settings.tasks.rule, settings.tasks.weights)
+    return TaskSimulation(
+        built, settings.tasks.rule, settings.tasks.weights, learner, oracle, test, schedule, dev, consumer
+    )
 
 
 def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
@@ -83,7 +86,7 @@ def _require_all_times_or_none(settings: Settings, corpus: Corpus) -> None:
 
 def _part(group: str, config: dict[str, Any], *wrapped: Any, **built: Any) -> Any:
     """Calls the constructor itself, so that its errors reach the user as they are. The option `none` gives None."""
-    if config == {"_target_": None}:
+    if config == {"_target_": None} or (group == "annotation" and not config["_target_"]):
         return None
     try:
         constructor = instantiate(config, _partial_=True, _convert_="all")

@@ -1,10 +1,10 @@
 """The main job: one simulated run, new or resumed, into its folder."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from alner.errors import AlnerError
-from alner.loop import Simulation
+from alner.loop import ActiveLearner, Simulation
 from alner.loop.consumer import about_the_consumer
 from alner.loop.display import Display
 from alner.loop.run_folder import RunFolder
@@ -106,16 +106,25 @@ def _introduce(display: Display, splits: Splits, folder: RunFolder, simulation: 
 
 
 def _title(settings: Settings, splits: Splits, simulation: Simulation) -> str:
-    selector = simulation.learner.selector
-    parts = [settings.acquisition["_target_"].rpartition(".")[2]] * selector.selection.uses_utility
-    if selector.utility.uses_model:
-        committee = [type(selector.model).__name__] * isinstance(selector.model, Committee)
-        parts = [*committee, *parts, type(selector.selection).__name__]
-        parts += [f"cost by {selector.cost.method}"] * (selector.cost.method != "blind")
-        parts += [f"balance by {selector.balance.method}"] * bool(selector.balance.method)
-    annotation = simulation.learner.annotation
-    strategy = ", ".join([*parts, *[type(annotation).__name__] * annotation.self_tags])
-    if settings.replay or settings.loop.passive:
-        strategy = f"the sample of {user_path(settings.replay).name}" if settings.replay else "all labels"
     consumer = f", for {simulation.consumer.tagger.name}," if simulation.consumer else ""
-    return f"{selector.model.tagger.name}{consumer} on {splits.name}\n{strategy}, seed {settings.seed}"
+    strategy = ", ".join(_strategy(settings, simulation.learner))
+    return f"{simulation.learner.tagger.name}{consumer} on {splits.name}\n{strategy}, seed {settings.seed}"
+
+
+def _strategy(settings: Settings, learner: ActiveLearner) -> Iterator[str]:
+    selector = learner.selector
+    if settings.replay or settings.loop.passive:
+        yield f"the sample of {user_path(settings.replay).name}" if settings.replay else "all labels"
+        return
+    if selector.selection.uses_utility:
+        yield settings.acquisition["_target_"].rpartition(".")[2]
+    if selector.utility.uses_model:
+        if isinstance(selector.model, Committee):
+            yield type(selector.model).__name__
+        yield type(selector.selection).__name__
+        if selector.cost.method != "blind":
+            yield f"cost by {selector.cost.method}"
+        if selector.balance.method:
+            yield f"balance by {selector.balance.method}"
+    if learner.annotation.self_tags:
+        yield type(learner.annotation).__name__

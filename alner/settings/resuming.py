@@ -67,7 +67,8 @@ def saved_config(folder: RunFolder) -> DictConfig:
 def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
     """A run's saved settings, with those few changes that leave its past rounds valid."""
     config, wanted = saved_config(RunFolder(user_path(str(given.resume)))), OmegaConf.structured(given)
-    for name in sorted(set(keys) - {"resume", "output_dir"}):
+    names = set(keys) - {"resume", "output_dir"}
+    for name in sorted(names | ({"balance.oversample"} if "balance" in names else set())):
         key = _GROUPS.get(name, name)
         value, before = (OmegaConf.select(each, key, default=...) for each in (wanted, config))
         if name == "device":

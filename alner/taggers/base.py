@@ -75,6 +75,8 @@ class Tagger(Model):
 
     name: ClassVar[str]
     """Stands for the class in saved models. See `load_model`."""
+    is_modest: ClassVar[bool] = False
+    """Whether its marginals are near enough the truth to self-tag before any has been checked."""
     dropout_layers: ClassVar[tuple[str, ...]] = ()
     """Where `dropout_members` can apply dropout: `all`, `head`, or both."""
 

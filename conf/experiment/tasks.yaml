@@ -7,6 +7,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      acquisition: margin,random
-      tasks: ranks,alternating
+      tasks: alternating,ranks,first,random
       seed: 0,1,2

@@ -60,3 +60,9 @@ def test_density_prefers_what_the_pool_has_much_of(fitted):
 def test_misuse_is_explained(options, message):
     with pytest.raises(AlnerError, match=message):
         a.combined(**{"criteria": ["margin", "density"]} | options)
+
+
+def test_a_preferred_aggregate_reaches_the_criteria_that_have_none_of_their_own():
+    combined = a.Combined([a.Margin(), a.Entropy("max"), a.Density()])
+    assert [criterion.aggregate for criterion in combined.preferring("sum").criteria[:2]] == ["sum", "max"]
+    assert combined.criteria[0].aggregate == "auto"

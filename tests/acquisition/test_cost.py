@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alner import ActiveLearner, AlnerError, Corpus
+from alner import ActiveLearner, AlnerError, Answer, Corpus, Span
 from alner import acquisition as a
 from alner.acquisition.timing import TimeModel, Timing, modelled_seconds
 from alner.loop import Partial, SimulatedOracle
@@ -83,3 +83,22 @@ def test_a_batch_is_filled_to_its_time(timed, utility):
 def test_recorded_times_must_all_be_there(demo):
     with pytest.raises(AlnerError, match=r"has no time.*cost\.source=learnt"):
         ActiveLearner(demo[0], tagger=FeatureCRF(), cost=a.Cost(source="recorded"))
+
+
+def test_a_correction_is_no_timing(demo):
+    learner, _ = second_batch(demo[0], cost=a.Cost())
+    before, first = learner.selector.cost.time_model, next(iter(learner.log))
+    learner.teach([Answer(first.answer.query_id, [], "other", 1.0, asked=[(0, 3)])])
+    learner.propose(1)
+    assert learner.selector.cost.time_model == before
+
+
+def test_the_cheapness_criterion_is_the_learners_cost(timed):
+    _, rows = second_batch(timed, utility=a.combined(["cheapness"]), cost=a.Cost("blind", "recorded"))
+    assert (rows % 2).sum() == 0
+
+
+def test_plain_tags_are_charged_as_they_are_predicted(demo):
+    tags = Corpus(demo[0].with_spans([[Span(*t, "T") for t in s.tokens.tolist()] for s in demo[0]]).documents, "tags")
+    learner, _ = second_batch(tags, 100)
+    assert 95 < sum(answer.seconds for answer in SimulatedOracle(tags)(learner.pending)) <= 100.1

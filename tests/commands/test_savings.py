@@ -67,6 +67,7 @@ def test_per_type_curves_and_counts(alner, small):
         float(curve(Path("run"))[-1]["macro_f1"]), abs=1e-5
     )
     assert Path("run/types.png").exists()
+    assert {s.seconds for s in read("run/labelled.jsonl")} == {None}  # they are modelled
 
 
 def test_batches_of_a_given_time(alner, small):
@@ -76,7 +77,15 @@ def test_batches_of_a_given_time(alner, small):
 
 
 def test_an_experiment_is_a_sweep_that_ends_in_a_comparison(alner, small):
-    output = alner("train", *small, "experiment=self_tagging", "seed=0", "loop.budget=40", "output_dir=sweep")
+    output = alner(
+        "train",
+        *small,
+        "experiment=self_tagging",
+        "seed=0",
+        "loop.budget=40",
+        "++annotation.threshold=0.9",
+        "output_dir=sweep",
+    )
     heading, *rows = output.splitlines()[-4:]
     assert [row.split()[0] for row in rows] == [f"annotation={name}" for name in ("full", "self_tagging", "partial")]
     assert "wrong self-tags" in heading
@@ -90,6 +99,8 @@ def test_an_experiment_is_a_sweep_that_ends_in_a_comparison(alner, small):
         ("annotation=self_tagging annotation.threshold=99", "at most 1, such as 0.99"),
         ("annotation=partial annotation.unit=chunk", "+data.layers.chunk"),
         ("balance=boost balance.types=[Specis]", "Choose one of: Date, Gear"),
+        ("experiment=tasks", "Add a layer"),
+        ("cost=seconds selection=coreset", "Set selection=diverse"),
         ("cost.source=recorded", "has no time"),
         ("cost=seconds data.train=negative.jsonl", "negative.jsonl, line 2: `seconds` is -1"),
         ("cost=seconds data.train=missing.jsonl", "1 sentences have no recorded time"),
@@ -102,4 +113,4 @@ def test_bad_input_stops_before_the_run(alner, small, file, overrides, message):
         records = [{"text": "In Oslo", "spans": [[3, 7, "Place"]], "seconds": each} for each in (3, seconds)]
         file("\n".join(map(json.dumps, records)), f"{name}.jsonl")
     assert message in alner("train", *small, *overrides.split(), status=1)
-    assert not Path("outputs").exists()
+    assert not list(Path().rglob("config.yaml"))

@@ -76,8 +76,8 @@ def test_filters_apply_to_every_split():
 
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_option_composes_and_builds(option, files):
-    settings = compose([option])
-    assert build_simulation(settings, load_splits(compose([f"data.train={files / 'test.tsv'}"]).data)).curve == []
+    data = compose([f"data.train={files / 'test.tsv'}", "+data.layers.again.column=2"]).data
+    assert build_simulation(compose([option]), load_splits(data)).curve == []
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from alner.corpus.alignment import covered
 from alner.loop import Evaluator, Partial, Schedule, SelfTagging, SimulatedOracle, Simulation
 from alner.loop.answers import Query
 from alner.loop.calibration import Calibration
-from alner.taggers import SVM, FeatureCRF
+from alner.taggers import HMM, SVM, FeatureCRF, NaiveBayes
 from tests.taggers.samples import corpus_of
 
 
@@ -151,3 +151,18 @@ def test_the_oracle_marks_whole_entities_and_bills_by_kind(recorded):
 def test_the_svm_cannot_self_tag(demo):
     with pytest.raises(AlnerError, match="annotation=full"):
         ActiveLearner(demo[0], tagger=SVM(), annotation=Partial())
+
+
+@pytest.mark.parametrize(("kind", "ever"), [(HMM, True), (NaiveBayes, False)])
+def test_an_overconfident_tagger_is_checked_before_it_self_tags(demo, kind, ever):
+    learner = ActiveLearner(demo[0], tagger=kind(), annotation=Partial())
+    schedule = Schedule(270, "sentences")
+    _, second, *_, last = Simulation(learner, SimulatedOracle(demo[0]), Evaluator(demo[1]), schedule).rounds()
+    assert (second["self_tagged"], last["self_tagged"] > 0) == (0, ever)
+    assert last["self_tag_errors"] <= 0.01 * last["self_tagged"]
+
+
+def test_a_sentence_that_was_asked_whole_stays_so_and_out_of_the_calibration(demo):
+    learner = started(demo, Partial(0.9))
+    assert {query.asked for query in learner.pose([entry.answer.query_id for entry in learner.log])} == {None}
+    assert not learner.annotation.questions

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from alner import ActiveLearner, AlnerError, Corpus, evaluate, load_model
+from alner import ActiveLearner, AlnerError, Answer, Corpus, evaluate, load_model
 from alner.acquisition import Random, Top, Utility
 from alner.crf import Independent
 from alner.loop import MultiTaskLearner, SimulatedOracle
@@ -68,3 +68,15 @@ def test_a_layer_without_transitions(tiny, name, tmp_path):
     assert (type(tagger.posterior(corpus.words)), evaluate(corpus, tagger.label(corpus)).f1) == (Independent, 1)
     with pytest.raises(AlnerError, match=r"model\.transitions=true"):
         fit(tagger, POOL)
+
+
+def test_the_baselines():
+    assert batches("first", None, 2) == batches("alternating", [1, 0], 2)
+    assert batches("random", None, 2) == batches("ranks", None, 2, {"low": Random(), "high": Random()})
+
+
+def test_one_invalid_answer_logs_none_in_any_layer():
+    together = MultiTaskLearner({name: ActiveLearner(POOL, tagger=BUILT_IN["hmm"]()) for name in "ab"})
+    with pytest.raises(AlnerError, match="no sentence 'nowhere'"):
+        together.teach({"a": [Answer(POOL[0].id)], "b": [Answer("nowhere")]})
+    assert not len(together.learners["a"].log)

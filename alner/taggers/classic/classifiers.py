@@ -71,6 +71,7 @@ class MaxEnt(TokenClassifier):
     """Multinomial logistic regression."""
 
     name = "maxent"
+    is_modest = True
 
     def __init__(self, language: str = "en", *, scheme: str = "BIOES", l2: float = 0.2) -> None:
         super().__init__(language, scheme=scheme)

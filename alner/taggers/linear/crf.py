@@ -33,6 +33,7 @@ class FeatureCRF(SparseTagger):
     """
 
     name = "feature_crf"
+    is_modest = True
     vector_norm = 0.0
 
     def __init__(

@@ -1,0 +1,3 @@
+# A baseline: select for the corpus's own task alone.
+rule: first
+weights: null

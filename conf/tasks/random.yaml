@@ -1,0 +1,3 @@
+# A baseline: uniform sampling.
+rule: random
+weights: null
