@@ -14,7 +14,7 @@ from benchmarks.learning import SIZES, strategies
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 BILSTM, TRANSFORMER = ["model=bilstm_crf"], ["model=transformer_crf", f"model.encoder={MINILM}"]
-SHORT_ROUNDS = ["loop.batch_size=150", "loop.subsample=1000", "loop.budget=20000"]
+SHORT_ROUNDS = ["loop.batch_size=150", "loop.subsample=1000", "loop.budget=20000", "loop.monitor=false"]
 DROPOUT = ["committee=mc_dropout", "committee.passes=5", "acquisition=bald"]
 
 
@@ -40,7 +40,7 @@ def transformer_all_layers(data: list[str]) -> None:
 
 def bagging(data: list[str]) -> None:
     variants = ["acquisition=vote_entropy loop.budget=20000", "acquisition=random loop.budget=50000"]
-    strategies([*data, "model=feature_crf"], variants, 0.70)
+    strategies([*data, "model=feature_crf", "loop.monitor=false"], variants, 0.70)
 
 
 def consumer(data: list[str]) -> None:

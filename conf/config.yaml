@@ -11,6 +11,7 @@ defaults:
   - cost: tokens
   - balance: none
   - tasks: ranks
+  - stopping: budget
   - loop: active
   - experiment: null
   - override hydra/hydra_logging: none

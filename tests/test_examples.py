@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from benchmarks import gpu
 from tests.conftest import ROOT
 
@@ -11,14 +13,27 @@ def python_in(page):
     return re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
 
 
-def test_the_notebook(tmp_path, monkeypatch):
+OUTCOMES = {
+    "first_run": lambda names: all(result.curve[-1]["f1"] > 0.8 for result in names["runs"].values()),
+    "comparing_strategies": lambda names: names["saved"].saving.max() > 0.1,
+    "when_to_stop": lambda names: (
+        names["learner"].monitor.should_stop and names["learner"].monitor.estimate.f1.low > 0.8
+    ),
+    "self_tagging_and_cost": lambda names: (names["ends"].tokens_asked < names["ends"].tokens_read).sum() == 2,
+    "your_own": lambda names: names["f1"] > 0.7,
+}
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_the_notebooks(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setattr("sys.argv", ["notebook"])
     names = {}
-    for cell in json.loads((ROOT / "notebooks" / "first_run.ipynb").read_text())["cells"]:
+    for cell in json.loads(path.read_text())["cells"]:
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
-    assert [result.curve[-1]["f1"] > 0.8 for result in names["runs"].values()] == [True, True]
+    assert OUTCOMES[path.stem](names)
 
 
 def test_the_readme(tiny_encoder, monkeypatch):

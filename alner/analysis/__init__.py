@@ -1,6 +1,22 @@
-"""Learning curves, their measures and their plots."""
+"""Learning curves, their measures, plots and reports."""
 
-from alner.analysis.curves import Curve, Point, cost_for, mean_curve, write_curve, write_types
-from alner.analysis.plots import plot_curve, plot_types
+from alner.analysis.curves import Curve, Point, cost_for, mean_curve
+from alner.analysis.figures import agreement_curves, learning_curves
+from alner.analysis.measures import rai, rank_correlation, reu, sample_traits, savings
+from alner.analysis.runs import Runs, load_runs
 
-__all__ = ["Curve", "Point", "cost_for", "mean_curve", "plot_curve", "plot_types", "write_curve", "write_types"]
+__all__ = [
+    "Curve",
+    "Point",
+    "Runs",
+    "agreement_curves",
+    "cost_for",
+    "learning_curves",
+    "load_runs",
+    "mean_curve",
+    "rai",
+    "rank_correlation",
+    "reu",
+    "sample_traits",
+    "savings",
+]

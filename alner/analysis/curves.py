@@ -16,7 +16,7 @@ Point = dict[str, float]
 Curve = list[Point]
 
 GRID_STEPS = {"tokens_asked": 500, "tokens_read": 500, "seconds": 250, "sentences": 25}
-_NO_LAYERS = ("macro_", "dev_", "consumer_")
+_NO_LAYERS = ("macro_", "dev_", "consumer_", "stop_")
 _HELD = 3  # points of the grid
 
 

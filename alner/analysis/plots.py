@@ -6,11 +6,15 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from alner.analysis.curves import Curve, layer_scores
+from alner.analysis.trends import loess
 from alner.storage import replacing
 
+AGREEMENTS = {"sa": ("Selection agreement (SA)", "#D55E00"), "vsa": ("Validation set agreement (VSA)", "#0072B2")}
 _MOST_PANELS = 20
-_AXES = {
+AXES = {
     "tokens_asked": "Tokens asked",
     "tokens_read": "Tokens read",
     "sentences": "Sentences labelled",
@@ -25,6 +29,13 @@ _SERIES = {
 }
 
 
+def plain(axes: Any, across: str, up: str) -> None:
+    axes.set(xlabel=across, ylabel=up, axisbelow=True)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="0.92")
+
+
 def plot_curve(curve: Curve, unit: str, title: str, path: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -35,11 +46,12 @@ def plot_curve(curve: Curve, unit: str, title: str, path: Path) -> None:
         if points := [(point[unit], point[name]) for point in curve if name in point]:
             axes.plot(*zip(*points, strict=True), markersize=3.5, clip_on=False, **style)
     axes.annotate(f"{curve[-1]['f1']:.3f}", (costs[-1], curve[-1]["f1"]), xytext=(6, -3), textcoords="offset points")
-    axes.set(xlabel=_AXES[unit], ylabel="Score on the test set", xlim=(0, 1.1 * max(costs[-1], 1)), ylim=(0, 1))
+    if audited := [[point[n] for n in (unit, "f1_low", "f1_high")] for point in curve if "f1_low" in point]:
+        at, low, high = np.array(audited).T
+        axes.fill_between(at, low, high, color="#0072B2", alpha=0.12, linewidth=0, label="F1 by the audit")
+    plain(axes, AXES[unit], "Score on the test set")
+    axes.set(xlim=(0, 1.1 * max(costs[-1], 1)), ylim=(0, 1))
     axes.set_title(title, loc="left", fontsize=10, parse_math=False, pad=10)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="0.92")
     axes.legend(loc="best", frameon=False)
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix[1:])
@@ -60,9 +72,8 @@ def plot_types(curve: Curve, rows: Sequence[dict[str, Any]], unit: str, path: Pa
         axes.plot(*zip(*points, strict=True), color="#0072B2", marker="o", markersize=2.5, clip_on=False)
         axes.set_title(f"{label[:32]}\n{counts[label]:,} labelled", loc="left", fontsize=8, parse_math=False)
         axes.tick_params(labelsize=7)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="0.92")
-    figure.supxlabel(_AXES[unit], fontsize=9)
+        plain(axes, "", "")
+    figure.supxlabel(AXES[unit], fontsize=9)
     figure.supylabel("F1 on the test set", fontsize=9)
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix[1:])
@@ -75,3 +86,24 @@ def _layer_series(curve: Curve) -> dict[str, dict[str, Any]]:
         layer, _, score = name.rpartition("_")
         series[name] = {"label": f"{score.upper()} of {layer}", "color": colour, "marker": marker}
     return series
+
+
+def plot_agreement(history: Curve, unit: str, path: Path) -> None:
+    """SA and VSA, each on its own scale, as points with a LOESS line."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.6), dpi=130, layout="constrained")
+    for axes, name in zip(figure.subplots(1, 2), AGREEMENTS, strict=True):
+        draw_agreement(axes, [history], unit, name)
+    figure.supxlabel(AXES[unit], fontsize=10)
+    with replacing(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:])
+
+
+def draw_agreement(axes: Any, curves: Sequence[Curve], unit: str, name: str) -> None:
+    label, colour = AGREEMENTS[name]
+    if points := sorted((point[unit], point[name]) for curve in curves for point in curve if name in point):
+        costs, values = np.array(points).T
+        axes.scatter(costs, values, s=10, color=colour, alpha=0.5, linewidths=0)
+        axes.plot(costs, loess(costs, values), color=colour)
+    plain(axes, "", label)

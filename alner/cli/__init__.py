@@ -4,6 +4,7 @@ import typer
 
 from alner.cli.evaluate import evaluate
 from alner.cli.predict import predict
+from alner.cli.report import report
 from alner.cli.train import train
 
 app = typer.Typer(
@@ -15,6 +16,7 @@ app = typer.Typer(
 app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
 app.command()(predict)
 app.command()(evaluate)
+app.command()(report)
 
 
 def main() -> None:

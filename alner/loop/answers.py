@@ -32,6 +32,8 @@ class Query:
     """Under self-tagging, the stretches of `text` to label. None is all of it."""
     suggested: Sequence[Span] = ()
     """Under self-tagging, the tagger's spans for the whole sentence."""
+    audit: bool = False
+    """It is to be labelled whole and without help. The answer measures the tagger, and is never trained on."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from alner.analysis import Point
 from alner.analysis.curves import layer_scores
+from alner.loop.monitor import Monitor
 
 _COLUMNS = {
     "round": ("round", "d"),
@@ -33,6 +34,10 @@ class Display:
         if self._last_round is None:
             self._console.print("\n" + "  ".join(heading for heading, _ in _COLUMNS.values()), style="bold")
         cells = [f"{point[name]:>{len(heading)}{form}}" for name, (heading, form) in _COLUMNS.items()]
+        if "vsa" in point:
+            cells.append(f"VSA {point['vsa']:.4f}")
+        if "f1_estimate" in point:
+            cells.append(f"audit F1 {point['f1_estimate']:.2f} ({point['f1_low']:.2f} to {point['f1_high']:.2f})")
         if point["round"] == self._last_round:
             cells = []
         if "consumer_f1" in point:
@@ -46,6 +51,16 @@ class Display:
         for row in ({name: name for name in widths}, *rows):
             first, *rest = ((row.get(name, ""), width) for name, width in widths.items())
             self.say("  ".join([first[0].ljust(first[1]), *(cell.rjust(width) for cell, width in rest)]))
+
+    def show_monitor(self, monitor: Monitor, has_stopped: bool) -> None:
+        if has_stopped and monitor.stopping:
+            self.say(f"The rule {monitor.stopping.name} stopped the run.")
+        if monitor.has_agreement:
+            stops = ", ".join(f"{name} after round {number}" for name, number in sorted(monitor.stops.items()))
+            self.say(f"Stage: {monitor.stage}. Stopping rules that fired: {stops or 'none'}.")
+        if monitor.estimate:
+            gain = monitor.forecast(monitor.history[-1]["tokens_read"])
+            self.say(f"Twice the labels would add about {gain.value:.3f} to F1 ({gain.low:.3f} to {gain.high:.3f}).")
 
     def show_more(self, point: Point) -> None:
         """What self-tagging and further layers add to the last round."""

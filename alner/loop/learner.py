@@ -11,13 +11,14 @@ import numpy as np
 
 from alner.acquisition import Balance, Cost, Diverse, Experience, Margin, Selection, Utility
 from alner.acquisition.timing import Timing
-from alner.arrays import Bools
+from alner.arrays import Bools, Ints
 from alner.corpus import Corpus
 from alner.corpus.alignment import covered
 from alner.errors import AlnerError, FileError, require_at_least
 from alner.loop.annotation import Annotation, Labelled, Question
 from alner.loop.answers import Answer, AnswerLog, Entry, Query
 from alner.loop.export import exported
+from alner.loop.monitor import Monitor
 from alner.loop.selector import Batch, Selector
 from alner.loop.shortlist import Shortlist
 from alner.storage import Bundle, read_json, user_path
@@ -47,6 +48,7 @@ class ActiveLearner:
         annotation: Annotation | None = None,
         cost: Cost | None = None,
         balance: Balance | None = None,
+        monitor: Monitor | None = None,
         seed: int = 0,
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
@@ -65,6 +67,10 @@ class ActiveLearner:
         self.tagger, self.seed = self.selector.tagger, seed
         self._check_parts()
         cost.take_times(pool if isinstance(pool, Corpus) else self.pool)
+        self.monitor = monitor or Monitor(agreement=False)
+        self.monitor.attach(self.selector, self.pool.words)
+        self.horizon = len(self.pool)
+        """Only so many of the pool's first sentences are proposed."""
         self.round = 0
         """The number of fits so far."""
         self.log = AnswerLog()
@@ -73,6 +79,7 @@ class ActiveLearner:
             raise AlnerError("Two documents in the pool have the same id. Give each its own.")
         self._pending: dict[str, None] = {}
         self._first_asked: dict[str, tuple[int, tuple[str, ...] | None]] = {}  # the round, and the types then
+        self._audited: dict[str, None] = {}
         self._examples: dict[str, Example] = {}  # by the id of the answer
 
     @property
@@ -82,14 +89,15 @@ class ActiveLearner:
 
     @property
     def remaining(self) -> int:
-        """The number of sentences that are neither answered nor pending."""
-        return int((~self._taken()).sum())
+        """The number of sentences that are neither answered, pending nor set aside."""
+        return len(self._free())
 
     def query(self, query_id: str) -> Query:
         sentence = self.pool[self._row(query_id)]
         tokens = tuple(map(tuple, sentence.tokens.tolist()))
         asked, suggested, _ = self.annotation.questions.get(query_id, Question())
-        return Query(query_id, sentence.text, tokens, sentence.document.id, sentence.start, asked, suggested)
+        place = sentence.document.id, sentence.start
+        return Query(query_id, sentence.text, tokens, *place, asked, suggested, query_id in self._audited)
 
     def propose(self, n: int, seconds: float | None = None) -> list[Query]:
         """Up to n queries, none of them answered or pending. Until there is a model, they are a random sample.
@@ -98,6 +106,13 @@ class ActiveLearner:
         """
         self.update()
         return self.pose(self.within(self.choose(n), seconds))
+
+    def propose_audit(self, n: int) -> list[Query]:
+        """Up to n random queries, whose answers estimate F1. Ask early: selection leaves the easy ones behind."""
+        require_at_least("The size of the audit", n, 0)
+        ids = [self.pool[row].id for row in self.rng("audit").permutation(self._free())[:n]]
+        self._audited |= dict.fromkeys(ids)
+        return self.pose(ids)
 
     def update(self) -> None:
         """Tell the strategy's parts what has been answered."""
@@ -109,10 +124,10 @@ class ActiveLearner:
     def choose(self, n: int, utility: Utility | None = None) -> list[str]:
         """After an `update`: the ids of a batch, by this learner's utility or another."""
         require_at_least("The number of queries", n, 0)
-        taken, words = self._taken(), self.pool.words
-        if not n or taken.all():
+        free = self._free()
+        batch = Batch(self.pool.words, free[free < self.horizon], np.flatnonzero(self._taken()), n, self.round)
+        if not n or not len(batch.free):
             return []
-        batch = Batch(words, np.flatnonzero(~taken), np.flatnonzero(taken), n, self.round)
         return [self.pool[row].id for row in self.selector(batch, self.rng("select"), utility)]
 
     def within(self, ids: list[str], seconds: float | None) -> list[str]:
@@ -126,9 +141,10 @@ class ActiveLearner:
     def pose(self, ids: Iterable[str]) -> list[Query]:
         """Make these sentences pending, whoever chose them."""
         sentences = self.pool.take(map(self._row, ids))
-        met = set(self._mentioned())
+        met = {*self._mentioned(), *self._audited}
         new = sentences.take(row for row, sentence in enumerate(sentences) if sentence.id not in met)
         self.annotation.pose(self.tagger, new, self.rng("pose"))
+        self.monitor.note_selected(new.words, self.rng)
         for sentence in sentences:
             self._pending[sentence.id] = None
             self._first_asked.setdefault(sentence.id, (self.round, self.types))
@@ -160,7 +176,9 @@ class ActiveLearner:
 
     def fit(self) -> None:
         """Fit the tagger on the labels that hold now, and start the next round. Without any, there is no model."""
-        self.selector.fit(self.examples(), self.rng("fit"))
+        examples = self.examples()
+        self.selector.fit(examples, self.rng("fit"))
+        self.monitor.after_fit(examples, self._current(), self._free(), self.rng)
         self.round += 1
 
     def examples(self) -> Examples:
@@ -208,10 +226,11 @@ class ActiveLearner:
             "types": self.types,
             "log": self.log.to_list(),
             "pending": list(self._pending),
+            "audited": list(self._audited),
             "first_asked": self._first_asked.copy(),
             "sentences": {query_id: self._key(query_id) for query_id in self._mentioned()},
         }
-        return Bundle(values).with_parts({"selector": self.selector.state(), "annotation": self.annotation.state()})
+        return Bundle(values).with_parts({name: part.state() for name, part in self._parts.items()})
 
     def restore(self, state: Bundle) -> None:
         values = state.values
@@ -220,18 +239,26 @@ class ActiveLearner:
                 raise AlnerError(
                     f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with."
                 )
-        if selector := state.part("selector"):
-            self.selector.restore(selector)
-        if annotation := state.part("annotation"):
-            self.annotation.restore(annotation)
+        for name, part in self._parts.items():
+            if saved := state.part(name):
+                part.restore(saved)
         self.round, self.seed = values["round"], values["seed"]
         if values["types"] is not None:
             self.types = tuple(dict.fromkeys((*values["types"], *(self.types or ()))))
         self._pending, self._first_asked = dict.fromkeys(values["pending"]), dict(values["first_asked"])
         self.log, self._examples = AnswerLog.of(values["log"]), {}
+        self._audited = dict.fromkeys(values["audited"])
+        self.monitor.audit(self._current())
 
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])
+
+    @property
+    def _parts(self) -> dict[str, Selector | Annotation | Monitor]:
+        return {"selector": self.selector, "annotation": self.annotation, "monitor": self.monitor}
+
+    def _free(self) -> Ints:
+        return np.setdiff1d(np.flatnonzero(~self._taken()), self.monitor.set_aside, assume_unique=True)
 
     def _check_parts(self) -> None:
         if self.pool.language not in ("en", self.tagger.language):
@@ -251,6 +278,7 @@ class ActiveLearner:
 
     def _entry(self, given: Answer) -> Entry:
         answer = given.checked(self.pool[self._row(given.query_id)].text)
+        answer = replace(answer, audit=answer.audit or answer.query_id in self._audited)
         answer = answer.to_part(self.annotation.questions.get(answer.query_id, Question()).asked)
         labels = {label for _, _, label in answer.spans}
         if self.types is not None and (unknown := labels.union(answer.types or ()).difference(self.types)):

@@ -7,14 +7,14 @@ from typing import Any
 
 import filelock
 
-from alner.analysis import plot_curve, plot_types, write_curve, write_types
+from alner.analysis.curves import write_curve, write_types
+from alner.analysis.plots import plot_agreement, plot_curve, plot_types
+from alner.analysis.runs import CONFIG, FAILED, FINISHED, PROVENANCE, RUN_VERSION
 from alner.corpus import write
 from alner.errors import FileError
 from alner.loop.learner import STATE_FILE, STATE_VERSION
 from alner.loop.simulation import Simulation
 from alner.storage import Bundle, read_json, remove_drafts, write_json, write_text
-
-RUN_VERSION = 1
 
 _RESULTS = (
     "config.yaml",
@@ -34,8 +34,8 @@ _RESULTS = (
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.config_path = path / "config.yaml"
-        self._provenance_path = path / "provenance.json"
+        self.config_path = path / CONFIG
+        self._provenance_path = path / PROVENANCE
         self._state_path = path / "state" / STATE_FILE
 
     def require_free(self) -> None:
@@ -71,6 +71,10 @@ class RunFolder:
             raise FileError(self.path, "there is no run here. Give a run's folder, or start one with output_dir.")
         return read_json(self._provenance_path, RUN_VERSION)
 
+    def reopen(self, config: str) -> None:
+        (self.path / FINISHED).unlink(missing_ok=True)
+        write_text(self.config_path, config)
+
     def saved_state(self) -> Bundle | None:
         return Bundle.read(self._state_path, STATE_VERSION) if self._state_path.exists() else None
 
@@ -93,7 +97,11 @@ class RunFolder:
             plot_types(
                 simulation.curve, simulation.type_curves, simulation.schedule.budget_unit, self.path / "types.png"
             )
+        if "vsa" in simulation.curve[-1]:
+            plot_agreement(simulation.curve, simulation.schedule.budget_unit, self.path / "agreement.png")
         report = simulation.test.report(simulation.learner.tagger)
         if consumer := simulation.consumer:
             report += f"\nThe consumer, {consumer.tagger.name}\n\n{simulation.test.report(consumer.tagger)}"
         write_text(self.path / "report.txt", report)
+        (self.path / FAILED).unlink(missing_ok=True)
+        write_json(self.path / FINISHED, {"stops": simulation.learner.monitor.stops}, RUN_VERSION)

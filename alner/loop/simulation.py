@@ -33,11 +33,16 @@ class Schedule:
     seed_size: int = 20
     batch_seconds: float | None = None
     """Fills each batch after the seed set to this predicted time, in place of `batch_size`."""
+    audit_size: int = 0
+    """Sentences that are labelled with the seed set, and paid for like it."""
+    stop_early: bool = True
+    """If not, the stopping rule is only recorded."""
 
     def __post_init__(self) -> None:
         require_choice("loop.budget_unit", self.budget_unit, UNITS)
         for name in ("budget", "batch_size", "seed_size", "batch_seconds"):
             require_at_least(f"loop.{name}", getattr(self, name), 1)
+        require_at_least("loop.audit_size", self.audit_size, 0)
 
     def next_size(self, curve: Curve) -> int:
         """How many sentences to ask next. 0 ends the run."""
@@ -84,8 +89,12 @@ class Simulation:
         return {".": labelled}
 
     @property
+    def has_stopped(self) -> bool:
+        return self.schedule.stop_early and self.learner.monitor.should_stop
+
+    @property
     def is_over(self) -> bool:
-        return not (self.schedule.next_size(self.curve) and self.learner.remaining)
+        return self.has_stopped or not (self.schedule.next_size(self.curve) and self.learner.remaining)
 
     def rounds(self) -> Iterator[Point]:
         """Run, and give each round's point of the curve as it is finished.
@@ -98,12 +107,15 @@ class Simulation:
             select_time = time.perf_counter() - started
             if not queries:
                 break
+            if not self.curve:
+                queries += self.learner.propose_audit(self.schedule.audit_size)
             answers = self._teach(queries)
             times = {"fit_time": _timed(self._fit), "select_time": select_time}
             spent, scores = self._spent(queries, answers), self.test(self.learner.tagger)
             self._note_types(scores)
             point = {"round": len(self.curve)} | {unit: spent.pop(unit) for unit in _COSTS} | _headline(scores)
             point |= times | spent | self._other_scores()
+            point |= {name: value for name, value in self.learner.monitor.history[-1].items() if name not in point}
             point |= {"dev_f1": self.dev(self.learner.tagger).f1} if self.dev else {}
             point |= self._consumed(self.consumer) if self.consumer and self.consumer.is_due(len(self.curve)) else {}
             self.curve.append(point)
@@ -150,7 +162,7 @@ class Simulation:
         )
 
     def _note_types(self, scores: Scores) -> None:
-        counts = Counter(span.label for entry in self.learner.log.current().values() for span in entry.spans)
+        counts = Counter(span.label for item in self.learner.examples().items for span in item.spans)
         for label in sorted({*counts, *scores.per_type}):
             own = scores.per_type.get(label, TypeScores(0, 0, 0)).to_dict()
             self.type_curves.append({"round": len(self.curve), "type": label, "labelled": counts[label], **own})

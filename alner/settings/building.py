@@ -9,8 +9,20 @@ from hydra.utils import instantiate
 
 from alner.corpus import Corpus
 from alner.errors import AlnerError, require_at_least
-from alner.loop import ActiveLearner, Consumer, Evaluator, Replay, Schedule, Shortlist, SimulatedOracle, Simulation
+from alner.loop import (
+    ActiveLearner,
+    Consumer,
+    Evaluator,
+    Monitor,
+    Replay,
+    Schedule,
+    Shortlist,
+    SimulatedOracle,
+    Simulation,
+    TargetF1,
+)
 from alner.loop.consumer import about_the_consumer
+from alner.loop.stream import Stream
 from alner.loop.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings.data import Splits
 from alner.settings.replaying import log_to_replay
@@ -18,13 +30,22 @@ from alner.settings.schema import Settings
 from alner.taggers.devices import device_named
 
 
-def build_learner(settings: Settings, pool: Corpus, chunks: Corpus | None = None) -> ActiveLearner:
+def build_learner(
+    settings: Settings, pool: Corpus, chunks: Corpus | None = None, validation: Corpus | None = None
+) -> ActiveLearner:
     device_named(settings.device)
     loop, tagger = settings.loop, _part("model", settings.model)
+    committee, utility = _part("committee", settings.committee, tagger), _part("acquisition", settings.acquisition)
+    stopping = _part("stopping", settings.stopping)
+    if isinstance(stopping, TargetF1) and not loop.audit_size:
+        raise AlnerError("stopping=target_f1 reads the audit's estimate. Set loop.audit_size, such as 300.")
+    asked_for = committee or utility.needs_committee or validation or (stopping and stopping.needs_agreement)
+    agreement = bool(asked_for if loop.monitor is None else loop.monitor)
     return ActiveLearner(
         pool,
-        tagger=_part("committee", settings.committee, tagger) or tagger,
-        utility=_part("acquisition", settings.acquisition),
+        tagger=committee or tagger,
+        utility=utility,
+        monitor=Monitor(stopping, validation, loop.validation_size, agreement),
         selection=_part("selection", settings.selection),
         subsample=Shortlist(loop.subsample, loop.rescore, loop.full_pass_every),
         annotation=_part("annotation", settings.annotation, **({"chunks": chunks} if chunks else {})),
@@ -37,11 +58,19 @@ def build_learner(settings: Settings, pool: Corpus, chunks: Corpus | None = None
 def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     loop, layers = settings.loop, dict(splits.layers)
     require_at_least("loop.consumer_every", loop.consumer_every, 1)
-    schedule = Schedule(loop.budget, loop.budget_unit, loop.batch_size, loop.seed_size, loop.batch_seconds)
+    schedule = Schedule(
+        loop.budget,
+        loop.budget_unit,
+        loop.batch_size,
+        loop.seed_size,
+        loop.batch_seconds,
+        loop.audit_size,
+        loop.stop_early,
+    )
     if loop.passive:
         schedule = Schedule(None, loop.budget_unit, seed_size=len(splits.train))
     chunks = layers.pop("chunk", {}).get("train") if settings.annotation.get("unit") == "chunk" else None
-    learner = build_learner(settings, splits.train, chunks)
+    learner = build_learner(settings, splits.train, chunks, splits.validation)
     learner.selector.balance.require_among(splits.train.types)
     _require_all_times_or_none(settings, splits.train)
     oracle = SimulatedOracle(splits.train, learner.selector.cost.reading)
@@ -54,6 +83,10 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     consumer = tagger and Consumer(tagger, loop.consumer_every)
     if not layers and (settings.tasks.rule != "ranks" or settings.tasks.weights):
         raise AlnerError("`tasks` is set, but there is only one. Add a layer, as +data.layers.pos.column=2.")
+    if loop.partitions is not None:
+        if layers or not learner.monitor.has_agreement:
+            raise AlnerError("A stream has one task, and reads its agreement. Set loop=stream, without data.layers.")
+        return Stream(loop.partitions, learner, oracle, test, schedule, dev, consumer)
     if not layers:
         return Simulation(learner, oracle, test, schedule, dev, consumer)
     built = {name: _layer(settings, name, **corpora) for name, corpora in layers.items()}
@@ -67,7 +100,8 @@ def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
     model, none = settings.model, {"_target_": None}
     if name in (HEAD, RELATION) and "transitions" in model:
         model = model | {"transitions": False}
-    learner = build_learner(replace(settings, model=model, annotation=none, cost=none, balance=none), train)
+    unused: dict[str, Any] = dict.fromkeys(("annotation", "cost", "balance", "stopping"), none)
+    learner = build_learner(replace(settings, model=model, loop=replace(settings.loop, monitor=False), **unused), train)
     return Layer(learner, SimulatedOracle(train), Evaluator(test))
 
 

@@ -11,7 +11,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from alner.storage import user_path
 
 PATHS = (
-    *(f"data.{name}" for name in ("train", "dev", "test", "dataset")),
+    *(f"data.{name}" for name in ("train", "dev", "test", "validation", "dataset")),
     *(f"{group}.{name}" for group in ("model", "consumer") for name in ("encoder", "cache_dir", "vectors")),
     "replay",
 )

@@ -29,10 +29,13 @@ class Splits:
     """How the test set was made, if it was not given."""
     layers: dict[str, dict[str, Corpus]]
     """For each further layer, `train` and `test`."""
+    validation: Corpus | None
+    """Without labels."""
 
     @property
     def all(self) -> dict[str, Corpus]:
-        return {"train": self.train, "test": self.test} | ({"dev": self.dev} if self.dev else {})
+        parts = {"train": self.train, "test": self.test, "dev": self.dev, "validation": self.validation}
+        return {name: corpus for name, corpus in parts.items() if corpus}
 
 
 def load_splits(data: Data) -> Splits:
@@ -49,7 +52,10 @@ def load_splits(data: Data) -> Splits:
         corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
         note = f"No test set was given: 20% is held out, by {group_by}, with data.split_seed={data.split_seed}."
     _warn_of_mismatches(corpora["train"], corpora["test"])
-    return Splits(name, corpora["train"], corpora["test"], corpora.get("dev"), note, load_layers(data, whole, corpora))
+    validation = read(data.validation, **_options(data)).without_labels() if data.validation else None
+    return Splits(
+        name, corpora["train"], corpora["test"], corpora.get("dev"), note, load_layers(data, whole, corpora), validation
+    )
 
 
 def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:
@@ -59,11 +65,13 @@ def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:
         log.warning("%.0f%% of the test sentences are also in the pool, so the scores will be too good.", 100 * shared)
 
 
+def _options(data: Data) -> dict[str, Any]:
+    options = {name: getattr(data, name) for name in ("encoding", "scheme", "token_column", "tag_column")}
+    return options | {"language": base_language(data.language)}
+
+
 def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:
-    options: dict[str, Any] = {
-        name: getattr(data, name) for name in ("encoding", "scheme", "token_column", "tag_column")
-    }
-    options["language"] = base_language(data.language)
+    options = _options(data)
     files = {part: path for part in ("train", "dev", "test") if (path := getattr(data, part)) is not None}
     if data.dataset and "train" in files:
         raise AlnerError(f"Both data.train and the dataset {data.dataset} are given. Choose one.")

@@ -14,7 +14,7 @@ from alner.settings.data import Splits, load_splits
 from alner.settings.replaying import replay_settings
 from alner.settings.resuming import config_text, provenance_of, resumed_settings, take_up
 from alner.settings.schema import Settings
-from alner.storage import user_path, write_text
+from alner.storage import user_path
 from alner.taggers import Committee
 from alner.taggers.devices import out_of_memory
 
@@ -42,7 +42,7 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
         if settings.resume:
             take_up(folder, simulation, provenance)
             _load_resources(simulation)
-            write_text(folder.config_path, config)
+            folder.reopen(config)
         else:
             folder.start(config, provenance)
         _introduce(display, splits, folder, simulation)
@@ -59,6 +59,7 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
     also = f" ({last['consumer_f1']:.3f} for the consumer)" if simulation.consumer else ""
     display.say(f"\nF1 {last['f1']:.3f}{also} from {last['tokens_asked']:,} tokens. The results are in {folder.path}")
     display.show_more(last)
+    display.show_monitor(simulation.learner.monitor, simulation.has_stopped)
     return simulation
 
 

@@ -22,6 +22,7 @@ _PACKAGES = ("alner", "torch", "numba", "numpy", "transformers", "hydra-core")
 _REMEDIES = ("device", "batch_tokens", "backend", "precision", "learning_rate", "head_learning_rate")
 _MAY_CHANGE = (
     "loop.budget",
+    "loop.stop_early",
     "device",
     *(f"{group}.{name}" for group in ("model", "consumer") for name in _REMEDIES),
     *(key for key in PATHS if not key.endswith("vectors")),  # hashes guard what these hold
@@ -33,7 +34,8 @@ _GROUPS = {
     "tasks": "tasks.rule",
     "data": "data.dataset",
 } | {
-    group: f"{group}._target_" for group in ("model", "committee", "consumer", "acquisition", "selection", "annotation")
+    group: f"{group}._target_"
+    for group in ("model", "committee", "consumer", "acquisition", "selection", "annotation", "stopping")
 }
 
 
@@ -41,6 +43,7 @@ def provenance_of(splits: Splits, simulation: Simulation) -> dict[str, Any]:
     corpora = splits.all | {f"{name} {part}": c for name, parts in splits.layers.items() for part, c in parts.items()}
     return {
         "corpora": {part: {"sha256": c.fingerprint(), "sentences": len(c)} for part, c in corpora.items()},
+        "name": splits.name,
         "split": splits.note or None,
         "tagger": simulation.learner.tagger.settings(),
         "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},

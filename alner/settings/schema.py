@@ -7,7 +7,7 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
 from alner.acquisition import Balance, Cost, Diverse, TokenUtility, combined
-from alner.loop import Partial
+from alner.loop import AgreementSlope, Partial, StablePredictions, TargetF1
 from alner.taggers import Bagging, Heterogeneous, MCDropout
 from alner.taggers.base import parameters_of
 from alner.taggers.loading import BUILT_IN
@@ -30,6 +30,7 @@ class Data:
     train: str | None = None
     dev: str | None = None
     test: str | None = None
+    validation: str | None = None
     dataset: str | None = None
     subset: str | None = None
     revision: str | None = None
@@ -65,6 +66,11 @@ class Loop:
     rescore: float = MISSING
     full_pass_every: int | None = MISSING
     consumer_every: int | None = MISSING
+    monitor: bool | None = MISSING
+    validation_size: int = MISSING
+    audit_size: int = MISSING
+    stop_early: bool = MISSING
+    partitions: int | None = MISSING
 
 
 @dataclass
@@ -80,6 +86,7 @@ class Settings:
     annotation: Any = MISSING
     cost: Any = MISSING
     balance: Any = MISSING
+    stopping: Any = MISSING
     tasks: Tasks = field(default_factory=Tasks)
     loop: Loop = field(default_factory=Loop)
     seed: int = MISSING
@@ -95,6 +102,7 @@ def register() -> None:
     store.store("schema", Settings)
     others: dict[str, Any] = {"token_utility": TokenUtility, "diverse": Diverse, "combined": combined}
     others |= {"partial": Partial, "cost": Cost, "balance": Balance}
+    others |= {rule.name: rule for rule in (StablePredictions, AgreementSlope, TargetF1)}
     committees = {"bagging": Bagging, "mc_dropout": MCDropout, "heterogeneous": Heterogeneous}
     for name, kind in (BUILT_IN | committees | others).items():
         types = {name: parameter.annotation for name, parameter in parameters_of(kind).items() if name not in _BUILT}

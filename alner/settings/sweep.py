@@ -1,47 +1,95 @@
-"""Several runs from one command: where they go, and how they compare."""
+"""Several runs from one command. Each job has a folder, so a sweep that is run again does only what is missing."""
 
-from collections import defaultdict
+import contextlib
+import hashlib
+import io
+import json
+import sys
+import traceback
 from collections.abc import Sequence
-from typing import Self
+from dataclasses import replace
+from pathlib import Path
 
+import torch
+import yaml
 from omegaconf import OmegaConf
 
-from alner.analysis import Curve
+from alner.analysis import load_runs
 from alner.analysis.comparison import compared
-from alner.loop import Simulation
+from alner.analysis.runs import CONFIG, FAILED, FINISHED
+from alner.errors import AlnerError
 from alner.loop.display import Display
 from alner.loop.run_folder import RunFolder
-from alner.settings.command_line import is_sweep, literal, sweep_folder
+from alner.settings.command_line import is_sweep
 from alner.settings.composing import CONF
+from alner.settings.job import run
+from alner.settings.resuming import config_text
+from alner.settings.schema import Settings
+from alner.storage import write_text
 
 
-class Sweep:
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self.folder = sweep_folder(arguments)
-        for each in (self.folder, *sorted(self.folder.glob("[0-9]*/"))):
-            RunFolder(each).require_free()
-        self.arguments = [f"hydra.sweep.dir={literal(str(self.folder))}", *arguments]
-        self._runs: list[tuple[list[str], Curve]] = []
-        self._unit = "tokens_asked"
+def asks_for_a_sweep(arguments: Sequence[str]) -> bool:
+    """By -m, or by an experiment that is a comparison."""
+    experiments = [path for path in (CONF / "experiment").glob("*.yaml") if f"experiment={path.stem}" in arguments]
+    return is_sweep(arguments) or any(
+        OmegaConf.select(OmegaConf.load(p), "hydra.mode") == "MULTIRUN" for p in experiments
+    )
 
-    @classmethod
-    def asked_by(cls, arguments: Sequence[str]) -> Self | None:
-        """By -m, or by an experiment that is a comparison."""
-        if is_sweep(arguments):
-            return cls(arguments)
-        experiments = [path for path in (CONF / "experiment").glob("*.yaml") if f"experiment={path.stem}" in arguments]
-        compares = any(OmegaConf.select(OmegaConf.load(path), "hydra.mode") == "MULTIRUN" for path in experiments)
-        return cls([*arguments, "hydra.mode=MULTIRUN"]) if compares else None
 
-    def note(self, overrides: Sequence[str], simulation: Simulation) -> None:
-        self._runs.append(([each for each in overrides if not each.startswith("seed=")], simulation.curve))
-        self._unit = simulation.schedule.budget_unit
+def begin(folder: Path) -> None:
+    """Failures are forgotten, since their jobs are tried again."""
+    RunFolder(folder).require_free()
+    for error in folder.glob(f"*/{FAILED}"):
+        error.unlink()
 
-    def show(self) -> None:
-        if len(self._runs) < 2:
-            return
-        shared, groups = set.intersection(*(set(overrides) for overrides, _ in self._runs)), defaultdict(list)
-        for overrides, curve in self._runs:
-            groups[" ".join(each for each in overrides if each not in shared)].append(curve)
-        title = f"Means over seeds, at the most {self._unit} that every run in {self.folder} reached"
-        Display().show_table(title, compared(groups, self._unit))
+
+def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: int, quiet: bool) -> None:
+    """Start, resume or pass over one job. If it fails, its folder says why, and the other jobs go on."""
+    folder = given
+    try:
+        if settings.device == "auto" and torch.cuda.device_count() > 1:
+            torch.cuda.set_device(number % torch.cuda.device_count())
+        folder = _folder_for(settings, given)
+        if not (folder / FINISHED).exists():
+            resume = str(folder) if (folder / CONFIG).exists() else None
+            with contextlib.redirect_stdout(io.StringIO() if quiet else sys.stdout):
+                run(replace(settings, output_dir=str(folder), resume=resume), [] if resume else overrides)
+        print(f"{folder} is finished.")
+    except Exception as error:
+        message = f"error: {error}\n" if isinstance(error, AlnerError | OSError) else traceback.format_exc()
+        write_text(folder / FAILED, f"{' '.join(overrides)}\n{message}")
+        print(message, end="", file=sys.stderr)
+    with contextlib.suppress(OSError):
+        given.rmdir()  # Hydra makes it, and it is empty if the job's folder is another
+
+
+def conclude(folder: Path) -> None:
+    """Compare what is finished, and raise if a job failed."""
+    if not any(folder.glob(f"*/{CONFIG}")) and not any(folder.glob(f"*/{FAILED}")):
+        return
+    runs = load_runs(folder)
+    for group in runs.comparable()[0]:
+        if len(group.all) > 1:
+            unit = group.all[0].config["loop"]["budget_unit"]
+            curves = {name: [each.curve for each in own.values()] for name, own in group.by_strategy().items()}
+            Display().show_table(f"Means over seeds, at the most {unit} that every run reached", compared(curves, unit))
+    if runs.failed:
+        names = ", ".join(path.name for path in runs.failed)
+        raise AlnerError(
+            f"These jobs failed: {names}. Each has an {FAILED}. Run the sweep again with output_dir={folder}."
+        )
+    print(f"\nFor the whole comparison: alner report {folder} -o report.html")
+
+
+def _folder_for(settings: Settings, given: Path) -> Path:
+    """The one that has a run with these settings, wherever the job now stands in the sweep; or else a free one."""
+    wanted = _essence(config_text(settings, RunFolder(given)))
+    for config in sorted(given.parent.glob(f"*/{CONFIG}")):
+        if _essence(config.read_text("utf-8")) == wanted:
+            return config.parent
+    suffix = hashlib.sha256(wanted.encode()).hexdigest()[:6]
+    return given.with_name(f"{given.name}-{suffix}") if (given / CONFIG).exists() else given
+
+
+def _essence(config: str) -> str:
+    return json.dumps(yaml.safe_load(config) | {"output_dir": None}, sort_keys=True)

@@ -28,6 +28,10 @@ class Committee(Model):
         return self._tagger
 
     @property
+    def size(self) -> int:
+        return len(self.taggers)
+
+    @property
     def is_fitted(self) -> bool:
         return all(tagger.is_fitted for tagger in (self.tagger, *self.taggers))
 
@@ -40,6 +44,9 @@ class Committee(Model):
             for tagger in self.taggers:
                 tagger.tagset = None
         self.tagger.fit(examples, rng)
+        self.fit_members(examples, rng)
+
+    def fit_members(self, examples: Examples, rng: np.random.Generator) -> None:
         size = max(1, round(self.share * len(examples.items)))
         for number, tagger in enumerate(self.taggers):
             tagger.fit(examples.take(np.sort(_shuffled(examples.words.keys, number)[:size])), rng)
@@ -53,15 +60,20 @@ class Committee(Model):
             tagger.prepare(words, progress)
 
     def state(self) -> Bundle:
-        members = {f"member {number}": tagger.state() for number, tagger in enumerate(self.taggers) if self.is_fitted}
-        return self.tagger.state().with_parts(members)
+        return self.tagger.state().with_parts(self.members_state())
+
+    def members_state(self) -> dict[str, Bundle]:
+        return {f"member {number}": tagger.state() for number, tagger in enumerate(self.taggers) if self.is_fitted}
 
     def restore(self, state: Bundle) -> None:
+        self.restore_members(state)
+        self.tagger.restore(state)
+
+    def restore_members(self, state: Bundle) -> None:
         """From a tagger's state alone, the members wait for the next fit."""
         members = [state.part(f"member {number}") for number in range(len(self.taggers))]
         if None in members and any(members):
             raise AlnerError("The saved model has a smaller committee than this one. Use the same settings.")
-        self.tagger.restore(state)
         for tagger, member in zip(self.taggers, filter(None, members), strict=False):
             tagger.restore(member)
 
@@ -123,6 +135,10 @@ class MCDropout(Committee):
             "committee.rate, or else model.dropout,", getattr(tagger, "dropout", None) if rate is None else rate, 0.001
         )
         require_share("committee.rate", rate)
+
+    @property
+    def size(self) -> int:
+        return self.passes
 
     def members(self, words: Words, rng: np.random.Generator) -> Iterator[Iterator[Distribution]]:
         seeds = rng.integers(1 << 62, size=self.passes)

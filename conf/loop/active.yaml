@@ -8,3 +8,8 @@ subsample: null            # sentences scored a round; null scores the whole poo
 rescore: 0.0               # the share of the subsample that is taken from those of highest utility before
 full_pass_every: null      # rounds after which the whole pool is scored, despite the subsample
 consumer_every: 1          # rounds between the consumer's fits; null is once, at the end
+monitor: null              # agreement curves; null is on with a committee, data.validation or a rule that reads them
+validation_size: 1000      # sentences set aside for those, without data.validation; at most 15% of the pool
+audit_size: 0              # random sentences that are labelled to estimate F1
+stop_early: true           # false only records where the stopping rule fires
+partitions: null           # see loop=stream

@@ -5,10 +5,13 @@ from alner.cli import app
 
 
 @pytest.fixture
-def alner(capsys, tmp_path, monkeypatch):
+def alner(capsys, tmp_path, monkeypatch, request):
     """Runs the command in this process, in an empty folder. An exception that would be a traceback fails the test."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["alner"])
+    if not request.node.get_closest_marker("plots"):  # they take longer than a small run
+        for name in ("plot_curve", "plot_types", "plot_agreement"):
+            monkeypatch.setattr(f"alner.loop.run_folder.{name}", lambda *_: None)
 
     def call(*arguments, status=0):
         capsys.readouterr()

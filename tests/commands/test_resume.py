@@ -18,7 +18,6 @@ class Killed(BaseException):
 def test_a_kill_in_the_middle_of_any_write(alner, small, monkeypatch):
     """Each write in turn is left half done, with no clean-up after it, as by a kill."""
     small = [*small, "loop.budget=20"]
-    monkeypatch.setattr("alner.loop.run_folder.plot_curve", lambda *_: None)
     alner("train", *small, "output_dir=unbroken")
     rename = Path.replace
     for fatal in itertools.count():

@@ -46,6 +46,7 @@ def test_parts_compose_and_resume(alner, small, layers, overrides, names):
     assert snapshot(Path("part/layers")) == snapshot(Path("whole/layers"))
 
 
+@pytest.mark.plots
 def test_each_task_has_its_curve_labels_and_model(alner, small, layers):
     assert "parse_las" in alner("train", *small, *layers["parse"], *layers["upos"], "output_dir=run")
     last = {name: float(value) for name, value in curve(Path("run"))[-1].items()}
@@ -58,6 +59,7 @@ def test_each_task_has_its_curve_labels_and_model(alner, small, layers):
     ]
 
 
+@pytest.mark.plots
 def test_per_type_curves_and_counts(alner, small):
     alner("train", *small, "output_dir=run")
     with Path("run/types.csv").open() as file:
@@ -86,8 +88,8 @@ def test_an_experiment_is_a_sweep_that_ends_in_a_comparison(alner, small):
         "++annotation.threshold=0.9",
         "output_dir=sweep",
     )
-    heading, *rows = output.splitlines()[-4:]
-    assert [row.split()[0] for row in rows] == [f"annotation={name}" for name in ("full", "self_tagging", "partial")]
+    heading, *rows = output.splitlines()[-6:-2]
+    assert [row.split()[0] for row in rows] == [f"annotation={name}" for name in ("None", "SelfTagging", "Partial")]
     assert "wrong self-tags" in heading
     assert ["self_tagged" in curve(Path("sweep") / job)[0] for job in "012"] == [False, True, True]
 

@@ -16,6 +16,7 @@ COLUMNS = "round sentences tokens_read tokens_asked seconds precision recall f1 
 OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(CONF.glob("*/*.yaml"))]
 
 
+@pytest.mark.plots
 def test_a_runs_folder(alner, small):
     alner("train", *small)
     (folder,) = Path("outputs").iterdir()
@@ -39,12 +40,9 @@ def test_the_demo_has_a_learning_curve_and_says_what_it_is(alner):
 
 def test_the_same_seed_gives_the_same_run_alone_and_in_a_sweep(alner, small):
     alner("train", *small, "output_dir=alone", "seed=1")
-    alner("train", "-m", *small, "data.train=typo.tsv", "output_dir=sweep (é)", status=1)
     alner("train", *small, "-m", "seed=0,1", "output_dir=sweep (é)")
     assert results(Path("sweep (é)/0")) != results(Path("sweep (é)/1")) == results(Path("alone"))
-    before = snapshot(Path("sweep (é)"))
-    assert "already holds" in alner("train", "-m", *small, "output_dir=sweep (é)", status=1)
-    assert snapshot(Path("sweep (é)")) == before
+    assert "already holds" in alner("train", "-m", *small, "output_dir=alone", status=1)
 
 
 def test_passive_trains_once_on_everything_and_dev_is_scored(alner, small, files, demo):
@@ -76,14 +74,21 @@ def test_filters_apply_to_every_split():
 
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_option_composes_and_builds(option, files):
-    data = compose([f"data.train={files / 'test.tsv'}", "+data.layers.again.column=2"]).data
-    assert build_simulation(compose([option]), load_splits(data)).curve == []
+    layer = ["+data.layers.again.column=2"] if option.startswith("tasks") else []
+    splits = load_splits(compose([f"data.train={files / 'test.tsv'}", *layer]).data)
+    assert build_simulation(compose([option, "loop.audit_size=5"]), splits).curve == []
 
 
 @pytest.mark.parametrize(
     "option",
     [o for o in OPTIONS if o.startswith(("model", "acq", "sel", "comm")) and not o.endswith(("none", "combined"))]
-    + ["annotation=partial", "cost=seconds", "balance=boost"],
+    + [
+        "annotation=partial",
+        "cost=seconds",
+        "balance=boost",
+        "stopping=stable_predictions",
+        "stopping=agreement_slope",
+    ],
 )
 def test_the_configs_defaults_are_the_constructors(option):
     values = getattr(compose([option]), option.partition("=")[0])

@@ -1,5 +1,6 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -137,3 +138,14 @@ def test_a_downloaded_encoder_asks_the_hub_nothing(tiny_encoder, tmp_path, monke
     encoder = Encoder("some/encoder")
     assert encoder.encode(WORDS).shape == (11, 32)
     assert (encoder.revision, connections) == ("a" * 40, [])
+
+
+def test_two_fillers_of_one_cache_share_the_work(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr("alner.taggers.encoders.vector_cache._SHARD", 20)
+    words = Words.of([[str(number), "rain"] for number in range(100)])
+    (one, first), (other, second) = (counting_cache(tiny_encoder, tmp_path) for _ in range(2))
+    one.encoder.load(), other.encoder.load()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda cache: cache.fill(words), (one, other)))
+    assert sorted([*first, *second]) == sorted(words)
+    assert np.array_equal(one.sentences(words), other.sentences(words))

@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+from collections import deque
 from functools import cached_property
 from pathlib import Path
 
+import filelock
 import numpy as np
 import platformdirs
 import pyarrow as pa
@@ -44,13 +46,30 @@ class VectorCache:
             raise FileError(self._root, f"no cache can be made here ({error.strerror}). Set model.cache_dir.") from None
 
     def fill(self, words: Words, progress: Progress | None = None) -> None:
-        """Encode and store the sentences that are not there yet, shortest first, so that batches are full."""
+        """Encode and store the sentences that are not there yet, shortest first, so that batches are full.
+
+        Processes that want the same sentences share the work: each first takes the files that no other is making.
+        """
         missing, done = self._missing(words), 0
-        for shard in missing.chunks(_SHARD):
+        waiting = deque((shard, False) for shard in missing.chunks(_SHARD))
+        while waiting:
+            shard, wait = waiting.popleft()
             if progress:
                 progress(done, len(missing.ids))
-            self._store(shard, self.encoder.encode(shard))
-            done += len(shard.ids)
+            try:
+                self._make(shard, wait)
+            except filelock.Timeout:
+                waiting.append((shard, True))
+            else:
+                done += len(shard.ids)
+
+    def _make(self, words: Words, wait: bool) -> None:
+        self.create()
+        path = self.folder / f"{hashlib.sha256(words.keys.tobytes()).hexdigest()[:24]}.arrow"
+        with filelock.FileLock(path.with_suffix(".lock")).acquire(blocking=wait):
+            if len(self._missing(words)):
+                self._store(words, self.encoder.encode(words), path)
+            path.with_suffix(".lock").unlink(missing_ok=True)
 
     def sentences(self, words: Words) -> list[Ints]:
         """[tokens, D] for each sentence. Those that are not in the cache are encoded, and not stored."""
@@ -66,10 +85,9 @@ class VectorCache:
         rows = np.array([*{key: row for row, key in enumerate(keys) if key not in self._sentences}.values()], dtype=int)
         return words.take(rows[np.lexsort((words.keys[rows], words.lengths[rows]))])
 
-    def _store(self, words: Words, vectors: Ints) -> None:
+    def _store(self, words: Words, vectors: Ints, path: Path) -> None:
         lists = pa.LargeListArray.from_arrays(words.offsets * vectors.shape[1], vectors.ravel())
         batch = pa.record_batch({"key": words.keys, "vectors": lists})
-        path = self.folder / f"{hashlib.sha256(words.keys.tobytes()).hexdigest()[:24]}.arrow"
         with (
             replacing(path) as draft,
             pa.OSFile(str(draft), "wb") as file,

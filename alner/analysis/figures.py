@@ -1,0 +1,88 @@
+"""Figures that compare strategies. Each has its own colour, line and marker, so none depends on colour alone."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from alner.analysis.curves import Curve
+from alner.analysis.plots import AXES, draw_agreement, plain
+from alner.analysis.runs import Runs
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
+_STOPS = {"intrinsic": "^", "stable_predictions": "s", "agreement_slope": "D", "target_f1": "*"}
+_POINTS = 200
+
+
+def learning_curves(runs: Runs, unit: str = "tokens_asked", score: str = "f1") -> "Figure":
+    """Means over seeds, in bands from the lowest seed to the highest."""
+    names = {"f1": "F1", "macro_f1": "Macro-F1", "fit_time": "Seconds to fit", "select_time": "Seconds to select"}
+    figure, axes = _figure(runs, unit, names.get(score, score))
+    for (name, curves), style in zip(_curves(runs).items(), _styles(), strict=False):
+        if all(score in curve[-1] for curve in curves):
+            _band(axes, curves, unit, score, label=name, **style)
+    axes.set_ylim(0, None if score.endswith("time") else 1)
+    _legend(figure, axes)
+    return figure
+
+
+def agreement_curves(runs: Runs, strategy: str, unit: str = "tokens_asked") -> "Figure":
+    """SA and VSA of all seeds with a LOESS line, and on each seed's F1, where each rule would have stopped."""
+    from matplotlib.figure import Figure
+
+    figure, curves = Figure(figsize=(10, 3.6), layout="constrained"), _curves(runs)[strategy]
+    left, middle, right = figure.subplots(1, 3, sharex=True)
+    draw_agreement(left, curves, unit, "sa")
+    draw_agreement(middle, curves, unit, "vsa")
+    for curve in curves:
+        right.plot([point[unit] for point in curve], [point["f1"] for point in curve], color="0.6", linewidth=0.8)
+    for (rule, marker), colour in zip(_STOPS.items(), _COLOURS[2:], strict=False):
+        fired = (next((point for point in curve if point.get(f"stop_{rule}")), None) for curve in curves)
+        if stops := [(point[unit], point["f1"]) for point in fired if point]:
+            right.scatter(
+                *np.array(stops).T, marker=marker, color=colour, edgecolors="k", linewidths=0.5, label=rule, zorder=3
+            )
+    plain(right, "", "F1 on the test set")
+    right.locator_params("x", nbins=4)
+    if right.get_legend_handles_labels()[0]:
+        right.legend(title="Would have stopped", frameon=False, fontsize=8, title_fontsize=8, loc="lower right")
+    figure.supxlabel(AXES[unit], fontsize=10)
+    return figure
+
+
+def _band(axes: Any, curves: list[Curve], unit: str, score: str, **style: Any) -> None:
+    series = [np.array([(point[unit], point[score]) for point in curve if score in point]).T for curve in curves]
+    first, last = max(costs[0] for costs, _ in series), min(costs[-1] for costs, _ in series)
+    grid = np.linspace(first, max(first, last), _POINTS)
+    values = np.array([np.interp(grid, costs, scores) for costs, scores in series])
+    axes.plot(grid, values.mean(0), markevery=_POINTS // 8, markersize=4, **style)
+    axes.fill_between(grid, values.min(0), values.max(0), color=style["color"], alpha=0.15, linewidth=0)
+
+
+def _figure(runs: Runs, unit: str, label: str) -> tuple["Figure", Any]:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 3.8 + 0.2 * len(runs.by_strategy())), layout="constrained")
+    axes = figure.subplots()
+    plain(axes, AXES[unit], label)
+    return figure, axes
+
+
+def _legend(figure: "Figure", axes: Any) -> None:
+    for text in figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside lower left", frameon=False, fontsize=9
+    ).texts:
+        text.set_parse_math(False)
+
+
+def _curves(runs: Runs) -> dict[str, list[Curve]]:
+    return {name: [run.curve for run in own.values()] for name, own in runs.by_strategy().items()}
+
+
+def _styles() -> Iterator[dict[str, str]]:
+    for colour, line, marker in zip(cycle(_COLOURS), cycle(("-", "--", "-.", ":")), cycle("os^Dv")):
+        yield {"color": colour, "linestyle": line, "marker": marker}

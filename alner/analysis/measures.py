@@ -1,0 +1,129 @@
+"""The measures of Tomanek 2010 (4.3.1, 7.3.1), over seeds. Strategies share seed sets, so comparisons are paired."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alner.acquisition import Margin, Utility
+from alner.analysis.curves import GRID_STEPS, Curve, cost_for
+from alner.analysis.runs import Runs
+from alner.corpus import Corpus, Sentence, read
+from alner.corpus.alignment import covered
+from alner.errors import require_choice
+from alner.metrics.intervals import Interval
+from alner.taggers import Model
+
+
+def mean_interval(values: Sequence[float]) -> Interval:
+    """Student's 95% interval for the mean. One value has none."""
+    from scipy.stats import t
+
+    mean = float(np.mean(values)) if len(values) else np.nan
+    if len(values) < 2:
+        return Interval(mean, np.nan, np.nan)
+    half = float(t.ppf(0.975, len(values) - 1) * np.std(values, ddof=1) / np.sqrt(len(values)))
+    return Interval(mean, mean - half, mean + half)
+
+
+def area(curve: Curve, start: float, end: float, unit: str = "tokens_asked", score: str = "f1") -> float:
+    """Under a score's curve between two costs, or NaN if the run does not span them."""
+    costs, scores = np.array([(point[unit], point[score]) for point in curve if score in point]).T
+    if not costs[0] <= start < end <= costs[-1]:
+        return np.nan
+    grid = np.concatenate([[start], costs[(start < costs) & (costs < end)], [end]])
+    return float(np.trapezoid(np.interp(grid, costs, scores), grid))
+
+
+def savings(runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(GRID_STEPS)) -> pd.DataFrame:
+    """For each strategy and unit, CFP on the mean curve and its saving, which are NaN where F1 is never reached.
+
+    The interval is from each seed's own ratio of costs, and is NaN unless every paired run reaches the score.
+    """
+    groups, rows = _curves(runs, baseline), []
+    for name, own in groups.items():
+        for unit in units:
+            cost, base = (cost_for(f1, list(each.values()), unit) or np.nan for each in (own, groups[baseline]))
+            pairs = [
+                [cost_for(f1, [curve], unit) or np.nan for curve in pair] for pair in _paired(own, groups[baseline])
+            ]
+            _, low, high = mean_interval([np.log(one / other) for one, other in pairs])
+            saving = {"saving": 1 - cost / base, "low": 1 - np.exp(high), "high": 1 - np.exp(low)}
+            rows.append({"strategy": name, "unit": unit, "cost": cost, **saving, "seeds": len(pairs)})
+    return pd.DataFrame(rows)
+
+
+def rai(
+    runs: Runs, baseline: str, start: float = 10_000, end: float = 30_000, unit: str = "tokens_asked"
+) -> pd.DataFrame:
+    """The relative area increase: 100 (AUC(strategy) / AUC(baseline) - 1)."""
+    groups, rows = _curves(runs, baseline), []
+    for name, own in groups.items():
+        areas = [[area(curve, start, end, unit) or np.nan for curve in pair] for pair in _paired(own, groups[baseline])]
+        rows.append(_row(name, "rai", [100 * (one / other - 1) for one, other in areas]))
+    return pd.DataFrame(rows)
+
+
+def reu(
+    runs: Runs, own: str, baseline: str, start: float = 10_000, end: float = 30_000, unit: str = "tokens_asked"
+) -> pd.DataFrame:
+    """Reusability: (AUC(foreign) - AUC(baseline)) / (AUC(own) - AUC(baseline)) - 1, of one consumer on each sample.
+
+    The score is a run's consumer's if it has one, and otherwise its own, as in a replay.
+    """
+    groups, rows = _curves(runs, baseline, own), []
+    for name, foreign in groups.items():
+        triples = _paired(foreign, groups[own], groups[baseline])
+        areas = [
+            [area(c, start, end, unit, "consumer_f1" if "consumer_f1" in c[-1] else "f1") for c in triple]
+            for triple in triples
+        ]
+        rows.append(_row(name, "reu", [(other - base) / (self - base or np.nan) - 1 for other, self, base in areas]))
+    return pd.DataFrame(rows)
+
+
+def rank_correlation(models: Mapping[str, Model], corpus: Corpus, utility: Utility | None = None) -> pd.DataFrame:
+    """Spearman's, between the orders in which fitted models would ask for the sentences."""
+    utility, rng = utility or Margin(), np.random.default_rng(0)
+    return pd.DataFrame({name: utility(model, corpus.words, rng) for name, model in models.items()}).corr("spearman")
+
+
+def sample_traits(runs: Runs) -> pd.DataFrame:
+    """What each run's selected sentences are like, without the seed set and the audit."""
+    rows = []
+    for run in (run for run in runs.all if len(run.curve) > 1):
+        sample = [s for s in read(run.path / "labelled.jsonl") if s.document.meta.get("round")]
+        rows += [{"strategy": runs.strategy[run], "seed": run.seed} | _traits(sample)] if sample else []
+    return pd.DataFrame(rows)
+
+
+def _traits(sample: Sequence[Sentence]) -> dict[str, float]:
+    tokens, entities = sum(map(len, sample)), sum(len(sentence.spans) for sentence in sample)
+    inside = sum(int(covered(s.tokens, [span[:2] for span in s.spans]).sum()) for s in sample)
+    return {
+        "sentence length": tokens / len(sample),
+        "entities a sentence": entities / len(sample),
+        "entity length": inside / entities if entities else np.nan,
+        "share of entity tokens": inside / tokens,
+        "share of sentences with an entity": sum(bool(sentence.spans) for sentence in sample) / len(sample),
+    }
+
+
+def _curves(runs: Runs, *needed: str) -> dict[str, dict[int, Curve]]:
+    groups = {name: {seed: run.curve for seed, run in own.items()} for name, own in runs.by_strategy().items()}
+    for name in needed:
+        require_choice("The strategy", name, groups)
+    return groups
+
+
+def _paired(*groups: Mapping[int, Curve]) -> list[list[Curve]]:
+    return [[group[seed] for group in groups] for seed in groups[0] if all(seed in group for group in groups)]
+
+
+def _row(strategy: str, name: str, values: Sequence[float]) -> dict[str, Any]:
+    return (
+        {"strategy": strategy}
+        | dict(zip((name, "low", "high"), mean_interval(values), strict=True))
+        | {"seeds": len(values)}
+    )

@@ -1,0 +1,162 @@
+"""Runs' folders, as tidy tables."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from alner.analysis.curves import Curve
+from alner.errors import FileError
+from alner.storage import read_json, user_path
+
+RUN_VERSION = 1
+CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
+
+_NO_STRATEGY = ("seed", "output_dir", "resume", "device", "cache_dir", "loop.budget", "loop.budget_unit")
+_DATA_PATHS = ("data.train", "data.dev", "data.test", "data.validation")
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    path: Path
+    config: dict[str, Any]
+    provenance: dict[str, Any]
+    curve: Curve
+
+    @classmethod
+    def read(cls, path: Path) -> "Run":
+        provenance = read_json(path / PROVENANCE, RUN_VERSION)
+        try:
+            config = yaml.safe_load((path / CONFIG).read_bytes())
+            if not isinstance(config, dict) or not {"seed", "loop"} <= config.keys():
+                raise yaml.YAMLError
+        except yaml.YAMLError:
+            raise FileError(path / CONFIG, "this is no run's config. Undo the last change to it.") from None
+        return cls(path, config, provenance, _read_curve(path))
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / FINISHED).exists()
+
+    @property
+    def seed(self) -> int:
+        return self.config["seed"]
+
+    @property
+    def data(self) -> tuple[str, str]:
+        """Hashes of the pool and the test set. Runs can be compared only if these are the same."""
+        corpora = self.provenance["corpora"]
+        return corpora["train"]["sha256"], corpora["test"]["sha256"]
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Those that make a strategy, by their keys. A group's own key has its class."""
+        flat = dict(_flattened(self.config))
+        skipped = (*_NO_STRATEGY, *_DATA_PATHS)
+        return {
+            key: value for key, value in flat.items() if key not in skipped and key.rpartition(".")[2] not in skipped
+        }
+
+
+class Runs:
+    """`runs` has a row for each run, `curves` for each round, and `types` for each round and type.
+
+    A run's `strategy` names the settings in which it differs from the others, apart from the seed.
+    """
+
+    def __init__(self, found: Iterable[Run], failed: Iterable[Path] = ()) -> None:
+        self.all, self.failed = list(found), list(failed)
+        keys = dict.fromkeys(key for run in self.all for key in run.settings)
+        differing = [key for key in keys if len({run.settings[key] for run in self.all if key in run.settings}) > 1]
+        self.strategy = {
+            run: ", ".join(f"{key}={run.settings[key]}" for key in differing if key in run.settings)
+            or "the only strategy"
+            for run in self.all
+        }
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            self._keys(run) | {"finished": run.is_finished, "rounds": len(run.curve)} for run in self.all
+        )
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        return pd.DataFrame(self._keys(run) | point for run in self.all for point in run.curve)
+
+    @property
+    def types(self) -> pd.DataFrame:
+        options: dict[str, Any] = {"dtype": {"type": str}, "keep_default_na": False}
+        tables = [
+            pd.read_csv(run.path / "types.csv", **options).assign(**self._keys(run)) for run in self.all if run.curve
+        ]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    def by_strategy(self) -> dict[str, dict[int, Run]]:
+        """The runs of each, by seed. Raises if they are not all finished and on the same data."""
+        groups, left_out = self.comparable()
+        if left_out or len(groups) > 1:
+            run, reason = next(iter(left_out.items()), None) or (groups[1].all[0], "its data differ from the others'")
+            raise FileError(run.path, f"{reason}. Load the runs without it, or use Runs.comparable().")
+        found: dict[str, dict[int, Run]] = {}
+        for run in self.all:
+            found.setdefault(self.strategy[run], {})[run.seed] = run
+        return found
+
+    def comparable(self) -> tuple[list["Runs"], dict[Run, str]]:
+        """The finished runs in groups with the same pool and test set, largest first; and why any other is left out."""
+        groups: dict[tuple[str, str], dict[object, Run]] = {}
+        left_out = {}
+        for run in sorted(self.all, key=lambda run: -len(run.curve)):
+            if not run.is_finished:
+                left_out[run] = f"it is unfinished, after {len(run.curve)} rounds"
+            elif (first := groups.setdefault(run.data, {}).setdefault((self.strategy[run], run.seed), run)) is not run:
+                left_out[run] = f"it repeats the strategy and seed of {first.path}"
+        kept = ([run for run in self.all if run in group.values()] for group in groups.values())
+        return [Runs(group) for group in sorted(kept, key=len, reverse=True)], left_out
+
+    def _keys(self, run: Run) -> dict[str, Any]:
+        return {"run": str(run.path), "strategy": self.strategy[run], "seed": run.seed, "test_set": run.data[1][:8]}
+
+
+def load_runs(*folders: str | Path) -> Runs:
+    """Every run in these folders, however deep."""
+    paths: dict[Path, Path] = {}
+    failed: list[Path] = []
+    for folder in map(user_path, folders):
+        found = [path.parent for path in folder.rglob(PROVENANCE) if (path.parent / CONFIG).exists()]
+        errors = sorted(path.parent for path in folder.rglob(FAILED))
+        if not found and not errors:
+            raise FileError(folder, "there is no run here. Give the folder of a run, or of a sweep.")
+        paths |= {path.resolve(): path for path in sorted(found, key=lambda path: (len(str(path)), path))}
+        failed += errors
+    return Runs(map(Run.read, paths.values()), failed)
+
+
+def _read_curve(folder: Path) -> Curve:
+    if not (path := folder / "curve.csv").exists():
+        return []
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file)
+        try:
+            curve = [{name: float(value) for name, value in row.items() if value != ""} for row in rows]
+            if all({"round", "tokens_asked", "f1"} <= point.keys() for point in curve):
+                return curve
+        except (ValueError, TypeError):
+            pass
+    raise FileError(path, f"this was changed by hand. `alner train resume={folder}` writes it again.", rows.line_num)
+
+
+def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif key == "_target_":
+            yield prefix[:-1], str(value).rpartition(".")[2]
+        else:
+            yield prefix + str(key), str(value)

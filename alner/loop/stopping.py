@@ -1,0 +1,88 @@
+"""Rules for when to stop (Tomanek 2010, chapter 5). They read the monitor's history, and never a test set."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from alner.acquisition.timing import UNITS
+from alner.analysis import Curve, trends
+from alner.arrays import Floats
+from alner.errors import AlnerError, require_at_least, require_choice
+
+
+class Rule(ABC):
+    name: ClassVar[str]
+    needs_agreement: ClassVar[bool] = True
+
+    def __call__(self, history: Curve) -> bool:
+        """Whether to stop after the last round."""
+        if self.needs_agreement and not trends.has_turned(column(history, "vsa")):
+            return False
+        return self.holds(history)
+
+    @abstractmethod
+    def holds(self, history: Curve) -> bool: ...
+
+
+class Intrinsic(Rule):
+    """SA > VSA: the committee agreed more on the batch that it chose than on random sentences."""
+
+    name = "intrinsic"
+
+    def holds(self, history: Curve) -> bool:
+        return history[-1].get("sa", 0) > history[-2].get("vsa", 1)
+
+
+class StablePredictions(Rule):
+    """Successive models agree on the validation set, `rounds` times in a row (Bloodgood and Vijay-Shanker 2009)."""
+
+    name = "stable_predictions"
+
+    def __init__(self, threshold: float = 0.97, rounds: int = 3) -> None:
+        _require_score("stopping.threshold", threshold)
+        require_at_least("stopping.rounds", rounds, 1)
+        self.threshold, self.rounds = threshold, rounds
+
+    def holds(self, history: Curve) -> bool:
+        return all(point.get("kappa", 0) >= self.threshold for point in history[-self.rounds :])
+
+
+class AgreementSlope(Rule):
+    """The smoothed VSA rises by less than `gain` of its peak disagreement `per` so many of `unit`."""
+
+    name = "agreement_slope"
+
+    def __init__(self, gain: float = trends.LEAST_GAIN, per: float = 10_000, unit: str = "tokens_read") -> None:
+        require_at_least("stopping.gain", gain, 0)
+        require_at_least("stopping.per", per, 1)
+        require_choice("stopping.unit", unit, UNITS)
+        self.gain, self.per, self.unit = gain, per, unit
+
+    def holds(self, history: Curve) -> bool:
+        measured = [point for point in history if "vsa" in point]
+        costs = column(measured, self.unit)
+        return costs[-1] > 0 and self.per * trends.gain(costs, column(measured, "vsa")) < self.gain
+
+
+class TargetF1(Rule):
+    """The lower bound of the audit's estimate has reached `target`."""
+
+    name = "target_f1"
+    needs_agreement = False
+
+    def __init__(self, target: float = 0.8) -> None:
+        _require_score("stopping.target", target)
+        self.target = target
+
+    def holds(self, history: Curve) -> bool:
+        return history[-1].get("f1_low", 0) >= self.target
+
+
+def column(history: Curve, name: str) -> Floats:
+    return np.array([point[name] for point in history if name in point], dtype=float)
+
+
+def _require_score(name: str, value: float) -> None:
+    if not 0 < value <= 1:
+        raise AlnerError(f"{name} is {value}. It must be above 0 and at most 1.")

@@ -1,0 +1,118 @@
+"""Agreement, stopping, the audit and the forecast, with `feature_crf` and three seeds. It takes about 25 minutes.
+
+Batches hold 100 sentences until 60% of the pool is labelled, and then, for the best F1 of the whole pool, 500.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from alner.analysis import Curve, trends
+from alner.loop import AgreementSlope, Intrinsic, Monitor, Rule, Simulation, StablePredictions
+from alner.loop.stopping import column
+from alner.metrics import score_spans
+from alner.metrics.intervals import estimate
+from alner.settings import build_simulation, compose, load_splits
+from benchmarks.common import SEEDS, arguments, files, row, table
+
+CORPORA = ("ncbi_disease", "linnaeus", "bionlp13cg")
+AUDIT, TRIALS, TRIAL_ROUNDS = 300, 7, (4, 12)
+
+
+def measured(corpora: Path, name: str, seed: int) -> dict:
+    """One run through the pool: the monitor's readings with the true scores, and audits of the unlabelled rest."""
+    data = [*files(corpora, name), f"data.dev={corpora / name / 'dev.tsv'}"]
+    loop = ["loop.budget=null", "loop.batch_size=100", "loop.monitor=true", f"loop.audit_size={AUDIT}"]
+    settings = compose([*data, *loop, "model=feature_crf", f"seed={seed}"])
+    splits = load_splits(settings.data)
+    simulation, audits, history = build_simulation(settings, splits), [], []
+    learner = simulation.learner
+    for point in simulation.rounds():
+        if learner.monitor.has_agreement:
+            pool = len(learner.pool.words.ids) - learner.pool.words.lengths[learner.monitor.set_aside].sum()
+            history.append(learner.monitor.history[-1] | {name: point[name] for name in ("f1", "dev_f1")})
+            history[-1]["share"] = point["tokens_read"] / pool
+            if history[-1]["share"] > 0.6:
+                _go_on_unmonitored(simulation)
+        if point["round"] in TRIAL_ROUNDS:
+            asked = {entry.answer.query_id for entry in learner.log}
+            rest = splits.train.take(i for i, sentence in enumerate(splits.train) if sentence.id not in asked)
+            audits += _audits([s.spans for s in rest], learner.tagger.spans(rest), learner.rng("trials"))
+    best = {name: max(point[name] for point in simulation.curve) for name in ("f1", "dev_f1")}
+    return {"history": history, "audits": audits, "best": best}
+
+
+def _go_on_unmonitored(simulation: Simulation) -> None:
+    learner, monitor = simulation.learner, Monitor(agreement=False)
+    monitor.attach(learner.selector, learner.pool.words)
+    monitor.set_aside, learner.monitor = learner.monitor.set_aside, monitor
+    simulation.schedule = replace(simulation.schedule, batch_size=500)
+
+
+def _audits(gold: list, found: list, rng: np.random.Generator) -> list[tuple[bool, float]]:
+    truth, samples = score_spans(gold, found).f1, (rng.choice(len(gold), AUDIT, replace=False) for _ in range(TRIALS))
+    intervals = (estimate([gold[i] for i in rows], [found[i] for i in rows], rng).f1 for rows in samples)
+    return [(low <= truth <= high, high - low) for _, low, high in intervals]
+
+
+def correlation(history: Curve, score: str) -> float:
+    early = [point for point in history if point["tokens_read"] <= 40_000]
+    early = early[int(column(early, "vsa").argmin()) :]
+    return float(np.corrcoef(column(early, "vsa"), column(early, score))[0, 1])
+
+
+def stop(rule: Rule, run: dict, score: str) -> tuple[float, float] | None:
+    """The F1 that is given up, and the share of the pool that is labelled."""
+    history = run["history"]
+    point = next((history[end - 1] for end in range(1, len(history) + 1) if rule(history[:end])), None)
+    return point and (run["best"][score] - point[score], point["share"])
+
+
+def forecast_errors(history: Curve, score: str) -> list[tuple[float, bool]]:
+    tokens, truth, found = column(history, "tokens_read"), column(history, score), []
+    for now in np.flatnonzero((tokens >= 10_000) & (2 * tokens <= tokens[-1])):
+        gain = trends.forecast(tokens[: now + 1], column(history, "f1_estimate")[: now + 1], 2)
+        true = np.interp(2 * tokens[now], tokens, truth) - truth[now]
+        found.append((abs(gain.value - true), gain.low <= true <= gain.high))
+    return found
+
+
+def show(runs: dict[str, list[dict]], score: str) -> None:
+    table(f"against {score}", *runs)
+    row(
+        "correlation of VSA",
+        *(f"{np.mean([correlation(r['history'], score) for r in own]):.2f}" for own in runs.values()),
+    )
+    for rule in (Intrinsic(), StablePredictions(), AgreementSlope()):
+        stops = ([found for run in own if (found := stop(rule, run, score))] for own in runs.values())
+        cells = (
+            "{:.3f} lost at {:.0%}".format(*np.mean(own, 0)) + f", {len(own)} seeds" if own else "never"
+            for own in stops
+        )
+        row(rule.name, *cells)
+    audits = [np.concatenate([run["audits"] for run in own]) for own in runs.values()]
+    row(
+        "audits that hold the truth; width", *(f"{a[:, 0].sum():.0f} of {len(a)}; {a[:, 1].mean():.3f}" for a in audits)
+    )
+    errors = [np.concatenate([forecast_errors(run["history"], score) for run in own]) for own in runs.values()]
+    row("forecast: median error; in range", *(f"{np.median(e[:, 0]):.3f}; {e[:, 1].mean():.0%}" for e in errors))
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--kept", type=Path, default=Path("outputs/stopping"), help="finished runs are read from here")
+    options, runs = parser.parse_args(), {name: [] for name in CORPORA}
+    options.kept.mkdir(parents=True, exist_ok=True)
+    for seed in SEEDS:
+        for name in CORPORA:
+            if not (path := options.kept / f"{name}-{seed}.json").exists():
+                path.write_text(json.dumps(measured(options.corpora, name, seed)))
+            runs[name].append(json.loads(path.read_text()))
+    for score in ("dev_f1", "f1"):
+        show(runs, score)
+
+
+if __name__ == "__main__":
+    main()
