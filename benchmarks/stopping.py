@@ -11,7 +11,7 @@ import numpy as np
 
 from alner.analysis import Curve, trends
 from alner.loop import AgreementSlope, Intrinsic, Monitor, Rule, Simulation, StablePredictions
-from alner.loop.stopping import column
+from alner.loop.monitoring.stopping import column
 from alner.metrics import score_spans
 from alner.metrics.intervals import estimate
 from alner.settings import build_simulation, compose, load_splits

@@ -13,7 +13,7 @@ from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_share
 from alner.taggers import Model
 
-METHODS = ("ratio", "ranks", "constrained", "blind")
+METHODS = ("peak", "ratio", "ranks", "constrained", "blind")
 _LEAST_SECONDS = 0.1
 
 
@@ -26,7 +26,7 @@ class Cost:
 
     def __init__(
         self,
-        method: str = "ranks",
+        method: str = "peak",
         source: str = "learnt",
         reading: str = "sentence",
         max_seconds: float = 15.0,
@@ -90,7 +90,10 @@ class Cost:
             return Combined([utility, Cheapness()], "sum", [1 - self.weight, self.weight], on="ranks")
         if self.method == "constrained":
             return Combined([_Affordable(self.max_seconds), utility], "lexicographic")
-        return Combined([_benefit(utility), Cheapness()], "product", on="values") if self.method == "ratio" else utility
+        if self.method == "blind":
+            return utility
+        benefit = _benefit(utility, "max" if self.method == "peak" else "sum")
+        return Combined([benefit, Cheapness()], "product", on="values")
 
     def _whole_and_part(self, posterior: Distribution) -> Floats:
         """[2, S] The seconds for all of each sentence, and for what would be asked of it."""
@@ -132,6 +135,6 @@ class _SteepLeastConfidence(SequenceLeastConfidence):
         return np.exp(20 * (super().of(posterior) - 1))
 
 
-def _benefit(utility: Utility) -> Utility:
-    """The utility in a form that grows with what a sentence teaches, as its cost does (Tomanek 2010, 11.4.2)."""
-    return _SteepLeastConfidence() if type(utility) is SequenceLeastConfidence else utility.preferring("sum")
+def _benefit(utility: Utility, aggregate: str) -> Utility:
+    """The utility in a form that can be divided by a cost (Tomanek 2010, 11.4.2)."""
+    return _SteepLeastConfidence() if type(utility) is SequenceLeastConfidence else utility.preferring(aggregate)

@@ -1,15 +1,15 @@
 """The learner, and simulated runs of it."""
 
-from alner.loop.annotation import Annotation, Partial, SelfTagging
 from alner.loop.answers import Answer, Query
-from alner.loop.consumer import Consumer
-from alner.loop.gold import Evaluator, SimulatedOracle
 from alner.loop.learner import ActiveLearner
-from alner.loop.monitor import Monitor
-from alner.loop.replay import Replay
+from alner.loop.monitoring.monitor import Monitor
+from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, TargetF1
+from alner.loop.self_tagging.annotation import Annotation, Partial, SelfTagging
 from alner.loop.shortlist import Shortlist
-from alner.loop.simulation import Schedule, Simulation
-from alner.loop.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, TargetF1
+from alner.loop.simulated.consumer import Consumer
+from alner.loop.simulated.gold import Evaluator, SimulatedOracle
+from alner.loop.simulated.replay import Replay
+from alner.loop.simulated.simulation import Schedule, Simulation
 from alner.loop.tasks import MultiTaskLearner
 
 __all__ = [

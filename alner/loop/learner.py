@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from alner.acquisition import Balance, Cost, Diverse, Experience, Margin, Selection, Utility
-from alner.acquisition.timing import Timing
-from alner.arrays import Bools, Ints
+from alner.arrays import Ints
 from alner.corpus import Corpus
-from alner.corpus.alignment import covered
 from alner.errors import AlnerError, FileError, require_at_least
-from alner.loop.annotation import Annotation, Labelled, Question
 from alner.loop.answers import Answer, AnswerLog, Entry, Query
 from alner.loop.export import exported
-from alner.loop.monitor import Monitor
+from alner.loop.ledger import Ledger
+from alner.loop.monitoring.monitor import Monitor
 from alner.loop.selector import Batch, Selector
+from alner.loop.self_tagging.annotation import Annotation, Question
 from alner.loop.shortlist import Shortlist
 from alner.storage import Bundle, read_json, user_path
 from alner.taggers import Example, Examples, FrozenTransformerCRF, Model
@@ -56,7 +54,7 @@ class ActiveLearner:
         require_at_least("The seed", seed, 0)
         language = tagger.tagger.language if tagger else "en"
         self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
-        self.types = None if types is None else tuple(dict.fromkeys(types))
+        self.ledger = Ledger(self.pool, types)
         model = tagger or FrozenTransformerCRF(self.pool.language)
         shortlist = subsample if isinstance(subsample, Shortlist) else Shortlist(subsample)
         cost, balance = cost or Cost("blind"), balance or Balance(None)
@@ -73,19 +71,20 @@ class ActiveLearner:
         """Only so many of the pool's first sentences are proposed."""
         self.round = 0
         """The number of fits so far."""
-        self.log = AnswerLog()
-        self._rows = {sentence.id: row for row, sentence in enumerate(self.pool)}
-        if len(self._rows) < len(self.pool):
-            raise AlnerError("Two documents in the pool have the same id. Give each its own.")
-        self._pending: dict[str, None] = {}
-        self._first_asked: dict[str, tuple[int, tuple[str, ...] | None]] = {}  # the round, and the types then
-        self._audited: dict[str, None] = {}
         self._examples: dict[str, Example] = {}  # by the id of the answer
+
+    @property
+    def log(self) -> AnswerLog:
+        return self.ledger.log
+
+    @property
+    def types(self) -> tuple[str, ...] | None:
+        return self.ledger.types
 
     @property
     def pending(self) -> list[Query]:
         """Proposed, and neither answered nor released."""
-        return [self.query(query_id) for query_id in self._pending]
+        return [self.query(query_id) for query_id in self.ledger.pending]
 
     @property
     def remaining(self) -> int:
@@ -93,11 +92,11 @@ class ActiveLearner:
         return len(self._free())
 
     def query(self, query_id: str) -> Query:
-        sentence = self.pool[self._row(query_id)]
+        sentence = self.pool[self.ledger.row(query_id)]
         tokens = tuple(map(tuple, sentence.tokens.tolist()))
         asked, suggested, _ = self.annotation.questions.get(query_id, Question())
         place = sentence.document.id, sentence.start
-        return Query(query_id, sentence.text, tokens, *place, asked, suggested, query_id in self._audited)
+        return Query(query_id, sentence.text, tokens, *place, asked, suggested, query_id in self.ledger.audited)
 
     def propose(self, n: int, seconds: float | None = None) -> list[Query]:
         """Up to n queries, none of them answered or pending. Until there is a model, they are a random sample.
@@ -111,21 +110,20 @@ class ActiveLearner:
         """Up to n random queries, whose answers estimate F1. Ask early: selection leaves the easy ones behind."""
         require_at_least("The size of the audit", n, 0)
         ids = [self.pool[row].id for row in self.rng("audit").permutation(self._free())[:n]]
-        self._audited |= dict.fromkeys(ids)
+        self.ledger.audited |= dict.fromkeys(ids)
         return self.pose(ids)
 
     def update(self) -> None:
         """Tell the strategy's parts what has been answered."""
-        self.annotation.update(self.tagger, self._current())
-        timings = [self._timing(entry.answer) for entry in self.log.first_readings() if entry.answer.seconds]
+        self.annotation.update(self.tagger, self.ledger.current())
         doubtful = self.annotation.doubtful if self.annotation.self_tags else None
-        self.selector.update(Experience(self.examples(), self.tagger, timings, doubtful))
+        self.selector.update(Experience(self.examples(), self.tagger, self.ledger.timings(), doubtful))
 
     def choose(self, n: int, utility: Utility | None = None) -> list[str]:
         """After an `update`: the ids of a batch, by this learner's utility or another."""
         require_at_least("The number of queries", n, 0)
         free = self._free()
-        batch = Batch(self.pool.words, free[free < self.horizon], np.flatnonzero(self._taken()), n, self.round)
+        batch = Batch(self.pool.words, free[free < self.horizon], np.flatnonzero(self.ledger.taken()), n, self.round)
         if not n or not len(batch.free):
             return []
         return [self.pool[row].id for row in self.selector(batch, self.rng("select"), utility)]
@@ -135,55 +133,53 @@ class ActiveLearner:
         require_at_least("The seconds of a batch", seconds, 0)
         if seconds is None or not ids:
             return ids
-        words = self.pool.words.take(np.array([self._rows[query_id] for query_id in ids]))
+        words = self.pool.words.take(np.array([self.ledger.row(query_id) for query_id in ids]))
         return [ids[place] for place in self.selector.cost.fitting(words, seconds)]
 
     def pose(self, ids: Iterable[str]) -> list[Query]:
         """Make these sentences pending, whoever chose them."""
-        sentences = self.pool.take(map(self._row, ids))
-        met = {*self._mentioned(), *self._audited}
+        sentences = self.pool.take(map(self.ledger.row, ids))
+        met = {*self.ledger.met(), *self.ledger.audited}
         new = sentences.take(row for row, sentence in enumerate(sentences) if sentence.id not in met)
         self.annotation.pose(self.tagger, new, self.rng("pose"))
         self.monitor.note_selected(new.words, self.rng)
         for sentence in sentences:
-            self._pending[sentence.id] = None
-            self._first_asked.setdefault(sentence.id, (self.round, self.types))
+            self.ledger.ask(sentence.id, self.round)
         return [self.query(sentence.id) for sentence in sentences]
 
     def release(self, ids: Iterable[str]) -> None:
         """Give pending queries back to the pool. A late answer to one still counts."""
         ids = [ids] if isinstance(ids, str) else list(ids)
         for query_id in [self.query(query_id).id for query_id in ids]:
-            self._pending.pop(query_id, None)
+            self.ledger.pending.pop(query_id, None)
 
     def teach(self, answers: Iterable[Answer]) -> int:
         """Log answers, in any order, and say how many were new. If one of them is invalid, none is logged."""
         before, answers = len(self.log), [answers] if isinstance(answers, Answer) else answers
         for entry in self.entries(answers):
-            self.log.append(entry)
-            self._pending.pop(entry.answer.query_id, None)
+            self.ledger.append(entry)
         return len(self.log) - before
 
     def entries(self, answers: Iterable[Answer]) -> list[Entry]:
         """What `teach` would log. Raises if an answer is invalid."""
-        return [self._entry(answer) for answer in answers]
+        return [self.ledger.entry(answer, self.query(answer.query_id).asked, self.round) for answer in answers]
 
     def add_type(self, name: str) -> None:
         """Sentences that were asked before this do not count as free of the new type."""
         if self.types is None:
             raise AlnerError("This learner takes answers to mark every type. To add types later, give it `types`.")
-        self.types = tuple(dict.fromkeys((*self.types, name)))
+        self.ledger.types = tuple(dict.fromkeys((*self.types, name)))
 
     def fit(self) -> None:
         """Fit the tagger on the labels that hold now, and start the next round. Without any, there is no model."""
         examples = self.examples()
         self.selector.fit(examples, self.rng("fit"))
-        self.monitor.after_fit(examples, self._current(), self._free(), self.rng)
+        self.monitor.after_fit(examples, self.ledger.current(), self._free(), self.rng)
         self.round += 1
 
     def examples(self) -> Examples:
         """What a tagger is fitted on: the labels that hold now, without the audit's."""
-        labelled = [(sentence, entry) for sentence, entry in self._current() if not entry.answer.audit]
+        labelled = [(sentence, entry) for sentence, entry in self.ledger.current() if not entry.answer.audit]
         self_tags = self.annotation.for_training(self.tagger, labelled)
         for sentence, entry in labelled:
             if entry.id in self_tags and entry.id not in self._examples:
@@ -195,7 +191,7 @@ class ActiveLearner:
 
     def labelled(self) -> Corpus:
         """The labels that hold now, a document for each sentence, in the order of their rounds."""
-        labelled = sorted(self._current(), key=lambda pair: pair[1].round)
+        labelled = sorted(self.ledger.current(), key=lambda pair: pair[1].round)
         self_tags = self.annotation.for_export(self.tagger, labelled)
         documents = [exported(sentence, entry, self_tags.get(entry.id)) for sentence, entry in labelled]
         return Corpus(documents, self.pool.kind, self.pool.language)
@@ -220,35 +216,17 @@ class ActiveLearner:
         self.restore(Bundle.read(path, STATE_VERSION))
 
     def state(self) -> Bundle:
-        values = {
-            "round": self.round,
-            "seed": self.seed,
-            "types": self.types,
-            "log": self.log.to_list(),
-            "pending": list(self._pending),
-            "audited": list(self._audited),
-            "first_asked": self._first_asked.copy(),
-            "sentences": {query_id: self._key(query_id) for query_id in self._mentioned()},
-        }
+        values = {"round": self.round, "seed": self.seed} | self.ledger.to_dict()
         return Bundle(values).with_parts({name: part.state() for name, part in self._parts.items()})
 
     def restore(self, state: Bundle) -> None:
-        values = state.values
-        for query_id, key in values["sentences"].items():
-            if query_id not in self._rows or self._key(query_id) != key:
-                raise AlnerError(
-                    f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with."
-                )
+        self.ledger.require_same_pool(state.values)
         for name, part in self._parts.items():
             if saved := state.part(name):
                 part.restore(saved)
-        self.round, self.seed = values["round"], values["seed"]
-        if values["types"] is not None:
-            self.types = tuple(dict.fromkeys((*values["types"], *(self.types or ()))))
-        self._pending, self._first_asked = dict.fromkeys(values["pending"]), dict(values["first_asked"])
-        self.log, self._examples = AnswerLog.of(values["log"]), {}
-        self._audited = dict.fromkeys(values["audited"])
-        self.monitor.audit(self._current())
+        self.ledger.restore(state.values)
+        self.round, self.seed, self._examples = state.values["round"], state.values["seed"], {}
+        self.monitor.audit(self.ledger.current())
 
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])
@@ -258,7 +236,7 @@ class ActiveLearner:
         return {"selector": self.selector, "annotation": self.annotation, "monitor": self.monitor}
 
     def _free(self) -> Ints:
-        return np.setdiff1d(np.flatnonzero(~self._taken()), self.monitor.set_aside, assume_unique=True)
+        return np.setdiff1d(np.flatnonzero(~self.ledger.taken()), self.monitor.set_aside, assume_unique=True)
 
     def _check_parts(self) -> None:
         if self.pool.language not in ("en", self.tagger.language):
@@ -270,44 +248,3 @@ class ActiveLearner:
             raise AlnerError("Self-tagging needs probabilities. Set annotation=full, or choose a model other than svm.")
         if self.types is not None:
             self.selector.balance.require_among(self.types)
-
-    def _taken(self) -> Bools:
-        taken = np.zeros(len(self.pool), dtype=bool)
-        taken[[self._rows[query_id] for query_id in (*self._pending, *(e.answer.query_id for e in self.log))]] = True
-        return taken
-
-    def _entry(self, given: Answer) -> Entry:
-        answer = given.checked(self.pool[self._row(given.query_id)].text)
-        answer = replace(answer, audit=answer.audit or answer.query_id in self._audited)
-        answer = answer.to_part(self.annotation.questions.get(answer.query_id, Question()).asked)
-        labels = {label for _, _, label in answer.spans}
-        if self.types is not None and (unknown := labels.union(answer.types or ()).difference(self.types)):
-            raise AlnerError(
-                f"The answer to {answer.query_id} has the type {min(unknown)!r}, which is not among "
-                f"{', '.join(self.types)}. Mend its spelling, or call add_type first."
-            )
-        first_round, types_then = self._first_asked.get(answer.query_id, (self.round, self.types))
-        types = types_then if answer.types is None else answer.types
-        return Entry(given.id, replace(answer, types=types and sorted(labels.union(types))), first_round)
-
-    def _timing(self, answer: Answer) -> Timing:
-        tokens = self.pool[self._rows[answer.query_id]].tokens
-        asked = len(tokens) if answer.asked is None else int(covered(tokens, answer.asked).sum())
-        entities = len(answer.spans) if self.pool.kind == "spans" else 0
-        return Timing(len(tokens), asked, entities, answer.seconds or 0, answer.annotator)
-
-    def _current(self) -> Labelled:
-        """In the pool's order, so that the order of arrival leaves no trace in a model."""
-        current = self.log.current()
-        return [(self.pool[self._rows[key]], current[key]) for key in sorted(current, key=self._rows.__getitem__)]
-
-    def _mentioned(self) -> list[str]:
-        return [*self._first_asked, *(entry.answer.query_id for entry in self.log)]
-
-    def _key(self, query_id: str) -> int:
-        return int(self.pool.words.keys[self._rows[query_id]])
-
-    def _row(self, query_id: str) -> int:
-        if query_id not in self._rows:
-            raise AlnerError(f"The pool has no sentence {query_id!r}. Use the `id` of a query from `propose`.")
-        return self._rows[query_id]

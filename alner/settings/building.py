@@ -21,9 +21,9 @@ from alner.loop import (
     Simulation,
     TargetF1,
 )
-from alner.loop.consumer import about_the_consumer
-from alner.loop.stream import Stream
-from alner.loop.task_simulation import HEAD, RELATION, Layer, TaskSimulation
+from alner.loop.simulated.consumer import about_the_consumer
+from alner.loop.simulated.stream import Stream
+from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings.data import Splits
 from alner.settings.replaying import log_to_replay
 from alner.settings.schema import Settings

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from alner.errors import AlnerError
 from alner.loop import ActiveLearner, Simulation
-from alner.loop.consumer import about_the_consumer
-from alner.loop.display import Display
-from alner.loop.run_folder import RunFolder
+from alner.loop.simulated.consumer import about_the_consumer
+from alner.loop.simulated.display import Display
+from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.building import build_simulation
 from alner.settings.command_line import new_folder
 from alner.settings.data import Splits, load_splits

@@ -9,7 +9,7 @@ from alner.corpus import Corpus, read
 from alner.corpus.layers import matches, with_labels
 from alner.corpus.segmentation import base_language
 from alner.errors import AlnerError, FileError
-from alner.loop.task_simulation import HEAD, RELATION
+from alner.loop.simulated.task_simulation import HEAD, RELATION
 from alner.settings.schema import Data, Layer
 
 

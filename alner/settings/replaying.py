@@ -7,8 +7,8 @@ from omegaconf import OmegaConf
 
 from alner.errors import FileError
 from alner.loop.answers import AnswerLog, Entry
-from alner.loop.run_folder import RunFolder
-from alner.loop.simulation import Schedule
+from alner.loop.simulated.run_folder import RunFolder
+from alner.loop.simulated.simulation import Schedule
 from alner.settings.composing import checked
 from alner.settings.data import Splits
 from alner.settings.resuming import saved_config

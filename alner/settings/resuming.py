@@ -11,7 +11,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from alner.errors import AlnerError, FileError
 from alner.loop import Simulation
-from alner.loop.run_folder import RunFolder
+from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.command_line import LAYER_PATH, PATHS
 from alner.settings.composing import checked
 from alner.settings.data import Splits

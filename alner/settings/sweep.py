@@ -18,8 +18,8 @@ from alner.analysis import load_runs
 from alner.analysis.comparison import compared
 from alner.analysis.runs import CONFIG, FAILED, FINISHED
 from alner.errors import AlnerError
-from alner.loop.display import Display
-from alner.loop.run_folder import RunFolder
+from alner.loop.simulated.display import Display
+from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.command_line import is_sweep
 from alner.settings.composing import CONF
 from alner.settings.job import run

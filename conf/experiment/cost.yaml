@@ -7,5 +7,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      cost: tokens,ratio,ranks,constrained
+      cost: tokens,seconds,ratio,ranks,constrained
       seed: 0,1,2

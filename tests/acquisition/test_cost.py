@@ -42,7 +42,9 @@ def second_batch(corpus, seconds=None, **parts):
     learner = ActiveLearner(corpus, tagger=FeatureCRF(), selection=a.Top(), **parts)
     learner.teach(SimulatedOracle(corpus)(learner.propose(40)))
     learner.fit()
-    return learner, np.array([learner._row(query.id) for query in learner.propose(100 if seconds else 20, seconds)])
+    return learner, np.array(
+        [learner.ledger.row(query.id) for query in learner.propose(100 if seconds else 20, seconds)]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +56,8 @@ def timed(demo):
 
 @pytest.mark.parametrize("annotation", [None, Partial])
 @pytest.mark.parametrize(
-    ("method", "slow"), [("blind", range(6, 15)), ("ranks", range(5)), ("ratio", range(3)), ("constrained", [0])]
+    ("method", "slow"),
+    [("blind", range(6, 15)), ("ranks", range(5)), ("ratio", range(3)), ("peak", range(3)), ("constrained", [0])],
 )
 def test_each_method_avoids_slow_sentences(timed, method, slow, annotation):
     _, rows = second_batch(timed, cost=a.Cost(method, "recorded"), annotation=annotation and annotation())

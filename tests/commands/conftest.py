@@ -11,7 +11,7 @@ def alner(capsys, tmp_path, monkeypatch, request):
     monkeypatch.setattr("sys.argv", ["alner"])
     if not request.node.get_closest_marker("plots"):  # they take longer than a small run
         for name in ("plot_curve", "plot_types", "plot_agreement"):
-            monkeypatch.setattr(f"alner.loop.run_folder.{name}", lambda *_: None)
+            monkeypatch.setattr(f"alner.loop.simulated.run_folder.{name}", lambda *_: None)
 
     def call(*arguments, status=0):
         capsys.readouterr()

@@ -27,7 +27,9 @@ def test_a_failed_job_leaves_the_others_and_a_second_go_does_only_what_is_missin
 def test_an_interrupted_job_resumes_though_the_sweep_has_grown(alner, small, monkeypatch):
     alner("train", "-m", *small, "seed=1,2", "output_dir=whole")
     with monkeypatch.context() as patch:
-        patch.setattr("alner.loop.display.Display.show_round", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(
+            "alner.loop.simulated.display.Display.show_round", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt)
+        )
         alner("train", "-m", *small, "seed=2", "output_dir=sweep", status=130)
     assert "going on after round 0" in alner("train", "-m", *small, "seed=1,2", "output_dir=sweep")
     assert sorted(map(repr, jobs("sweep"))) == sorted(map(repr, jobs("whole")))

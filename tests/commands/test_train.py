@@ -6,7 +6,7 @@ import pytest
 from hydra.utils import get_class
 
 from alner import read
-from alner.loop.run_folder import RunFolder
+from alner.loop.simulated.run_folder import RunFolder
 from alner.settings import build_simulation, compose, load_splits
 from alner.settings.composing import CONF
 from alner.taggers.base import parameters_of

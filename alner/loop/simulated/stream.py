@@ -5,8 +5,8 @@ from typing import Any
 from alner.analysis import Point
 from alner.errors import require_at_least
 from alner.loop.answers import Query
-from alner.loop.simulation import Simulation
-from alner.loop.stopping import Intrinsic
+from alner.loop.monitoring.stopping import Intrinsic
+from alner.loop.simulated.simulation import Simulation
 
 
 class Stream(Simulation):

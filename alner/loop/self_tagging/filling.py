@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import torch
 
-from alner.corpus import Sentence, Span
+from alner.corpus import Span
 from alner.corpus.alignment import align
 from alner.corpus.document import to_characters
-from alner.loop.answers import Entry
+from alner.loop.ledger import Labelled
 from alner.taggers import Example, Examples, Tagger
 
 
-def filled(tagger: Tagger, labelled: Sequence[tuple[Sentence, Entry]]) -> dict[str, Sequence[Span]]:
+def filled(tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
     """By entry id, the spans that lie wholly outside what was asked, in characters."""
     if tagger.tagset is None or not labelled:
         return {}

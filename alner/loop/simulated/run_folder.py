@@ -13,7 +13,7 @@ from alner.analysis.runs import CONFIG, FAILED, FINISHED, PROVENANCE, RUN_VERSIO
 from alner.corpus import write
 from alner.errors import FileError
 from alner.loop.learner import STATE_FILE, STATE_VERSION
-from alner.loop.simulation import Simulation
+from alner.loop.simulated.simulation import Simulation
 from alner.storage import Bundle, read_json, remove_drafts, write_json, write_text
 
 _RESULTS = (

@@ -12,9 +12,9 @@ from alner.analysis import Curve, Point
 from alner.corpus import Corpus
 from alner.errors import require_at_least, require_choice
 from alner.loop.answers import Answer, Query
-from alner.loop.consumer import Consumer
-from alner.loop.gold import Evaluator, SimulatedOracle
 from alner.loop.learner import ActiveLearner
+from alner.loop.simulated.consumer import Consumer
+from alner.loop.simulated.gold import Evaluator, SimulatedOracle
 from alner.metrics.spans import Scores, TypeScores
 from alner.storage import Bundle
 from alner.taggers import Tagger

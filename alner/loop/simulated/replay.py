@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from alner.loop.answers import Answer, Entry, Query
-from alner.loop.gold import Evaluator, SimulatedOracle
 from alner.loop.learner import ActiveLearner
-from alner.loop.simulation import Schedule, Simulation
+from alner.loop.simulated.gold import Evaluator, SimulatedOracle
+from alner.loop.simulated.simulation import Schedule, Simulation
 
 
 class Replay(Simulation):

@@ -8,7 +8,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from alner.analysis import Point
 from alner.analysis.curves import layer_scores
-from alner.loop.monitor import Monitor
+from alner.loop.monitoring.monitor import Monitor
 
 _COLUMNS = {
     "round": ("round", "d"),

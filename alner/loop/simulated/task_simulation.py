@@ -7,9 +7,9 @@ from typing import Any
 from alner.analysis import Point
 from alner.corpus import Corpus, Span
 from alner.loop.answers import Answer, Query
-from alner.loop.gold import Evaluator, SimulatedOracle
 from alner.loop.learner import ActiveLearner
-from alner.loop.simulation import Simulation
+from alner.loop.simulated.gold import Evaluator, SimulatedOracle
+from alner.loop.simulated.simulation import Simulation
 from alner.loop.tasks import MultiTaskLearner
 from alner.metrics import score_spans
 from alner.storage import Bundle

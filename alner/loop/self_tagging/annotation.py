@@ -8,21 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from alner.arrays import Bools, Floats
-from alner.corpus import Corpus, Sentence, Span
+from alner.corpus import Corpus, Span
 from alner.corpus.alignment import covered, runs, token_tags
 from alner.corpus.document import Range, to_characters
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_share
-from alner.loop.answers import Entry
-from alner.loop.calibration import Calibration
-from alner.loop.filling import filled
+from alner.loop.ledger import Labelled
+from alner.loop.self_tagging.calibration import Calibration
+from alner.loop.self_tagging.filling import filled
 from alner.storage import Bundle
 from alner.taggers import Tagger
 
-Labelled = Sequence[tuple[Sentence, Entry]]
-
 _LEAST_EVIDENCE = 500  # predicted tokens that are checked before an immodest tagger may self-tag
-_MARGIN = 0.8  # of the errors that the threshold allows, so many are planned for: the calibration is an estimate
+_MARGIN = 0.9  # of the errors that the threshold allows, so many are planned for: the calibration is an estimate
 
 
 class Question(NamedTuple):
@@ -87,7 +85,7 @@ class Partial(Annotation):
         delay: int = 0,
         unit: str = "token",
         calibrate: bool = True,
-        spot_checks: float = 0.02,
+        spot_checks: float = 0.01,
         chunks: Corpus | None = None,
     ) -> None:
         super().__init__()

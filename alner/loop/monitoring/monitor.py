@@ -9,11 +9,11 @@ from alner.arrays import Ints
 from alner.corpus import Corpus, Words
 from alner.corpus.alignment import covered, outermost
 from alner.errors import AlnerError, require_at_least
-from alner.loop.agreement import Agreement
-from alner.loop.annotation import Labelled
 from alner.loop.export import exported
+from alner.loop.ledger import Labelled
+from alner.loop.monitoring.agreement import Agreement
+from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column
 from alner.loop.selector import Selector
-from alner.loop.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column
 from alner.metrics.intervals import Estimate, Interval, estimate
 from alner.storage import Bundle
 from alner.taggers import Examples, Tagger

@@ -1,0 +1,1 @@
+"""How a project is doing, without a test set."""

@@ -1,0 +1,1 @@
+"""Asking only a part of a sentence."""
