@@ -10,7 +10,7 @@ defaults:
   - annotation: full
   - cost: tokens
   - balance: none
-  - tasks: ranks
+  - tasks: auto
   - stopping: budget
   - loop: active
   - experiment: null

@@ -81,7 +81,7 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     with about_the_consumer():
         tagger = _part("consumer", settings.consumer)
     consumer = tagger and Consumer(tagger, loop.consumer_every)
-    if not layers and (settings.tasks.rule != "ranks" or settings.tasks.weights):
+    if not layers and (settings.tasks.rule or settings.tasks.weights):
         raise AlnerError("`tasks` is set, but there is only one. Add a layer, as +data.layers.pos.column=2.")
     if loop.partitions is not None:
         if layers or not learner.monitor.has_agreement:
@@ -91,7 +91,7 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
         return Simulation(learner, oracle, test, schedule, dev, consumer)
     built = {name: _layer(settings, name, **corpora) for name, corpora in layers.items()}
     return TaskSimulation(
-        built, settings.tasks.rule, settings.tasks.weights, learner, oracle, test, schedule, dev, consumer
+        built, settings.tasks.rule or "ranks", settings.tasks.weights, learner, oracle, test, schedule, dev, consumer
     )
 
 

@@ -50,7 +50,7 @@ class Data:
 
 @dataclass
 class Tasks:
-    rule: str = MISSING
+    rule: str | None = MISSING
     weights: list[float] | None = MISSING
 
 

@@ -6,8 +6,9 @@ from pytest import approx
 from alner import Corpus, evaluate
 from alner.corpus import Span
 from alner.crf import Chain
-from alner.taggers import Example, Examples, products
+from alner.taggers import Example, Examples
 from alner.taggers.features import ABSENT, WIDTH, WordFeatures, rows_of
+from alner.taggers.linear import products
 from alner.taggers.linear.lbfgs import minimise
 from alner.taggers.linear.loss import LinearLoss
 from alner.taggers.linear.model import LinearModel

@@ -1,0 +1,3 @@
+# ranks, if there are data.layers.
+rule: null
+weights: null
