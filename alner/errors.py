@@ -37,6 +37,11 @@ def require_share(name: str, value: float | None) -> None:
         raise AlnerError(f"{name} is {value}. It must be at least 0 and below 1.")
 
 
+def require_score(name: str, value: float | None, example: float) -> None:
+    if value is not None and not 0 < value <= 1:
+        raise AlnerError(f"{name} is {value}. It must be above 0 and at most 1, such as {example}.")
+
+
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Around a command: warnings are single lines, and a fault of the input is one message and exit status 1."""

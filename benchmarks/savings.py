@@ -24,7 +24,8 @@ def self_tag_errors(corpora: Path) -> None:
         "LINNAEUS": [f"data.train={corpora / 'linnaeus/dev.tsv'}"],
     }
     kinds = ("entity_to_o", "o_to_entity", "type", "boundary")
-    table("corpus", "annotation", "self-tagged", "wrong", "in the worst seed", *kinds, "F1")
+    costs = ("tokens_asked", "tokens_read", "seconds_reading_sentence", "seconds_reading_asked")
+    table("corpus", "annotation", *costs, "wrong", "in the worst seed", *kinds, "F1")
     for name, data in sets.items():
         for variant in (PARTIAL, SELF_TAGGING):
             ends = [curve[-1] for curve in curves([*data, variant, "loop.budget=4000"])]
@@ -32,7 +33,14 @@ def self_tag_errors(corpora: Path) -> None:
             shares = [end["self_tag_errors"] / end["self_tagged"] for end in (total, *ends)]
             counts = (total[f"errors_{kind}"] for kind in kinds)
             wrong = f"{shares[0]:.2%}", f"{max(shares):.2%}"
-            row(name, variant, f"{total['self_tagged']:,}", *wrong, *counts, f"{total['f1'] / len(ends):.3f}")
+            row(
+                name,
+                variant,
+                *(f"{total[column] / len(ends):,.0f}" for column in costs),
+                *wrong,
+                *counts,
+                f"{total['f1'] / len(ends):.3f}",
+            )
 
 
 def cost(corpora: Path) -> None:

@@ -11,7 +11,7 @@ from alner.acquisition.experience import Experience
 from alner.acquisition.selection import Candidates, Selection
 from alner.acquisition.utilities import TokenScores, Utility
 from alner.arrays import Floats, Ints
-from alner.corpus import Tagset, Words
+from alner.corpus import Words
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice
 from alner.taggers import Examples, Model, Tagger
@@ -146,8 +146,8 @@ def _mentions(examples: Examples) -> Counter[str]:
 
 def _expected_mentions(tagger: Tagger, words: Words) -> Floats:
     """[S, types]"""
-    tagset: Tagset = tagger.fitted_tagset
-    opens = [tag.role in "BS" for tag in tagset.tags]  # one tag of each type in IOB2, and two in BIOES
+    tagset = tagger.fitted_tagset
+    opens = tagset.opens
     sums = [
         np.add.reduceat(p.marginals().numpy(force=True)[:, opens], p.offsets[:-1]) for p in tagger.posteriors(words)
     ]

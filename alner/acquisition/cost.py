@@ -97,12 +97,8 @@ class Cost:
 
     def _whole_and_part(self, posterior: Distribution) -> Floats:
         """[2, S] The seconds for all of each sentence, and for what would be asked of it."""
-        tagset, doubtful, starts = (
-            self._experience.tagger.fitted_tagset,
-            self._experience.doubtful,
-            posterior.offsets[:-1],
-        )
-        opens = [tag.role in "BS" and tagset.scheme != PLAIN for tag in tagset.tags]
+        tagset, doubtful = self._experience.tagger.fitted_tagset, self._experience.doubtful
+        opens, starts = tagset.opens & (tagset.scheme != PLAIN), posterior.offsets[:-1]
         entities = posterior.marginals().numpy(force=True)[:, opens].sum(1)
         asked = doubtful(posterior) if doubtful else np.ones(len(entities), dtype=bool)
         read = np.add.reduceat(asked, starts) if self.reading == "asked" else posterior.lengths

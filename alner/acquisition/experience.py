@@ -17,6 +17,6 @@ class Experience:
     """The one that knows every type, even where the model that selects does not."""
     timings: Sequence[Timing] = ()
     doubtful: Callable[[Distribution], Bools] | None = None
-    """Under self-tagging: [T] the tokens that would be asked."""
+    """[T] The tokens that would be asked. None is all."""
     seconds: Callable[[Words], Floats] | None = None
     """[S] What the learner's cost model predicts."""

@@ -15,7 +15,7 @@ from alner.analysis import figures, measures
 from alner.analysis.comparison import value_at
 from alner.analysis.curves import GRID_STEPS, Curve, mean_curve
 from alner.analysis.runs import Runs
-from alner.errors import AlnerError, require_choice
+from alner.errors import AlnerError, require_choice, require_score
 from alner.storage import replacing, write_text
 
 if TYPE_CHECKING:
@@ -169,8 +169,7 @@ def write_report(
 ) -> list[str]:
     """Write the page, and the figures too if a folder is given. Gives the verdicts, one for each pool and test set."""
     require_choice("--format", figure_format, FORMATS)
-    if target is not None and not 0 < target <= 1:
-        raise AlnerError(f"--target is {target}. Give an F1 above 0 and at most 1, such as 0.8.")
+    require_score("--target", target, 0.8)
     groups, left_out = runs.comparable()
     problems = dict.fromkeys(runs.failed, "it failed; its error.txt says why")
     problems = {run.path: reason for run, reason in left_out.items()} | problems

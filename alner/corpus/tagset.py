@@ -54,6 +54,11 @@ class Tagset:
         tags = [*self.tags, Tag(OUTSIDE)]
         return np.array([[follows(left, right) for right in tags] for left in tags])
 
+    @cached_property
+    def opens(self) -> Bools:
+        """[K] The tags that begin a span: one of each type, or two in BIOES. Their marginals count the mentions."""
+        return np.array([tag.role in "BS" for tag in self.tags])
+
     def allowed(self, spans: Iterable[Span], asked: Bools, known: Collection[str] | None = None) -> Bools:
         """[tokens, K]: the tags that a sentence's labels leave open. `spans` count in tokens.
 

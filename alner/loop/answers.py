@@ -10,8 +10,11 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
+from alner.arrays import Bools
 from alner.corpus import Sentence, Span
-from alner.corpus.alignment import checked_span, complement
+from alner.corpus.alignment import checked_span, complement, covered
 from alner.corpus.document import SOURCES, Range
 from alner.errors import AlnerError, require_choice
 from alner.taggers import Example
@@ -121,6 +124,12 @@ class Entry:
     @property
     def spans(self) -> tuple[Span, ...]:
         return tuple(Span(*span) for span in self.answer.spans)
+
+    def answered(self, sentence: Sentence) -> Bools:
+        """The tokens that lie wholly in what was asked."""
+        if self.answer.asked is None:
+            return np.ones(len(sentence), dtype=bool)
+        return ~covered(sentence.tokens, self.answer.unlabelled(len(sentence.text)))
 
     def example(self, sentence: Sentence) -> Example:
         return Example.of(sentence, self.spans, self.answer.unlabelled(len(sentence.text)), self.answer.types)

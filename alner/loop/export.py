@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from alner.corpus import Document, Sentence, Span
-from alner.corpus.alignment import covered, runs
+from alner.corpus.alignment import runs
 from alner.loop.answers import Entry
 
 
@@ -17,5 +17,5 @@ def exported(sentence: Sentence, entry: Entry, self_tags: Sequence[Span] | None)
     meta |= {name: value for name, value in recorded.items() if value is not None}
     if self_tags is None:
         return replace(sentence.alone(), spans=entry.spans, unlabelled=unlabelled, meta=meta)
-    meta["self_tagged"] = runs(sentence.tokens, covered(sentence.tokens, unlabelled))
+    meta["self_tagged"] = runs(sentence.tokens, ~entry.answered(sentence))
     return replace(sentence.alone(), spans=tuple(sorted([*entry.spans, *self_tags])), unlabelled=(), meta=meta)

@@ -116,8 +116,7 @@ class ActiveLearner:
     def update(self) -> None:
         """Tell the strategy's parts what has been answered."""
         self.annotation.update(self.tagger, self.ledger.current())
-        doubtful = self.annotation.doubtful if self.annotation.self_tags else None
-        self.selector.update(Experience(self.examples(), self.tagger, self.ledger.timings(), doubtful))
+        self.selector.update(Experience(self.examples(), self.tagger, self.ledger.timings(), self.annotation.doubtful))
 
     def choose(self, n: int, utility: Utility | None = None) -> list[str]:
         """After an `update`: the ids of a batch, by this learner's utility or another."""

@@ -74,10 +74,10 @@ class Ledger:
         timings = []
         for answer in (entry.answer for entry in self.log.first_readings()):
             if answer.seconds:
-                tokens = self._pool[self._rows[answer.query_id]].tokens
-                asked = len(tokens) if answer.asked is None else int(covered(tokens, answer.asked).sum())
+                sentence = self._pool[self._rows[answer.query_id]]
+                asked = len(sentence) if answer.asked is None else int(covered(sentence.tokens, answer.asked).sum())
                 entities = len(answer.spans) if self._pool.kind == "spans" else 0
-                timings.append(Timing(len(tokens), asked, entities, answer.seconds, answer.annotator))
+                timings.append(Timing(len(sentence), asked, entities, answer.seconds, answer.annotator))
         return timings
 
     def to_dict(self) -> dict[str, Any]:

@@ -105,3 +105,9 @@ def test_plain_tags_are_charged_as_they_are_predicted(demo):
     tags = Corpus(demo[0].with_spans([[Span(*t, "T") for t in s.tokens.tolist()] for s in demo[0]]).documents, "tags")
     learner, _ = second_batch(tags, 100)
     assert 95 < sum(answer.seconds for answer in SimulatedOracle(tags)(learner.pending)) <= 100.1
+
+
+def test_more_sentences_fit_the_time_if_only_their_doubtful_tokens_are_read(demo):
+    whole = second_batch(demo[0], 300, cost=a.Cost())[1]
+    partly = second_batch(demo[0], 300, cost=a.Cost(reading="asked"), annotation=Partial(0.9))[1]
+    assert 1 < len(whole) < len(partly) < 100

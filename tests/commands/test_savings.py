@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from alner import load_model, read
+from alner.analysis import load_runs
 from tests.commands.results import curve, results, snapshot
 
 
@@ -116,3 +117,10 @@ def test_bad_input_stops_before_the_run(alner, small, file, overrides, message):
         file("\n".join(map(json.dumps, records)), f"{name}.jsonl")
     assert message in alner("train", *small, *overrides.split(), status=1)
     assert not list(Path().rglob("config.yaml"))
+
+
+@pytest.mark.parametrize(("name", "strategies"), [("criteria", 6), ("cost", 5), ("rare_types", 7), ("tasks", 4)])
+def test_each_comparison_runs_all_its_strategies(alner, small, layers, name, strategies):
+    more = layers["upos"] if name == "tasks" else []
+    alner("train", *small, *more, f"experiment={name}", "seed=0", "loop.budget=20", "output_dir=sweep")
+    assert load_runs("sweep").curves.groupby("strategy").size().tolist() == [2] * strategies

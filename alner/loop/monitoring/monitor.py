@@ -7,7 +7,7 @@ import numpy as np
 from alner.analysis import Curve, Point, trends
 from alner.arrays import Ints
 from alner.corpus import Corpus, Words
-from alner.corpus.alignment import covered, outermost
+from alner.corpus.alignment import outermost
 from alner.errors import AlnerError, require_at_least
 from alner.loop.export import exported
 from alner.loop.ledger import Labelled
@@ -117,11 +117,10 @@ class Monitor:
 
 
 def _costs(labelled: Labelled) -> Point:
-    asked = (~covered(sentence.tokens, entry.answer.unlabelled(len(sentence.text))) for sentence, entry in labelled)
     return {
         "sentences": len(labelled),
         "tokens_read": sum(len(sentence) for sentence, _ in labelled),
-        "tokens_asked": sum(int(tokens.sum()) for tokens in asked),
+        "tokens_asked": sum(int(np.count_nonzero(entry.answered(sentence))) for sentence, entry in labelled),
         "seconds": sum(entry.answer.seconds or 0 for _, entry in labelled),
     }
 

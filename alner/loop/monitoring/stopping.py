@@ -8,7 +8,7 @@ import numpy as np
 from alner.acquisition.timing import UNITS
 from alner.analysis import Curve, trends
 from alner.arrays import Floats
-from alner.errors import AlnerError, require_at_least, require_choice
+from alner.errors import require_at_least, require_choice, require_score
 
 
 class Rule(ABC):
@@ -40,7 +40,7 @@ class StablePredictions(Rule):
     name = "stable_predictions"
 
     def __init__(self, threshold: float = 0.97, rounds: int = 3) -> None:
-        _require_score("stopping.threshold", threshold)
+        require_score("stopping.threshold", threshold, 0.97)
         require_at_least("stopping.rounds", rounds, 1)
         self.threshold, self.rounds = threshold, rounds
 
@@ -72,7 +72,7 @@ class TargetF1(Rule):
     needs_agreement = False
 
     def __init__(self, target: float = 0.8) -> None:
-        _require_score("stopping.target", target)
+        require_score("stopping.target", target, 0.8)
         self.target = target
 
     def holds(self, history: Curve) -> bool:
@@ -81,8 +81,3 @@ class TargetF1(Rule):
 
 def column(history: Curve, name: str) -> Floats:
     return np.array([point[name] for point in history if name in point], dtype=float)
-
-
-def _require_score(name: str, value: float) -> None:
-    if not 0 < value <= 1:
-        raise AlnerError(f"{name} is {value}. It must be above 0 and at most 1.")

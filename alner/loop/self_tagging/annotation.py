@@ -12,7 +12,7 @@ from alner.corpus import Corpus, Span
 from alner.corpus.alignment import covered, runs, token_tags
 from alner.corpus.document import Range, to_characters
 from alner.crf import Distribution
-from alner.errors import AlnerError, require_at_least, require_choice, require_share
+from alner.errors import AlnerError, require_at_least, require_choice, require_score, require_share
 from alner.loop.ledger import Labelled
 from alner.loop.self_tagging.calibration import Calibration
 from alner.loop.self_tagging.filling import filled
@@ -89,8 +89,7 @@ class Partial(Annotation):
         chunks: Corpus | None = None,
     ) -> None:
         super().__init__()
-        if not 0 < threshold <= 1:
-            raise AlnerError(f"annotation.threshold is {threshold}. It must be above 0 and at most 1, such as 0.99.")
+        require_score("annotation.threshold", threshold, 0.99)
         require_at_least("annotation.delay", delay, 0)
         require_choice("annotation.unit", unit, ("token", "entity", "chunk"))
         require_share("annotation.spot_checks", spot_checks)
@@ -103,7 +102,7 @@ class Partial(Annotation):
         self._calibration, self._is_delayed = Calibration(), delay > 0
 
     def update(self, tagger: Tagger, labelled: Labelled) -> None:
-        paid = [~covered(s.tokens, entry.answer.unlabelled(len(s.text))) for s, entry in labelled]
+        paid = [entry.answered(sentence) for sentence, entry in labelled]
         confidence, right = [np.empty(0)], [np.empty(0, dtype=bool)]
         for (sentence, entry), answered in sorted(zip(labelled, paid, strict=True), key=lambda pair: pair[0][1].round):
             if (question := self.questions.get(sentence.id)) and not entry.answer.audit:
