@@ -7,8 +7,9 @@ import numpy as np
 
 from alner.acquisition import BALD
 from alner.analysis import Curve
+from alner.corpus import Words
 from alner.settings import build_simulation, compose, load_splits
-from alner.taggers import Examples, MCDropout
+from alner.taggers import MCDropout, Tagger
 from benchmarks.common import curves, files, parts_from_arguments, row, table
 from benchmarks.learning import SIZES, strategies
 
@@ -53,21 +54,27 @@ def consumer(data: list[str]) -> None:
 
 def times(data: list[str]) -> None:
     """The round that passes 10,000 tokens, against one from scratch on the same labels; then the cost of passes."""
-    settings = compose([*data, *TRANSFORMER, *SHORT_ROUNDS, *DROPOUT, "committee.layers=head", "loop.budget=10000"])
+    settings = compose([*data, *TRANSFORMER, *SHORT_ROUNDS, *DROPOUT, "loop.budget=10000"])
     simulation = build_simulation(settings, load_splits(settings.data))
     learner, rng = simulation.learner, np.random.default_rng(0)
-    while sum(len(example.words) for example in learner.examples().items) < 10_000:
+    while len(learner.examples().words.ids) < 10_000:
         size = simulation.schedule.batch_size if learner.round else simulation.schedule.seed_size
         select = _seconds(lambda size=size: learner.teach(simulation.oracle(learner.propose(size))))
         fit = _seconds(learner.fit)
-    examples: Examples = learner.examples()
-    table(f"a round at {len(examples.words.ids):,} tokens", "fit (s)", "select (s)", "F1")
-    row("warm start, subsample", f"{fit:.0f}", f"{select:.0f}", f"{simulation.test(learner.tagger).f1:.3f}")
-    fresh, asked = learner.tagger.unfitted(), examples.words.keys
-    free = learner.pool.words.take(np.flatnonzero(~np.isin(learner.pool.words.keys, asked)))
+    examples, pool, fresh = learner.examples(), learner.pool.words, learner.tagger.unfitted()
+    free = pool.take(np.flatnonzero(~np.isin(pool.keys, examples.words.keys)))
+
+    def scoring(tagger: Tagger, layers: str, words: Words) -> float:
+        return _seconds(lambda: BALD()(MCDropout(tagger, 5, layers), words, rng))
+
+    def report(name: str, tagger: Tagger, *seconds: float) -> None:
+        row(name, *(f"{value:.0f}" for value in seconds), f"{simulation.test(tagger).f1:.3f}")
+
+    table(f"a round at {len(examples.words.ids):,} tokens", "fit (s)", "select (s)", "select, head only (s)", "F1")
+    subsample = free.take(rng.choice(len(free), 1000, replace=False))
+    report("warm start, subsample", learner.tagger, fit, select, scoring(learner.tagger, "head", subsample))
     fit = _seconds(lambda: fresh.fit(examples, rng))
-    select = _seconds(lambda: BALD()(MCDropout(fresh, 5, "head"), free, rng))
-    row("from scratch, whole pool", f"{fit:.0f}", f"{select:.0f}", f"{simulation.test(fresh).f1:.3f}")
+    report("from scratch, whole pool", fresh, fit, scoring(fresh, "all", free), scoring(fresh, "head", free))
 
     words = free.take(np.arange(200))
     plain = min(_seconds(lambda: [p.marginals() for p in fresh.posteriors(words)]) for _ in range(3))

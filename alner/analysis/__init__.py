@@ -2,7 +2,7 @@
 
 from alner.analysis.curves import Curve, Point, cost_for, mean_curve
 from alner.analysis.figures import agreement_curves, learning_curves
-from alner.analysis.measures import rai, rank_correlation, reu, sample_traits, savings
+from alner.analysis.measures import rai, rank_correlation, reu, reu_matrix, sample_traits, savings
 from alner.analysis.runs import Runs, load_runs
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "rai",
     "rank_correlation",
     "reu",
+    "reu_matrix",
     "sample_traits",
     "savings",
 ]

@@ -21,6 +21,7 @@ _POINTS = 200
 def learning_curves(runs: Runs, unit: str = "tokens_asked", score: str = "f1") -> "Figure":
     """Means over seeds, in bands from the lowest seed to the highest."""
     names = {"f1": "F1", "macro_f1": "Macro-F1", "fit_time": "Seconds to fit", "select_time": "Seconds to select"}
+    names["consumer_f1"] = "The consumer's F1"
     figure, axes = _figure(runs, unit, names.get(score, score))
     for (name, curves), style in zip(_curves(runs).items(), _styles(), strict=False):
         if all(score in curve[-1] for curve in curves):

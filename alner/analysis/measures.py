@@ -83,6 +83,26 @@ def reu(
     return pd.DataFrame(rows)
 
 
+def reu_matrix(runs: Runs, start: float = 10_000, end: float = 30_000, unit: str = "tokens_asked") -> pd.DataFrame:
+    """Mean REU, with a row for each selector and a column for each consumer that also has its own and a random sample.
+
+    It is of the areas' means over seeds: one seed's own sample may be no better than its random one.
+    """
+    columns = {}
+    for consumer, group in runs.by_consumer().items():
+        samples = {
+            "random" if first.is_random else first.settings["model"]: {seed: run.curve for seed, run in own.items()}
+            for own in group.by_strategy().values()
+            for first in [next(iter(own.values()))]
+        }
+        if {consumer, "random"} <= samples.keys() and len(samples) == len(group.by_strategy()):
+            paired = [[area(curve, start, end, unit, "consumer_f1") for curve in c] for c in _paired(*samples.values())]
+            areas = pd.DataFrame(paired, columns=list(samples)).mean(skipna=False)
+            gains = areas.drop("random") - areas["random"]
+            columns[consumer] = gains / (gains[consumer] if gains[consumer] > 0 else np.nan) - 1
+    return pd.DataFrame(columns).rename_axis("selector")
+
+
 def rank_correlation(models: Mapping[str, Model], corpus: Corpus, utility: Utility | None = None) -> pd.DataFrame:
     """Spearman's, between the orders in which fitted models would ask for the sentences."""
     utility, rng = utility or Margin(), np.random.default_rng(0)

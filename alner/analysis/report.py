@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -74,6 +75,7 @@ class Comparison:
         traits = measures.sample_traits(self.runs)
         return [
             Section("Learning curves", "Means over seeds. A band runs from the lowest seed to the highest.", learning),
+            *self._reuse(),
             Section(
                 f"The cost of F1 {self.target:.2f}",
                 f"On the mean curve, with the saving against “{self.baseline}” and its 95% interval over paired seeds.",
@@ -100,6 +102,17 @@ class Comparison:
             Section("Round times", "As measured during the runs, on a machine that may have been busy.", times),
             Section("Runs", table=self.runs.runs.set_index("run")[["strategy", "seed", "rounds"]]),
         ]
+
+    def _reuse(self) -> Iterator[Section]:
+        for consumer, runs in self.runs.by_consumer().items():
+            figure = figures.learning_curves(runs, self.unit, "consumer_f1")
+            yield Section(f"{consumer} as the consumer", "", {f"consumer-{consumer}": figure})
+        if not (matrix := measures.reu_matrix(self.runs, self._start, self.reach, self.unit)).empty:
+            note = (
+                f"REU from {self._start:,.0f} on, with a column for each consumer: 0 is as good as its own sample, and "
+                "-1 as a random one. A column is empty if its own sample is no better than a random one."
+            )
+            yield Section("Sample reuse", note, table=matrix.map(lambda reu: "" if np.isnan(reu) else f"{reu:.2f}"))
 
     def _named(self, baseline: str | None) -> str:
         matching = [name for name in self.groups if (baseline or "acquisition=Random").lower() in name.lower()]

@@ -53,6 +53,10 @@ class Run:
         corpora = self.provenance["corpora"]
         return corpora["train"]["sha256"], corpora["test"]["sha256"]
 
+    @property
+    def is_random(self) -> bool:
+        return self.settings.get("acquisition") == "Random"
+
     @cached_property
     def settings(self) -> dict[str, str]:
         """Those that make a strategy, by their keys. A group's own key has its class."""
@@ -107,6 +111,11 @@ class Runs:
         for run in self.all:
             found.setdefault(self.strategy[run], {})[run.seed] = run
         return found
+
+    def by_consumer(self) -> dict[str, "Runs"]:
+        """The runs that have one, by its class."""
+        consumers = dict.fromkeys(run.settings.get("consumer", "None") for run in self.all)
+        return {c: Runs(run for run in self.all if run.settings.get("consumer") == c) for c in consumers if c != "None"}
 
     def comparable(self) -> tuple[list["Runs"], dict[Run, str]]:
         """The finished runs in groups with the same pool and test set, largest first; and why any other is left out."""

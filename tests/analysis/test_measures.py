@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from alner import AlnerError, Span
-from alner.analysis import Runs, rai, rank_correlation, reu, savings, trends
+from alner.analysis import Runs, rai, rank_correlation, reu, reu_matrix, savings, trends
 from alner.analysis.measures import area, mean_interval
 from alner.analysis.runs import Run
 from alner.metrics.agreement import kappa
@@ -47,6 +47,20 @@ def test_rai_and_reu(run):
     assert reu(runs, "by=own", "by=base").reu.tolist() == approx([-1, 0, -0.6])
     assert area(runs.all[0].curve, 2500, 12_500) == approx(0.075 * 10_000)
     assert np.isnan(area(runs.all[0].curve, 0, 60_000))
+
+
+def test_the_reu_matrix(run):
+    def sampled(model, acquisition, consumer, pace):
+        found = run(model + acquisition + consumer, 0, pace)
+        found.config.update(by="", model=model, acquisition=acquisition, consumer=consumer)
+        for point in found.curve:
+            point["consumer_f1"] = point.pop("f1")
+        return found
+
+    paces = {("A", "Margin"): (1.5, 1.1), ("B", "Margin"): (1.2, 0.9), ("A", "Random"): (1, 1)}
+    runs = Runs(sampled(*by, c, pace) for by, own in paces.items() for c, pace in zip("AB", own, strict=True))
+    assert reu_matrix(runs)["A"].to_dict() == approx({"A": 0, "B": -0.6})
+    assert reu_matrix(runs)["B"].isna().all()
 
 
 def test_students_interval():

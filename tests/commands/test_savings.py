@@ -119,8 +119,12 @@ def test_bad_input_stops_before_the_run(alner, small, file, overrides, message):
     assert not list(Path().rglob("config.yaml"))
 
 
-@pytest.mark.parametrize(("name", "strategies"), [("criteria", 6), ("cost", 5), ("rare_types", 7), ("tasks", 4)])
+@pytest.mark.parametrize(
+    ("name", "strategies"),
+    {"utilities": 7, "stopping": 1, "reuse": 6, "criteria": 6, "cost": 5, "rare_types": 7, "tasks": 4}.items(),
+)
 def test_each_comparison_runs_all_its_strategies(alner, small, layers, name, strategies):
-    more = layers["upos"] if name == "tasks" else []
+    more = {"tasks": layers["upos"], "reuse": ["consumer=hmm"]}.get(name, [])
+    small = [each for each in small if name != "reuse" or not each.startswith("model=")]
     alner("train", *small, *more, f"experiment={name}", "seed=0", "loop.budget=20", "output_dir=sweep")
     assert load_runs("sweep").curves.groupby("strategy").size().tolist() == [2] * strategies
