@@ -1,5 +1,6 @@
 """Batch active learning for sequence labelling. Names load on first use, so that `import alner` is instant."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,11 @@ if TYPE_CHECKING:
     from alner.loop import ActiveLearner, Answer, Query
     from alner.metrics import evaluate
     from alner.taggers import load_model
+
+# The Hub's libraries read these when they are imported. Left alone, they report what is loaded.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 __all__ = [
     "ActiveLearner",

@@ -36,6 +36,13 @@ def chunks(offsets: Ints, size: int) -> Iterator[Ints]:
         first = last
 
 
+def in_order_of_first(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values in the order in which they first occur, and each value's place among those."""
+    distinct, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return distinct[order], np.argsort(order)[places]
+
+
 def by_length(lengths: Ints, size: int, jitter: Floats | None = None) -> list[Ints]:
     """Batches of rows of like length, each of at most `size` items once padded. A longer row is a batch of its own."""
     order = np.argsort(lengths if jitter is None else lengths + jitter, kind="stable")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import platformdirs
 import safetensors.numpy
 
 from alner.errors import FileError
@@ -21,11 +23,16 @@ def user_path(name: str | Path) -> Path:
     return Path(os.path.expanduser(name))  # noqa: PTH111  (Path.expanduser raises on such a name)
 
 
+def cache_folder() -> Path:
+    return user_path(os.environ.get("ALNER_CACHE") or platformdirs.user_cache_dir("alner"))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
+    if path.is_dir():
+        raise FileError(path, "this is a folder. Give the name of a file to write.")
+    draft = _draft_of(path)
     try:
         yield draft
         with draft.open("r+b") as file:
@@ -33,6 +40,24 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which then appears as `path`, whole or not at all. It replaces nothing."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise FileError(path, "there is something here already. Give a new or empty folder.")
+    (draft := _draft_of(path.resolve())).mkdir()
+    try:
+        yield draft
+        draft.replace(path.resolve())
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_of(path: Path) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.draft")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -56,7 +56,7 @@ class VariationRatio(MembersUtility):
     needs_committee, needs_probabilities = True, False
 
     def of_members(self, members: Iterable[Distribution], words: Words, tagset: Tagset) -> Floats:
-        factors = np.random.default_rng(0).integers(1 << 62, size=len(words.ids))  # to hash each sentence's path
+        factors = np.random.default_rng(0).integers(1 << 62, size=words.size)  # to hash each sentence's path
         paths = (member.best_path().numpy(force=True) for member in members)
         hashes = np.array([np.add.reduceat(path * factors, words.offsets[:-1]) for path in paths])
         return 1 - np.max([(hashes == own).mean(0) for own in hashes], axis=0)

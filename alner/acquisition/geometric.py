@@ -73,12 +73,12 @@ class _Points:
 def sentence_vectors(tagger: Tagger, words: Words) -> Iterator[Floats]:
     """[S, D] for each chunk: the direction of the sum of each sentence's token vectors."""
     for chunk in words.chunks(CHUNK):
-        sums = np.add.reduceat(tagger.token_vectors(chunk, np.arange(len(chunk.ids))), chunk.offsets[:-1])
+        sums = np.add.reduceat(tagger.token_vectors(chunk, np.arange(chunk.size)), chunk.offsets[:-1])
         yield sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
 
 
 def _gradients(tagger: Tagger, words: Words, seed: int) -> Floats:
-    posterior, tokens, rng = tagger.posterior(words), np.arange(len(words.ids)), np.random.default_rng(seed)
+    posterior, tokens, rng = tagger.posterior(words), np.arange(words.size), np.random.default_rng(seed)
     errors = posterior.marginals().numpy(force=True).astype(np.float32)
     errors[tokens, posterior.best_path().numpy(force=True)] -= 1
     sizes = np.abs(errors).sum(1)

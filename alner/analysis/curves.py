@@ -1,7 +1,6 @@
 """Learning curves and their measures (Tomanek 2010, 4.3.1)."""
 
 import csv
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from alner.arrays import Floats
+from alner.spreadsheets import as_text
 from alner.storage import replacing
 
 Point = dict[str, float]
@@ -34,7 +34,7 @@ def write_curve(curve: Sequence[dict[str, Any]], path: Path) -> None:
 
 def write_types(rows: Sequence[dict[str, Any]], path: Path) -> None:
     """A type whose name a spreadsheet would run as a formula gets an apostrophe in front."""
-    write_curve([row | {"type": re.sub(r"^(?=[=+\-@\t\r])(?![+-]\d+$)", "'", row["type"])} for row in rows], path)
+    write_curve([row | {"type": as_text(row["type"])} for row in rows], path)
 
 
 def mean_curve(curves: Sequence[Curve], unit: str = "tokens_asked") -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ from alner.storage import read_json, user_path
 RUN_VERSION = 1
 CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
 
-_NO_STRATEGY = ("seed", "output_dir", "resume", "device", "cache_dir", "loop.budget", "loop.budget_unit")
+_NO_STRATEGY = ("seed", "output_dir", "resume", "device", "cache_dir", "cache_gb", "loop.budget", "loop.budget_unit")
 _DATA_PATHS = ("data.train", "data.dev", "data.test", "data.validation")
 
 

@@ -12,6 +12,7 @@ LEAST_GAIN = 0.03
 _LEAST_POINTS = 6
 _RECOVERY = 0.9  # of the peak disagreement, below which start-up is over
 _EXPONENT, _DAMPING, _TRUST = 0.2, 0.6, 0.6  # see `forecast`
+_WOBBLE = 0.01  # of F1 from fit to fit, even on a flat curve
 
 
 def loess(x: Floats, y: Floats, degree: int = 2) -> Floats:
@@ -64,4 +65,5 @@ def forecast(costs: Floats, f1: Floats, factor: float) -> Interval:
     exponent = _DAMPING * max(trust * seen + (1 - trust) * _EXPONENT, 0)
     spread = 0.08 + exponent / 2
     value, low, high = (1 - f1[-1]) * (1 - factor ** -np.array([exponent, exponent - spread, exponent + spread]))
-    return Interval(float(value), float(low), float(high))
+    wobble = _WOBBLE * min(np.log2(factor), 1)
+    return Interval(float(value), float(low - wobble), float(high + wobble))

@@ -2,6 +2,9 @@
 
 import typer
 
+from alner.cli.check import check
+from alner.cli.convert import convert
+from alner.cli.download import download
 from alner.cli.evaluate import evaluate
 from alner.cli.predict import predict
 from alner.cli.report import report
@@ -14,9 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(report)
+for command in (predict, evaluate, check, convert, report, download):
+    app.command()(command)
 
 
 def main() -> None:

@@ -1,32 +1,31 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from alner.cli.options import Encoding, Scheme, TagColumn, TokenColumn
+from alner.cli.options import AsJson, reads_files
 from alner.errors import plain_messages
 
 if TYPE_CHECKING:
     from alner.metrics import Scores
 
 
+@reads_files
 def evaluate(
-    gold: Annotated[Path, typer.Argument(help="The file with the right labels. The options below describe this one.")],
-    predicted: Annotated[Path, typer.Argument(help="The same text with predicted labels, in any format.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
-    encoding: Encoding = "utf-8",
-    scheme: Scheme = None,
-    token_column: TokenColumn = None,
-    tag_column: TagColumn = None,
+    reading: dict[str, Any],
+    gold: Annotated[Path, typer.Argument(help="The right labels. The options about the input describe this file.")],
+    predicted: Annotated[Path, typer.Argument(help="The same text with predicted labels, in any format, in UTF-8.")],
+    as_json: AsJson = False,
 ) -> None:
     """Score predicted labels against gold labels, by exact match."""
     from alner import metrics
     from alner.corpus import read
 
     with plain_messages():
-        truth = read(gold, encoding=encoding, scheme=scheme, token_column=token_column, tag_column=tag_column)
-        scores = metrics.evaluate(truth, read(predicted, scheme="plain" if truth.kind == "tags" else None))
+        truth = read(gold, **reading)
+        found = read(predicted, language=truth.language, scheme="plain" if truth.kind == "tags" else None)
+        scores = metrics.evaluate(truth, found)
     print(json.dumps(scores.to_dict(), indent=2) if as_json else _table(scores))
 
 

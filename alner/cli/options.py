@@ -1,10 +1,60 @@
-"""Options of the commands that read files."""
+"""Options that several commands share."""
 
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-Encoding = Annotated[str, typer.Option(help="Of the input, such as cp1252 or utf-16.")]
-Scheme = Annotated[str | None, typer.Option(help="Of the input's tags, if it is not recognised: IOB2, IO, plain ...")]
-TokenColumn = Annotated[str | None, typer.Option(help="The tokens' column, by name or by number from 1.")]
-TagColumn = Annotated[str | None, typer.Option(help="The tags' column, by name or by number from 1.")]
+from alner.errors import FileError
+
+To = Annotated[
+    str | None,
+    typer.Option(help="The output's format, if its name does not say: brat, doccano, huggingface, label_studio ..."),
+]
+ToScheme = Annotated[str, typer.Option(help="Of the output's tags: IO, IOB1, IOB2, BIOES, BILOU or BMES.")]
+Encoder = Annotated[str | None, typer.Option(help="The folder of the model's encoder, if it has moved.")]
+Device = Annotated[str, typer.Option(help="auto takes a GPU where there is one.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_READING = {
+    "format": "If it is not recognised: brat, conll, conllu, csv, doccano, jsonl, lines, prodigy, table, text ...",
+    "encoding": "If it is not UTF-8, such as cp1252 or utf-16.",
+    "language": "For splitting sentences, such as de. By default the model's, or else en.",
+    "scheme": "Of its tags, if it is not recognised: IOB2, IO, plain ...",
+    "token_column": "The tokens' column, by name or by number from 1.",
+    "tag_column": "The tags' column or layer, likewise.",
+    "text_column": "The column or field with running text, likewise.",
+}
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options of `alner.read`. The command gets those that are given as `reading`."""
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> None:
+        given = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+        command(reading=given, **arguments)
+
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[str | None, typer.Option(help=text, rich_help_panel="About the input")],
+        )
+        for name, text in _READING.items()
+    ]
+    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
+    return with_options
+
+
+def require_apart(source: Path, output: Path) -> None:
+    if output.resolve() == source.resolve():
+        raise FileError(output, "this is the input, which would be lost. Choose another output.")
+    if output.resolve().is_relative_to(source.resolve()):
+        raise FileError(output, "this is in the input's folder, and would be read with it. Choose another output.")

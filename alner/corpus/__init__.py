@@ -2,12 +2,13 @@
 
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Sentence, Span
-from alner.corpus.formats import read, write
 from alner.corpus.formats.huggingface import read_dataset
 from alner.corpus.layers import join
+from alner.corpus.reading import read
 from alner.corpus.splits import split
 from alner.corpus.tagset import Tagset
 from alner.corpus.words import Words
+from alner.corpus.writing import write
 
 __all__ = [
     "Corpus",

@@ -28,7 +28,7 @@ def checked_span(text: str, start: object, end: object, label: object) -> Span:
 def outermost(spans: Iterable[Span]) -> list[Span]:
     """Spans that do not overlap, in order. Of two that do, the longer stays, then the earlier."""
     ordered = sorted(set(spans))
-    if all(left.end <= right.start for left, right in pairwise(ordered)):
+    if len(ordered) < 2 or all(left.end <= right.start for left, right in pairwise(ordered)):
         return ordered
     taken = np.zeros(max(span.end for span in ordered), dtype=bool)
     kept = []
@@ -42,12 +42,17 @@ def outermost(spans: Iterable[Span]) -> list[Span]:
 def align(tokens: Ints, spans: Iterable[Span]) -> tuple[Ints, list[Span]]:
     """The tokens, split wherever a span starts or ends inside one, and the outermost spans counted in those tokens."""
     flat = outermost(spans)
-    edges = {edge for span in flat for edge in (span.start, span.end)} - set(tokens.ravel().tolist())
-    cuts = [edge for edge in edges if ((tokens[:, 0] < edge) & (edge < tokens[:, 1])).any()]
-    if cuts:
-        tokens = np.sort(np.concatenate([tokens.ravel(), cuts, cuts])).reshape(-1, 2)
+    tokens = split_at(tokens, flat)
     counted = (Span(*tokens_touching(tokens, start, end), label) for start, end, label in flat)
     return tokens, [span for span in counted if span.start < span.end]
+
+
+def split_at(tokens: Ints, spans: Iterable[Span]) -> Ints:
+    """The tokens, split wherever a span starts or ends inside one."""
+    edges, flat = np.array(sorted({edge for span in spans for edge in span[:2]}), dtype=np.int64), tokens.ravel()
+    before = flat.searchsorted(edges)
+    cuts = edges[(before % 2 == 1) & (before == flat.searchsorted(edges, side="right"))]
+    return np.sort(np.concatenate([flat, cuts, cuts])).reshape(-1, 2) if len(cuts) else tokens
 
 
 def covered(tokens: Ints, ranges: Iterable[Range]) -> Bools:

@@ -3,72 +3,111 @@
 from __future__ import annotations
 
 import hashlib
-import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
+from alner.arrays import Ints, in_order_of_first
+from alner.corpus.columnar import shelved
 from alner.corpus.document import Document, Kind, Sentence, Span
 from alner.corpus.segmentation import base_language
-from alner.corpus.words import Words
+from alner.corpus.shelf import Listed, Relabelled, Shelf
+from alner.corpus.words import Words, hashes
 from alner.errors import AlnerError
 
 
 class Corpus:
-    """A sequence of sentences. `documents` holds their context, which a part of a corpus shares with the whole."""
+    """A sequence of sentences. `documents` holds their context, which a part of a corpus shares with the whole.
+
+    A large one is memory-mapped. Its length, `words`, `types`, parts and look-ups by id then load no document.
+    """
 
     def __init__(self, documents: Iterable[Document], kind: Kind = "spans", language: str = "en") -> None:
-        self.documents = list(documents)
         self.kind = kind
         self.language = language
-        self._sentences = [sentence for document in self.documents for sentence in document.sentences]
+        self._shelf = documents if isinstance(documents, Shelf) else Listed(documents)
+        self._part: Ints | None = None  # of the shelf's sentences; None is all
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], language: str = "en") -> Corpus:
         """Unlabelled documents, numbered from 1."""
-        documents = []
-        for number, text in enumerate(texts, start=1):
+
+        def document(number: int, text: str) -> Document:
             if not isinstance(text, str):
                 raise AlnerError(f"Text {number} is of type {type(text).__name__}. Give each text as one string.")
-            documents.append(Document.from_text(str(number), text, language=language).without_labels())
-        return cls(documents, language=base_language(language))
+            try:
+                return Document.from_text(str(number), text, language=language).without_labels()
+            except AlnerError as error:
+                raise AlnerError(f"In text {number}, {error}") from None
+
+        return cls(shelved(document(*pair) for pair in enumerate(texts, 1)), language=base_language(language))
 
     def __len__(self) -> int:
-        return len(self._sentences)
+        return len(self._rows)
 
     def __getitem__(self, row: int) -> Sentence:
-        return self._sentences[row]
+        number = int(self.document_numbers[row])
+        return self._shelf[number].sentences[self._rows[row] - self._shelf.firsts[number]]
 
     def __iter__(self) -> Iterator[Sentence]:
-        return iter(self._sentences)
+        return self._shelf.sentences() if self._part is None else map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return f"Corpus({len(self)} sentences, {len(self.documents)} documents, types={self.types})"
+        return f"Corpus({len(self)} sentences, {len(self._numbers)} documents, types={self.types})"
+
+    @cached_property
+    def documents(self) -> Sequence[Document]:
+        return self._shelf if self._part is None else [self._shelf[number] for number in self._numbers.tolist()]
+
+    @cached_property
+    def document_numbers(self) -> Ints:
+        """[S] Equal for the sentences of one document."""
+        return self._shelf.firsts.searchsorted(self._rows, side="right") - 1
 
     @cached_property
     def words(self) -> Words:
-        return Words.of(sentence.words for sentence in self)
+        return self._shelf.words if self._part is None else self._shelf.words.take(self._part)
+
+    @cached_property
+    def labels(self) -> Words:
+        """The types of each sentence's spans, in place of its words."""
+        return self._shelf.labels.take(self._rows)
 
     @property
     def types(self) -> list[str]:
-        return sorted({span.label for sentence in self for span in sentence.spans})
+        return sorted(self.labels.compact().vocabulary)
+
+    @property
+    def has_unique_ids(self) -> bool:
+        return bool(np.diff(self._index[0]).all())
+
+    def row_of(self, sentence_id: str) -> int | None:
+        (keys, rows), key = self._index, hashes([sentence_id])[0]
+        place = int(keys.searchsorted(key))
+        return int(rows[place]) if place < len(keys) and keys[place] == key else None
 
     def take(self, rows: Iterable[int]) -> Corpus:
-        part = Corpus([], self.kind, self.language)
-        part._sentences = [self[row] for row in rows]
-        part.documents = list(dict.fromkeys(sentence.document for sentence in part))
-        return part
+        return self._on(self._shelf, self._rows[rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)])
 
     def without_labels(self) -> Corpus:
-        return self.with_documents([document.without_labels() for document in self.documents])
+        return self._changed(Document.without_labels)
 
     def without_types(self, types: Collection[str]) -> Corpus:
-        kept = [tuple(span for span in document.spans if span.label not in types) for document in self.documents]
-        return self.with_documents([replace(d, spans=spans) for d, spans in zip(self.documents, kept, strict=True)])
+        return self._changed(lambda d: replace(d, spans=tuple(span for span in d.spans if span.label not in types)))
 
     def with_spans(self, spans: Sequence[Iterable[Span]]) -> Corpus:
         """The same sentences with these spans in place of their own: a list for each, counted from its start."""
         return self.with_documents([document.relabelled(own) for document, own in self.by_document(spans).items()])
+
+    def with_documents(self, documents: Sequence[Document]) -> Corpus:
+        """The same sentences, out of a new version of each document."""
+        shelf = Listed(documents)
+        if self._part is None:
+            return self._on(shelf, None)
+        indices = self._part - self._shelf.firsts[self.document_numbers]
+        return self._on(shelf, shelf.firsts[in_order_of_first(self.document_numbers)[1]] + indices)
 
     def by_document(self, spans: Sequence[Iterable[Span]]) -> dict[Document, list[Span]]:
         """Each sentence's spans, counted from the start of its document."""
@@ -80,26 +119,38 @@ class Corpus:
 
     def whole_documents(self) -> Iterator[Document]:
         """The documents, to be written. Where only some sentences of one belong, each of those stands alone."""
-        members: dict[Document, list[Sentence]] = {document: [] for document in self.documents}
-        for sentence in self:
-            members[sentence.document].append(sentence)
-        for document, sentences in members.items():
+        if self._part is None:
+            yield from self._shelf
+            return
+        places = in_order_of_first(self.document_numbers)[1]
+        for rows in np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places)))[:-1]:
+            sentences = [self[row] for row in rows]
+            document = sentences[0].document
             yield from [document] if sentences == document.sentences else (s.alone() for s in sentences)
 
     def fingerprint(self) -> str:
         """A hash of the sentences' ids, words, labels and recorded times."""
-        digest = hashlib.sha256(self.words.keys.tobytes())
-        for sentence in self:
-            recorded = [sentence.document.meta.get(name) for name in ("known_types", "seconds")]
-            digest.update(
-                json.dumps([sentence.id, sentence.spans, sentence.unlabelled, recorded], default=int).encode()
-            )
-        return digest.hexdigest()
+        keys = self._shelf.id_keys, self._shelf.words.keys, self._shelf.label_keys
+        return hashlib.sha256(b"".join(own[self._rows].tobytes() for own in keys)).hexdigest()
 
-    def with_documents(self, documents: list[Document]) -> Corpus:
-        """The same sentences, out of a new version of each document."""
-        successor = dict(zip(self.documents, documents, strict=True))
-        changed = Corpus([], self.kind, self.language)
-        changed.documents = documents
-        changed._sentences = [successor[sentence.document].sentences[sentence.index] for sentence in self]
-        return changed
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.arange(self._shelf.firsts[-1]) if self._part is None else self._part
+
+    @property
+    def _numbers(self) -> Ints:
+        return np.arange(len(self._shelf)) if self._part is None else in_order_of_first(self.document_numbers)[0]
+
+    @cached_property
+    def _index(self) -> tuple[Ints, Ints]:
+        """The hashes of the sentences' ids, sorted, and their rows."""
+        rows = np.argsort(keys := self._shelf.id_keys[self._rows])
+        return keys[rows], rows
+
+    def _changed(self, change: Callable[[Document], Document]) -> Corpus:
+        return self._on(Relabelled(self._shelf, change), self._part)
+
+    def _on(self, shelf: Shelf, part: Ints | None) -> Corpus:
+        corpus = Corpus(shelf, self.kind, self.language)
+        corpus._part = part
+        return corpus

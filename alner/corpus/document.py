@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, chain
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from alner.arrays import Ints, offsets_of
+from alner.arrays import Ints
 from alner.corpus.segmentation import segment
 
 Kind = Literal["spans", "tags"]
@@ -44,6 +45,10 @@ class Document:
     """Further fields of a JSON Lines record, such as `source`, `round` or `seconds`."""
     names: tuple[str, ...] = ()
     """The sentences' ids in their file, if it gives any."""
+    details: dict[Span, dict[str, Any]] = field(default_factory=dict)
+    """Further fields of some spans, such as `probability` or `concept`."""
+    lines: Sequence[int] = ()
+    """For messages: where each sentence, or else the document, starts in its file."""
 
     @classmethod
     def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = "en") -> Document:
@@ -51,13 +56,20 @@ class Document:
         return cls(id, text, *segment(text, language), tuple(sorted(set(spans))))
 
     @classmethod
-    def from_words(cls, id: str, sentences: Sequence[Sequence[str]], spans: Iterable[Span] = ()) -> Document:
-        """Join words by spaces. `spans` count in tokens, from the start of the document."""
-        words = [word for sentence in sentences for word in sentence]
-        starts = offsets_of([len(word) + 1 for word in words])
-        tokens = np.stack([starts[:-1], starts[1:] - 1], axis=1)
-        breaks = offsets_of([len(sentence) for sentence in sentences])
-        return cls(id, " ".join(words), tokens, breaks, tuple(to_characters(spans, tokens)))
+    def from_words(
+        cls,
+        id: str,
+        sentences: Sequence[Sequence[str]],
+        spans: Iterable[Span] = (),
+        spaces: Sequence[str] | None = None,
+    ) -> Document:
+        """Join words by a space, or by the `spaces` after each. `spans` count in tokens, from the document's start."""
+        words = list(chain.from_iterable(sentences))
+        pieces = [" "] * (2 * len(words))
+        pieces[1::2], pieces[2::2], pieces[:1] = words, spaces[:-1] if spaces else pieces[2::2], [""] * bool(words)
+        tokens = np.fromiter(accumulate(map(len, pieces)), np.int64, len(pieces)).reshape(-1, 2)
+        breaks = np.array([0, *accumulate(map(len, sentences))])
+        return cls(id, "".join(pieces), tokens, breaks, tuple(to_characters(spans, tokens)))
 
     def was_asked(self, span: Span) -> bool:
         """Whether the labels say that such a span is right or wrong, or leave it open."""
@@ -73,13 +85,15 @@ class Document:
         """With these spans, and without the fields that tell how its own came about."""
         outdated = {*_LABEL_FIELDS, *["source"] * (self.meta.get("source") in SOURCES)}
         meta = {name: value for name, value in self.meta.items() if name not in outdated}
-        return replace(self, spans=tuple(sorted(spans)), unlabelled=(), meta=meta)
+        return replace(self, spans=tuple(sorted(spans)), unlabelled=(), meta=meta, details={})
 
     def without_labels(self) -> Document:
-        return replace(self, spans=(), unlabelled=((0, len(self.text)),), meta={})
+        return replace(self, spans=(), unlabelled=((0, len(self.text)),) * bool(self.text), meta={}, details={})
 
     @cached_property
     def sentences(self) -> list[Sentence]:
+        if len(self.breaks) == 2 and self.tokens.item(0) == 0 and self.tokens.item(-1) == len(self.text):
+            return [Sentence(self, 0, 0, len(self.text), self.spans)]
         starts, ends = self.tokens[self.breaks[:-1], 0], self.tokens[self.breaks[1:] - 1, 1]
         spans: list[list[Span]] = [[] for _ in starts]
         for span in self.spans:
@@ -115,17 +129,15 @@ class Sentence:
 
     @property
     def tokens(self) -> Ints:
-        first, last = self.document.breaks[self.index : self.index + 2]
-        return self.document.tokens[first:last] - self.start
+        return self._in_document - self.start
 
     @property
     def words(self) -> list[str]:
-        return words_at(self.text, self.tokens)
+        return words_at(self.document.text, self._in_document)
 
     @property
     def unlabelled(self) -> tuple[Range, ...]:
-        clipped = ((max(start, self.start), min(end, self.end)) for start, end in self.document.unlabelled)
-        return tuple((start - self.start, end - self.start) for start, end in clipped if start < end)
+        return self.document.unlabelled and self._own(self.document.unlabelled)
 
     @property
     def has_labels(self) -> bool:
@@ -142,22 +154,41 @@ class Sentence:
         """What its file calls it, if anything."""
         return self.document.names[self.index] if self.document.names else ""
 
+    @property
+    def line(self) -> int | None:
+        lines = self.document.lines
+        return lines[min(self.index, len(lines) - 1)] if lines else None
+
     def __len__(self) -> int:
         return int(self.document.breaks[self.index + 1] - self.document.breaks[self.index])
 
     def alone(self) -> Document:
         """This sentence as a document of its own."""
         meta = {name: value for name, value in self.document.meta.items() if name != "seconds"}
-        return Document(self.id, self.text, self.tokens, np.array([0, len(self)]), self.spans, self.unlabelled, meta)
+        if "self_tagged" in meta:
+            meta["self_tagged"] = self._own(meta["self_tagged"])
+        moved = ((Span(a + self.start, b + self.start, label), Span(a, b, label)) for a, b, label in self.spans)
+        details = {own: self.document.details[span] for span, own in moved if span in self.document.details}
+        breaks = np.array([0, len(self)])
+        return Document(self.id, self.text, self.tokens, breaks, self.spans, self.unlabelled, meta, details=details)
+
+    @property
+    def _in_document(self) -> Ints:
+        breaks = self.document.breaks
+        return self.document.tokens[breaks.item(self.index) : breaks.item(self.index + 1)]
+
+    def _own(self, ranges: Iterable[Range]) -> tuple[Range, ...]:
+        clipped = ((max(start, self.start), min(end, self.end)) for start, end in ranges)
+        return tuple((start - self.start, end - self.start) for start, end in clipped if start < end)
 
 
 def words_at(text: str, tokens: Ints) -> list[str]:
-    return [text[start:end] for start, end in tokens.tolist()]
+    return [text[start:end] for start, end in zip(*tokens.T.tolist(), strict=True)]
 
 
 def to_characters(spans: Iterable[Span], tokens: Ints) -> list[Span]:
     """Spans that count in tokens, as spans that count in characters."""
-    return [Span(int(tokens[first, 0]), int(tokens[last - 1, 1]), label) for first, last, label in spans]
+    return [Span(tokens.item(first, 0), tokens.item(last - 1, 1), label) for first, last, label in spans]
 
 
 def tokens_touching(tokens: Ints, start: int, end: int) -> Range:

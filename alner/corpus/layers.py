@@ -42,7 +42,7 @@ def matches(corpus: Corpus, layer: Corpus) -> dict[str, Sentence]:
         for place, (own, theirs) in enumerate(zip_longest(sentence.words, other.words, fillvalue=""), 1):
             if own != theirs:
                 where = f"Token {place} of sentence {sentence.name or number}"
-                raise AlnerError(f"{where} is {own!r} in the corpus, and {theirs!r} in the layer. Make them the same.")
+                raise AlnerError(f"{where} differs between the corpus and the layer. Make them the same.")
     return {sentence.id: other for sentence, other in zip(corpus, others, strict=True)}
 
 

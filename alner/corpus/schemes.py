@@ -27,6 +27,11 @@ class Tag(NamedTuple):
     label: str = ""
 
 
+class Tally(NamedTuple):
+    number: int = 0
+    first_line: int | None = None
+
+
 def scheme_named(name: str) -> str:
     scheme = {"BIO": "IOB2", "IOBES": "BIOES", "PLAIN": PLAIN}.get(name.upper(), name.upper())
     require_choice("The tag scheme", scheme, SCHEMES)
@@ -71,30 +76,52 @@ class TagReader:
         self.scheme = scheme and scheme_named(scheme)
         self.plain = self.scheme == PLAIN or not (self.scheme or prefixed or mostly_outside)
         self._bare = not prefixed and self.scheme in (None, "IO")
-        self._tags = {tag: parsed for tag in counts if (parsed := self._parse(tag))}
-        self.unknown = counts.keys() - self._tags.keys()
-        self._opened_by: Counter[str] = Counter()
+        self._tags: dict[str, Tag] = {}
+        self._counts: Counter[str] = Counter()
+        self._first_lines: dict[str, int] = {}
 
-    def spans(self, tags: Sequence[str], shift: int = 0) -> list[Span]:
+    def spans(self, tags: Sequence[str | None], shift: int = 0, lines: Sequence[int] = ()) -> list[Span]:
+        """None stands for a token without a label. Raises KeyError with a tag that is unknown."""
         spans: list[Span] = []
-        open_label = None
-        for position, (role, label) in enumerate(map(self._tags.__getitem__, tags), start=shift):
-            if role in "IE" and label == open_label:
-                spans[-1] = Span(spans[-1].start, position + 1, label)
-            elif role != OUTSIDE:
-                spans.append(Span(position, position + 1, label))
-                self._opened_by[role if label != open_label else "neighbour"] += 1
-            open_label = label if role in "BI" else None
+        open_label, last = None, -1
+        outside = None if self.plain else OUTSIDE
+        for place, tag in [(place, tag) for place, tag in enumerate(tags) if tag != outside and tag is not None]:
+            role, label = self._tags.get(tag) or self._tags.setdefault(tag, self._parse(tag))
+            follows = place == last + 1 and label == open_label
+            if role in "IE" and follows:
+                spans[-1] = Span(spans[-1].start, shift + place + 1, label)
+                self._note(role, lines, place)
+            else:
+                if open_label:
+                    self._note("unclosed", lines, last)
+                if role != OUTSIDE:
+                    spans.append(Span(shift + place, shift + place + 1, label))
+                    self._note("stray" if role in "IE" else "neighbour" if follows else role, lines, place)
+            open_label, last = label if role in "BI" else None, place
+        if open_label:
+            self._note("unclosed", lines, last)
         return spans
 
     @property
-    def stray_starts(self) -> int:
-        """How many spans so far began with an inner or last tag, in a scheme that has a tag for beginning."""
-        proper, stray = self._opened_by["B"] + self._opened_by["S"], self._opened_by["I"] + self._opened_by["E"]
-        marks_starts = self.scheme not in ("IO", "IOB1") if self.scheme else proper > 0
-        return stray if marks_starts else 0
+    def stray_starts(self) -> Tally:
+        """The spans so far that began with an inner or last tag, in a scheme that has a tag for beginning."""
+        marks_starts = self.scheme not in ("IO", "IOB1") if self.scheme else not {"B", "S"}.isdisjoint(self._counts)
+        return self._tally("stray") if marks_starts else Tally()
 
-    def _parse(self, tag: str) -> Tag | None:
+    @property
+    def unclosed(self) -> Tally:
+        """Those that lacked their last tag, in a scheme that has one."""
+        return Tally() if {"E", "S"}.isdisjoint(self._counts) else self._tally("unclosed")
+
+    def _note(self, event: str, lines: Sequence[int], place: int) -> None:
+        self._counts[event] += 1
+        if lines and event not in self._first_lines:
+            self._first_lines[event] = lines[place]
+
+    def _tally(self, event: str) -> Tally:
+        return Tally(self._counts[event], self._first_lines.get(event))
+
+    def _parse(self, tag: str) -> Tag:
         if self.plain:
             return Tag("S", tag)
         if is_outside(tag):
@@ -104,4 +131,6 @@ class TagReader:
         match = _PREFIXED.fullmatch(tag)
         prefix = (match[1] or match[3]).upper() if match else "?"
         known = PREFIXES[self.scheme] + "B" * (self.scheme == "IOB1") if self.scheme else _ROLES
-        return Tag(_ROLES[prefix], match[2] or match[4] or UNTYPED) if match and prefix in known else None
+        if not match or prefix not in known:
+            raise KeyError(tag)
+        return Tag(_ROLES[prefix], match[2] or match[4] or UNTYPED)

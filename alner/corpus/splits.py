@@ -1,11 +1,11 @@
 """Seeded splits and filters. They depend on the text and their own settings, never on labels or the strategy."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
+from alner.arrays import Ints, in_order_of_first
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Sentence
+from alner.corpus.words import hashes
 from alner.errors import AlnerError, require_at_least
 
 ENOUGH_DOCUMENTS = 20
@@ -20,18 +20,17 @@ def split(corpus: Corpus, share: float = 0.2, seed: int = 0, group_by: str = "au
     require_at_least("data.split_seed", seed, 0)
     if group_by == "auto":
         group_by = grouping_for(corpus)
-    numbers: dict[Hashable, int] = {}
-    groups = np.array([numbers.setdefault(_group(sentence, group_by), len(numbers)) for sentence in corpus])
-    if len(numbers) < 2:
+    distinct, groups = in_order_of_first(_groups(corpus, group_by))
+    if len(distinct) < 2:
         raise AlnerError(f"The corpus has only one {group_by}, so none can be held out. Give data.test as well.")
-    order = np.random.default_rng(seed).permutation(len(numbers))
+    order = np.random.default_rng(seed).permutation(len(distinct))
     sizes = np.cumsum(np.bincount(groups)[order])[:-1]
     held = np.isin(groups, order[: np.abs(sizes - share * len(corpus)).argmin() + 1])
     return corpus.take(np.flatnonzero(~held)), corpus.take(np.flatnonzero(held))
 
 
 def grouping_for(corpus: Corpus) -> str:
-    return "document" if ENOUGH_DOCUMENTS <= len(corpus.documents) < len(corpus) else "sentence"
+    return "document" if ENOUGH_DOCUMENTS <= len(np.unique(corpus.document_numbers)) < len(corpus) else "sentence"
 
 
 def within_lengths(corpus: Corpus, shortest: int | None, longest: int | None) -> Corpus:
@@ -41,9 +40,13 @@ def within_lengths(corpus: Corpus, shortest: int | None, longest: int | None) ->
     )
 
 
-def _group(sentence: Sentence, group_by: str) -> Hashable:
+def _groups(corpus: Corpus, group_by: str) -> Ints:
     if group_by in ("sentence", "document"):
-        return sentence.text if group_by == "sentence" else sentence.document
+        return corpus.words.keys if group_by == "sentence" else corpus.document_numbers
+    return hashes(_field(sentence, group_by) for sentence in corpus)
+
+
+def _field(sentence: Sentence, group_by: str) -> str:
     if group_by not in sentence.document.meta:
         raise AlnerError(
             f"data.group_by is {group_by!r}, but document {sentence.document.id} has no such field. "

@@ -6,7 +6,8 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress, count
+from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -15,12 +16,16 @@ from alner.arrays import Ints, chunks, offsets_of, ranges
 
 @dataclass(frozen=True, eq=False)
 class Words:
+    """A part shares the whole's `vocabulary` and `source`, so it costs nothing a token until its `ids` are read."""
+
     vocabulary: list[str]
-    """[V] The distinct words. A part that is taken from a whole shares its vocabulary."""
-    ids: Ints
-    """[T] Each token's place in the vocabulary."""
+    """[V] The distinct words."""
+    source: Ints
+    """Tokens, as places in the vocabulary. It may be memory-mapped."""
+    starts: Ints
+    """[S] Where each sentence starts in `source`."""
     offsets: Ints
-    """[S + 1]"""
+    """[S + 1] Where it starts in `ids`."""
     keys: Ints
     """[S] A 64-bit hash of each sentence's words: equal for exact duplicates, whatever their row or corpus."""
 
@@ -32,34 +37,60 @@ class Words:
         for words in sentences:
             ids += map(places.__getitem__, words)
             lengths.append(len(words))
-            digests.append(hashlib.blake2b("\0".join(words).encode(), digest_size=8).digest())
+            digests.append(_digest("\0".join(words)))
         keys = np.frombuffer(b"".join(digests), dtype="<i8")
-        return cls(list(places), np.array(ids, dtype=np.int64), offsets_of(lengths), keys)
+        return cls.flat(list(places), np.array(ids, dtype=np.int64), offsets_of(lengths), keys)
+
+    @classmethod
+    def flat(cls, vocabulary: list[str], ids: Ints, offsets: Ints, keys: Ints) -> Words:
+        return cls(vocabulary, ids, offsets[:-1], offsets, keys)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, row: int) -> list[str]:
-        return [self.vocabulary[i] for i in self.ids[self.offsets[row] : self.offsets[row + 1]].tolist()]
+        start, length = self.starts[row], self.offsets[row + 1] - self.offsets[row]
+        return [self.vocabulary[i] for i in self.source[start : start + length].tolist()]
 
     def __iter__(self) -> Iterator[list[str]]:
         return (self[row] for row in range(len(self)))
+
+    @cached_property
+    def ids(self) -> Ints:
+        """[T] Each token's place in the vocabulary."""
+        return self.source[ranges(self.starts, self.lengths)].astype(np.int64, copy=False)
+
+    @property
+    def size(self) -> int:
+        """T"""
+        return int(self.offsets[-1])
 
     @property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
     def take(self, rows: Ints) -> Words:
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        return Words(self.vocabulary, self.ids[ranges(starts, lengths)], offsets_of(lengths), self.keys[rows])
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        return Words(self.vocabulary, self.source, self.starts[rows], offsets_of(lengths), self.keys[rows])
 
     def compact(self) -> Words:
         """With only the words that occur in its vocabulary."""
-        occurs = np.bincount(self.ids, minlength=len(self.vocabulary)) > 0
-        vocabulary = list(compress(self.vocabulary, occurs.tolist()))
-        return Words(vocabulary, (np.cumsum(occurs) - 1)[self.ids], self.offsets, self.keys)
+        if len(self.vocabulary) > 8 * self.size:  # sorting a few tokens is faster than a pass over a long vocabulary
+            used, ids = np.unique(self.ids, return_inverse=True)
+        else:
+            occurs = np.bincount(self.ids, minlength=len(self.vocabulary)) > 0
+            used, ids = np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[self.ids]
+        return Words.flat([self.vocabulary[i] for i in used.tolist()], ids, self.offsets, self.keys)
 
     def chunks(self, tokens: int) -> Iterator[Words]:
         """Runs of whole sentences with about this many tokens."""
         return (self.take(rows) for rows in chunks(self.offsets, tokens))
+
+
+def hashes(texts: Iterable[str]) -> Ints:
+    """64 bits of each, the same in every process."""
+    return np.frombuffer(b"".join(map(_digest, texts)), dtype="<i8")
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()

@@ -1,6 +1,7 @@
 """The learner, and simulated runs of it."""
 
 from alner.loop.answers import Answer, Query
+from alner.loop.cascade import Cascade
 from alner.loop.learner import ActiveLearner
 from alner.loop.monitoring.monitor import Monitor
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, TargetF1
@@ -17,6 +18,7 @@ __all__ = [
     "AgreementSlope",
     "Annotation",
     "Answer",
+    "Cascade",
     "Consumer",
     "Evaluator",
     "Intrinsic",

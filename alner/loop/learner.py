@@ -13,12 +13,13 @@ from alner.arrays import Ints
 from alner.corpus import Corpus
 from alner.errors import AlnerError, FileError, require_at_least
 from alner.loop.answers import Answer, AnswerLog, Entry, Query
+from alner.loop.cascade import Cascade, usual_shortlist
 from alner.loop.export import exported
 from alner.loop.ledger import Ledger
 from alner.loop.monitoring.monitor import Monitor
-from alner.loop.selector import Batch, Selector
+from alner.loop.selector import Selector
 from alner.loop.self_tagging.annotation import Annotation, Question
-from alner.loop.shortlist import Shortlist
+from alner.loop.shortlist import Batch, Shortlist
 from alner.storage import Bundle, read_json, user_path
 from alner.taggers import Example, Examples, FrozenTransformerCRF, Model
 
@@ -31,7 +32,8 @@ class ActiveLearner:
 
     `pool` is a corpus, whose labels are dropped unseen, or a list of texts. With `types`, answers may use only those,
     and `add_type` adds more; without, an answer is taken to mark every entity of any type. `tagger` may be wrapped in a
-    committee. `subsample` limits the sentences that are scored for a batch. One thread at a time may call a learner.
+    committee. `subsample` limits the sentences that are scored for a batch; without it, a slow tagger on a large pool
+    gets a `Cascade`. One thread at a time may call a learner.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class ActiveLearner:
         self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
         self.ledger = Ledger(self.pool, types)
         model = tagger or FrozenTransformerCRF(self.pool.language)
+        subsample = usual_shortlist(model.tagger, len(self.pool), Cascade()) if subsample is None else subsample
         shortlist = subsample if isinstance(subsample, Shortlist) else Shortlist(subsample)
         cost, balance = cost or Cost("blind"), balance or Balance(None)
         self.annotation, utility = annotation or Annotation(), utility or Margin()
@@ -92,7 +95,7 @@ class ActiveLearner:
         return len(self._free())
 
     def query(self, query_id: str) -> Query:
-        sentence = self.pool[self.ledger.row(query_id)]
+        sentence = self.ledger.sentence(query_id)
         tokens = tuple(map(tuple, sentence.tokens.tolist()))
         asked, suggested, _ = self.annotation.questions.get(query_id, Question())
         place = sentence.document.id, sentence.start
@@ -235,7 +238,9 @@ class ActiveLearner:
         return {"selector": self.selector, "annotation": self.annotation, "monitor": self.monitor}
 
     def _free(self) -> Ints:
-        return np.setdiff1d(np.flatnonzero(~self.ledger.taken()), self.monitor.set_aside, assume_unique=True)
+        taken = self.ledger.taken()
+        taken[self.monitor.set_aside] = True
+        return np.flatnonzero(~taken)
 
     def _check_parts(self) -> None:
         if self.pool.language not in ("en", self.tagger.language):

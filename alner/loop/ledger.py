@@ -19,8 +19,9 @@ Labelled = Sequence[tuple[Sentence, Entry]]
 
 class Ledger:
     def __init__(self, pool: Corpus, types: Iterable[str] | None) -> None:
-        self._pool, self._rows = pool, {sentence.id: row for row, sentence in enumerate(pool)}
-        if len(self._rows) < len(pool):
+        self._pool = pool
+        self._found: dict[str, tuple[int, Sentence]] = {}
+        if not pool.has_unique_ids:
             raise AlnerError("Two documents in the pool have the same id. Give each its own.")
         self.types = None if types is None else tuple(dict.fromkeys(types))
         self.log = AnswerLog()
@@ -29,14 +30,15 @@ class Ledger:
         self._first_asked: dict[str, tuple[int, tuple[str, ...] | None]] = {}  # the round, and the types then
 
     def row(self, query_id: str) -> int:
-        if query_id not in self._rows:
-            raise AlnerError(f"The pool has no sentence {query_id!r}. Use the `id` of a query from `propose`.")
-        return self._rows[query_id]
+        return self._find(query_id)[0]
+
+    def sentence(self, query_id: str) -> Sentence:
+        return self._find(query_id)[1]
 
     def taken(self) -> Bools:
         """[S] Answered or pending."""
         taken = np.zeros(len(self._pool), dtype=bool)
-        taken[[self._rows[query_id] for query_id in (*self.pending, *(e.answer.query_id for e in self.log))]] = True
+        taken[[self.row(query_id) for query_id in (*self.pending, *(e.answer.query_id for e in self.log))]] = True
         return taken
 
     def met(self) -> list[str]:
@@ -49,7 +51,7 @@ class Ledger:
 
     def entry(self, given: Answer, asked: Sequence[Range] | None, round_number: int) -> Entry:
         """The answer as it is logged, with what its query implies filled in. Raises if it is invalid."""
-        answer = given.checked(self._pool[self.row(given.query_id)].text)
+        answer = given.checked(self.sentence(given.query_id).text)
         answer = replace(answer, audit=answer.audit or answer.query_id in self.audited).to_part(asked)
         labels = {label for _, _, label in answer.spans}
         if self.types is not None and (unknown := labels.union(answer.types or ()).difference(self.types)):
@@ -68,13 +70,13 @@ class Ledger:
     def current(self) -> Labelled:
         """The labels that hold now, in the pool's order, so that the order of arrival leaves no trace in a model."""
         current = self.log.current()
-        return [(self._pool[self._rows[key]], current[key]) for key in sorted(current, key=self._rows.__getitem__)]
+        return [(self.sentence(key), current[key]) for key in sorted(current, key=self.row)]
 
     def timings(self) -> list[Timing]:
         timings = []
         for answer in (entry.answer for entry in self.log.first_readings()):
             if answer.seconds:
-                sentence = self._pool[self._rows[answer.query_id]]
+                sentence = self.sentence(answer.query_id)
                 asked = len(sentence) if answer.asked is None else int(covered(sentence.tokens, answer.asked).sum())
                 entities = len(answer.spans) if self._pool.kind == "spans" else 0
                 timings.append(Timing(len(sentence), asked, entities, answer.seconds, answer.annotator))
@@ -92,7 +94,7 @@ class Ledger:
 
     def require_same_pool(self, saved: dict[str, Any]) -> None:
         for query_id, key in saved["sentences"].items():
-            if query_id not in self._rows or self._key(query_id) != key:
+            if self._pool.row_of(query_id) is None or self._key(query_id) != key:
                 raise AlnerError(
                     f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with."
                 )
@@ -104,4 +106,11 @@ class Ledger:
         self.log, self._first_asked = AnswerLog.of(saved["log"]), dict(saved["first_asked"])
 
     def _key(self, query_id: str) -> int:
-        return int(self._pool.words.keys[self._rows[query_id]])
+        return int(self._pool.words.keys[self.row(query_id)])
+
+    def _find(self, query_id: str) -> tuple[int, Sentence]:
+        if query_id not in self._found:
+            if not isinstance(query_id, str) or (row := self._pool.row_of(query_id)) is None:
+                raise AlnerError(f"The pool has no sentence {query_id!r}. Use the `id` of a query from `propose`.")
+            self._found[query_id] = row, self._pool[row]
+        return self._found[query_id]

@@ -1,28 +1,16 @@
 """From a model and the free sentences to a batch."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from alner.acquisition import Balance, Candidates, Cost, Experience, Random, Selection, Top, Utility
 from alner.arrays import Ints
-from alner.corpus import Words
 from alner.errors import AlnerError
-from alner.loop.shortlist import Shortlist
+from alner.loop.shortlist import Batch, Shortlist
 from alner.storage import Bundle
 from alner.taggers import Committee, Examples, Model
 from alner.taggers.committees import default_committee
-
-
-class Batch(NamedTuple):
-    """What is wanted: up to n of the `free` rows of the pool."""
-
-    pool: Words
-    free: Ints
-    asked: Ints
-    n: int
-    round: int
 
 
 class Selector:
@@ -52,7 +40,9 @@ class Selector:
         if not examples.items:
             self.tagger.tagset = self.model.tagger.tagset = None
             return
-        self.model.fit(self.balance.for_selector(examples), rng)
+        self.model.fit(for_selector := self.balance.for_selector(examples), rng)
+        if self.utility.uses_model:
+            self.shortlist.fit(self.model.tagger, for_selector, rng)
         if self.balance.selects_apart:
             self.tagger.fit(self.balance.for_tagger(examples), rng)
 
@@ -68,7 +58,7 @@ class Selector:
         if not utility.uses_model:
             words = pool.take(free)
             return free[Top()(Candidates(words, utility(self.model, words, rng), tagger, pool.take(asked), rng), n)]
-        rows = self.shortlist.draw(free, n, round_number, rng)
+        rows = self.shortlist.draw(batch, rng)
         words = pool.take(rows)
         self.model.prepare(words)
         with tagger.remembering():
@@ -77,7 +67,7 @@ class Selector:
         self.shortlist.note(rows, values)
         if len(chosen) == n or len(rows) == len(free):
             return chosen
-        rest = Batch(pool, np.setdiff1d(free, rows), np.concatenate([asked, chosen]), n - len(chosen), round_number)
+        rest = Batch(pool, free[~np.isin(free, rows)], np.concatenate([asked, chosen]), n - len(chosen), round_number)
         return np.concatenate([chosen, self(rest, rng, utility)])  # the shortlist was mostly duplicates
 
     def state(self) -> Bundle:

@@ -1,10 +1,24 @@
 """Short rounds for slow models: which of the free sentences are scored."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from alner.arrays import Floats, Ints
+from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_share
 from alner.storage import Bundle
+from alner.taggers import Examples, Tagger
+
+
+class Batch(NamedTuple):
+    """What is wanted: up to n of the `free` rows of the pool."""
+
+    pool: Words
+    free: Ints
+    asked: Ints
+    n: int
+    round: int
 
 
 class Shortlist:
@@ -22,14 +36,22 @@ class Shortlist:
         self._rows: Ints = np.empty(0, dtype=np.int64)
         self._utility: Floats = np.empty(0)
 
-    def draw(self, free: Ints, least: int, round_number: int, rng: np.random.Generator) -> Ints:
-        """Sorted rows out of `free`."""
-        size = max(self.size or len(free), least)
-        if size >= len(free) or (self.full_pass_every and (round_number - 1) % self.full_pass_every == 0):
+    @property
+    def is_whole_pool(self) -> bool:
+        return self.size is None
+
+    def fit(self, tagger: Tagger, examples: Examples, rng: np.random.Generator) -> None:
+        """Is called after each fit of the tagger."""
+
+    def draw(self, batch: Batch, rng: np.random.Generator) -> Ints:
+        """Sorted rows out of the free ones."""
+        free, size = batch.free, max(self.size or len(batch.free), batch.n)
+        if size >= len(free) or (self.full_pass_every and (batch.round - 1) % self.full_pass_every == 0):
             return free
         ranked = self._rows[np.lexsort((rng.random(len(self._rows)), -self._utility))]
         again = ranked[np.isin(ranked, free)][: round(self.rescore * size)]
-        return np.sort(np.concatenate([again, rng.choice(np.setdiff1d(free, again), size - len(again), replace=False)]))
+        others = rng.choice(free[~np.isin(free, again)], size - len(again), replace=False)
+        return np.sort(np.concatenate([again, others]))
 
     def note(self, rows: Ints, utility: Floats) -> None:
         if self.rescore:

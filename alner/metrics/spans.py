@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from alner.arrays import offsets_of
-from alner.corpus import Corpus, Span
+from alner.corpus import Corpus, Document, Span
 from alner.corpus.alignment import outermost
 from alner.errors import AlnerError
 
@@ -77,8 +77,8 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     if found.text != truth.text:
         at = next(i for i, (ours, theirs) in enumerate(zip_longest(found.text, truth.text)) if ours != theirs)
         raise AlnerError(
-            f"The gold and predicted texts differ after {at} characters, spaces aside: {truth.text[at : at + 30]!r} "
-            f"against {found.text[at : at + 30]!r}. Predict on the gold file itself, and keep its order."
+            f"The gold and predicted texts differ after {at:,} characters, spaces aside, in the gold document "
+            f"{truth.document_at(at).id}. Predict on the gold file itself, and keep its order."
         )
     return score_spans([truth.spans], [filter(truth.was_asked, found.spans)])
 
@@ -96,6 +96,9 @@ class _Squeezed:
             for document, places, offset in zip(self._documents, self._places, self._offsets, strict=False)
             for start, end, label in outermost(document.spans)
         ]
+
+    def document_at(self, place: int) -> Document:
+        return self._documents[min(int(self._offsets.searchsorted(place, side="right")), len(self._documents)) - 1]
 
     def was_asked(self, span: Span) -> bool:
         row = int(self._offsets.searchsorted(span.start, side="right")) - 1

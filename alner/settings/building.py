@@ -11,6 +11,7 @@ from alner.corpus import Corpus
 from alner.errors import AlnerError, require_at_least
 from alner.loop import (
     ActiveLearner,
+    Cascade,
     Consumer,
     Evaluator,
     Monitor,
@@ -21,12 +22,14 @@ from alner.loop import (
     Simulation,
     TargetF1,
 )
+from alner.loop.cascade import usual_shortlist
 from alner.loop.simulated.consumer import about_the_consumer
 from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings.data import Splits
 from alner.settings.replaying import log_to_replay
-from alner.settings.schema import Settings
+from alner.settings.schema import Loop, Settings
+from alner.taggers import Tagger
 from alner.taggers.devices import device_named
 
 
@@ -47,7 +50,7 @@ def build_learner(
         utility=utility,
         monitor=Monitor(stopping, validation, loop.validation_size, agreement),
         selection=_part("selection", settings.selection),
-        subsample=Shortlist(loop.subsample, loop.rescore, loop.full_pass_every),
+        subsample=_shortlist(loop, tagger, len(pool)),
         annotation=_part("annotation", settings.annotation, **({"chunks": chunks} if chunks else {})),
         cost=_part("cost", settings.cost),
         balance=_part("balance", settings.balance),
@@ -95,6 +98,16 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     )
 
 
+def _shortlist(loop: Loop, tagger: Tagger, pool_size: int) -> Shortlist:
+    plain = Shortlist(loop.subsample, loop.rescore, loop.full_pass_every)
+    cascade = Cascade(loop.cascade_passed, loop.cascade_sample)
+    if loop.cascade and loop.subsample:
+        raise AlnerError("loop.cascade and loop.subsample both choose what is scored. Set loop.cascade_sample instead.")
+    if loop.cascade is None and not loop.subsample:
+        return usual_shortlist(tagger, pool_size, cascade)
+    return cascade if loop.cascade else plain
+
+
 def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
     """With the run's tagger and utility. Self-tagging, cost and balance are for the corpus's own layer."""
     model, none = settings.model, {"_target_": None}
@@ -107,11 +120,12 @@ def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
 
 def _require_all_times_or_none(settings: Settings, corpus: Corpus) -> None:
     """Recorded and modelled seconds are on different scales, so neither a budget nor a cost model may mix them."""
-    untimed = [sentence for sentence in corpus if sentence.seconds is None and sentence.has_labels]
     minds_time = (
         settings.cost.get("method") != "blind" or settings.loop.batch_seconds or settings.loop.budget_unit == "seconds"
     )
-    if minds_time and untimed and any(sentence.seconds is not None for sentence in corpus):
+    if not minds_time or all(sentence.seconds is None for sentence in corpus):
+        return
+    if untimed := [sentence for sentence in corpus if sentence.seconds is None and sentence.has_labels]:
         raise AlnerError(
             f"{len(untimed):,} sentences have no recorded time though others have, such as one in document "
             f"{untimed[0].document.id}. Give `seconds` in every record, or in none."

@@ -1,7 +1,7 @@
 """The corpora of a run, from its `data` settings."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,9 @@ def load_splits(data: Data) -> Splits:
         corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
         note = f"No test set was given: 20% is held out, by {group_by}, with data.split_seed={data.split_seed}."
     _warn_of_mismatches(corpora["train"], corpora["test"])
-    validation = read(data.validation, **_options(data)).without_labels() if data.validation else None
+    validation = (
+        read(data.validation, **_options(replace(data, format=None))).without_labels() if data.validation else None
+    )
     return Splits(
         name, corpora["train"], corpora["test"], corpora.get("dev"), note, load_layers(data, whole, corpora), validation
     )
@@ -66,8 +68,8 @@ def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:
 
 
 def _options(data: Data) -> dict[str, Any]:
-    options = {name: getattr(data, name) for name in ("encoding", "scheme", "token_column", "tag_column")}
-    return options | {"language": base_language(data.language)}
+    options = {name: getattr(data, name) for name in ("format", "encoding", "scheme", "token_column", "tag_column")}
+    return options | {"language": base_language(data.language), "text_column": data.text_column}
 
 
 def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:
@@ -86,10 +88,10 @@ def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:
 
 
 def _filtered(part: str, corpus: Corpus, data: Data) -> Corpus:
-    if not any(sentence.has_labels for sentence in corpus):
+    if not corpus.labels.size and not any(sentence.has_labels for sentence in corpus):
         raise AlnerError(
             f"{getattr(data, part) or f'The {part} split'} has no labels, and a simulation needs them. "
-            "Give a file with a tag beside each token, or JSON Lines with `spans`."
+            "Give a labelled file; `alner check` shows how one is read."
         )
     if data.drop_types:
         corpus = corpus.without_types(data.drop_types)

@@ -72,15 +72,14 @@ def _load_resources(simulation: Simulation) -> None:
 
 def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> None:
     learner, schedule = simulation.learner, simulation.schedule
-    whole_pool = schedule.budget is None or (
-        learner.selector.utility.uses_model and not learner.selector.shortlist.size
-    )
+    selector = learner.selector
+    whole_pool = selector.shortlist.is_whole_pool and (selector.utility.uses_model or schedule.budget is None)
     scored = {"test": simulation.test, "dev": simulation.dev}
     corpora = {part: evaluator.gold for part, evaluator in scored.items() if evaluator}
     for part, corpus in ({"train": learner.pool} | corpora).items():
         if part != "train" or whole_pool:
             with display.bar(f"Encoding the {part} set (once)") as bar:
-                learner.selector.model.prepare(corpus.words, bar)
+                selector.model.prepare(corpus.words, bar)
                 if simulation.consumer and part == "test":
                     simulation.consumer.tagger.prepare(corpus.words, bar)
     with display.bar("Learning") as bar:
@@ -93,9 +92,7 @@ def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> No
 def _introduce(display: Display, splits: Splits, folder: RunFolder, simulation: Simulation) -> None:
     display.say(f"Data: {splits.name}")
     for part, corpus in splits.all.items():
-        sizes = (
-            f"{len(corpus):,} sentences, {len(corpus.words.ids):,} tokens, {sum(len(s.spans) for s in corpus):,} spans"
-        )
+        sizes = f"{len(corpus):,} sentences, {corpus.words.size:,} tokens, {corpus.labels.size:,} spans"
         display.say(f"  {part:5}  {sizes}")
     types = splits.train.types
     kind = "Tags, one on every token, so F1 is accuracy" if splits.train.kind == "tags" else "Types"

@@ -19,7 +19,7 @@ from alner.settings.schema import Settings
 from alner.storage import user_path
 
 _PACKAGES = ("alner", "torch", "numba", "numpy", "transformers", "hydra-core")
-_REMEDIES = ("device", "batch_tokens", "backend", "precision", "learning_rate", "head_learning_rate")
+_REMEDIES = ("device", "cache_gb", "batch_tokens", "backend", "precision", "learning_rate", "head_learning_rate")
 _MAY_CHANGE = (
     "loop.budget",
     "loop.stop_early",

@@ -34,11 +34,13 @@ class Data:
     dataset: str | None = None
     subset: str | None = None
     revision: str | None = None
+    format: str | None = None
     language: str = "en"
     encoding: str = "utf-8"
     scheme: str | None = None
     token_column: str | None = None
     tag_column: str | None = None
+    text_column: str | None = None
     split_seed: int = 0
     group_by: str = "auto"
     drop_types: list[str] = field(default_factory=list)
@@ -65,6 +67,9 @@ class Loop:
     subsample: int | None = MISSING
     rescore: float = MISSING
     full_pass_every: int | None = MISSING
+    cascade: bool | None = MISSING
+    cascade_passed: float = MISSING
+    cascade_sample: int | None = MISSING
     consumer_every: int | None = MISSING
     monitor: bool | None = MISSING
     validation_size: int = MISSING

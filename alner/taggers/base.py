@@ -8,6 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -15,7 +17,7 @@ import numpy as np
 
 from alner.arrays import Floats, Ints
 from alner.corpus import Corpus, Span, Tagset, Words
-from alner.corpus.document import to_characters
+from alner.corpus.document import Kind, to_characters
 from alner.corpus.schemes import PLAIN
 from alner.corpus.segmentation import base_language
 from alner.crf import Distribution
@@ -77,6 +79,8 @@ class Tagger(Model):
     """Stands for the class in saved models. See `load_model`."""
     is_modest: ClassVar[bool] = False
     """Whether its marginals are near enough the truth to self-tag before any has been checked."""
+    is_slow: ClassVar[bool] = False
+    """Whether a new sentence costs it a pass of a neural network."""
     dropout_layers: ClassVar[tuple[str, ...]] = ()
     """Where `dropout_members` can apply dropout: `all`, `head`, or both."""
 
@@ -142,18 +146,36 @@ class Tagger(Model):
             raise AlnerError("predict takes a list of texts. For one text, write predict([text]).")
         return [list(document.spans) for document in self.label(Corpus.from_texts(texts, self.language)).documents]
 
-    def label(self, corpus: Corpus) -> Corpus:
-        """The corpus with predicted spans in place of its own."""
-        labelled = corpus.with_spans(self.spans(corpus))
-        labelled.kind = "tags" if self.fitted_tagset.scheme == PLAIN else "spans"
+    def label(self, corpus: Corpus, probabilities: bool = False) -> Corpus:
+        """The corpus with predicted spans in place of its own; if asked, each has its `probability` in `details`."""
+        found = list(self._found(corpus, probabilities and self.gives_probabilities))
+        labelled = corpus.with_spans([spans for spans, _ in found])
+        for sentence, (spans, chances) in zip(labelled, found, strict=True):
+            for (start, end, label), chance in zip(spans, chances, strict=False):
+                span = Span(start + sentence.start, end + sentence.start, label)
+                sentence.document.details[span] = {"probability": round(min(chance, 1.0), 4)}
+        labelled.kind = self.kind
         return labelled
 
     def spans(self, corpus: Corpus) -> list[list[Span]]:
         """Each sentence's predicted spans, counted from its start."""
-        tagset, found = self.fitted_tagset, []
+        return [spans for spans, _ in self._found(corpus, False)]
+
+    @property
+    def kind(self) -> Kind:
+        return "tags" if self.fitted_tagset.scheme == PLAIN else "spans"
+
+    def _found(self, corpus: Corpus, probabilities: bool) -> Iterator[tuple[list[Span], list[float]]]:
+        tagset, sentences = self.fitted_tagset, iter(corpus)
+        pattern = cache(tagset.pattern)
         for posterior in self.posteriors(corpus.words):
-            found += tagset.spans(posterior.best_path().numpy(force=True), posterior.offsets)
-        return [spans and to_characters(spans, sentence.tokens) for sentence, spans in zip(corpus, found, strict=True)]
+            found = tagset.spans(posterior.best_path().numpy(force=True), posterior.offsets)
+            placed = [(shift, span) for shift, own in zip(posterior.offsets, found, strict=False) for span in own]
+            firsts = [shift + span.start for shift, span in placed] if probabilities else []
+            patterns = [pattern(end - start, label) for _, (start, end, label) in placed[: len(firsts)]]
+            chances = iter(posterior.span_probability(firsts, patterns).tolist())
+            for spans, sentence in zip(found, sentences, strict=False):
+                yield spans and to_characters(spans, sentence.tokens), list(islice(chances, len(spans)))
 
     def state(self) -> Bundle:
         tagset = asdict(self.fitted_tagset)

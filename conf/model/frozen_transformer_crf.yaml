@@ -8,6 +8,7 @@ revision: null
 layers: null         # null takes those a sixth, half and two thirds of the way up
 vector_norm: 7.0     # the length of a standardised word vector
 cache_dir: null      # null is $ALNER_CACHE, or else the user's cache folder
+cache_gb: 10         # above it, the vectors that were used longest ago are deleted
 device: ${device}    # of the encoder
 scheme: BIOES
 transitions: true    # false makes plain tags independent, which is faster where they are many

@@ -3,8 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 
+from alner import read
+from alner.corpus import Words
+from alner.corpus.alignment import align
+from alner.taggers import FeatureCRF
 from tests.commands.results import curve
 
 
@@ -31,6 +37,39 @@ def test_running_text_keeps_its_text_id_and_fields(alner, fitted, file):
     assert "Dartmoor" in [record["text"][span["start"] : span["end"]] for span in record["spans"]]
 
 
+def test_raw_text_is_tagged_a_batch_at_a_time_with_probabilities(alner, fitted, demo, file, tmp_path, monkeypatch):
+    fitted.save("model")
+    (tmp_path / "notes").mkdir()
+    texts = [" ".join(s.text for s in demo[1].take(range(first, first + 5))) for first in range(0, 50, 5)]
+    for number, text in enumerate(texts):
+        file(text, f"notes/{number}.txt")
+    sizes, label = [], FeatureCRF.label
+    monkeypatch.setattr(
+        FeatureCRF, "label", lambda self, batch, **o: sizes.append(len(batch)) or label(self, batch, **o)
+    )
+    monkeypatch.setattr(sys.modules["alner.cli.predict"], "_BATCH", 100)
+    alner("predict", "model", "notes", "-o", "out.jsonl")
+    assert max(sizes) <= 15
+    documents = read("out.jsonl").documents
+    assert [list(document.spans) for document in documents] == fitted.predict(texts)
+    sentence = next(sentence for sentence in documents[0].sentences[1:] if sentence.spans)
+    tokens, spans = align(sentence.tokens, sentence.spans)
+    allowed = fitted.tagset.allowed(spans[:1], np.zeros(len(tokens), dtype=bool))
+    expected = fitted.posterior(Words.of([sentence.words])).log_likelihood(torch.from_numpy(allowed)).exp().item()
+    start, end, kind = sentence.spans[0]
+    assert documents[0].details[start + sentence.start, end + sentence.start, kind] == {
+        "probability": pytest.approx(expected, abs=1e-4)
+    }
+
+
+@pytest.mark.parametrize("target", ["label_studio", "prodigy"])
+def test_predictions_go_to_an_annotation_tool_as_suggestions(alner, fitted, files, target):
+    fitted.save("model")
+    alner("predict", "model", files / "test.tsv", "-o", "out.json", "--to", target)
+    assert "Place" in Path("out.json").read_text()
+    assert not any(sentence.has_labels for sentence in read("out.json"))
+
+
 def test_bad_input(alner, fitted, file):
     fitted.save("model")
     gold = file("a\tB-X\n")
@@ -44,7 +83,7 @@ def test_bad_input(alner, fitted, file):
 
 def test_help_and_evaluate_import_no_torch(files):
     gold = files / "test.tsv"
-    for arguments in (["--help"], ["evaluate", gold, gold]):
+    for arguments in (["--help"], ["evaluate", gold, gold], ["check", gold]):
         run = subprocess.run(
             [sys.executable, "-X", "importtime", "-m", "alner", *arguments], capture_output=True, check=True
         )

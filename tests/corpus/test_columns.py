@@ -34,6 +34,8 @@ VARIANTS = {
     "title and header": "My corpus, draft 2\n\nWORD\tLabel\n" + CLEAN,
     "columns in another order": "tag;word\nB-LOC;New\nI-LOC;York\nO;sleeps\nO;,\nO;not\n\nB-ORG;UN\nO;votes",
     "sentence ids": 'Sentence #,Word,Tag\n1,New,B-LOC\n,York,I-LOC\n,sleeps,O\n1,",",O\n1,not,O\n2,UN,B-ORG\n2,votes,O',
+    "sentence ids, empty rows": "Sent_ID; token; tag\n1; New; B-LOC\n;;\n1; York; I-LOC\n1; sleeps; O\n1; ,; O\n"
+    "1; not; O\n\n2; UN; B-ORG\n2; votes; O\n",
     "entities beside parts of speech": "word\tpos\tmine\n" + CLEAN.replace("\t", "\tNN\t"),
     "tags first": "B-LOC New\nI-LOC York\nO sleeps\nO ,\nO not\n\nB-ORG UN\nO votes",
     "CoNLL-2003": "New N B-NP B-LOC\nYork N I-NP I-LOC\nsleeps V B-VP O\n, , O O\nnot R B-AP O\n\n"
@@ -93,7 +95,7 @@ def test_round_trip(tmp_path_factory, target, sentences):
             spans += [Span(len(words), len(words) + len(piece), label)] * (label is not None)
             words += piece
         documents.append(Document.from_words(str(len(documents)), [words], spans))
-    path = tmp_path_factory.getbasetemp() / f"round-trip.{target}"
+    path = tmp_path_factory.getbasetemp() / f"round-trip.{'jsonl' if target == 'jsonl' else 'tsv'}"
     write(Corpus(documents), path, scheme="IOB2" if target == "jsonl" else target)
     assert [(s.words, s.spans) for s in read(path)] == [(s.words, s.spans) for s in Corpus(documents)]
 
@@ -103,6 +105,23 @@ def test_a_stray_inner_tag_starts_a_span_with_one_counted_warning(file, caplog):
     assert content(corpus)[0][1] == [("a", "X"), ("b", "Y"), ("d e", "X")]
     assert len(caplog.records) == 1
     assert "2 spans begin with an inner tag" in caplog.text
+
+
+def test_a_title_without_a_header_is_passed_over_and_counted(file, caplog):
+    assert content(read(file("My corpus, second draft\n\n" + CLEAN))) == MEANT
+    assert "from line 1: 1 lines above the first token" in caplog.text
+
+
+def test_a_span_that_lacks_its_last_tag(file, caplog):
+    assert content(read(file("a S-X\nb B-X\nc I-X\nd O\n")))[0][1] == [("a", "X"), ("b c", "X")]
+    assert "from line 3: 1 spans lack their last tag" in caplog.text
+
+
+def test_sentences_that_cross_the_blocks_in_which_a_file_is_read(file, monkeypatch):
+    for size in range(1, 30):
+        monkeypatch.setattr("alner.corpus.files.source._BLOCK", size)
+        corpus = read(file("Title of it\nword\ttag\n" + CLEAN * 2))
+        assert (content(corpus), [sentence.line for sentence in corpus]) == (MEANT * 2, [3, 9, 12, 18])
 
 
 def test_plain_tags(file, tmp_path):
@@ -149,19 +168,19 @@ def test_tokens_without_tags_are_unlabelled(file, tmp_path):
 def test_what_io_cannot_hold_is_counted(file, tmp_path, caplog):
     write(read(file("a B-X\nb B-X\nc B-Y\n")), tmp_path / "out.tsv", scheme="IO")
     assert (tmp_path / "out.tsv").read_text() == "a\tI-X\nb\tI-X\nc\tI-Y\n\n"
-    assert "1 spans overlap or touch" in caplog.text
+    assert "1 spans merge with the one before" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", r"data.txt: the file is empty"),
-        ("\n \n", r"the file is empty"),
+        ("\n \n", r"there are no sentences"),
         ("-DOCSTART- O\n", r"has no tokens"),
         (CLEAN + "alone\n", r"line 10: this row has 1 of the file's 2 columns separated by tabs"),
         (CLEAN + "a\tb\tO\n", r"line 10: this row has 3"),
         (CLEAN + "\tO\n", r"line 10: this row has 1"),
-        ("My corpus, second draft\n" + CLEAN, r"line 1: .*title"),
+        ("alone\n" + CLEAN, r"line 1: this row has 1"),
         (CLEAN + "a\tQ-LOC\n", r"line 10: the tag 'Q-LOC' is unknown"),
         (CLEAN + "a\tLOC\n", r"line 10: the tag 'LOC' is unknown"),
         (CLEAN + "a\tB-\n", r"line 10: the tag 'B-' is unknown"),
@@ -170,8 +189,10 @@ def test_what_io_cannot_hold_is_counted(file, tmp_path, caplog):
         ((CLEAN + "café\tO\n").encode("cp1252"), r"line 10: this is not utf-8 text.*encoding"),
         (CLEAN.encode("utf-16"), r"line 1: this is not utf-8 text"),
         (CLEAN.encode("utf-16-le"), r"line 1: this is not utf-8 text"),
-        ("This is running text.\nIt has no tags.\n", r"running text"),
+        ("a\tO\n" * 10_001, r"line 1: a sentence has over 10,000 tokens"),
+        ("".join(f"a\tB-{n}\n\n" for n in range(600)), r"line 1001: there are over 500 types"),
     ],
+    ids=lambda value: value[-30:],
 )
 def test_bad_files(file, text, message):
     with pytest.raises(AlnerError, match=message):

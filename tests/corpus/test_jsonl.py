@@ -97,7 +97,7 @@ def test_repeated_ids_become_unique(file, caplog):
         ('{"text": "a b", "tokens": ["a", "c"]}', "token 2 is not in the text"),
         ('{"text": "a b", "tokens": ["a"], "spans": [[2, 3, "X"]]}', "outside the tokens"),
         ('{"text": "a b", "tokens": ["a", "b"], "sentences": [0, 5]}', "first token"),
-        ('{"text": "a", "seconds": -1}', "`seconds` is -1"),
+        ('{"text": "a", "seconds": -1}', "`seconds` is no"),
         ('{"text": "\\ud83d"}', "surrogate"),
         ('{"text": "a", "format_version": 2}', "format version 2.*Upgrade"),
     ],

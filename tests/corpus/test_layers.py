@@ -46,7 +46,7 @@ def test_conllu(file, content, column, expected):
     [
         ("\tcop\t_\t_", "\tcop", "line 5: this row has 8 of"),
         ("\t3\tcop", "\t9\tcop", "line 5: the head is '9'"),
-        ("\n\n# sent_id = second", "", "line 8: word 4 of this sentence has the number '1'"),
+        ("\n\n# sent_id = second", "", "line 8: word 4 of this sentence has another number"),
     ],
 )
 def test_faults_in_conllu(file, old, new, message):
@@ -72,7 +72,7 @@ def test_without_ids_by_order_and_whatever_the_white_space(file):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (NAMES.replace("is\t", "was\t"), "Token 2 of sentence first is 'was' in the corpus, and 'is' in the layer"),
+        (NAMES.replace("is\t", "was\t"), "Token 2 of sentence first differs"),
         (NAMES + "!\tO\n", "Token 4 of sentence first"),
         (NAMES.replace("first", "third"), "lacks 1 sentences, such as third"),
         ("Oslo\tB-LOC\n", "has 1 sentences, and the layer 2"),

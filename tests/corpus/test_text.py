@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from alner import AlnerError, Corpus, Document, Span
 from alner.corpus import Tagset, Words, split
+from alner.corpus.segmentation import segment
 
 
 @pytest.mark.parametrize(
@@ -35,6 +38,18 @@ def test_a_blank_line_ends_a_sentence():
 )
 def test_tokens(text, words):
     assert Corpus.from_texts([text])[0].words == words
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.text(st.characters(max_codepoint=127), max_size=30))
+def test_ascii_text_has_the_same_tokens_as_any_other(text):
+    assert segment(text, "en")[0].tolist() == segment(text + " é", "en")[0][:-1].tolist()
+
+
+def test_a_long_list_without_full_stops_breaks_at_its_lines():
+    assert {len(sentence) for sentence in Corpus.from_texts(["no full stop\n" * 200])} == {3}
+    with pytest.raises(AlnerError, match="In text 2, a sentence has over 10,000 tokens"):
+        Corpus.from_texts(["Fine.", "word " * 10_001])
 
 
 def test_a_language_must_be_a_code():

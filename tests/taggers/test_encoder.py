@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -58,6 +59,21 @@ def test_a_sentence_is_encoded_once_whatever_its_row_or_process(tiny_encoder, tm
     vectors = second.sentences(Words.of([["new"], ["rain", "in", "Oslo"]]))
     assert encoded == [["new"]]
     assert np.array_equal(vectors[1], first.sentences(WORDS)[0])
+
+
+def test_the_cache_deletes_what_was_used_longest_ago_and_nothing_in_use(tiny_encoder, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("alner.taggers.encoders.vector_cache._SHARD", 200)
+    a, b, c = (Words.of([[letter] * 200]) for letter in "abc")
+    cache, encoded = counting_cache(tiny_encoder, tmp_path)
+    cache._most_bytes = 2.5 * 200 * 2 * cache.encoder.size
+    for words in (a, b, a, c, a, b):
+        cache.fill(words)
+        time.sleep(0.01)  # for the files' times to differ
+    assert [sentence[0] for sentence in encoded] == [*"abcb"]
+    cache.fill(all_three := Words.of([*a, *b, *c]))
+    assert len(list(tmp_path.rglob("*.arrow"))) == 2
+    assert "model.cache_gb" in caplog.text
+    assert list(map(len, cache.sentences(all_three))) == [200] * 3
 
 
 def test_a_damaged_cache_file_is_made_again(tiny_encoder, tmp_path):

@@ -1,16 +1,56 @@
-"""Hugging Face datasets with a list of tokens and a list of tags in each row, from the Hub or from disk."""
+"""Hugging Face datasets, with a list of tokens and a list of tags in each row: folders, parquet or JSON, or the Hub."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from alner import downloads
+from alner.corpus.columnar import shelved
 from alner.corpus.corpus import Corpus
-from alner.corpus.formats.options import ReadOptions
-from alner.corpus.formats.tagged import NO_TAG, TaggedSentence, build_corpus
+from alner.corpus.document import Document
+from alner.corpus.files import tagged
+from alner.corpus.files.format import Format, Output
+from alner.corpus.files.losses import Holds
+from alner.corpus.files.source import ReadOptions, Source
+from alner.corpus.files.tagged import NO_TAG, TaggedSentence
+from alner.corpus.schemes import OUTSIDE
+from alner.corpus.shelf import batches
 from alner.errors import AlnerError, FileError
+from alner.storage import new_folder, replacing
 
 _TOKEN_COLUMNS = ("tokens", "words")
 _TAG_COLUMNS = ("ner_tags", "tags", "labels", "ner", "pos_tags", "upos")
+_DOCUMENT = "document_id"
 _SPLITS = {"train": "train", "validation": "dev", "valid": "dev", "dev": "dev", "test": "test"}
+
+
+class HuggingFace(Format):
+    name, suffixes = "huggingface", (".parquet",)
+    holds = Holds.GAPS | Holds.KIND | Holds.TOKENS | Holds.IDS
+
+    def recognises(self, source: Source) -> bool:
+        def has_tagged_tokens(row: Mapping[str, Any]) -> bool:
+            lists = {key: value for key, value in row.items() if isinstance(value, list)}
+            sizes = {len(lists[key]) for key in _TOKEN_COLUMNS if all(isinstance(w, str) for w in lists.get(key, [0]))}
+            has_tags = any(key in lists and len(lists[key]) in sizes for key in _TAG_COLUMNS)
+            return bool(sizes) and "spans" not in row and ("text" not in row or has_tags)
+
+        is_saved = is_saved_dataset(source.path) or is_saved_with_splits(source.path)
+        return is_saved or any(map(has_tagged_tokens, source.first_objects))
+
+    def read(self, source: Source) -> Iterator[Document]:
+        if is_saved_with_splits(source.path):
+            splits = ", ".join(sorted(path.name for path in source.path.iterdir() if is_saved_dataset(path)))
+            raise source.error(f"this dataset has several splits. Give the folder of one: {splits}.")
+        if source.path.is_dir():
+            return _of_dataset(source, load(source.path))
+        return _documents(source, source.records(), _features_in(source))
+
+    def write(self, output: Output) -> None:
+        is_file = output.path.suffix.lower() == ".parquet"
+        with (replacing if is_file else new_folder)(output.path) as draft:
+            dataset = _dataset(output)
+            (dataset.to_parquet if is_file else dataset.save_to_disk)(str(draft))
 
 
 def is_saved_dataset(path: Path) -> bool:
@@ -21,65 +61,115 @@ def is_saved_with_splits(path: Path) -> bool:
     return (path / "dataset_dict.json").is_file()
 
 
+def load(name: str | Path, subset: str | None = None, revision: str | None = None) -> Any:
+    datasets = _library()
+    name = downloads.find(dataset=str(name), subset=subset, revision=revision) or name
+    try:
+        if is_saved_dataset(Path(name)) or is_saved_with_splits(Path(name)):
+            return datasets.load_from_disk(str(name))
+        return datasets.load_dataset(str(name), subset, revision=revision)
+    except Exception as error:  # the library raises a dozen unrelated types
+        cause = str(error).strip().partition("\n")[0]
+        remedy = "Check the name and the network, or give a folder made by `alner download` or `save_to_disk`."
+        raise AlnerError(f"The dataset {str(name)!r} could not be loaded ({cause}). {remedy}") from None
+
+
 def read_dataset(
     name: str | Path, subset: str | None = None, revision: str | None = None, **options: Any
 ) -> dict[str, Corpus]:
     """Those of the splits `train`, `dev` and `test` that a dataset has. `options` are those of `read`."""
-    import datasets
-
-    path = Path(name)
-    datasets.disable_progress_bars()
-    try:
-        if is_saved_dataset(path) or is_saved_with_splits(path):
-            loaded = datasets.load_from_disk(str(path))
-        else:
-            loaded = datasets.load_dataset(str(name), subset, revision=revision)
-    except Exception as error:  # the library raises a dozen unrelated types
-        cause = str(error).strip().partition("\n")[0]
-        remedy = "Check the name and the network, or give a folder made by `save_to_disk`."
-        raise AlnerError(f"The dataset {str(name)!r} could not be loaded ({cause}). {remedy}") from None
+    loaded, corpora = load(name, subset, revision), {}
     splits = loaded if isinstance(loaded, dict) else {"train": loaded}
     if "train" not in splits:
-        raise FileError(path, f"the dataset has no train split, only {', '.join(splits)}. Give a split's own folder.")
-    return {_SPLITS[s]: _corpus(path, part, ReadOptions(**options)) for s, part in splits.items() if s in _SPLITS}
+        raise FileError(Path(name), f"the dataset has no train split, only {', '.join(splits)}. Give a split's folder.")
+    for split in (split for split in splits if split in _SPLITS):
+        source = Source(Path(name), ReadOptions(**options))
+        shelf = shelved(_of_dataset(source, splits[split]))
+        corpora[_SPLITS[split]] = Corpus(shelf, source.kind, source.options.language)
+        source.notes.warn()
+    return corpora
 
 
-def read_saved_split(path: Path, options: ReadOptions) -> Corpus:
-    return read_dataset(path, **vars(options))["train"]
+def _library() -> Any:
+    import datasets
+
+    datasets.disable_progress_bars()
+    return datasets
 
 
-def _corpus(path: Path, dataset: Any, options: ReadOptions) -> Corpus:
-    token_column = _column(path, dataset, options.token_column, _TOKEN_COLUMNS, "token_column")
-    tag_column = _column(path, dataset, options.tag_column, _TAG_COLUMNS, "tag_column")
-    names = getattr(dataset.features[tag_column].feature, "names", [])
-    rows = dataset.select_columns([token_column, tag_column]).to_dict()
-    documents = []
-    for number, (words, tags) in enumerate(zip(rows[token_column], rows[tag_column], strict=True), start=1):
-        if len(words or ()) != len(tags or ()):
-            raise FileError(path, "this row's tokens and tags differ in number. Give each token one tag.", number)
-        pairs = [
-            (word, _tag(path, tag, names, number)) for word, tag in zip(words or (), tags or (), strict=True) if word
-        ]
+def _features_in(source: Source) -> Mapping[str, Any]:
+    from pyarrow import parquet
+
+    is_parquet = source.suffix == ".parquet" and source.first_records
+    return _library().Features.from_arrow_schema(parquet.read_schema(source.path)) if is_parquet else {}
+
+
+def _of_dataset(source: Source, dataset: Any) -> Iterator[Document]:
+    rows = (row for batch in dataset.with_format("arrow").iter(1024) for row in batch.to_pylist())
+    return _documents(source, enumerate(rows, 1), dataset.features)
+
+
+def _documents(source: Source, rows: Iterable[tuple[int, Any]], features: Mapping[str, Any]) -> Iterator[Document]:
+    return tagged.documents(source, _items(source, rows, features), source.options.scheme)
+
+
+def _items(
+    source: Source, rows: Iterable[tuple[int, Any]], features: Mapping[str, Any]
+) -> Iterator[TaggedSentence | str]:
+    tokens = tags = document = None
+    for line, row in rows:
+        if not isinstance(row, dict):
+            raise source.error("this record is no object with a list of `tokens`. Mend it.", line)
+        if tokens is None:
+            lists = [
+                key for key, value in row.items() if isinstance(value, list) or hasattr(features.get(key), "feature")
+            ]
+            tokens = _column(source, lists, "token_column", _TOKEN_COLUMNS)
+            tags = _column(source, lists, "tag_column", _TAG_COLUMNS) if len(lists) > 1 else None
+            names = getattr(getattr(features.get(tags or ""), "feature", None), "names", [])
+            source.leave_unread("{} further columns", len(row.keys() - {tokens, tags, _DOCUMENT, "id"}))
+        words = row.get(tokens) or []
+        labels = row.get(tags) or [] if tags else [None] * len(words)
+        if not isinstance(words, list) or not isinstance(labels, list) or len(words) != len(labels):
+            raise source.error("this row's tokens and tags differ in number. Give each token one tag.", line)
+        pairs = [(str(w), _tag(source, tag, names, line)) for w, tag in zip(words, labels, strict=True) if w]
+        if pairs and (_DOCUMENT not in row or row[_DOCUMENT] != document):
+            yield "" if (document := row.get(_DOCUMENT, row.get("id"))) is None else str(document)
         if pairs:
-            sentence = TaggedSentence([word for word, _ in pairs], [tag for _, tag in pairs], [number] * len(pairs))
-            documents.append((str(number), [sentence]))
-    return build_corpus(path, documents, options)
+            yield TaggedSentence([word for word, _ in pairs], [tag for _, tag in pairs], [line] * len(pairs))
 
 
-def _column(path: Path, dataset: Any, choice: int | str | None, usual: tuple[str, ...], setting: str) -> str:
-    lists = {name.lower(): name for name, feature in dataset.features.items() if hasattr(feature, "feature")}
+def _column(source: Source, lists: list[str], setting: str, usual: tuple[str, ...]) -> str:
+    choice, known = getattr(source.options, setting), {name.lower(): name for name in lists}
     for name in usual if choice is None else [str(choice).lower()]:
-        if name in lists:
-            return lists[name]
-    wanted = choice or " or ".join(usual)
-    raise FileError(path, f"no column of lists is called {wanted}. Set data.{setting} to one of: {', '.join(lists)}.")
+        if name in known:
+            return known[name]
+    options = f"data.{setting} or --{setting.replace('_', '-')} to one of: {', '.join(lists)}"
+    raise source.error(f"no column of lists is called {choice or ' or '.join(usual)}. Set {options}.")
 
 
-def _tag(path: Path, tag: int | str | None, names: list[str], row: int) -> str:
+def _tag(source: Source, tag: object, names: list[str], row: int) -> str:
     if isinstance(tag, str):
         return tag
-    if tag is None or tag < 0:
+    if tag is None or (isinstance(tag, int) and tag < 0):
         return NO_TAG
-    if tag >= len(names):
-        raise FileError(path, f"the tag {tag} has no name. Cast the column to ClassLabel, or store tags as text.", row)
+    if not isinstance(tag, int) or tag >= len(names):
+        raise source.error(f"the tag {tag} has no name. Cast the column to ClassLabel, or store tags as text.", row)
     return names[tag]
+
+
+def _dataset(output: Output) -> Any:
+    """A row a sentence. A token that nobody was asked about has the tag -1."""
+    import pyarrow as pa
+
+    datasets, column = _library(), "ner_tags" if output.kind == "spans" else "tags"
+    numbers = {NO_TAG: -1} | ({OUTSIDE: 0} if output.kind == "spans" else {})
+    schema = pa.schema({_DOCUMENT: pa.string(), "tokens": pa.list_(pa.string()), column: pa.list_(pa.int64())})
+    parts = []
+    for documents in batches(output.documents, 50_000):
+        rows = [(d.id, output.rows(sentence)) for d in documents for sentence in d.sentences]
+        tags = [[numbers.setdefault(tag, len(numbers) - 1) for tag in own.tags] for _, own in rows]
+        parts.append(pa.record_batch([[name for name, _ in rows], [own.words for _, own in rows], tags], schema=schema))
+    features = datasets.Features.from_arrow_schema(schema)
+    features[column] = datasets.List(datasets.ClassLabel(names=list(numbers)[1:]))
+    return datasets.Dataset(pa.Table.from_batches(parts, schema), datasets.DatasetInfo(features=features))

@@ -10,6 +10,7 @@ from alner.arrays import Bools
 from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.alignment import align, complement, covered, outermost, runs, token_tags
 from alner.corpus.schemes import OUTSIDE, to_tags
+from alner.errors import AlnerError
 from alner.loop.answers import Answer, Query
 from alner.metrics import Scores, score_spans
 from alner.taggers import Tagger
@@ -23,18 +24,19 @@ class SimulatedOracle:
     """
 
     def __init__(self, gold: Corpus, reading: str = "sentence") -> None:
-        self._sentences, self._reading = {sentence.id: sentence for sentence in gold}, reading
+        self._gold, self._reading = gold, reading
         self._has_entities = gold.kind == "spans"
+        self._asked: dict[str, Sentence] = {}
 
     def __call__(self, queries: Iterable[Query]) -> list[Answer]:
-        return [self._answer(self._sentences[query.id], query) for query in queries]
+        return [self._answer(self._sentence(query.id), query) for query in queries]
 
     def has_recorded_time(self, query_id: str) -> bool:
-        return self._sentences[query_id].seconds is not None
+        return self._sentence(query_id).seconds is not None
 
     def bill(self, query: Query, answer: Answer, self_tagging: bool) -> Point:
         """What the answer cost, and with `self_tagging`, what became of the tokens that were not asked."""
-        sentence = self._sentences[query.id]
+        sentence = self._sentence(query.id)
         read = np.full(len(sentence), not answer.skip)
         asked = read if answer.asked is None else covered(sentence.tokens, answer.asked)
         costs = {"sentences": int(not answer.skip), "tokens_read": int(read.sum()), "tokens_asked": int(asked.sum())}
@@ -50,6 +52,13 @@ class SimulatedOracle:
         return (
             bill | {"units_asked": len(runs(sentence.tokens, asked)), "self_tagged": len(true)} | _errors(true, guessed)
         )
+
+    def _sentence(self, query_id: str) -> Sentence:
+        if query_id not in self._asked:
+            if (row := self._gold.row_of(query_id)) is None:
+                raise AlnerError(f"The gold corpus has no sentence {query_id!r}. Give the oracle the learner's pool.")
+            self._asked[query_id] = self._gold[row]
+        return self._asked[query_id]
 
     def _answer(self, sentence: Sentence, query: Query) -> Answer:
         if not sentence.has_labels:

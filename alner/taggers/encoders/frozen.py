@@ -3,20 +3,19 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import torch
 
-from alner.arrays import Ints
+from alner.arrays import Ints, by_length
 from alner.corpus import Words
 from alner.errors import AlnerError
 from alner.taggers.devices import device_named, out_of_memory
 from alner.taggers.encoders.pretrained import Pretrained
-from alner.taggers.encoders.subwords import Window, padded_ids, pooled
+from alner.taggers.encoders.subwords import Window, pooled
 
-_BATCH = 2048  # subwords
+_BATCH, _CPU_BATCH = 2048, 512  # subwords
 _LESS_MEMORY = "Set device=cpu, or choose a smaller model.encoder."
 
 
@@ -54,18 +53,16 @@ class Encoder(Pretrained):
 
     @out_of_memory(_LESS_MEMORY)
     def encode(self, words: Words) -> Ints:
-        """[T, size] in bfloat16, held as uint16. Batches are of equal length, so no padding is computed."""
-        vectors = torch.empty(len(words.ids), self.size, dtype=torch.bfloat16)
-        by_length = sorted(self.subwords.windows(words), key=lambda window: len(window.ids))
-        for length, group in groupby(by_length, key=lambda window: len(window.ids)):
-            windows, rows = list(group), max(1, _BATCH // length)
-            for batch in (windows[first : first + rows] for first in range(0, len(windows), rows)):
-                tokens = np.concatenate([window.tokens for window in batch])
-                vectors[tokens] = self._pooled(batch).to("cpu", torch.bfloat16)
+        """[T, size] in bfloat16, held as uint16. A batch has windows of like length, so little padding is computed."""
+        vectors = torch.empty(words.size, self.size, dtype=torch.bfloat16)
+        windows = list(self.subwords.windows(words))
+        lengths = np.array([len(window.ids) for window in windows])
+        for rows in by_length(lengths, _CPU_BATCH if self._device.type == "cpu" else _BATCH):
+            batch = [windows[row] for row in rows]
+            vectors[np.concatenate([window.tokens for window in batch])] = self._pooled(batch).to("cpu", torch.bfloat16)
         return vectors.view(torch.uint16).numpy()
 
     @torch.no_grad()
     def _pooled(self, batch: list[Window]) -> torch.Tensor:
-        ids = torch.from_numpy(padded_ids(batch, 0)).to(self._device)
-        states = self.model(input_ids=ids, output_hidden_states=True).hidden_states
+        states = self.model(**self.subwords.inputs(batch, self._device), output_hidden_states=True).hidden_states
         return pooled(torch.cat([states[layer] for layer in self.layers], dim=-1), batch)

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -11,6 +12,7 @@ from typing import Any
 
 import torch
 
+from alner import downloads
 from alner.errors import AlnerError
 from alner.storage import user_path
 from alner.taggers.encoders.subwords import Subwords
@@ -35,16 +37,14 @@ class Pretrained:
 
     @cached_property
     def revision(self) -> str:
-        """The Hub's commit, or a hash of the folder's files."""
-        if not Path(self.name).is_dir():
+        """The Hub's commit, also for an unchanged download of it; or else a hash of the folder's files."""
+        if self._local is None:
             return self._folder.name
-        digest = hashlib.sha256()
-        for path in sorted(path for path in Path(self.name).iterdir() if path.is_file() and path.name[0] != "."):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        if self._wanted_revision not in (None, digest.hexdigest()):
-            raise AlnerError(f"The files in {self.name} are not those that the model was trained with. Restore them.")
-        return digest.hexdigest()
+        digest, note = _digest(self._local), downloads.note_in(self._local)
+        revision = note["revision"] if note.get("sha256") == digest else digest
+        if self._wanted_revision not in (None, revision):
+            raise AlnerError(f"The files in {self._local} are not those that the model was trained with. Restore them.")
+        return revision
 
     @cached_property
     def config(self) -> Any:
@@ -74,11 +74,23 @@ class Pretrained:
         config.num_hidden_layers = depth or config.num_hidden_layers
         return self._load(AutoModel, config=config, dtype=torch.float32)
 
+    def copy_to(self, folder: Path) -> None:
+        """All that is needed to load it, once it has been seen to load."""
+        _ = self.subwords, self.new_model()
+        for path in _files(self._folder):
+            shutil.copyfile(path, folder / path.name)
+        downloads.write_note(folder, encoder=self.name, revision=self.revision, sha256=_digest(folder))
+
+    @cached_property
+    def _local(self) -> Path | None:
+        named = Path(self.name)
+        return named if named.is_dir() else downloads.find(encoder=self.name, revision=self._wanted_revision)
+
     @cached_property
     def _folder(self) -> Path:
         """Where the files are, or will be. A revision that was downloaded once is kept to."""
-        if Path(self.name).is_dir():
-            return Path(self.name)
+        if self._local:
+            return self._local
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         try:
@@ -94,7 +106,7 @@ class Pretrained:
         """From local files first: without a network, asking the Hub takes minutes to fail."""
         options |= {"revision": self.revision, "trust_remote_code": False}
         cause: object = "some of its files are missing"
-        for source in dict.fromkeys((str(self._folder), self.name)):
+        for source in [str(self._folder)] if self._local else [str(self._folder), self.name]:
             try:
                 with _quiet():
                     loaded = kind.from_pretrained(source, **options)
@@ -109,8 +121,21 @@ class Pretrained:
         reason = re.split(r"\n|\. ", str(cause).strip())[0]
         return AlnerError(
             f"The encoder {self.name!r} could not be downloaded or opened ({reason}). Check its name and the network, "
-            "or give its folder with model.encoder or --encoder. model=feature_crf needs no download."
+            "or give the folder that `alner download` made, with model.encoder or --encoder. "
+            "model=feature_crf needs no download."
         )
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.iterdir() if p.is_file() and p.name[0] != "." and p.name != downloads.NOTE)
+
+
+def _digest(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in _files(folder):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 @contextmanager

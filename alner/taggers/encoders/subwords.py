@@ -23,13 +23,6 @@ class Window(NamedTuple):
         return self.first + np.arange(len(self.edges) - 1)
 
 
-def padded_ids(batch: list[Window], padding: int) -> Ints:
-    ids = np.full((len(batch), max(len(window.ids) for window in batch)), padding)
-    for row, window in zip(ids, batch, strict=True):
-        row[: len(window.ids)] = window.ids
-    return ids
-
-
 def pooled(states: torch.Tensor, batch: list[Window]) -> torch.Tensor:
     """[tokens, D] from [windows, subwords, D]: the mean over each token's subwords."""
     own = np.concatenate([row * states.shape[1] + np.arange(w.edges[0], w.edges[-1]) for row, w in enumerate(batch)])
@@ -48,7 +41,7 @@ class Subwords:
         self._room = positions - len(self._before) - len(self._after)
         self._context = self._room // 4
         self._unknown = tokenizer.unk_token_id or 0
-        self.padding = tokenizer.pad_token_id or 0
+        self._padding = tokenizer.pad_token_id or 0
 
     def lengths(self, words: Words) -> Ints:
         """[S] In subwords, with the special tokens of one window."""
@@ -68,6 +61,17 @@ class Subwords:
                 inside = ids[edges[start + left] : edges[start + right]]
                 own = edges[start + first : start + last + 1] - edges[start + left] + len(self._before)
                 yield Window(np.concatenate([self._before, inside, self._after]), start + first, own)
+
+    def inputs(self, batch: list[Window], device: torch.device) -> dict[str, torch.Tensor]:
+        """The encoder's arguments, padded."""
+        lengths = np.array([len(window.ids) for window in batch])
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        ids = np.full(mask.shape, self._padding)
+        ids[mask] = np.concatenate([window.ids for window in batch])
+        return {
+            "input_ids": torch.from_numpy(ids).to(device),
+            "attention_mask": torch.from_numpy(mask).long().to(device),
+        }
 
     def _pieces(self, vocabulary: list[str]) -> list[list[int]]:
         """Every word has one subword at least, and no more than a quarter of a window."""

@@ -77,8 +77,8 @@ class FeatureCRF(SparseTagger):
         return self._posterior(self._weights, self._word_scores(words), words, self._vectors(words))
 
     def posteriors(self, words: Words) -> Iterator[Distribution]:
-        """Each distinct word is scored once for all chunks."""
-        words = words.compact()
+        """Each distinct word is scored once for all chunks. Many sentences use most of their vocabulary anyway."""
+        words = words if words.size > 8 * len(words.vocabulary) else words.compact()
         word_scores = self._word_scores(words)
         return (
             self._posterior(self._weights, word_scores, chunk, self._vectors(chunk)) for chunk in words.chunks(CHUNK)
@@ -112,16 +112,17 @@ class FeatureCRF(SparseTagger):
 
     def _vectors(self, words: Words) -> Ints:
         """[T, D] in bfloat16."""
-        return np.empty((len(words.ids), 0), dtype=np.uint16)
+        return np.empty((words.size, 0), dtype=np.uint16)
 
 
 class FrozenTransformerCRF(FeatureCRF):
     """The sparse features, and a pretrained encoder's word vectors, standardised to a length of about `vector_norm`.
 
-    The encoder is never trained, so its vectors are computed once and kept in `cache_dir`.
+    The encoder is never trained, so its vectors are computed once and kept in `cache_dir`, up to `cache_gb`.
     """
 
     name = "frozen_transformer_crf"
+    is_slow = True
     dropout_layers = ("head",)
 
     def __init__(
@@ -133,6 +134,7 @@ class FrozenTransformerCRF(FeatureCRF):
         layers: list[int] | None = None,
         vector_norm: float = 7.0,
         cache_dir: str | None = None,
+        cache_gb: float = 10.0,
         device: str = "auto",
         **options: Any,
     ) -> None:
@@ -140,7 +142,7 @@ class FrozenTransformerCRF(FeatureCRF):
         require_at_least("model.vector_norm", vector_norm, 1e-6)
         self.vector_norm = vector_norm
         self.encoder = Encoder(encoder or default_encoder(self.language), revision, layers, device)
-        self._cache = VectorCache(self.encoder, cache_dir)
+        self._cache = VectorCache(self.encoder, cache_dir, cache_gb)
 
     def load_resources(self) -> None:
         self.encoder.load()

@@ -29,7 +29,7 @@ class LinearLoss:
         self._model, self._words, self._features, self._vectors = model, words, features, vectors
         self._allowed, self._l2 = allowed, l2
         self._margins = margin * ~allowed[:, 0] * (model.tagset.scheme != PLAIN)
-        self._blocks = words.offsets.searchsorted(np.linspace(0, len(words.ids), BLOCKS + 1))
+        self._blocks = words.offsets.searchsorted(np.linspace(0, words.size, BLOCKS + 1))
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
         model, words, weights = self._model, self._words, self._model.view(flat)
@@ -57,7 +57,7 @@ class LinearLoss:
         """A guess at the inverse Hessian's diagonal, from each input's sum of squares."""
         squares = self._model.zeros()
         sparse, dense, transitions = self._model.view(squares)
-        present, tokens = self._features >= 0, len(self._words.ids)
+        present, tokens = self._features >= 0, self._words.size
         counts = np.broadcast_to(np.bincount(self._words.ids)[:, None], present.shape)
         sparse[:] = np.bincount(self._features[present], counts[present])[:, None]
         dense[:] = tokens * vector_norm**2 / max(dense.shape[1], 1)

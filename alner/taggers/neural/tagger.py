@@ -31,6 +31,7 @@ _LESS_MEMORY = "Lower model.batch_tokens, or set device=cpu."
 class NeuralTagger(Tagger):
     """With `warm_start`, a fit goes on from the last one. Without, it starts from the beginning every time."""
 
+    is_slow = True
     dropout_layers = ("all", "head")
 
     def __init__(
@@ -147,7 +148,7 @@ class NeuralTagger(Tagger):
     @out_of_memory(_LESS_MEMORY)
     def _encoded(self, words: Words, with_dropout: bool = False) -> Tensor:
         body, lengths = self._network.body.train(with_dropout), words.lengths
-        vectors = torch.empty(len(words.ids), body.size, device=self.device)
+        vectors = torch.empty(words.size, body.size, device=self.device)
         for rows in by_length(body.lengths(words), _SCORING_BATCHES * self.training.batch_tokens):
             vectors[ranges(words.offsets[rows], lengths[rows])] = body(words.take(rows))
         return vectors

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,7 +10,7 @@ from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_choice
 from alner.storage import Bundle
 from alner.taggers.encoders.pretrained import Pretrained, default_encoder
-from alner.taggers.encoders.subwords import Subwords, padded_ids, pooled
+from alner.taggers.encoders.subwords import Subwords, pooled
 from alner.taggers.neural.network import Body
 from alner.taggers.neural.tagger import NeuralTagger
 
@@ -91,11 +90,7 @@ class _Transformer(Body):
         return self._subwords.lengths(words)
 
     def forward(self, words: Words) -> Tensor:
-        windows = list(self._subwords.windows(words))
-        ids, device = padded_ids(windows, self._subwords.padding), self.model.device
-        mask = np.arange(ids.shape[1]) < np.array([len(window.ids) for window in windows])[:, None]
+        windows, device = list(self._subwords.windows(words)), self.model.device
         with torch.autocast(device.type, torch.bfloat16, enabled=self._mixed_precision):
-            output = self.model(
-                input_ids=torch.from_numpy(ids).to(device), attention_mask=torch.from_numpy(mask).long().to(device)
-            )
+            output = self.model(**self._subwords.inputs(windows, device))
         return pooled(output.last_hidden_state.float(), windows)

@@ -1,0 +1,1 @@
+"""What is in labelled files, and what looks wrong with them."""

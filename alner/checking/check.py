@@ -1,0 +1,58 @@
+"""The whole of `alner check`, as data."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from alner.checking.findings import findings
+from alner.checking.profile import Profile
+from alner.corpus import Corpus, Document
+from alner.corpus.files.source import ReadOptions
+from alner.corpus.reading import Reading
+from alner.corpus.shelf import batches
+from alner.errors import FileError
+
+if TYPE_CHECKING:
+    from alner.checking.suspects import Suspects
+    from alner.taggers import Tagger
+
+_BATCH = 50_000  # tokens
+
+
+def check(
+    paths: Iterable[Path], options: ReadOptions, tagger: "Tagger | None" = None, most: int = 20
+) -> dict[str, Any]:
+    """Each file is read once, a batch at a time."""
+    suspects = None
+    if tagger:
+        from alner.checking.suspects import Suspects
+
+        suspects = Suspects(tagger, most)
+    profiles = []
+    for reading in (Reading(path, options) for path in paths):
+        if tagger and tagger.kind != reading.kind:
+            raise FileError(reading.path, f"this holds {reading.kind}, and the model gives {tagger.kind}. Use another.")
+        profiles.append(_profile(reading, suspects))
+    report: dict[str, Any] = {
+        "files": [profile.to_dict() for profile in profiles],
+        "findings": [finding._asdict() for finding in findings(profiles)],
+    }
+    if suspects:
+        report |= {"suspects": [each._asdict() for each in suspects.worst], "unjudged": suspects.unjudged}
+    return report
+
+
+def _profile(reading: Reading, suspects: "Suspects | None") -> Profile:
+    profile, done = Profile(reading), 0
+
+    def added() -> Iterator[Document]:
+        for document in reading:
+            profile.add(document)
+            yield document
+
+    for batch in map(Corpus, batches(added(), _BATCH)):
+        profile.add_keys(batch)
+        if suspects:
+            suspects.add(batch, lambda row, first=done: profile.place(first + row))  # type: ignore[misc]
+        done += len(batch)
+    return profile

@@ -1,0 +1,48 @@
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from alner.cli.options import To, ToScheme, reads_files, require_apart
+from alner.errors import plain_messages
+
+log = logging.getLogger(__name__)
+
+
+@reads_files
+def convert(
+    reading: dict[str, Any],
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A file or folder of any size, in any format.")],
+    output: Annotated[
+        Path, typer.Argument(help="Ends in .jsonl, .tsv, .csv, .conllu, .parquet or .alner, or has --to.")
+    ],
+    to: To = None,
+    to_scheme: ToScheme = "IOB2",
+    strict: Annotated[bool, typer.Option("--strict", help="Write nothing if the format would lose labels.")] = False,
+) -> None:
+    """Write a corpus in another format, and count what that cannot hold."""
+    from alner.corpus import Document
+    from alner.corpus.files.format import Output
+    from alner.corpus.files.source import ReadOptions
+    from alner.corpus.reading import Reading
+    from alner.corpus.writing import format_for, write_output
+
+    done: Counter[str] = Counter()
+
+    def counted() -> Iterator[Document]:
+        for document in documents:
+            done.update(documents=1, sentences=len(document.breaks) - 1, spans=len(document.spans))
+            yield document
+
+    with plain_messages():
+        require_apart(source, output)
+        target, documents = format_for(output, to), Reading(source, ReadOptions(**reading))
+        write_output(Output(output, counted(), documents.kind, documents.language, to_scheme), target, strict)
+        documents.notes.warn()
+        for message, count in documents.notes.unread.items():
+            log.warning("%s: alner does not read %s.", source, message.format(f"{count:,}"))
+    sizes = ", ".join(f"{count:,} {name}" for name, count in done.items())
+    print(f"Read {sizes} as {documents.format.name}, and wrote {output} as {target.name}")

@@ -1,0 +1,136 @@
+"""Documents as flat arrays in one memory-mapped Arrow file: a record of one row, with a list for each array."""
+
+import json
+import mmap
+import tempfile
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import chain, count
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from alner.arrays import Ints, offsets_of
+from alner.corpus.document import Document, Span
+from alner.corpus.shelf import Lazy, Listed, Shelf, batches
+from alner.corpus.words import Words
+from alner.errors import FileError
+from alner.storage import check_version
+
+VERSION = 1
+MOST_IN_MEMORY = 500_000  # tokens
+_BATCH = 50_000  # tokens
+
+
+class Columnar(Lazy):
+    """Only the pages that are read take memory, and processes share them."""
+
+    def __init__(self, file: IO[bytes], path: Path) -> None:
+        import pyarrow as pa
+
+        try:
+            mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            record = pa.ipc.open_file(mapped).get_batch(0)
+            self.about: dict[str, Any] = json.loads((record.schema.metadata or {})[b"alner"])
+        except (ValueError, KeyError, OSError):
+            raise FileError(path, "this is no pool of alner's, or it is cut off. Convert its source again.") from None
+        check_version(self.about.get("format_version"), VERSION, path)
+        self._arrays = {name: record[name].values.to_numpy() for name in record.schema.names}
+        super().__init__(self._arrays["firsts"])
+        self.id_keys, self.label_keys = self._arrays["id_keys"], self._arrays["label_keys"]
+
+    @cached_property
+    def words(self) -> Words:
+        return self._words("words")
+
+    @cached_property
+    def labels(self) -> Words:
+        return self._words("labels")
+
+    def _words(self, name: str) -> Words:
+        vocabulary, *arrays = (self._arrays[f"{name}.{part}"] for part in ("vocabulary", "ids", "offsets", "keys"))
+        return Words.flat(json.loads(vocabulary.tobytes()), *arrays)
+
+    def _load(self, number: int) -> Document:
+        start, end = self._arrays["records.offsets"][number : number + 2]
+        id, text, spans, gaps, meta, names, details = json.loads(self._arrays["records"][start:end].tobytes())
+        breaks = self._arrays["words.offsets"][self.firsts[number] : self.firsts[number + 1] + 1]
+        tokens = self._arrays["tokens"][2 * breaks[0] : 2 * breaks[-1]].reshape(-1, 2).astype(np.int64)
+        labels = tuple(Span(*span) for span in spans), tuple(map(tuple, gaps))
+        details = {Span(*span): fields for span, fields in details}
+        return Document(id, text, tokens, breaks - breaks[0], *labels, meta, tuple(names), details)
+
+
+def shelved(documents: Iterable[Document]) -> Shelf:
+    """In memory if they are few, and otherwise in a temporary file that has no name, and goes with the process."""
+    rest = iter(documents)
+    first = deque(next(batches(rest, MOST_IN_MEMORY), []))
+    if (following := next(rest, None)) is None:
+        return Listed(first)
+    with tempfile.TemporaryFile() as file:
+        write_columnar(chain((first.popleft() for _ in range(len(first))), [following], rest), file, {})
+        return Columnar(file, Path(tempfile.gettempdir()))
+
+
+def write_columnar(documents: Iterable[Document], file: IO[bytes], about: dict[str, Any]) -> None:
+    """Each array is gathered in a temporary file, so that memory holds only the vocabulary and one batch."""
+    import pyarrow as pa
+
+    with ExitStack() as stack:
+        spool = _Spool(stack)
+        places: dict[str, dict[str, int]] = {name: defaultdict(count().__next__) for name in ("words", "labels")}
+        for shelf in map(Listed, chain([[]], batches(documents, _BATCH))):
+            records = [_record(document) for document in shelf]
+            spool.add("records", np.frombuffer(b"".join(records), dtype=np.uint8))
+            spool.add_offsets("records.offsets", offsets_of([len(record) for record in records]))
+            spool.add("tokens", np.concatenate([np.empty((0, 2), int), *(d.tokens for d in shelf)]).astype(np.int32))
+            spool.add_offsets("firsts", shelf.firsts)
+            spool.add("id_keys", shelf.id_keys)
+            spool.add("label_keys", shelf.label_keys)
+            for name, words in {"words": shelf.words, "labels": shelf.labels}.items():
+                spool.add(f"{name}.ids", np.array([places[name][w] for w in words.vocabulary], np.int32)[words.source])
+                spool.add_offsets(f"{name}.offsets", words.offsets)
+                spool.add(f"{name}.keys", words.keys)
+        for name, vocabulary in places.items():
+            spool.add(f"{name}.vocabulary", np.frombuffer(_encoded(list(vocabulary)), dtype=np.uint8))
+        columns = {name: pa.LargeListArray.from_arrays([0, len(a)], a) for name, a in spool.arrays().items()}
+        record = pa.record_batch(columns, metadata={"alner": json.dumps({"format_version": VERSION, **about})})
+        with pa.ipc.new_file(file, record.schema) as writer:
+            writer.write_batch(record)
+    file.flush()
+
+
+class _Spool:
+    def __init__(self, stack: ExitStack) -> None:
+        self._files: dict[str, IO[bytes]] = defaultdict(lambda: stack.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
+        self._types: dict[str, np.dtype] = {}
+        self._ends: dict[str, int] = {}
+
+    def add(self, name: str, array: Ints) -> None:
+        self._types[name] = array.dtype
+        self._files[name].write(array.tobytes())
+
+    def add_offsets(self, name: str, offsets: Ints) -> None:
+        """They count on from the last ones."""
+        self.add(name, offsets[1:] + self._ends[name] if name in self._ends else offsets)
+        self._ends[name] = self._ends.get(name, 0) + int(offsets[-1])
+
+    def arrays(self) -> dict[str, Ints]:
+        return {
+            name: np.memmap(file, self._types[name], "r") if file.tell() else np.empty(0, self._types[name])
+            for name, file in self._files.items()
+        }
+
+
+def _record(d: Document) -> bytes:
+    return _encoded([d.id, d.text, d.spans, d.unlabelled, d.meta, d.names, list(d.details.items())])
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=int).encode
+
+
+def _encoded(value: object) -> bytes:
+    return _encode(value).encode(errors="surrogatepass")

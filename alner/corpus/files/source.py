@@ -1,0 +1,198 @@
+"""A file that is being read, as lines or as records, a piece at a time."""
+
+import codecs
+import gzip
+import logging
+import re
+import zlib
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TextIO
+
+from alner.corpus import limits
+from alner.corpus.document import Kind
+from alner.corpus.files import records
+from alner.errors import AlnerError, FileError
+
+log = logging.getLogger(__name__)
+
+_HEAD_LINES, _HEAD_CHARACTERS, _HEAD_RECORDS = 20_000, 1_000_000, 100
+_BLOCK = 1 << 18  # characters
+_DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None
+    language: str = "en"
+    encoding: str = "utf-8"
+    scheme: str | None = None
+    token_column: int | str | None = None
+    tag_column: int | str | None = None
+    text_column: int | str | None = None
+
+
+@dataclass
+class Notes:
+    """What reading has met, to be said once with a count. A message has `{}` for its number."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    firsts: dict[str, str] = field(default_factory=dict)
+    """Where each was first met."""
+    unread: Counter[str] = field(default_factory=Counter)
+    """What the file holds besides text and spans. That matters only to a conversion."""
+
+    def messages(self) -> list[str]:
+        return [f"{self.firsts[message]}: {message.format(f'{count:,}')}" for message, count in self.counts.items()]
+
+    def warn(self) -> None:
+        for message in self.messages():
+            log.warning("%s", message)
+
+
+class Source:
+    """`name` is its path within the folder that is read, if it is one of several files."""
+
+    def __init__(self, path: Path, options: ReadOptions, notes: Notes | None = None, name: str | None = None) -> None:
+        self.path, self.options, self.notes, self._name = path, options, notes or Notes(), name
+        self._zipped = path.suffix.lower() == ".gz"
+        self.suffix = suffix_of(path)
+        self.kind: Kind = "spans"
+        """A reader sets it before it gives a document."""
+
+    @property
+    def name(self) -> str:
+        """For a file that is one document."""
+        return re.sub(r"(?i)(\.(?:txt|ann|xmi|zip|json))?(\.gz)?$", "", self._name or self.path.name)
+
+    def numbered(self, number: int) -> str:
+        """For a document that has no id."""
+        return f"{self._name}#{number}" if self._name else str(number)
+
+    def error(self, message: str, line: int | None = None) -> FileError:
+        return FileError(self.path, message, line)
+
+    @contextmanager
+    def at(self, line: int | None) -> Iterator[None]:
+        """A ValueError within is a fault of that line."""
+        try:
+            yield
+        except FileError:
+            raise
+        except ValueError as error:
+            raise self.error(str(error), line) from None
+
+    def warn(self, message: str, count: int = 1, line: int | None = None) -> None:
+        if count:
+            self.notes.firsts.setdefault(message, f"{self.path}{f', from line {line}' if line else ''}")
+            self.notes.counts[message] += count
+
+    def leave_unread(self, message: str, count: int = 1) -> None:
+        if count:
+            self.notes.unread[message] += count
+
+    def pieces(self, size: int) -> Iterator[str]:
+        """The text, exactly: lines with their ends, and longer ones cut after `size` characters."""
+        if self.suffix == ".xlsx":
+            yield from records.of_sheet(self)
+            return
+        number = 1
+        try:
+            with self._open(newline="") as file:
+                for piece in iter(partial(file.readline, size), ""):
+                    if "\0" in piece:
+                        raise UnicodeError
+                    yield piece
+                    number += len(piece) < size
+        except UnicodeError as error:
+            number += error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+            remedy = "Save it as UTF-8, or name its encoding, such as cp1252, with data.encoding or --encoding."
+            raise self.error(f"this is not {self.options.encoding} text. {remedy}", number) from None
+        except _DAMAGED:
+            raise self.error("the gzip file is cut off or damaged. Copy it again.", number) from None
+
+    def blocks(self) -> Iterator[tuple[int, list[str]]]:
+        """Runs of lines, each with the number of its first.
+
+        Only CR and LF end a line: a token may hold any other separator that Unicode has.
+        """
+        if self.suffix == ".xlsx":
+            yield from ((number, [row.rstrip("\r\n")]) for number, row in enumerate(records.of_sheet(self), 1))
+            return
+        number = 1
+        try:
+            with self._open(newline=None) as file:
+                while block := file.read(_BLOCK) + file.readline(limits.RECORD + 1):
+                    if "\0" in block:
+                        raise UnicodeError
+                    lines = block.removesuffix("\n").split("\n")
+                    if len(lines[-1]) > limits.RECORD:
+                        message = f"the line has over {limits.RECORD:,} characters. Split it into several."
+                        raise self.error(message, number + len(lines) - 1)
+                    yield number, lines
+                    number += len(lines)
+        except (UnicodeError, *_DAMAGED):
+            deque(self.pieces(_BLOCK), maxlen=0)  # meets the fault again, and knows its line
+            raise
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return chain.from_iterable(enumerate(lines, first) for first, lines in self.blocks())
+
+    def text(self, most: int) -> str:
+        parts, size = [], 0
+        for piece in self.pieces(most + 1):
+            parts.append(piece)
+            if (size := size + len(piece)) > most:
+                raise self.error(f"the document has over {most:,} characters. Split it into several.")
+        return "".join(parts)
+
+    def records(self) -> Iterator[tuple[int, Any]]:
+        """The values of JSON Lines or of a JSON array, with their lines; or the rows of a parquet file."""
+        return records.of_parquet(self) if self.suffix == ".parquet" else records.of_json(self)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, by which a format is recognised."""
+        lines, size = [], 0
+        if self.path.is_file() and self.suffix not in (".parquet", ".zip", ".alner"):
+            for piece in islice(self.pieces(_HEAD_CHARACTERS), _HEAD_LINES):
+                lines.append(piece.rstrip("\r\n"))
+                if (size := size + len(piece)) >= _HEAD_CHARACTERS:
+                    break
+        return lines
+
+    @cached_property
+    def start(self) -> str:
+        """The first characters, without white space."""
+        return "".join(line[:200] for line in islice(filter(str.strip, self.head), 4)).translate({32: None, 9: None})
+
+    @cached_property
+    def first_records(self) -> list[Any]:
+        """By which a format is recognised. There are none unless this looks like JSON or parquet."""
+        found: list[Any] = []
+        if self.suffix in records.SUFFIXES or self.start.startswith(('{"', '[{"', '[["')):
+            with suppress(FileError):  # its reader will meet the fault again
+                found.extend(record for _, record in islice(self.records(), _HEAD_RECORDS))
+        return found
+
+    @cached_property
+    def first_objects(self) -> list[dict[str, Any]]:
+        """With their keys in lower case."""
+        return [{k.strip().lower(): v for k, v in r.items()} for r in self.first_records if isinstance(r, dict)]
+
+    def _open(self, newline: str | None) -> TextIO:
+        try:
+            encoding = "utf-8-sig" if codecs.lookup(name := self.options.encoding).name == "utf-8" else name
+            return (gzip.open if self._zipped else open)(self.path, "rt", encoding=encoding, newline=newline)  # type: ignore[operator]
+        except LookupError:
+            raise AlnerError(f"There is no encoding {name!r}. Give one such as utf-8, cp1252 or utf-16.") from None
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and the one before `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -1,0 +1,172 @@
+"""Column files (CoNLL): a token a line, and a blank line between sentences, or a column of sentence ids."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+from alner.corpus import limits
+from alner.corpus.document import Document, Sentence
+from alner.corpus.files import tagged
+from alner.corpus.files.column_layout import DOCUMENT_START, TITLE_LINES, Layout, cells, find_layout, has_token_rows
+from alner.corpus.files.format import Format, Output
+from alner.corpus.files.losses import Holds
+from alner.corpus.files.source import Source
+from alner.corpus.files.tagged import NO_TAG, TaggedSentence
+from alner.corpus.schemes import OUTSIDE
+from alner.corpus.shelf import batches
+
+NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(\S.*?)\s*$)?")
+SENTENCE_ID = re.compile(r"#\s*sent_id\s*=\s*(\S.*?)\s*$", re.IGNORECASE)
+
+_COMMENT = re.compile(r"#\s*[\w.]+\s*=\s")
+_SUSPICIOUS_LENGTH = 300
+_LOOK_AHEAD = 200_000  # tokens
+
+
+class Conll(Format):
+    name, suffixes, vagueness = "conll", (".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio", ".bmes"), 3
+    holds = Holds.GAPS | Holds.SELF_TAGS | Holds.KIND | Holds.TOKENS
+
+    def recognises(self, source: Source) -> bool:
+        options = source.options
+        if source.suffix in (*self.suffixes, ".csv", ".xlsx") and source.suffix != ".txt":
+            return source.path.is_file()
+        chosen = any(value is not None for value in (options.scheme, options.token_column, options.tag_column))
+        return bool(source.head) and (chosen or source.start.startswith(DOCUMENT_START) or has_token_rows(source))
+
+    def read(self, source: Source) -> Iterator[Document]:
+        layout = find_layout(source)
+        used = {layout.token, layout.tag, layout.sentence, layout.document, 0 if layout.numbered else None} - {None}
+        source.leave_unread("{} further columns", layout.width - len(used))
+        return tagged.documents(source, sentences(source, layout), source.options.scheme)
+
+    def lines(self, output: Output) -> Iterator[str]:
+        """If tokens were self-tagged, a third column gives each one's source."""
+        rest = iter(output.documents)
+        first = next(batches(rest, _LOOK_AHEAD), [])
+        marked, with_sources = (any(map(test, first)) for test in (_has_sentences, _has_self_tags))
+        for document in chain(first, rest):
+            if marked := marked or _has_sentences(document):
+                yield f"{DOCUMENT_START}\t{OUTSIDE}\n\n"
+            lost = len(document.meta.get("self_tagged", ())) * (not with_sources)
+            output.losses.of_labels["{} self-tagged ranges will look like a person's work"] += lost
+            yield from (_written(sentence, output, with_sources) for sentence in document.sentences)
+
+
+def sentences(source: Source, layout: Layout) -> Iterator[TaggedSentence | str]:
+    """And at the start of each document its name, which may be empty."""
+    rows: list[tuple[str, str, int]] = []
+    sentence_id = document_id = ""
+    for number, row in chain(_rows(source, layout), [(0, _Break(None))]):
+        if isinstance(row, TaggedSentence):
+            yield replace(row, name=sentence_id) if sentence_id else row
+            sentence_id = ""
+            continue
+        if isinstance(row, _Name):
+            sentence_id = sentence_id if rows else row.name
+            continue
+        if isinstance(row, _Break):
+            yield from _sentence(source, rows, sentence_id)
+            rows, sentence_id = [], "" if rows else sentence_id
+            yield from [] if row.document is None else [row.document]
+            continue
+        if layout.sentence is not None or layout.document is not None:
+            own, document = ("" if column is None else row[column] for column in (layout.sentence, layout.document))
+            if own not in ("", sentence_id) or document not in ("", document_id):
+                yield from _sentence(source, rows, sentence_id)
+                yield from [document] if document not in ("", document_id) else []
+                rows, sentence_id, document_id = [], own, document or document_id
+        rows.append((row[layout.token], NO_TAG if layout.tag is None else row[layout.tag], number))
+        if len(rows) > limits.SENTENCE:
+            tagged.require_short(source, len(rows), rows[0][2])
+
+
+class _Break(NamedTuple):
+    document: str | None
+    """The name of the one that starts here, if any does."""
+
+
+class _Name(NamedTuple):
+    name: str
+
+
+def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str] | _Break | _Name | TaggedSentence]]:
+    """A sentence that has only plain rows comes whole, which is several times as fast."""
+    separator, width, in_sentence = layout.separator, layout.width, False
+    cell = rf'[^ \t\n"{separator}]++'
+    are_plain = re.compile(rf"(?:(?!#|{DOCUMENT_START}){cell}(?:[{separator}]{cell}){{{width - 1}}}\n)++").fullmatch
+    has_ids = layout.sentence is not None or layout.document is not None
+    for first, lines in _runs(source, layout.first_line):
+        is_whole = not (in_sentence or has_ids or lines[-1]) and len(lines) <= _SUSPICIOUS_LENGTH
+        if is_whole and layout.tag is not None and are_plain("\n".join(lines)):
+            flat, numbers = separator.join(lines[:-1]).split(separator), range(first, first + len(lines) - 1)
+            yield first, TaggedSentence(flat[layout.token :: width], flat[layout.tag :: width], numbers)
+            continue
+        for number, line in enumerate(lines, first):
+            if (row := _row(source, layout, number, line, in_sentence)) is not None:
+                in_sentence = isinstance(row, list) or (in_sentence and isinstance(row, _Name))
+                yield number, row
+
+
+def _runs(source: Source, skipped: int) -> Iterator[tuple[int, list[str]]]:
+    """Lines up to and with an empty one, or to the end of a block, with the number of the first."""
+    for first, lines in source.blocks():
+        start, closed = max(skipped + 1 - first, 0), [*lines, ""]
+        while start < len(lines):
+            end = closed.index("", start) + 1
+            yield first + start, lines[start:end]
+            start = end
+
+
+def _row(
+    source: Source, layout: Layout, number: int, line: str, in_sentence: bool
+) -> list[str] | _Break | _Name | None:
+    if not (row := cells(line, layout.separator)):
+        return _Break(None) if layout.sentence is None else None
+    new_document = NEW_DOCUMENT.match(line) if line.startswith("# ") or layout.numbered else None
+    if new_document or row[0].startswith(DOCUMENT_START):
+        return _Break((new_document and new_document[1]) or "")
+    if _is_comment(line, row, layout, between_sentences=not in_sentence):
+        return _Name(named[1]) if (named := SENTENCE_ID.match(line)) else None
+    if len(row) != layout.width or not row[layout.token]:
+        found = f"this row has {sum(map(bool, row))} of the file's {layout.description}"
+        raise source.error(f"{found}. Give it a token and a tag, or delete it.", number)
+    return row
+
+
+def _sentence(source: Source, rows: list[tuple[str, str, int]], name: str) -> list[TaggedSentence]:
+    if not rows:
+        return []
+    words, tags, lines = zip(*rows, strict=True)
+    if len(rows) > _SUSPICIOUS_LENGTH and len(source.head) - len(rows) <= TITLE_LINES:
+        source.warn("all {} tokens are one sentence. Put a blank line between sentences.", len(rows))
+    return [TaggedSentence(words, tags, lines, name)]
+
+
+def _is_comment(line: str, row: list[str], layout: Layout, between_sentences: bool) -> bool:
+    """`#` and hashtags are tokens. A comment is a line with `#` and a space that cannot be a token's row."""
+    if not line.startswith("#") or layout.sentence is not None:
+        return False
+    misfit = between_sentences and line.startswith("# ") and (len(row) != layout.width or layout.width == 1)
+    return layout.numbered or misfit or bool(between_sentences and _COMMENT.match(line))
+
+
+def _has_sentences(document: Document) -> bool:
+    return len(document.breaks) > 2
+
+
+def _has_self_tags(document: Document) -> bool:
+    return "self_tagged" in document.meta
+
+
+def _written(sentence: Sentence, output: Output, with_sources: bool) -> str:
+    tokens, words, tags, _ = output.rows(sentence)
+    sources = [[sentence.document.source_at(sentence.start + start) for start in tokens[:, 0]]] if with_sources else []
+    return "".join("\t".join(map(_cell, row)) + "\n" for row in zip(words, tags, *sources, strict=True)) + "\n"
+
+
+def _cell(text: str) -> str:
+    text = re.sub(r"[\t\r\n]", " ", text)
+    return '"' + text.replace('"', '""') + '"' if len(text) > 2 and text[0] == text[-1] == '"' else text

@@ -1,0 +1,103 @@
+"""Label Studio's JSON export, whole or as JSON-MIN. Predictions and cancelled annotations are no labels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from alner.corpus.document import Document, Span
+from alner.corpus.files import offsets
+from alner.corpus.files.format import Format, Output, fields_for_others, json_lines
+from alner.corpus.files.losses import Holds, is_labelled
+from alner.corpus.files.source import Source
+from alner.corpus.files.text_column import text_column
+
+Record = dict[str, Any]
+
+
+class LabelStudio(Format):
+    name = "label_studio"
+    holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS | Holds.FIELDS
+
+    def recognises(self, source: Source) -> bool:
+        tasks = [task for task in source.first_objects if "format_version" not in task]
+        return any((isinstance(task.get("data"), dict) and "text" not in task) or _regions(task) for task in tasks)
+
+    def read(self, source: Source) -> Iterator[Document]:
+        column = text_column(source, [_data(task) for task in source.first_objects]).strip().lower()
+        for number, (line, given) in enumerate(source.records(), 1):
+            with source.at(line):
+                task = offsets.with_known_names(given, ("id", "data", "annotations", "completions", "predictions"))
+                data = offsets.with_known_names(_data(task), ("id", column))
+                text = offsets.checked_text(data.get(column))
+                values, about = _annotation(source, line, task)
+                spans = None if values is None else dict(pair for value in values for pair in _spans(text, value))
+                meta = offsets.further_fields(data, "id", column, "lead_time", *_regions(data)) | about
+                name = offsets.id_of(data if "id" in data else task, source, number)
+                document = offsets.document(source, line, name, text, spans, meta=meta)
+            yield document
+
+    def lines(self, output: Output) -> Iterator[str]:
+        return json_lines((_task(document, output) for document in output.documents), output.path, as_array=True)
+
+
+def _data(task: Record) -> Record:
+    return task["data"] if isinstance(task.get("data"), dict) else task
+
+
+def _regions(task: Record) -> list[str]:
+    """JSON-MIN has each control's regions under its name."""
+    lists = {key: value for key, value in task.items() if isinstance(value, list) and value}
+    return [key for key, own in lists.items() if all(isinstance(v, dict) and {"start", "labels"} <= {*v} for v in own)]
+
+
+def _annotation(source: Source, line: int, task: Record) -> tuple[list[Any] | None, Record]:
+    """The regions of the ground truth, or else of the last annotation; and who took how long."""
+    if _data(task) is task:
+        values = [value for key in _regions(task) for value in task[key]]
+        return values if values or task.get("annotation_id") else None, _about(task)
+    given = _objects(task, "annotations") + _objects(task, "completions")
+    done = [annotation for annotation in given if not annotation.get("was_cancelled")]
+    source.leave_unread("{} predictions", len(offsets.listed(task, "predictions")))
+    if not done:
+        source.warn("{} tasks were skipped or never annotated. Their text is kept, unlabelled.", "annotations" in task)
+        return None, {}
+    source.warn("{} further annotations of a task are left out for its ground truth or last one.", len(done) - 1, line)
+    chosen = next((annotation for annotation in done if annotation.get("ground_truth")), done[-1])
+    values = [result.get("value") for result in _objects(chosen, "result")]
+    regions = [value for value in values if isinstance(value, dict) and "labels" in value]
+    source.leave_unread("{} results that are no spans, such as relations and choices", len(values) - len(regions))
+    return regions, _about(chosen)
+
+
+def _objects(record: Record, key: str) -> list[Record]:
+    if not all(isinstance(item, dict) for item in offsets.listed(record, key)):
+        raise ValueError(f"`{key}` does not hold objects. Export the project as JSON.")
+    return offsets.listed(record, key)
+
+
+def _about(annotation: Record) -> Record:
+    who = annotation.get("completed_by")
+    fields = {"seconds": annotation.get("lead_time"), "annotator": who.get("email") if isinstance(who, dict) else who}
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _spans(text: str, value: Record) -> Iterator[tuple[Span, Record]]:
+    for label in offsets.listed(value, "labels"):
+        yield offsets.span_at(text, value.get("start"), value.get("end"), label, value.get("text")), {}
+
+
+def _task(document: Document, output: Output) -> Record:
+    """For a labelling config with <Text name="text" value="$text"/> and <Labels name="label" toName="text">."""
+    results = [
+        {
+            "id": f"span{number}",
+            "from_name": "label",
+            "to_name": "text",
+            "type": "labels",
+            "value": {"start": start, "end": end, "text": document.text[start:end], "labels": [label]},
+        }
+        for number, (start, end, label) in enumerate(document.spans, 1)
+    ]
+    fields = fields_for_others(document, "lead_time")
+    annotation = {"result": results} | ({"lead_time": fields.pop("seconds")} if "seconds" in fields else {})
+    labels = {"predictions" if output.is_predicted else "annotations": [annotation]} if is_labelled(document) else {}
+    return {"data": {"id": document.id, "text": document.text, **fields}, **labels}

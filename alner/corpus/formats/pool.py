@@ -1,0 +1,40 @@
+"""alner's columnar file, which holds all that JSON Lines does, and opens at once whatever its size."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from alner.corpus.columnar import Columnar, write_columnar
+from alner.corpus.document import Document
+from alner.corpus.files.format import Format, Output
+from alner.corpus.files.losses import Holds
+from alner.corpus.files.source import Source
+from alner.corpus.reading import with_unique_ids
+from alner.errors import FileError
+from alner.storage import replacing
+
+
+class Pool(Format):
+    name, suffixes = "alner", (".alner",)
+    holds = ~Holds(0)
+
+    def recognises(self, source: Source) -> bool:
+        return source.suffix in self.suffixes and source.path.is_file()
+
+    def read(self, source: Source) -> Iterator[Document]:
+        with source.path.open("rb") as file:
+            shelf = Columnar(file, source.path)
+        source.kind = shelf.about["kind"]
+        if source.options.language == "en":
+            source.options = replace(source.options, language=shelf.about["language"])
+        return iter(shelf)
+
+    def write(self, output: Output) -> None:
+        if output.path.suffix.lower() == ".gz":
+            raise FileError(output.path, "a pool is memory-mapped, so it cannot be compressed. Leave out .gz.")
+
+        def repeated() -> None:
+            output.losses.others["{} documents repeat an earlier id, and get a number after theirs"] += 1
+
+        with replacing(output.path) as draft, draft.open("wb") as file:
+            about = {"kind": output.kind, "language": output.language}
+            write_columnar(with_unique_ids(output.documents, repeated), file, about)

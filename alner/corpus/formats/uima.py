@@ -1,0 +1,121 @@
+"""A UIMA CAS as INCEpTION exports it: XMI beside its TypeSystem.xml, the zip of those two, or JSON."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from alner.corpus import limits
+from alner.corpus.alignment import complement
+from alner.corpus.document import Document, Span
+from alner.corpus.files import offsets
+from alner.corpus.files.format import Format
+from alner.corpus.files.source import Source
+from alner.corpus.segmentation import breaks_at
+
+_TYPES = "TypeSystem.xml"
+_DKPRO = "de.tudarmstadt.ukp.dkpro.core.api"
+_ENTITY, _CUSTOM = f"{_DKPRO}.ner.type.NamedEntity", "webanno.custom."
+
+
+class Uima(Format):
+    name, suffixes = "uima", (".xmi", ".zip")
+
+    def recognises(self, source: Source) -> bool:
+        is_json = source.start.startswith(('{"%TYPES"', '{"%FEATURE_STRUCTURES"', '{"%HEADER"', '{"%VIEWS"'))
+        return source.suffix in self.suffixes or is_json or bool(re.match(r"(<\?xml[^>]*>)?<xmi:XMI", source.start))
+
+    def is_companion(self, path: Path) -> bool:
+        return path.name.lower() == _TYPES.lower()
+
+    def read(self, source: Source) -> Iterator[Document]:
+        content, types = _unpacked(source) if source.suffix == ".zip" else (source.text(limits.RECORD), None)
+        cas = _cas(source, content, types or next(map(Path.read_bytes, _beside(source.path)), None))
+        with source.at(None):
+            text = offsets.checked_text(cas.sofa_string)
+        layer, feature = _layer(source, cas)
+        spans: dict[Span, dict[str, Any]] = {}
+        untyped = []
+        for mention in _select(cas, layer):
+            label = mention.get(feature)
+            try:
+                span = offsets.span_at(text, mention.begin, mention.end, label or "?")
+            except ValueError as error:
+                raise source.error(str(error), _line_of(mention, content)) from None
+            spans |= {span: {}} if label else {}
+            untyped += [] if label else [span[:2]]
+        source.warn("{} spans have no type, and their text is left unlabelled.", len(untyped))
+        words, sentences = (_select(cas, f"{_DKPRO}.segmentation.type.{name}") for name in ("Token", "Sentence"))
+        with source.at(None):
+            tokens = offsets.ranges([[w.begin, w.end] for w in words], len(text), "Token") if words else None
+            breaks = None if tokens is None or not sentences else breaks_at(tokens, [s.begin for s in sentences])
+            gaps, name = complement(complement(untyped, len(text)), len(text)), source.name
+            document = offsets.document(source, 1, name, text, spans, unlabelled=gaps, tokens=tokens, breaks=breaks)
+        yield document
+
+
+def _beside(path: Path) -> Iterator[Path]:
+    return (types for types in (path.with_name(_TYPES), path.with_name(_TYPES.lower())) if types.is_file())
+
+
+def _unpacked(source: Source) -> tuple[str, bytes | None]:
+    try:
+        with zipfile.ZipFile(source.path) as archive:
+            members = archive.infolist()
+            documents, types = ([m for m in members if m.filename.endswith(end)] for end in (".xmi", _TYPES))
+            if len(documents) == 1 and all(member.file_size <= limits.RECORD for member in members):
+                return archive.read(documents[0]).decode(), archive.read(types[0]) if types else None
+    except (zipfile.BadZipFile, UnicodeError):
+        raise source.error("the zip file is cut off or damaged. Copy it again.") from None
+    raise source.error("this is not the zip of one UIMA document. Unpack it, and give the folder with the documents.")
+
+
+def _cas(source: Source, content: str, types: bytes | None) -> Any:
+    """The library turns UTF-16 offsets into code points."""
+    import cassis
+
+    if "<!DOCTYPE" in content or b"<!DOCTYPE" in (types or b""):
+        raise source.error("XML with a DOCTYPE is not read, since that can name other files. Remove it.")
+    is_xml = content.lstrip().startswith("<")
+    if is_xml and types is None and "/webanno/custom.ecore" in content:
+        raise source.error(f"this has layers of its own, but no description of them. Put {_TYPES} beside it.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about offsets outside the text, which are checked later
+            if not is_xml:
+                return cassis.load_cas_from_json(content, cassis.load_dkpro_core_typesystem(), lenient=True)
+            system = cassis.load_typesystem(io.BytesIO(types)) if types else cassis.load_dkpro_core_typesystem()
+            return cassis.load_cas_from_xmi(io.BytesIO(content.strip().encode()), system, lenient=True)
+    except Exception as error:  # the library raises many unrelated types
+        line = getattr(error, "lineno", None)
+        raise source.error("this is no whole UIMA CAS, or its types do not fit. Export it again.", line) from None
+
+
+def _select(cas: Any, name: str) -> list[Any]:
+    return sorted(cas.select(name), key=lambda item: item.begin) if cas.typesystem.contains_type(name) else []
+
+
+def _layer(source: Source, cas: Any) -> tuple[str, str]:
+    """The chosen one; else the named entities; else the project's only layer of labelled spans."""
+    choices = {
+        f"{kind.name.rpartition('.')[2]}.{feature.name}".lower(): (kind.name, feature.name)
+        for kind in cas.typesystem.get_types()
+        if kind.name == _ENTITY or (kind.name.startswith(_CUSTOM) and kind.get_feature("begin"))
+        for feature in kind.all_features
+        if feature.rangeType.name == "uima.cas.String" and not kind.get_feature("Governor")
+    }
+    used = [name for name, (kind, key) in choices.items() if any(item.get(key) for item in _select(cas, kind))]
+    if (chosen := source.options.tag_column) is None and (len(used) <= 1 or "namedentity.value" in used):
+        source.leave_unread("{} further layers or features", max(len(used) - 1, 0))
+        return choices[used[0]] if len(used) == 1 else (_ENTITY, "value")
+    if str(chosen).lower() not in choices:
+        raise source.error(f"which layer holds the labels? Set --tag-column to one of: {', '.join(used or choices)}.")
+    return choices[str(chosen).lower()]
+
+
+def _line_of(item: Any, content: str) -> int | None:
+    match = re.search(rf'xmi:id="{item.xmiID}"|"%ID"\s*:\s*{item.xmiID}\b', content)
+    return match and content.count("\n", 0, match.start()) + 1

@@ -1,0 +1,152 @@
+"""Reading a file or a folder, in whatever format."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from alner.corpus import limits
+from alner.corpus.alignment import outermost
+from alner.corpus.columnar import Columnar, shelved
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Document, Kind
+from alner.corpus.files.format import Format, formats
+from alner.corpus.files.source import Notes, ReadOptions, Source, suffix_of
+from alner.corpus.segmentation import base_language
+from alner.errors import FileError, require_choice
+from alner.storage import user_path
+
+_ABOUT_THE_DATA = re.compile(r"(?:.*[_.-])?(?:readme|licen[cs]e|copying)(?:\.\w+)?", re.IGNORECASE)
+_NO_TEXT = (".pdf", ".doc", ".docx", ".odt", ".xls", ".ods", ".spacy")
+
+
+def read(
+    path: str | Path,
+    *,
+    format: str | None = None,
+    language: str = "en",
+    encoding: str = "utf-8",
+    scheme: str | None = None,
+    token_column: int | str | None = None,
+    tag_column: int | str | None = None,
+    text_column: int | str | None = None,
+) -> Corpus:
+    """Read a file, or a folder of them. A large corpus is memory-mapped.
+
+    The format, tag scheme and columns are recognised. Columns are chosen by name, or by number from 1.
+    """
+    options = ReadOptions(format, language, encoding, scheme, token_column, tag_column, text_column)
+    reading = Reading(path, options)
+    if reading.format.name == "alner" and reading.source.path == reading.path:
+        with reading.path.open("rb") as file:
+            return Corpus(Columnar(file, reading.path), reading.kind, reading.language)
+    repeats = "{} documents repeat an earlier id, and get a number after theirs, such as ~2."
+    documents = with_unique_ids(_counting_overlaps(reading), lambda: reading.source.warn(repeats))
+    corpus = Corpus(shelved(documents), reading.kind, reading.language)
+    reading.notes.warn()
+    return corpus
+
+
+class Reading:
+    """The documents of a file or folder, which are read once, as they are asked for."""
+
+    def __init__(self, path: str | Path, options: ReadOptions) -> None:
+        self.path, self.notes = user_path(path), Notes()
+        self._options, self._formats = replace(options, language=base_language(options.language)), formats()
+        self.source: Source
+        """The file that is being read."""
+        self.format: Format
+        if options.format is not None:
+            self._options = replace(self._options, format=format_name(options.format))
+            require_choice("The format", format_name(options.format), sorted(self._formats))
+        rest = self._documents()
+        self._all = chain([next(rest)], rest)
+        self.kind: Kind = self.source.kind
+        self.language = self.source.options.language
+
+    def __iter__(self) -> Iterator[Document]:
+        return self._all
+
+    def _documents(self) -> Iterator[Document]:
+        kinds, types, has_text = set[Kind](), set[str](), False
+        for source in self._sources():
+            self.source, self.format = source, self._format_of(source)
+            for document in self.format.read(self.source):
+                kinds.add(kind := self.source.kind)
+                types.update(span.label for span in document.spans)
+                if len(kinds) > 1:
+                    raise self._fault(document, "entities and a tag on every token are mixed. Keep them in two places.")
+                if len(types) > limits.TYPES[kind]:
+                    remedy = "Check which column holds the labels, or merge types."
+                    raise self._fault(document, f"there are over {limits.TYPES[kind]:,} types by here. {remedy}")
+                has_text |= len(document.tokens) > 0
+                yield document
+        if not has_text:
+            raise FileError(self.path, "there are no sentences here. Give a file, or a folder of files, with text.")
+
+    def _fault(self, document: Document, message: str) -> FileError:
+        return self.source.error(message, document.lines[0] if document.lines else None)
+
+    def _sources(self) -> Iterator[Source]:
+        whole = Source(self.path, self._options, self.notes)
+        if not self.path.exists():
+            raise whole.error(f"there is no such file. Check the path; a relative one starts from {Path.cwd()}.")
+        if not self.path.is_dir() and not self.path.is_file():
+            raise whole.error("this is no ordinary file, and alner reads its input twice. Save it to one first.")
+        if self.path.is_file() and not self.path.stat().st_size:
+            raise whole.error("the file is empty. Give one with text in it.")
+        yield from self._within(whole)
+
+    def _within(self, source: Source) -> Iterator[Source]:
+        if not source.path.is_dir() or any(each.recognises(source) for each in self._formats.values()):
+            yield source
+            return
+        usual = {"", *chain.from_iterable(each.suffixes for each in self._formats.values())}
+        for path in sorted(source.path.iterdir()):
+            if path.name.startswith((".", "~$")) or any(each.is_companion(path) for each in self._formats.values()):
+                continue
+            inner = Source(path, self._options, self.notes, path.relative_to(self.path).as_posix())
+            if path.is_dir() and not path.is_symlink():
+                yield from self._within(inner)
+            elif not path.is_file() or _ABOUT_THE_DATA.fullmatch(path.name):
+                inner.warn("{} files like this one are passed over: links to folders, licences and READMEs.")
+            elif self._options.format or suffix_of(path) in usual:
+                yield inner
+            else:
+                inner.warn("{} files like this one are passed over for their endings. --format reads them all.")
+
+    def _format_of(self, source: Source) -> Format:
+        if source.suffix in _NO_TEXT:
+            raise source.error(f"alner does not read {source.suffix} files. Save it as text, CSV, xlsx or JSON.")
+        if self._options.format:
+            return self._formats[self._options.format]
+        return next(each for each in self._formats.values() if each.recognises(source))
+
+
+def format_name(given: str) -> str:
+    name = re.sub(r"[-_ ]", "", given.lower())
+    aliases = {"labelstudio": "label_studio", "hf": "huggingface", "columns": "conll", "inception": "uima"}
+    return aliases.get(name, name)
+
+
+def with_unique_ids(documents: Iterable[Document], on_repeat: Callable[[], None]) -> Iterator[Document]:
+    seen: set[int] = set()
+    repeats: Counter[str] = Counter()
+    for document in documents:
+        name = document.id
+        while hash(name) in seen:
+            repeats[document.id] += 1
+            name = f"{document.id}~{repeats[document.id] + 1}"
+        seen.add(hash(name))
+        if name != document.id:
+            on_repeat()
+        yield document if name == document.id else replace(document, id=name)
+
+
+def _counting_overlaps(reading: Reading) -> Iterator[Document]:
+    for document in reading:
+        nested = len(document.spans) - len(outermost(document.spans))
+        reading.source.warn("{} spans overlap a longer one. Training and scoring leave them out.", nested)
+        yield document

@@ -1,0 +1,112 @@
+"""The documents that a corpus takes its sentences from, and what is known of all their sentences as arrays."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+from weakref import WeakValueDictionary
+
+from alner.arrays import Ints, offsets_of
+from alner.corpus.document import Document, Sentence
+from alner.corpus.words import Words, hashes
+
+_RECENT = 64  # documents that stay loaded when nothing else holds them
+
+
+class Shelf(Sequence[Document]):
+    firsts: Ints
+    """[documents + 1] The first sentence of each, then S."""
+
+    def __len__(self) -> int:
+        return len(self.firsts) - 1
+
+    def sentences(self) -> Iterator[Sentence]:
+        return (sentence for document in self for sentence in document.sentences)
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(sentence.words for sentence in self.sentences())
+
+    @cached_property
+    def labels(self) -> Words:
+        """The types of each sentence's spans, in place of its words."""
+        return Words.of([span.label for span in sentence.spans] for sentence in self.sentences())
+
+    @cached_property
+    def id_keys(self) -> Ints:
+        """[S] A hash of each sentence's id."""
+        return hashes(sentence.id for sentence in self.sentences())
+
+    @cached_property
+    def label_keys(self) -> Ints:
+        """[S] A hash of each sentence's labels and recorded time."""
+        return hashes(
+            repr([*map(tuple, s.spans), s.unlabelled, *map(s.document.meta.get, ("known_types", "seconds"))])
+            for s in self.sentences()
+        )
+
+
+class Listed(Shelf):
+    """In memory."""
+
+    def __init__(self, documents: Iterable[Document]) -> None:
+        self._documents = list(documents)
+        self.firsts = offsets_of([len(document.breaks) - 1 for document in self._documents])
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._documents[number]
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self._documents)
+
+
+class Lazy(Shelf, ABC):
+    """Makes a document when it is asked for. It is the same object for as long as anything holds it."""
+
+    def __init__(self, firsts: Ints) -> None:
+        self.firsts = firsts
+        self._alive: WeakValueDictionary[int, Document] = WeakValueDictionary()
+        self._recent: deque[Document] = deque(maxlen=_RECENT)
+
+    @abstractmethod
+    def _load(self, number: int) -> Document: ...
+
+    def __getitem__(self, number: Any) -> Any:
+        if isinstance(number := range(len(self))[number], range):
+            return [self[each] for each in number]
+        if (document := self._alive.get(number)) is None:
+            self._alive[number] = document = self._load(number)
+            self._recent.append(document)
+        return document
+
+
+class Relabelled(Lazy):
+    """Another shelf's documents after a change that leaves their ids, text and tokens alone."""
+
+    def __init__(self, shelf: Shelf, change: Callable[[Document], Document]) -> None:
+        super().__init__(shelf.firsts)
+        self._shelf, self._change = shelf, change
+
+    @cached_property
+    def words(self) -> Words:
+        return self._shelf.words
+
+    @cached_property
+    def id_keys(self) -> Ints:
+        return self._shelf.id_keys
+
+    def _load(self, number: int) -> Document:
+        return self._change(self._shelf[number])
+
+
+def batches(documents: Iterable[Document], tokens: int) -> Iterator[list[Document]]:
+    """Runs of whole documents with at least this many tokens, but for the last."""
+    batch, size = [], 0
+    for document in documents:
+        batch.append(document)
+        if (size := size + len(document.tokens) + 1) >= tokens:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,61 @@
+"""Writing documents in any format, and saying what it cannot hold."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Document
+from alner.corpus.files.format import Format, Output, formats
+from alner.corpus.files.losses import Losses
+from alner.corpus.files.source import suffix_of
+from alner.corpus.reading import format_name
+from alner.corpus.schemes import PLAIN, scheme_named
+from alner.errors import AlnerError, FileError, require_choice
+from alner.storage import user_path
+
+log = logging.getLogger(__name__)
+
+
+def write(
+    corpus: Corpus, path: str | Path, *, format: str | None = None, scheme: str = "IOB2", strict: bool = False
+) -> list[str]:
+    """Write in that format, or the one that the name's ending stands for, whole or not at all.
+
+    Gives and logs what the format cannot hold. With `strict`, to lose labels is an error.
+    """
+    output = Output(user_path(path), corpus.whole_documents(), corpus.kind, corpus.language, scheme)
+    return write_output(output, format_for(output.path, format), strict)
+
+
+def format_for(path: Path, name: str | None) -> Format:
+    writable = {own: each for own, each in formats().items() if each.holds is not None}
+    if name is not None:
+        require_choice("The format to write", format_name(name), sorted(writable))
+        return writable[format_name(name)]
+    for each in reversed(writable.values()):
+        if suffix_of(path) in each.suffixes and each.name != "brat":
+            return each
+    remedy = f"End it in .jsonl, .tsv, .csv, .conllu, .parquet or .alner, or set --to: {', '.join(sorted(writable))}."
+    raise FileError(path, f"this name does not say which format to write. {remedy}")
+
+
+def write_output(output: Output, format: Format, strict: bool = False) -> list[str]:
+    assert format.holds is not None
+    scheme, losses = scheme_named(output.scheme), output.losses
+    if scheme == PLAIN and output.kind == "spans":
+        raise AlnerError("Entities cannot be written as plain tags. Choose a scheme such as IOB2 or IO.")
+    documents = losses.counting(output.documents, format.holds, output.kind, output.language)
+    format.write(
+        replace(output, scheme=scheme, documents=_refusing(documents, losses, output) if strict else documents)
+    )
+    for message in losses.messages():
+        log.warning("%s: %s. JSON Lines holds everything.", output.path, message)
+    return losses.messages()
+
+
+def _refusing(documents: Iterable[Document], losses: Losses, output: Output) -> Iterator[Document]:
+    yield from documents
+    if lost := losses.messages(labels_only=True):
+        raise FileError(output.path, f"nothing was written, since {'; '.join(lost)}. JSON Lines holds everything.")
