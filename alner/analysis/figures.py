@@ -9,6 +9,7 @@ import numpy as np
 from alner.analysis.curves import Curve
 from alner.analysis.plots import AXES, draw_agreement, plain
 from alner.analysis.runs import Runs
+from alner.errors import require_choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,6 +21,7 @@ _POINTS = 200
 
 def learning_curves(runs: Runs, unit: str = "tokens_asked", score: str = "f1") -> "Figure":
     """Means over seeds, in bands from the lowest seed to the highest."""
+    require_choice("The unit", unit, AXES)
     names = {"f1": "F1", "macro_f1": "Macro-F1", "fit_time": "Seconds to fit", "select_time": "Seconds to select"}
     names["consumer_f1"] = "The consumer's F1"
     figure, axes = _figure(runs, unit, names.get(score, score))
@@ -35,6 +37,8 @@ def agreement_curves(runs: Runs, strategy: str, unit: str = "tokens_asked") -> "
     """SA and VSA of all seeds with a LOESS line, and on each seed's F1, where each rule would have stopped."""
     from matplotlib.figure import Figure
 
+    require_choice("The strategy", strategy, runs.by_strategy())
+    require_choice("The unit", unit, AXES)
     figure, curves = Figure(figsize=(10, 3.6), layout="constrained"), _curves(runs)[strategy]
     left, middle, right = figure.subplots(1, 3, sharex=True)
     draw_agreement(left, curves, unit, "sa")

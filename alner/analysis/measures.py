@@ -39,15 +39,16 @@ def area(curve: Curve, start: float, end: float, unit: str = "tokens_asked", sco
 def savings(runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(GRID_STEPS)) -> pd.DataFrame:
     """For each strategy and unit, CFP on the mean curve and its saving, which are NaN where F1 is never reached.
 
-    The interval is from each seed's own ratio of costs, and is NaN unless every paired run reaches the score.
+    Only the seeds that it shares with the baseline count. The interval is from each seed's own ratio of costs, and
+    is NaN unless every paired run reaches the score.
     """
     groups, rows = _curves(runs, baseline), []
     for name, own in groups.items():
+        paired = _paired(own, groups[baseline])
         for unit in units:
-            cost, base = (cost_for(f1, list(each.values()), unit) or np.nan for each in (own, groups[baseline]))
-            pairs = [
-                [cost_for(f1, [curve], unit) or np.nan for curve in pair] for pair in _paired(own, groups[baseline])
-            ]
+            pairs = [[cost_for(f1, [curve], unit) or np.nan for curve in pair] for pair in paired]
+            sides = zip(*paired, strict=True) if paired else ([*own.values()], [])
+            cost, base = ((cost_for(f1, curves, unit) if curves else None) or np.nan for curves in sides)
             _, low, high = mean_interval([np.log(one / other) for one, other in pairs])
             saving = {"saving": 1 - cost / base, "low": 1 - np.exp(high), "high": 1 - np.exp(low)}
             rows.append({"strategy": name, "unit": unit, "cost": cost, **saving, "seeds": len(pairs)})

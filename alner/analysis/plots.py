@@ -32,6 +32,7 @@ _SERIES = {
 def plain(axes: Any, across: str, up: str) -> None:
     axes.set(xlabel=across, ylabel=up, axisbelow=True)
     axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.locator_params("x", nbins=5)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color="0.92")
 
@@ -88,13 +89,21 @@ def _layer_series(curve: Curve) -> dict[str, dict[str, Any]]:
     return series
 
 
-def plot_agreement(history: Curve, unit: str, path: Path) -> None:
-    """SA and VSA, each on its own scale, as points with a LOESS line."""
+def plot_agreement(history: Curve, unit: str, stage: str, path: Path) -> None:
+    """As points with a LOESS line: both on one scale, where they cross, with the rules' stops; and VSA on its own."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 3.6), dpi=130, layout="constrained")
-    for axes, name in zip(figure.subplots(1, 2), AGREEMENTS, strict=True):
+    figure = Figure(figsize=(9, 3.8), dpi=130, layout="constrained")
+    both, alone = figure.subplots(1, 2)
+    for axes, name in ((both, "sa"), (both, "vsa"), (alone, "vsa")):
         draw_agreement(axes, [history], unit, name)
+    rules = [name for name in history[-1] if name.startswith("stop_")]
+    for name, style in zip(rules, cycle(("--", ":", "-.", "-")), strict=False):
+        if point := next((point for point in history if point.get(name)), None):
+            both.axvline(point[unit], color="0.3", linestyle=style, linewidth=1, label=f"{name[5:]} would stop")
+    both.set_ylabel("Agreement")
+    both.legend(frameon=False, fontsize=8, loc="lower right")
+    figure.suptitle(f"Stage: {stage}", fontsize=10)
     figure.supxlabel(AXES[unit], fontsize=10)
     with replacing(path) as draft:
         figure.savefig(draft, format=path.suffix[1:])
@@ -105,5 +114,7 @@ def draw_agreement(axes: Any, curves: Sequence[Curve], unit: str, name: str) -> 
     if points := sorted((point[unit], point[name]) for curve in curves for point in curve if name in point):
         costs, values = np.array(points).T
         axes.scatter(costs, values, s=10, color=colour, alpha=0.5, linewidths=0)
-        axes.plot(costs, loess(costs, values), color=colour)
+        axes.plot(
+            costs, loess(costs, values), color=colour, linestyle="--" if name == "sa" else "-", label=name.upper()
+        )
     plain(axes, "", label)

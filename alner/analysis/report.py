@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -23,7 +23,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMATS = ("pdf", "svg", "png")
-_UNITS = {"tokens_asked": "tokens asked", "tokens_read": "tokens read", "sentences": "sentences", "seconds": "seconds"}
+_UNITS = {
+    "tokens_asked": "tokens asked",
+    "tokens_read": "tokens read",
+    "sentences": "sentences",
+    "seconds": "seconds (modelled, unless recorded)",
+}
 
 
 @dataclass
@@ -42,10 +47,11 @@ class Comparison:
         self.curves = {name: [run.curve for run in own.values()] for name, own in self.groups.items()}
         self.unit = unit or runs.all[0].config["loop"]["budget_unit"]
         require_choice("--unit", self.unit, _UNITS)
-        self.baseline = self._named(baseline)
+        self.baselines = {name: self._named(baseline) if baseline else self._random_like(name) for name in self.groups}
         self.reach = min(run.curve[-1][self.unit] for run in runs.all)
-        self.target = target or np.floor(100 * min(self._held(run.curve) for run in runs.all)) / 100
-        self.savings = measures.savings(runs, self.baseline, self.target)
+        held = [score for run in runs.all if (score := self._held(run.curve))]
+        self.target = target or np.floor(100 * min(held, default=0)) / 100
+        self.savings = self._against_baselines(lambda base: measures.savings(runs, base, self.target))
         self.name = runs.all[0].provenance.get("name", "a corpus")
 
     def verdict(self) -> str:
@@ -54,13 +60,13 @@ class Comparison:
         plainly = f"F1 {scores[best]:.3f} at {self.reach:,.0f} {unit}"
         if len(scores) == 1:
             return f"The strategy reaches {plainly}; there is no other to compare it with."
-        rows = self.savings[(self.savings.unit == self.unit) & (self.savings.strategy != self.baseline)].dropna(
-            subset="saving"
-        )
-        if rows.empty or not self.target:
-            return f"No saving at F1 {self.target:.2f} can be given; “{best}” is ahead, with {plainly}."
+        rows = self.savings[(self.savings.unit == self.unit) & (self.savings.strategy != self.savings.baseline)]
+        if (rows := rows.dropna(subset="saving")).empty or not self.target:
+            return f"“{best}” is ahead, with {plainly}" + (
+                f"; no saving at F1 {self.target:.2f} can be given." if self.target else "."
+            )
         row = rows.loc[rows.saving.idxmax()]
-        amount = f"{abs(row.saving):.0%} {'fewer' if row.saving >= 0 else 'more'} {unit} than “{self.baseline}”"
+        amount = f"{abs(row.saving):.0%} {'fewer' if row.saving >= 0 else 'more'} {unit} than “{row.baseline}”"
         if np.isnan(row.low):
             doubt = "there is no interval, which takes two seeds or more that all reach that score"
         else:
@@ -78,7 +84,7 @@ class Comparison:
             *self._reuse(),
             Section(
                 f"The cost of F1 {self.target:.2f}",
-                f"On the mean curve, with the saving against “{self.baseline}” and its 95% interval over paired seeds.",
+                "On the mean curve of the seeds shared with the baseline, with the saving and its 95% interval.",
                 table=self._costs(),
             ),
             Section(f"Scores at {self.reach:,.0f} {_UNITS[self.unit]}", self._about_rai(), table=self._scores()),
@@ -114,12 +120,22 @@ class Comparison:
             )
             yield Section("Sample reuse", note, table=matrix.map(lambda reu: "" if np.isnan(reu) else f"{reu:.2f}"))
 
-    def _named(self, baseline: str | None) -> str:
-        matching = [name for name in self.groups if (baseline or "acquisition=Random").lower() in name.lower()]
-        exact = [name for name in matching if name.lower() == (baseline or "").lower()]
-        if baseline and len(exact or matching) != 1:
+    def _named(self, baseline: str) -> str:
+        matching = [name for name in self.groups if baseline.lower() in name.lower()]
+        exact = [name for name in matching if name.lower() == baseline.lower()]
+        if len(exact or matching) != 1:
             raise AlnerError(f"--baseline must be part of the name of one strategy: {'; '.join(self.groups)}.")
-        return (exact or matching or list(self.groups))[0]
+        return (exact or matching)[0]
+
+    def _random_like(self, name: str) -> str:
+        """Random sampling with the most settings in common, lest a model's gain pass for a strategy's; or the first."""
+        runs = {other: next(iter(own.values())) for other, own in self.groups.items()}
+        random = [other for other, run in runs.items() if run.is_random] or [*runs][:1]
+        return max(random, key=lambda other: len(runs[other].settings.items() & runs[name].settings.items()))
+
+    def _against_baselines(self, measure: Callable[[str], pd.DataFrame]) -> pd.DataFrame:
+        tables = pd.concat([measure(base).assign(baseline=base) for base in dict.fromkeys(self.baselines.values())])
+        return tables[tables.baseline == tables.strategy.map(self.baselines)].reset_index(drop=True)
 
     def _held(self, curve: Curve) -> float:
         scores = mean_curve([curve], self.unit)[1]
@@ -129,13 +145,13 @@ class Comparison:
         def cell(row: Any) -> str:
             if np.isnan(row.cost):
                 return "never reached"
-            if row.strategy == self.baseline or np.isnan(row.saving):
+            if row.strategy == row.baseline or np.isnan(row.saving):
                 return f"{row.cost:,.0f}"
             return f"{row.cost:,.0f}, saves {row.saving:.0%}" + _range(row.low, row.high, ".0%")
 
         cells = self.savings.assign(cell=self.savings.apply(cell, axis=1))
         table = cells.pivot(index="strategy", columns="unit", values="cell")
-        return table.loc[list(self.groups), list(GRID_STEPS)].rename(columns=_UNITS)
+        return table.loc[list(self.groups), list(GRID_STEPS)].rename(columns=_UNITS).assign(baseline=self.baselines)
 
     @property
     def _start(self) -> float:
@@ -145,13 +161,14 @@ class Comparison:
         return f"RAI is the relative increase in the area under the curve from {self._start:,.0f} on, in percent."
 
     def _scores(self) -> pd.DataFrame:
-        gains = measures.rai(self.runs, self.baseline, self._start, self.reach, self.unit).set_index("strategy")
+        gains = self._against_baselines(lambda base: measures.rai(self.runs, base, self._start, self.reach, self.unit))
+        gains = gains.set_index("strategy")
         rows = {}
         for name, curves in self.curves.items():
             scores = ("precision", "recall", "f1", "macro_f1")
             row = {"seeds": len(curves)} | {s: f"{value_at(self.reach, self.unit, s, curves):.3f}" for s in scores}
             gain = gains.loc[name]
-            known = name != self.baseline and not np.isnan(gain.rai)
+            known = name != gain.baseline and not np.isnan(gain.rai)
             rows[name] = row | {"RAI": f"{gain.rai:.1f}" + _range(gain.low, gain.high, ".1f") if known else ""}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 

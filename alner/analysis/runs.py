@@ -60,11 +60,10 @@ class Run:
     @cached_property
     def settings(self) -> dict[str, str]:
         """Those that make a strategy, by their keys. A group's own key has its class."""
-        flat = dict(_flattened(self.config))
         skipped = (*_NO_STRATEGY, *_DATA_PATHS)
-        return {
-            key: value for key, value in flat.items() if key not in skipped and key.rpartition(".")[2] not in skipped
-        }
+        own = {k: v for k, v in _flattened(self.config) if k not in skipped and k.rpartition(".")[2] not in skipped}
+        validation = self.provenance["corpora"].get("validation")  # its sentences leave the pool
+        return own | {"data.validation": validation["sha256"][:8] if validation else "None"}
 
 
 class Runs:
@@ -105,7 +104,10 @@ class Runs:
         """The runs of each, by seed. Raises if they are not all finished and on the same data."""
         groups, left_out = self.comparable()
         if left_out or len(groups) > 1:
-            run, reason = next(iter(left_out.items()), None) or (groups[1].all[0], "its data differ from the others'")
+            run, reason = next(iter(left_out.items()), None) or (
+                groups[1].all[0],
+                "its data differ from the others', or only some are passive",
+            )
             raise FileError(run.path, f"{reason}. Load the runs without it, or use Runs.comparable().")
         found: dict[str, dict[int, Run]] = {}
         for run in self.all:
@@ -118,13 +120,17 @@ class Runs:
         return {c: Runs(run for run in self.all if run.settings.get("consumer") == c) for c in consumers if c != "None"}
 
     def comparable(self) -> tuple[list["Runs"], dict[Run, str]]:
-        """The finished runs in groups with the same pool and test set, largest first; and why any other is left out."""
-        groups: dict[tuple[str, str], dict[object, Run]] = {}
+        """The finished runs in groups with the same pool and test set, largest first; and why any other is left out.
+
+        Passive runs have no curve, and so a group of their own.
+        """
+        groups: dict[object, dict[object, Run]] = {}
         left_out = {}
         for run in sorted(self.all, key=lambda run: -len(run.curve)):
+            group = groups.setdefault((run.data, run.settings.get("loop.passive")), {}) if run.is_finished else {}
             if not run.is_finished:
                 left_out[run] = f"it is unfinished, after {len(run.curve)} rounds"
-            elif (first := groups.setdefault(run.data, {}).setdefault((self.strategy[run], run.seed), run)) is not run:
+            elif (first := group.setdefault((self.strategy[run], run.seed), run)) is not run:
                 left_out[run] = f"it repeats the strategy and seed of {first.path}"
         kept = ([run for run in self.all if run in group.values()] for group in groups.values())
         return [Runs(group) for group in sorted(kept, key=len, reverse=True)], left_out

@@ -8,6 +8,7 @@ import numpy as np
 
 from alner.arrays import Floats
 from alner.corpus import Span
+from alner.errors import require_score
 
 _DRAWS = 2000
 
@@ -29,6 +30,7 @@ class Estimate:
 
     def sentences_for(self, width: float) -> int:
         """About how large a sample would make F1's interval that wide."""
+        require_score("The width", width, 0.05)
         return int(np.ceil(self.sentences * ((self.f1.high - self.f1.low) / width) ** 2))
 
 

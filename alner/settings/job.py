@@ -12,7 +12,7 @@ from alner.settings.building import build_simulation
 from alner.settings.command_line import new_folder
 from alner.settings.data import Splits, load_splits
 from alner.settings.replaying import replay_settings
-from alner.settings.resuming import config_text, provenance_of, resumed_settings, take_up
+from alner.settings.resuming import config_text, provenance_of, require_same_data, resumed_settings, take_up
 from alner.settings.schema import Settings
 from alner.storage import user_path
 from alner.taggers import Committee
@@ -40,6 +40,7 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
     provenance, config = provenance_of(splits, simulation), config_text(settings, folder)
     with folder.locked():
         if settings.resume:
+            require_same_data(folder, splits)
             take_up(folder, simulation, provenance)
             _load_resources(simulation)
             folder.reopen(config)

@@ -40,14 +40,25 @@ _GROUPS = {
 
 
 def provenance_of(splits: Splits, simulation: Simulation) -> dict[str, Any]:
-    corpora = splits.all | {f"{name} {part}": c for name, parts in splits.layers.items() for part, c in parts.items()}
     return {
-        "corpora": {part: {"sha256": c.fingerprint(), "sentences": len(c)} for part, c in corpora.items()},
+        "corpora": _corpora(splits),
         "name": splits.name,
         "split": splits.note or None,
         "tagger": simulation.learner.tagger.settings(),
         "versions": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
     }
+
+
+def _corpora(splits: Splits) -> dict[str, Any]:
+    corpora = splits.all | {f"{name} {part}": c for name, parts in splits.layers.items() for part, c in parts.items()}
+    return {part: {"sha256": corpus.fingerprint(), "sentences": len(corpus)} for part, corpus in corpora.items()}
+
+
+def require_same_data(folder: RunFolder, splits: Splits) -> None:
+    saved = folder.provenance()["corpora"]
+    for part, corpus in _corpora(splits).items():
+        if saved.get(part) != corpus:
+            raise FileError(folder.path, f"the {part} data differ from this run's. Restore them, or start a new run.")
 
 
 def config_text(settings: Settings, folder: RunFolder) -> str:
@@ -94,9 +105,6 @@ def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
 
 def take_up(folder: RunFolder, simulation: Simulation, provenance: dict[str, Any]) -> None:
     saved = folder.provenance()
-    for part, corpus in provenance["corpora"].items():
-        if saved["corpora"].get(part) != corpus:
-            raise FileError(folder.path, f"the {part} data differ from this run's. Restore them, or start a new run.")
     if saved["tagger"].get("revision") != provenance["tagger"].get("revision"):
         raise FileError(folder.path, "the encoder differs from this run's. Restore it, or start a new run.")
     if state := folder.saved_state():

@@ -22,8 +22,9 @@ from alner.loop.simulated.display import Display
 from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.command_line import is_sweep
 from alner.settings.composing import CONF
+from alner.settings.data import load_splits
 from alner.settings.job import run
-from alner.settings.resuming import config_text
+from alner.settings.resuming import config_text, require_same_data
 from alner.settings.schema import Settings
 from alner.storage import write_text
 
@@ -50,7 +51,9 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
         if settings.device == "auto" and torch.cuda.device_count() > 1:
             torch.cuda.set_device(number % torch.cuda.device_count())
         folder = _folder_for(settings, given)
-        if not (folder / FINISHED).exists():
+        if (folder / FINISHED).exists():
+            require_same_data(RunFolder(folder), load_splits(settings.data))
+        else:
             resume = str(folder) if (folder / CONFIG).exists() else None
             with contextlib.redirect_stdout(io.StringIO() if quiet else sys.stdout):
                 run(replace(settings, output_dir=str(folder), resume=resume), [] if resume else overrides)

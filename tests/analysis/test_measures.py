@@ -39,6 +39,11 @@ def test_savings_are_paired_by_seed(run):
     assert savings(runs, "by=base", 0.9, ["tokens_asked"]).cost.isna().tolist() == [True, False]
 
 
+def test_seeds_that_are_not_shared_give_no_saving(run):
+    runs = Runs([run("base", 0, 1), run("fast", 0, 2), run("fast", 1, 9), run("other", 2, 2)])
+    assert savings(runs, "by=base", 0.2, ["tokens_asked"]).saving.tolist() == approx([0, 0.5, np.nan], nan_ok=True)
+
+
 def test_rai_and_reu(run):
     runs = Runs(
         [run(name, seed, pace) for name, pace in {"base": 1, "own": 1.5, "other": 1.2}.items() for seed in (0, 1)]

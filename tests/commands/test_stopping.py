@@ -31,6 +31,21 @@ def test_a_stream_grows_by_partitions_and_resumes(alner, small):
     assert Path("whole/agreement.png").exists()
 
 
+def test_a_stream_moves_on_when_intrinsic_fires(alner, small, monkeypatch):
+    monkeypatch.setattr("alner.loop.Intrinsic.__call__", lambda _, history: len(history) % 2 == 0)
+    alner(
+        "train",
+        *small,
+        "model=hmm",
+        "loop=stream",
+        "loop.partitions=3",
+        "stopping=intrinsic",
+        "loop.budget=200",
+        "output_dir=run",
+    )
+    assert [row["partition"] for row in curve(Path("run"))] == [*"112233"]
+
+
 def test_a_validation_file_needs_no_labels(alner, small, file):
     file('{"text": "We saw otters near Loch Ness."}\n{"text": "Rain all day."}', "raw.jsonl")
     alner("train", *small, "data.validation=raw.jsonl", "output_dir=run")

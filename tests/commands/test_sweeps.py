@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from alner.analysis import load_runs, sample_traits
+from alner.analysis.report import Comparison
 from tests.commands.results import results, snapshot
 
 
@@ -22,6 +23,8 @@ def test_a_failed_job_leaves_the_others_and_a_second_go_does_only_what_is_missin
     assert jobs("sweep")[0] == jobs("sweep")[1]
     assert snapshot(Path("sweep/1")) == whole
     assert not Path("sweep/0/error.txt").exists()
+    shutil.copy(files / "test.tsv", "later.tsv")
+    assert "the train data differ" in alner(*sweep, status=1)
 
 
 def test_an_interrupted_job_resumes_though_the_sweep_has_grown(alner, small, monkeypatch):
@@ -90,6 +93,17 @@ def test_tables_and_the_report(alner, small, files):
     )
     assert not re.search(r"<script|<b>|src=\"(?!data:)|href=", page)
     assert Path("figures/1-agreement-1.svg").read_text().count("<svg") == 1
+
+
+def test_each_strategy_has_its_own_baseline_and_a_passive_run_its_own_part(alner, small):
+    alner("train", "-m", *small, "model=hmm,naive_bayes", "acquisition=random,margin", "output_dir=sweep")
+    alner("train", *small, "model=hmm", "loop=passive", "output_dir=passive")
+    active, passive = load_runs("sweep", "passive").comparable()[0]
+    baselines = Comparison(active, None, None, None).baselines
+    assert len(passive.all) == 1
+    assert {name: base.replace("Random", "Margin") for name, base in baselines.items() if "Margin" in name} == {
+        name: name for name in baselines if "Margin" in name
+    }
 
 
 @pytest.mark.parametrize(

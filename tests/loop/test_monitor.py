@@ -68,6 +68,8 @@ def test_no_rule_fires_while_the_committee_agrees_on_nothing_but_o(demo):
 DISAGREEMENT = [1, 4, 9, 10, 8, 6, 5, 4.4, 4.1, *[4] * 30]
 HISTORY = [
     {
+        "round": i,
+        "sentences": 50 * (i + 1),
         "tokens_read": 2000 * (i + 1),
         "vsa": 1 - d / 100,
         "sa": 0.9 if 1 < i < 12 else 0.999,
@@ -89,3 +91,39 @@ HISTORY = [
 )
 def test_when_each_rule_first_fires(rule, when):
     assert next(last for last in range(len(HISTORY)) if rule(HISTORY[: last + 1])) in when
+
+
+def test_intrinsic_compares_a_batch_with_the_committee_that_chose_it():
+    history = [*HISTORY[:11], HISTORY[11] | {"sa": 0.97, "vsa": 0.98}]
+    assert (Intrinsic()(history), Intrinsic()([*HISTORY[:11], history[-1] | {"sa": 0.95, "vsa": 0.94}])) == (
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_readings_with_hardly_a_new_label_stop_nothing(step):
+    tiny = [point | {"sentences": 20 + step * point["round"]} for point in HISTORY]
+    assert not any(
+        rule(tiny[:end]) for rule in (Intrinsic(), StablePredictions(), AgreementSlope()) for end in range(1, 40)
+    )
+
+
+def test_kappa_is_between_successive_models(demo):
+    learner = rounds(ActiveLearner(demo[0], tagger=HMM(), monitor=Monitor(validation=demo[1])), demo[0], 2)
+    learner.fit()
+    assert 0.3 < learner.monitor.history[1]["kappa"] < learner.monitor.history[2]["kappa"] == 1
+
+
+def test_a_loaded_monitor_goes_by_its_own_rule_and_validation_set(demo, tmp_path):
+    def new(target, validation=None):
+        return ActiveLearner(
+            demo[0], tagger=HMM(), monitor=Monitor(TargetF1(target), validation, agreement=bool(validation))
+        )
+
+    learner = new(0.01)
+    learner.teach(SimulatedOracle(demo[0])(learner.propose_audit(40)))
+    rounds(learner, demo[0], 1).save(tmp_path)
+    (loaded := new(0.99, demo[0].take(range(50)))).load(tmp_path)
+    assert (learner.monitor.should_stop, loaded.monitor.should_stop) == (True, False)
+    assert set(range(50)) <= set(loaded.monitor.set_aside)

@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from alner.acquisition.timing import UNITS
 from alner.analysis import Curve, Point, trends
 from alner.arrays import Ints
 from alner.corpus import Corpus, Words
 from alner.corpus.alignment import outermost
-from alner.errors import AlnerError, require_at_least
+from alner.errors import AlnerError, require_at_least, require_choice
 from alner.loop.export import exported
 from alner.loop.ledger import Labelled
 from alner.loop.monitoring.agreement import Agreement
-from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column
+from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column, in_batches
 from alner.loop.selector import Selector
 from alner.metrics.intervals import Estimate, Interval, estimate
 from alner.storage import Bundle
@@ -21,6 +22,7 @@ from alner.taggers import Examples, Tagger
 Generators = Callable[[str], np.random.Generator]
 
 _MOST_SET_ASIDE = 0.15  # of the pool
+_LEAST_TO_FORECAST = 3  # readings
 
 
 class Monitor:
@@ -38,6 +40,8 @@ class Monitor:
         agreement: bool = True,
     ) -> None:
         require_at_least("loop.validation_size", validation_size, 1)
+        if not isinstance(stopping, Rule | None) or not isinstance(validation, Corpus | None):
+            raise AlnerError("A monitor takes a rule and a corpus, as in Monitor(Intrinsic(), alner.read(path)).")
         if stopping and stopping.needs_agreement and not agreement:
             raise AlnerError(f"The rule {stopping.name} reads the agreement curves. Leave out loop.monitor=false.")
         self.stopping, self._validation, self._validation_size = stopping, validation, validation_size
@@ -51,7 +55,7 @@ class Monitor:
 
     @property
     def stage(self) -> str:
-        measured = [point for point in self.history if "vsa" in point]
+        measured = [point for point in in_batches(self.history) if "vsa" in point]
         return trends.stage(column(measured, "tokens_read"), column(measured, "vsa"))
 
     @property
@@ -64,12 +68,21 @@ class Monitor:
     def should_stop(self) -> bool:
         return self.stopping is not None and self.stopping.name in self.stops
 
+    @property
+    def can_forecast(self) -> bool:
+        """Once the audit has seen three models with different labels that find anything."""
+        return len({point["tokens_read"] for point in self.history if point.get("f1_estimate")}) >= _LEAST_TO_FORECAST
+
     def forecast(self, more: float, unit: str = "tokens_read") -> Interval:
         """The gain in F1 that so much further annotation would bring, with a range."""
         require_at_least("The further amount", more, 0)
-        audited = [point for point in self.history if "f1_estimate" in point and point.get(unit)]
-        if not audited:
-            raise AlnerError(f"A forecast needs an audit, and costs in {unit}. Answer propose_audit(300), then fit.")
+        require_choice("The unit", unit, UNITS)
+        if not self.can_forecast:
+            raise AlnerError(
+                "A forecast needs an audit, and three rounds after it. Answer propose_audit(300), and go on."
+            )
+        if not (audited := [point for point in self.history if "f1_estimate" in point and point[unit]]):
+            raise AlnerError("The answers have no `seconds`. Give them, or forecast in tokens_read.")
         costs = column(audited, unit)
         return trends.forecast(costs, column(audited, "f1_estimate"), 1 + more / costs[-1])
 
@@ -78,6 +91,8 @@ class Monitor:
         self._agreement = Agreement(selector.model, selector.tagger) if self.has_agreement else None
         if self._validation is not None and self.has_agreement:
             self.set_aside = np.flatnonzero(np.isin(pool.keys, self._validation.words.keys))
+            if len(self.set_aside) == len(pool):
+                raise AlnerError("All of the pool is in the validation set, which is never asked. Give other text.")
 
     def note_selected(self, words: Words, rng: Generators) -> None:
         if self._agreement:
@@ -106,7 +121,12 @@ class Monitor:
         return Bundle({"history": self.history.copy()}, {"set_aside": self.set_aside}).with_parts(parts)
 
     def restore(self, state: Bundle) -> None:
-        self.history, self.set_aside = state.values["history"], state.arrays["set_aside"]
+        """The rule is applied to the saved readings again, since its settings may have changed."""
+        self.history, self.set_aside = state.values["history"], np.union1d(self.set_aside, state.arrays["set_aside"])
+        for end, point in enumerate(self.history, 1) if self.stopping else ():
+            point |= {
+                f"stop_{rule.name}": int(rule(self.history[:end])) for rule in self._rules if rule is self.stopping
+            }
         if self._agreement and (agreement := state.part("agreement")):
             self._agreement.restore(agreement)
 

@@ -6,9 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from alner.acquisition.timing import UNITS
-from alner.analysis import Curve, trends
+from alner.analysis import Curve, Point, trends
 from alner.arrays import Floats
 from alner.errors import require_at_least, require_choice, require_score
+
+LEAST_BATCH = 20  # sentences
 
 
 class Rule(ABC):
@@ -17,9 +19,11 @@ class Rule(ABC):
 
     def __call__(self, history: Curve) -> bool:
         """Whether to stop after the last round."""
-        if self.needs_agreement and not trends.has_turned(column(history, "vsa")):
-            return False
-        return self.holds(history)
+        if not self.needs_agreement:
+            return self.holds(history)
+        merged = in_batches(history)
+        is_current = bool(merged) and merged[-1]["round"] == history[-1]["round"]
+        return is_current and trends.has_turned(column(merged, "vsa")) and self.holds(merged)
 
     @abstractmethod
     def holds(self, history: Curve) -> bool: ...
@@ -77,6 +81,25 @@ class TargetF1(Rule):
 
     def holds(self, history: Curve) -> bool:
         return history[-1].get("f1_low", 0) >= self.target
+
+
+def in_batches(history: Curve) -> Curve:
+    """Readings that are `LEAST_BATCH` labels apart. Closer ones show noise, and models that cannot differ.
+
+    Each has the mean SA of those that it stands for, and all their disagreement between successive models.
+    """
+    merged, since = history[:1], list[Point]()
+    for point in history[1:]:
+        since.append(point)
+        if point["sentences"] - merged[-1]["sentences"] >= LEAST_BATCH:
+            sa, kappa = column(since, "sa"), column(since, "kappa")
+            merged.append(
+                point
+                | ({"sa": sa.mean()} if len(sa) else {})
+                | ({"kappa": 1 - (1 - kappa).sum()} if len(kappa) else {})
+            )
+            since = []
+    return merged
 
 
 def column(history: Curve, name: str) -> Floats:

@@ -58,7 +58,7 @@ class Display:
         if monitor.has_agreement:
             stops = ", ".join(f"{name} after round {number}" for name, number in sorted(monitor.stops.items()))
             self.say(f"Stage: {monitor.stage}. Stopping rules that fired: {stops or 'none'}.")
-        if monitor.estimate:
+        if monitor.can_forecast:
             gain = monitor.forecast(monitor.history[-1]["tokens_read"])
             self.say(f"Twice the labels would add about {gain.value:.3f} to F1 ({gain.low:.3f} to {gain.high:.3f}).")
 

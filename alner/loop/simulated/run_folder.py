@@ -98,7 +98,8 @@ class RunFolder:
                 simulation.curve, simulation.type_curves, simulation.schedule.budget_unit, self.path / "types.png"
             )
         if "vsa" in simulation.curve[-1]:
-            plot_agreement(simulation.curve, simulation.schedule.budget_unit, self.path / "agreement.png")
+            stage = simulation.learner.monitor.stage
+            plot_agreement(simulation.curve, simulation.schedule.budget_unit, stage, self.path / "agreement.png")
         report = simulation.test.report(simulation.learner.tagger)
         if consumer := simulation.consumer:
             report += f"\nThe consumer, {consumer.tagger.name}\n\n{simulation.test.report(consumer.tagger)}"

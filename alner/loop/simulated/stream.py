@@ -18,6 +18,11 @@ class Stream(Simulation):
         self._partitions, self._current = partitions, 1
 
     @property
+    def has_stopped(self) -> bool:
+        """`Intrinsic` ends a partition, and not the run."""
+        return super().has_stopped and not isinstance(self.learner.monitor.stopping, Intrinsic)
+
+    @property
     def is_over(self) -> bool:
         return super().is_over or self._next_partition() > self._partitions
 
