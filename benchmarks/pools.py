@@ -106,7 +106,7 @@ def cascade(corpora: Path) -> None:
 
 
 def cascade_on_dev(corpora: Path) -> None:
-    variants = ["loop.cascade=false", *(f"loop.cascade=true loop.cascade_passed={n}" for n in (1.5, 2, 4))]
+    variants = ["loop.cascade=false", *(f"loop.cascade=true loop.cascade_passed={n}" for n in (1.2, 1.5, 2, 4))]
     _compare({name: dev_files(corpora, name) for name in DEV_CORPORA}, variants)
 
 

@@ -70,6 +70,8 @@ class Profile:
         return {
             "path": str(self.reading.path),
             "formats": list(self.formats),
+            "read_as": list(self.reading.notes.choices),
+            "not_read": [message.format(f"{count:,}") for message, count in self.reading.notes.unread.items()],
             "kind": self.reading.kind,
             "documents": self.counts["documents"],
             "sentences": len(lengths),

@@ -37,6 +37,9 @@ def check(
 def _lines(report: dict[str, Any]) -> Iterator[str]:
     for file in report["files"]:
         yield f"{file['path']} ({', '.join(file['formats'])})"
+        for heading, key in (("Read so", "read_as"), ("Not read", "not_read")):
+            if file[key]:
+                yield f"  {heading}: {'; '.join(file[key][:5])}"
         yield "  " + _counts(file, "documents", "sentences", "tokens", "spans")
         yield "  Sentences: " + _counts(file, "without_spans", "partly_labelled", "unlabelled")
         yield "  Tokens a sentence: " + _counts(file["sentence_lengths"], *file["sentence_lengths"])

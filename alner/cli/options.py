@@ -54,7 +54,8 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def require_apart(source: Path, output: Path) -> None:
-    if output.resolve() == source.resolve():
+    is_brats_text = source.suffix == ".ann" and output.resolve() == source.resolve().with_suffix(".txt")
+    if output.resolve() == source.resolve() or is_brats_text:
         raise FileError(output, "this is the input, which would be lost. Choose another output.")
     if output.resolve().is_relative_to(source.resolve()):
         raise FileError(output, "this is in the input's folder, and would be read with it. Choose another output.")

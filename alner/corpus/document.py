@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, chain
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +21,7 @@ Kind = Literal["spans", "tags"]
 Range = tuple[int, int]
 
 SOURCES = ("person", "self_tagged", "imported")
-_LABEL_FIELDS = ("annotator", "audit", "known_types", "round", "seconds", "modelled_seconds", "self_tagged")
+_PROVENANCE = ("annotator", "audit", "known_types", "round", "seconds", "modelled_seconds", "self_tagged")
 
 
 class Span(NamedTuple):
@@ -40,7 +42,7 @@ class Document:
     """[sentences + 1]: the first token of each sentence, then the number of tokens."""
     spans: tuple[Span, ...] = ()
     unlabelled: tuple[Range, ...] = ()
-    """Ranges that nobody was asked about. Everywhere else, no span means no entity."""
+    """Ranges that nobody was asked about, in order. Everywhere else, no span means no entity."""
     meta: dict[str, Any] = field(default_factory=dict)
     """Further fields of a JSON Lines record, such as `source`, `round` or `seconds`."""
     names: tuple[str, ...] = ()
@@ -65,11 +67,16 @@ class Document:
     ) -> Document:
         """Join words by a space, or by the `spaces` after each. `spans` count in tokens, from the document's start."""
         words = list(chain.from_iterable(sentences))
-        pieces = [" "] * (2 * len(words))
-        pieces[1::2], pieces[2::2], pieces[:1] = words, spaces[:-1] if spaces else pieces[2::2], [""] * bool(words)
+        pieces = [""] * (2 * len(words))  # the space before each word, and the word
+        pieces[1::2] = words
+        pieces[2::2] = spaces[:-1] if spaces else [" "] * (len(words) - 1)
         tokens = np.fromiter(accumulate(map(len, pieces)), np.int64, len(pieces)).reshape(-1, 2)
         breaks = np.array([0, *accumulate(map(len, sentences))])
         return cls(id, "".join(pieces), tokens, breaks, tuple(to_characters(spans, tokens)))
+
+    @property
+    def is_raw(self) -> bool:
+        return not self.spans and self.unlabelled == ((0, len(self.text)),)
 
     def was_asked(self, span: Span) -> bool:
         """Whether the labels say that such a span is right or wrong, or leave it open."""
@@ -78,12 +85,14 @@ class Document:
 
     def source_at(self, offset: int) -> str:
         """Where the label at that character came from."""
-        self_tagged = any(start <= offset < end for start, end in self.meta.get("self_tagged", ()))
+        ranges = self.meta.get("self_tagged", ())
+        self_tagged = (place := bisect_right(ranges, offset, key=itemgetter(0))) and offset < ranges[place - 1][1]
         return "self_tagged" if self_tagged else str(self.meta.get("source", "imported"))
 
     def relabelled(self, spans: Iterable[Span]) -> Document:
         """With these spans, and without the fields that tell how its own came about."""
-        outdated = {*_LABEL_FIELDS, *["source"] * (self.meta.get("source") in SOURCES)}
+        outdated = {*_PROVENANCE, "source"} if self.meta.get("source") in SOURCES else {*_PROVENANCE}
+        outdated &= {"known_types", "self_tagged"} if self.is_raw else outdated  # raw text's fields are its own
         meta = {name: value for name, value in self.meta.items() if name not in outdated}
         return replace(self, spans=tuple(sorted(spans)), unlabelled=(), meta=meta, details={})
 
@@ -177,9 +186,13 @@ class Sentence:
         breaks = self.document.breaks
         return self.document.tokens[breaks.item(self.index) : breaks.item(self.index + 1)]
 
-    def _own(self, ranges: Iterable[Range]) -> tuple[Range, ...]:
-        clipped = ((max(start, self.start), min(end, self.end)) for start, end in ranges)
-        return tuple((start - self.start, end - self.start) for start, end in clipped if start < end)
+    def _own(self, ranges: Sequence[Range]) -> tuple[Range, ...]:
+        """Its parts of the document's ranges, which are in order."""
+        first, last = (
+            bisect_right(ranges, self.start, key=itemgetter(1)),
+            bisect_left(ranges, self.end, key=itemgetter(0)),
+        )
+        return tuple((max(a, self.start) - self.start, min(b, self.end) - self.start) for a, b in ranges[first:last])
 
 
 def words_at(text: str, tokens: Ints) -> list[str]:

@@ -19,7 +19,7 @@ from alner.errors import FileError, require_choice
 from alner.storage import user_path
 
 _ABOUT_THE_DATA = re.compile(r"(?:.*[_.-])?(?:readme|licen[cs]e|copying)(?:\.\w+)?", re.IGNORECASE)
-_NO_TEXT = (".pdf", ".doc", ".docx", ".odt", ".xls", ".ods", ".spacy")
+NO_TEXT = (".pdf", ".doc", ".docx", ".odt", ".xls", ".ods", ".spacy")
 
 
 def read(
@@ -83,6 +83,7 @@ class Reading:
                     raise self._fault(document, f"there are over {limits.TYPES[kind]:,} types by here. {remedy}")
                 has_text |= len(document.tokens) > 0
                 yield document
+            source.warn("{} further sheets are not read. Save each as a file.", source.unread_sheets)
         if not has_text:
             raise FileError(self.path, "there are no sentences here. Give a file, or a folder of files, with text.")
 
@@ -110,7 +111,7 @@ class Reading:
             inner = Source(path, self._options, self.notes, path.relative_to(self.path).as_posix())
             if path.is_dir() and not path.is_symlink():
                 yield from self._within(inner)
-            elif not path.is_file() or _ABOUT_THE_DATA.fullmatch(path.name):
+            elif not path.is_file() or is_about_the_data(path.name):
                 inner.warn("{} files like this one are passed over: links to folders, licences and READMEs.")
             elif self._options.format or suffix_of(path) in usual:
                 yield inner
@@ -118,11 +119,17 @@ class Reading:
                 inner.warn("{} files like this one are passed over for their endings. --format reads them all.")
 
     def _format_of(self, source: Source) -> Format:
-        if source.suffix in _NO_TEXT:
+        if source.suffix in NO_TEXT:
             raise source.error(f"alner does not read {source.suffix} files. Save it as text, CSV, xlsx or JSON.")
+        if source.suffix == ".tsv" and source.start.startswith("#FORMAT=WebAnno"):
+            raise source.error("alner does not read WebAnno TSV. Export UIMA CAS XMI or CoNLL from INCEpTION.")
         if self._options.format:
             return self._formats[self._options.format]
         return next(each for each in self._formats.values() if each.recognises(source))
+
+
+def is_about_the_data(name: str) -> bool:
+    return bool(_ABOUT_THE_DATA.fullmatch(name))
 
 
 def format_name(given: str) -> str:

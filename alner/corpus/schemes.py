@@ -19,6 +19,7 @@ SCHEMES = (*PREFIXES, PLAIN)
 
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 _PREFIXED = re.compile(r"([A-Za-z])-(.+)|([BIMELSUbimelsu])(?:_(.+))?")
+_SUFFIXED = re.compile(r"(.+)[-_]([BIMELSU])$")
 
 
 class Tag(NamedTuple):
@@ -75,7 +76,9 @@ class TagReader:
         mostly_outside = any(is_outside(tag) for tag, _ in counts.most_common(1))
         self.scheme = scheme and scheme_named(scheme)
         self.plain = self.scheme == PLAIN or not (self.scheme or prefixed or mostly_outside)
-        self._bare = not prefixed and self.scheme in (None, "IO")
+        self._suffixed = not prefixed and all(_SUFFIXED.fullmatch(tag) for tag in labelled)
+        self.plain &= not self._suffixed or self.scheme == PLAIN
+        self._bare = not self._suffixed and not prefixed and self.scheme in (None, "IO")
         self._tags: dict[str, Tag] = {}
         self._counts: Counter[str] = Counter()
         self._first_lines: dict[str, int] = {}
@@ -128,7 +131,7 @@ class TagReader:
             return Tag(OUTSIDE)
         if self._bare:
             return Tag("I", tag)
-        match = _PREFIXED.fullmatch(tag)
+        match = _PREFIXED.fullmatch(_SUFFIXED.sub(r"\2-\1", tag) if self._suffixed else tag)
         prefix = (match[1] or match[3]).upper() if match else "?"
         known = PREFIXES[self.scheme] + "B" * (self.scheme == "IOB1") if self.scheme else _ROLES
         if not match or prefix not in known:

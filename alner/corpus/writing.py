@@ -33,10 +33,11 @@ def format_for(path: Path, name: str | None) -> Format:
     writable = {own: each for own, each in formats().items() if each.holds is not None}
     if name is not None:
         require_choice("The format to write", format_name(name), sorted(writable))
-        return writable[format_name(name)]
-    for each in reversed(writable.values()):
-        if suffix_of(path) in each.suffixes and each.name != "brat":
-            return each
+    usual = next((f for f in reversed(writable.values()) if suffix_of(path) in f.suffixes and f.name != "brat"), None)
+    if chosen := writable[format_name(name)] if name else usual:
+        if usual and usual.name in ("alner", "huggingface") and (chosen is not usual or path.suffix.lower() == ".gz"):
+            raise FileError(path, f"a {suffix_of(path)} file holds only its own format, unpacked. Choose another name.")
+        return chosen
     remedy = f"End it in .jsonl, .tsv, .csv, .conllu, .parquet or .alner, or set --to: {', '.join(sorted(writable))}."
     raise FileError(path, f"this name does not say which format to write. {remedy}")
 

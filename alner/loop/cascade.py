@@ -19,7 +19,7 @@ class Cascade(Shortlist):
     for each sentence of the batch. The best of the earlier candidates, which are encoded already, stay beside them.
     """
 
-    def __init__(self, passed: float = 2.0, sample: int | None = 20_000) -> None:
+    def __init__(self, passed: float = 1.2, sample: int | None = 10_000) -> None:
         super().__init__()
         require_at_least("loop.cascade_passed", passed, 1)
         require_at_least("loop.cascade_sample", sample, 1)

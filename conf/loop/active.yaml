@@ -8,8 +8,8 @@ subsample: null            # sentences scored a round; null scores the whole poo
 rescore: 0.0               # the share of the subsample that is taken from those of highest utility before
 full_pass_every: null      # rounds after which the whole pool is scored, despite the subsample
 cascade: null              # a sparse tagger passes on candidates; null is on for a slow tagger above 20,000 sentences
-cascade_passed: 2          # new candidates a round, for each sentence of the batch
-cascade_sample: 20000      # sentences that the sparse tagger scores a round; null is all
+cascade_passed: 1.2        # new candidates a round, for each sentence of the batch
+cascade_sample: 10000      # sentences that the sparse tagger scores a round; null is all
 consumer_every: 1          # rounds between the consumer's fits; null is once, at the end
 monitor: null              # agreement curves; null is on with a committee, data.validation or a rule that reads them
 validation_size: 1000      # sentences set aside for those, without data.validation; at most 15% of the pool

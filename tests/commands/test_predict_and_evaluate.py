@@ -29,7 +29,11 @@ def test_running_text_keeps_its_text_id_and_fields(alner, fitted, file):
     fitted.save("model")
     given = {"id": "n1", "text": "👍🏽 It rained.\r\n\r\nWe saw a  otter near Dartmoor.", "ward": 3}
     alner(
-        "predict", "model", file(json.dumps(given | {"source": "person", "seconds": 4}), "in.jsonl"), "-o", "out.jsonl"
+        "predict",
+        "model",
+        file(json.dumps(given | {"source": "person", "seconds": 4, "spans": []}), "in.jsonl"),
+        "-o",
+        "out.jsonl",
     )
     record = json.loads(Path("out.jsonl").read_text())
     assert record.items() >= given.items()

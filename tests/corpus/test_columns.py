@@ -36,6 +36,10 @@ VARIANTS = {
     "sentence ids": 'Sentence #,Word,Tag\n1,New,B-LOC\n,York,I-LOC\n,sleeps,O\n1,",",O\n1,not,O\n2,UN,B-ORG\n2,votes,O',
     "sentence ids, empty rows": "Sent_ID; token; tag\n1; New; B-LOC\n;;\n1; York; I-LOC\n1; sleeps; O\n1; ,; O\n"
     "1; not; O\n\n2; UN; B-ORG\n2; votes; O\n",
+    "prefixes at the end": CLEAN.replace("B-LOC", "LOC-B").replace("I-LOC", "LOC-I").replace("B-ORG", "ORG-B"),
+    "other names": "word\tentity_type\n" + CLEAN,
+    "files": "file;Sentence_No.;word;ner_label\n"
+    + "".join(f"{'ab'[i > 4]};1;{row}\n" for i, row in enumerate(CLEAN.replace("\t", ";").split())),
     "entities beside parts of speech": "word\tpos\tmine\n" + CLEAN.replace("\t", "\tNN\t"),
     "tags first": "B-LOC New\nI-LOC York\nO sleeps\nO ,\nO not\n\nB-ORG UN\nO votes",
     "CoNLL-2003": "New N B-NP B-LOC\nYork N I-NP I-LOC\nsleeps V B-VP O\n, , O O\nnot R B-AP O\n\n"

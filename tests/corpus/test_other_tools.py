@@ -34,6 +34,12 @@ def test_doccano_and_spacy(file, record, as_array):
     assert marked(read(file(json.dumps([record], indent=2) if as_array else lines(record), "export.json"))) == MEANT
 
 
+@pytest.mark.parametrize("offsets", [[12, 16], [10, 14]])
+def test_doccano_counts_utf16_units_unless_only_code_points_fit(file, offsets):
+    text = "😊😊 We saw Oslo at noon"
+    assert marked(read(file(lines({"text": text, "label": [[*offsets, "X"]]}), "a.jsonl"))) == [(text, [("Oslo", "X")])]
+
+
 def test_prodigy_has_labels_only_where_a_task_was_accepted(file, caplog):
     task = {"text": "in Oslo now", "spans": [{"start": 3, "end": 7, "label": "LOC", "token_start": 1, "token_end": 1}]}
     answers = [{"answer": "reject"}, {"answer": "ignore"}, {"_task_hash": 1}, {"answer": "accept"}]
@@ -65,6 +71,19 @@ def annotation(value, **fields):
 )
 def test_label_studio(file, task):
     assert marked(read(file(json.dumps([task]), "project-1.json"))) == MEANT
+
+
+def test_label_studios_regions_without_labels_are_unlabelled(file):
+    untyped = annotation({"start": 3, "end": 8, "taxonomy": [["a"]]})["result"]
+    elsewhere = {"to_name": "title", "value": {"start": 0, "end": 2, "labels": ["X"]}}
+    task = {"data": {"text": TEXT, "title": "Hi"}, "annotations": [{"result": [*untyped, elsewhere]}]}
+    (document,) = read(file(json.dumps([task]), "a.json")).documents
+    assert (document.spans, document.unlabelled) == ((), ((3, 8),))
+
+
+@pytest.mark.parametrize("key", ["NE", "Ner", "Entity", "NamedEntity"])
+def test_tags_in_conllus_last_column(file, key):
+    assert read(file("\t".join(["1", "Oslo", *"_______", f"{key}=B-LOC"]), "a.conllu")).types == ["LOC"]
 
 
 def test_label_studios_predictions_are_no_labels_and_its_times_are_kept(file):

@@ -38,6 +38,7 @@ def test_a_file_is_a_document_with_its_exact_text(file, name):
         "Hello world\nGood morning\n",
         "WBC 4.5\nHGB 13\nPLT 200\n",
         "[1] See above.\n",
+        "Aspirin PO\nHeparin IV\n",
         "Vi o gato hoje\nE o outro não viu\n",
     ],
 )
@@ -113,6 +114,30 @@ def test_other_tables(file, name, text):
     assert marked(read(file(text, name))) == [('"Stop," she said, and left.', None), ("We stayed, all of us.", None)]
 
 
+@pytest.mark.parametrize(
+    ("text", "column", "texts"),
+    [
+        ("id,comment\n1,It is fine.\n2,It is not.\n3,So it goes.\n", 2, ["It is fine.", "It is not.", "So it goes."]),
+        ("id,type,comment\n1,mail,It is fine.\n2,review,It is not.\n", None, ["It is fine.", "It is not."]),
+        (
+            "Anna Smith\nBob went to Paris.\nSo did we all.\n",
+            None,
+            ["Anna Smith", "Bob went to Paris.", "So did we all."],
+        ),
+        ("id,text,label\n1,red shoes,shop\n2,Paris hotel,travel\n", None, ["red shoes", "Paris hotel"]),
+        ('id,text\n1,"Stop" he said\n2,"Well, no."\n', None, ['"Stop" he said', "Well, no."]),
+    ],
+)
+def test_no_row_is_lost_or_altered(file, text, column, texts):
+    assert [document.text for document in read(file(text, "a.csv"), text_column=column).documents] == texts
+
+
+@pytest.mark.parametrize("cell", ['"[{""start"": 9}]"', "\"[(0, 4, 'PER')]\"", "O O O B-LOC O"])
+def test_labels_in_a_table_of_texts_are_noticed(file, cell, caplog):
+    read(file(f"text,label\nIt is in Oslo.,{cell}\n", "a.csv"))
+    assert "1 rows seem to hold labels" in caplog.text
+
+
 def test_a_workbook(tmp_path, caplog):
     book = openpyxl.Workbook()
     for row in (["Notes"], [], ["id", "Text", "ward"], ["a", TEXTS[0], 3], [], ["b", TEXTS[1], "NA"]):
@@ -157,7 +182,8 @@ def test_two_columns_of_text_need_a_choice(file, name):
     [
         ("a.csv", CSV[:-12], "line 3: a quotation mark here is never closed"),
         ("a.csv", CSV + "c,One, two, three.,4\n", "line 5: this row has 5 cells"),
-        ("a.csv", 'text,label\nIt is in Oslo.,"[{""start"": 9}]"\n', "line 2: a cell holds spans"),
+        ("a.csv", CSV + "c,It was cut of", "line 5: only the last row lacks cells"),
+        ("a.tsv", 'id\ttext\n1\t"It opens here.\n2\tAnd "this" is next.\n', "line 2: a quotation mark here is never"),
         ("a.txt.gz", gzip.compress(b"Some text.\n" * 50)[:-12], "cut off"),
         ("a.json", '[\n{"text": "a"},\n{"text": "b"}', "line 3: the JSON array is cut off"),
         ("a.json", '[\n{"text": "a"},\n{"text": "b', "line 3: this is not JSON, or it is cut off"),

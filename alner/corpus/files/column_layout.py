@@ -18,9 +18,14 @@ _SEPARATORS = {"\t": "tabs", " ": "spaces", ";": "semicolons", ",": "commas", "|
 _TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
 _TAG_NAMES = ("ner", "ner_tags", "ner_tag", "ne", "entity", "label", "labels", "tag", "tags", "bio", "iob")
 _PLAIN_NAMES = ("pos", "upos")
-_NUMBER = r"[ _-]*(?:id|idx|index|no|nr|num|number|#)?"
-_SENTENCE_NAME, _DOCUMENT_NAME = re.compile(rf"sent(?:ence)?{_NUMBER}"), re.compile(rf"doc(?:ument)?{_NUMBER}")
+_NUMBER = r"[ _-]*(?:id|idx|index|no|nr|num|number|#)?\.?"
+_SENTENCE_NAME, _DOCUMENT_NAME = (
+    re.compile(rf"sent(?:ence)?{_NUMBER}"),
+    re.compile(rf"(?:doc(?:ument)?|file(?:[ _]?name)?){_NUMBER}"),
+)
 _SPAN_TAG = re.compile(r"[OBIo_]|[BIMELSUbimelsu][-_]\S+")
+_PHRASE = re.compile(r"\S+ .*")
+_ABOUT_TAGS = re.compile(r"(?:ner?|entity|label|tag|bio|iob|u?pos)s?(?:[ _-].*)?|.*[ _-](?:tag|label)s?")
 _PLAIN_TAG = re.compile(r"[A-Z][A-Z$_-]{0,11}")
 
 
@@ -74,18 +79,21 @@ def has_token_rows(source: Source) -> bool:
     first_line, header = _header(source.head, separator)
     rows = _sample(source.head[first_line : first_line + 1000], separator)
     columns = _columns(rows)
-    if (
-        len(columns) < 2
-        or len(columns[0]) < 0.6 * len(rows)
-        or any(map(is_prose, columns[:2] if header else columns[:1]))
-    ):
+    if len(columns) < 2 or len(columns[0]) < 0.6 * len(rows):
         return False
+    tokens = columns[next((i for i, name in enumerate(header[: len(columns)]) if name in _TOKEN_NAMES), 0)]
+    if is_prose(tokens) or _mostly(_PHRASE, tokens):
+        return False
+    if any(_mostly(_SPAN_TAG, column) for column in columns):
+        return True
+    # Plain tags look like any short label, so the tokens must look like running text too.
+    names_tokens = not _TOKEN_NAMES.isdisjoint({*header} - {"text"}) or any(map(_SENTENCE_NAME.fullmatch, header))
+    has_marks = any(not any(map(str.isalnum, token)) for column in columns[:2] for token in column)
+    return names_tokens or (has_marks and any(_mostly(_PLAIN_TAG, column) for column in columns[1:]))
 
-    def mostly(pattern: re.Pattern[str], column: Sequence[str]) -> bool:
-        return sum(map(bool, map(pattern.fullmatch, column))) > 0.6 * len(column)
 
-    plain = not any(map(is_prose, columns)) and (bool(header) or any(mostly(_PLAIN_TAG, c) for c in columns[1:]))
-    return plain or any(mostly(_SPAN_TAG, column) for column in columns)
+def _mostly(pattern: re.Pattern[str], column: Sequence[str]) -> bool:
+    return sum(map(bool, map(pattern.fullmatch, column))) > 0.6 * len(column)
 
 
 def find_layout(source: Source) -> Layout:
@@ -110,6 +118,14 @@ def find_layout(source: Source) -> Layout:
         next((i for i, name in enumerate(header) if pattern.fullmatch(name)), None)
         for pattern in (_SENTENCE_NAME, _DOCUMENT_NAME)
     )
+    if (
+        sentence is None
+        and "id" in header
+        and len({*columns[header.index("id")]}) < len(columns[0]) / 2
+        and not numbered
+    ):
+        sentence = header.index("id")
+    source.say(f"tokens are column {token + 1}, " + ("without tags" if tag is None else f"and tags column {tag + 1}"))
     if not header and tag is not None:
         first_line = _below_title(source, separator, columns, tag)
     numbered = numbered and sentence is None and document is None
@@ -117,12 +133,12 @@ def find_layout(source: Source) -> Layout:
 
 
 def _separator(source: Source) -> str:
+    if source.suffix == ".xlsx":
+        return ","
     sample = [line for line in source.head[:2000] if line.strip() and not line.startswith(("#", DOCUMENT_START))]
-    usual = (s for s in _SEPARATORS if 2 * sum(s in line.strip(" ") for line in sample) > len(sample))
-    if source.suffix == ".xlsx" or (separator := next(usual, "\t")) != " ":
-        return "," if source.suffix == ".xlsx" else separator
-    # Spaces may stray around another separator.
-    return next((s for s in usual if sum(s in line for line in sample) > 0.9 * len(sample) and s != "|"), " ")
+    shares = {s: sum(s in line.strip(" ") for line in sample) / max(len(sample), 1) for s in _SEPARATORS}
+    first = next((s for s, share in shares.items() if share > 0.5), "\t")
+    return next((s for s in ";," if shares[s] > 0.9), " ") if first == " " else first  # spaces may stray around those
 
 
 def _sample(lines: Sequence[str], separator: str) -> list[list[str]]:
@@ -158,7 +174,12 @@ def _below_title(source: Source, separator: str, columns: list[tuple[str, ...]],
 def _header(lines: Sequence[str], separator: str) -> tuple[int, list[str]]:
     for index, line in enumerate(lines[:TITLE_LINES]):
         names = [cell.lower() for cell in cells(line, separator)]
-        if _TOKEN_NAMES.intersection(names) and {*_TAG_NAMES, *_PLAIN_NAMES} & {*names} and not line.startswith("#"):
+        if (
+            _TOKEN_NAMES.intersection(names)
+            and any(map(_ABOUT_TAGS.fullmatch, names))
+            and not line.startswith("#")
+            and not any(map(has_prefix, names))
+        ):
             return index + 1, names
     return 0, []
 

@@ -94,4 +94,6 @@ def json_lines(records: Iterable[Any], path: Path, as_array: bool = False) -> It
 
 def fields_for_others(document: Document, *taken: str) -> dict[str, Any]:
     """Without those about its labels, which another tool would not keep up to date."""
-    return {key + "_" * (key in taken): value for key, value in document.meta.items() if key not in LABEL_FIELDS}
+    return {
+        f"{key}_" if key in taken else key: value for key, value in document.meta.items() if key not in LABEL_FIELDS
+    }

@@ -7,7 +7,7 @@ from enum import Flag, auto
 import numpy as np
 
 from alner.corpus.alignment import covered, outermost
-from alner.corpus.document import Document, Kind, words_at
+from alner.corpus.document import Document, Kind, tokens_touching, words_at
 from alner.corpus.files.offsets import LABEL_FIELDS
 from alner.corpus.segmentation import segment
 from alner.errors import AlnerError
@@ -61,7 +61,7 @@ class Losses:
             pieces = sum(len(sentence.spans) for sentence in document.sentences) - len(spans)
             count["spans are cut at {} sentence ends"] += pieces
         if Holds.GAPS in lacks and is_labelled(document):
-            gaps = sum(bool(covered(document.tokens, [gap]).any()) for gap in document.unlabelled)
+            gaps = sum(bool(range(*tokens_touching(document.tokens, *gap))) for gap in document.unlabelled)
             count["{} unlabelled ranges will look free of entities"] += gaps
         if Holds.SELF_TAGS in lacks:
             count["{} self-tagged ranges will look like a person's work"] += len(document.meta.get("self_tagged", ()))
@@ -70,6 +70,8 @@ class Losses:
 
     def _count_others(self, document: Document, lacks: Holds, number: int, language: str) -> None:
         count = self.others
+        if Holds.NESTING in lacks:  # a format of tagged tokens
+            count["{} documents have no token, and are left out"] += not len(document.tokens)
         if Holds.WHITE_SPACE in lacks:
             joined = " ".join(words_at(document.text, document.tokens))
             count["{} documents lose their exact white space"] += joined != document.text

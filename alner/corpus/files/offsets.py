@@ -10,8 +10,8 @@ import numpy as np
 
 from alner.arrays import Ints
 from alner.corpus import limits
-from alner.corpus.alignment import checked_span, covered
-from alner.corpus.document import Document, Range, Span
+from alner.corpus.alignment import checked_span
+from alner.corpus.document import Document, Range, Span, tokens_touching
 from alner.corpus.files.source import Source
 from alner.corpus.segmentation import segment
 
@@ -47,7 +47,9 @@ def document(
         limits.require_sentence(np.diff(breaks).max(initial=0))
     gaps = ((0, len(text)),) * bool(text) if spans is None else tuple(unlabelled)
     details = {span: fields for span, fields in (spans or {}).items() if fields}
-    built = Document(str(name), text, tokens, breaks, ordered, gaps, meta, (), details, (line,))
+    built = Document(
+        str(name).encode(errors="replace").decode(), text, tokens, breaks, ordered, gaps, meta, (), details, (line,)
+    )
     if ordered:
         _check_alignment(source, line, built)
     return built
@@ -67,7 +69,7 @@ def checked_text(text: object) -> str:
 def further_fields(record: Mapping[str, Any], *taken: str) -> dict[str, Any]:
     """Another tool's fields. One whose name means something to alner gets `_` after it."""
     reserved = (*OWN_FIELDS, *LABEL_FIELDS, "audit", "seconds")
-    return {key + "_" * (key.lower() in reserved): value for key, value in record.items() if key not in taken}
+    return {f"{key}_" if key.lower() in reserved else key: value for key, value in record.items() if key not in taken}
 
 
 def with_known_names(record: object, names: Iterable[str]) -> dict[str, Any]:
@@ -124,7 +126,7 @@ def ranges(items: Any, length: int, name: str) -> Ints:
 def _check_alignment(source: Source, line: int, built: Document) -> None:
     edges = set(built.tokens.ravel().tolist())
     cutting = [span for span in built.spans if span.start not in edges or span.end not in edges]
-    if stray := [span for span in cutting if not covered(built.tokens, [span[:2]]).any()]:
+    if stray := [span for span in cutting if not range(*tokens_touching(built.tokens, span.start, span.end))]:
         raise ValueError(f"the span {stray[0].start}-{stray[0].end} lies outside the tokens. Mend `tokens`.")
     source.warn("{} spans start or end inside a token. If that is not meant, check the offsets.", len(cutting), line)
     pieces = sum(len(sentence.spans) for sentence in built.sentences) - len(built.spans)
@@ -142,6 +144,11 @@ def _countings(text: str) -> Iterable[range | Ints]:
     """For each way to count, the code point at each offset."""
     yield range(len(text) + 1)
     yield from _other_countings(text)
+
+
+def utf16_places(text: str) -> Ints:
+    """The code point at each offset that counts UTF-16 units."""
+    return _other_countings(text)[1]
 
 
 @lru_cache(maxsize=1)

@@ -70,8 +70,8 @@ class _JsonText:
                     problem = f"this is not JSON, or it is cut off ({error.msg.removesuffix(' at')}, at "
                     place = f"line {line + self.buffer.count(chr(10), self.position, error.pos)}"
                     raise self._source.error(f"{problem}{place}). Mend the record, or export it again.", line) from None
-            except RecursionError:
-                raise self._source.error("this record is nested too deeply. Flatten it.", line) from None
+            except (RecursionError, ValueError):
+                raise self._source.error("this record is nested too deeply, or has a huge number.", line) from None
 
     def _extend(self) -> bool:
         line, kept = self.line, self.buffer[self.position :]
@@ -102,17 +102,19 @@ def of_parquet(source: "Source") -> Iterator[tuple[int, Any]]:
 def of_sheet(source: "Source") -> Iterator[str]:
     """The rows of a workbook's first sheet, as CSV. Formulas give their last values."""
     import openpyxl
+    from openpyxl.utils.escape import unescape
 
     try:
         with source.path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             sheet, *others = book.worksheets
-            source.notes.counts.pop(message := "{} further sheets are not read. Save each as a file.", None)
-            source.warn(message, sum(next(other.values, None) is not None for other in others))
+            source.unread_sheets = sum(next(other.values, None) is not None for other in others)
             sheet.reset_dimensions()  # some programs state wrong ones
             for row in sheet.values:
-                csv.writer(line := io.StringIO()).writerow(["" if cell is None else cell for cell in row])
+                csv.writer(line := io.StringIO()).writerow(
+                    ["" if cell is None else unescape(str(cell)) for cell in row]
+                )
                 yield line.getvalue()
     except Exception:  # the library raises many unrelated types
         raise source.error("this is not a workbook, or it is cut off. Save it again as .xlsx.") from None

@@ -21,7 +21,7 @@ from alner.errors import AlnerError, FileError
 
 log = logging.getLogger(__name__)
 
-_HEAD_LINES, _HEAD_CHARACTERS, _HEAD_RECORDS = 20_000, 1_000_000, 100
+_HEAD_LINES, _HEAD_CHARACTERS, _HEAD_RECORDS = 20_000, 1_000_000, 1000
 _BLOCK = 1 << 18  # characters
 _DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
 
@@ -46,6 +46,8 @@ class Notes:
     """Where each was first met."""
     unread: Counter[str] = field(default_factory=Counter)
     """What the file holds besides text and spans. That matters only to a conversion."""
+    choices: dict[str, None] = field(default_factory=dict)
+    """How it was read, where that had to be recognised."""
 
     def messages(self) -> list[str]:
         return [f"{self.firsts[message]}: {message.format(f'{count:,}')}" for message, count in self.counts.items()]
@@ -62,6 +64,7 @@ class Source:
         self.path, self.options, self.notes, self._name = path, options, notes or Notes(), name
         self._zipped = path.suffix.lower() == ".gz"
         self.suffix = suffix_of(path)
+        self.unread_sheets = 0
         self.kind: Kind = "spans"
         """A reader sets it before it gives a document."""
 
@@ -91,6 +94,9 @@ class Source:
         if count:
             self.notes.firsts.setdefault(message, f"{self.path}{f', from line {line}' if line else ''}")
             self.notes.counts[message] += count
+
+    def say(self, choice: str) -> None:
+        self.notes.choices[choice] = None
 
     def leave_unread(self, message: str, count: int = 1) -> None:
         if count:
@@ -188,7 +194,7 @@ class Source:
     def _open(self, newline: str | None) -> TextIO:
         try:
             encoding = "utf-8-sig" if codecs.lookup(name := self.options.encoding).name == "utf-8" else name
-            return (gzip.open if self._zipped else open)(self.path, "rt", encoding=encoding, newline=newline)  # type: ignore[operator]
+            return (gzip.open if self._zipped else open)(self.path, "rt", encoding=encoding, newline=newline)
         except LookupError:
             raise AlnerError(f"There is no encoding {name!r}. Give one such as utf-8, cp1252 or utf-16.") from None
 

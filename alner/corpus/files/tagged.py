@@ -42,6 +42,7 @@ def documents(source: Source, items: Iterable[TaggedSentence | str], scheme: str
     del counts[NO_TAG]
     reader, numbers = TagReader(counts, scheme), count(1)
     source.kind = "tags" if reader.plain else "spans"
+    source.say("every token has a plain tag" if reader.plain else "the tags mark spans")
     for name, sentences in _grouped(chain((first.popleft() for _ in range(len(first))), rest)):
         yield _document(source, name or source.numbered(next(numbers)), sentences, reader)
         if name:

@@ -14,7 +14,7 @@ from alner.corpus.files.format import Format, Output
 from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import Source
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
-from alner.corpus.schemes import OUTSIDE
+from alner.corpus.schemes import OUTSIDE, has_prefix
 from alner.corpus.shelf import batches
 
 NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(\S.*?)\s*$)?")
@@ -130,6 +130,13 @@ def _row(
         return _Break((new_document and new_document[1]) or "")
     if _is_comment(line, row, layout, between_sentences=not in_sentence):
         return _Name(named[1]) if (named := SENTENCE_ID.match(line)) else None
+    if (
+        layout.separator == " "
+        and layout.tag == layout.width - 1 < len(row) - 1
+        and has_prefix(row[layout.tag])
+        and row[1:2] == ["-X-"]
+    ):
+        row[layout.tag :] = [" ".join(row[layout.tag :])]  # a type with a space, as Label Studio writes it
     if len(row) != layout.width or not row[layout.token]:
         found = f"this row has {sum(map(bool, row))} of the file's {layout.description}"
         raise source.error(f"{found}. Give it a token and a tag, or delete it.", number)

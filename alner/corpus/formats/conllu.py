@@ -13,12 +13,13 @@ from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import Source
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
 from alner.corpus.formats.conll import NEW_DOCUMENT, SENTENCE_ID
-from alner.corpus.schemes import OUTSIDE, PLAIN
+from alner.corpus.schemes import OUTSIDE, PLAIN, UNTYPED
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 ROOT = "root"
 
-_TAG = re.compile(r"(?:^|[\t|])(?:NER?|ner|name)=([^|]*)")
+_TAG = re.compile(r"(?:^|\|)(?:(?i:NER?)|name|(?i:(?:Named)?Entity)(?==(?:O|[A-Z]-[^|()]+)(?:\||$)))=([^|]*)")
+_MENTIONS = re.compile(r"(?:^|\|)Entity=[^|]*[()]")
 _BRACKET = re.compile(r"\(([^()]+)(\))?|([^()]+)\)")
 _SPACES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n"}
 
@@ -41,12 +42,13 @@ class Conllu(Format):
     def read(self, source: Source) -> Iterator[Document]:
         """Without entities, the tags are `upos`. A `head` is relative to its word, as `+2` or `root`."""
         rows = [line.rpartition("\t")[2] for line in source.head if not line.startswith("#")]
-        tagged_in_misc, bracketed = any(map(_TAG.search, rows)), any("Entity=" in row for row in rows)
+        tagged_in_misc, bracketed = any(map(_TAG.search, rows)), any(map(_MENTIONS.search, rows))
         names = {str(number): name for number, name in enumerate(COLUMNS, 1)} | {"pos": "upos", "ner": "misc"}
         chosen = str(source.options.tag_column or ("misc" if tagged_in_misc or bracketed else "upos")).lower()
         if (column := names.get(chosen, chosen)) not in (*COLUMNS[2:8], "misc"):
             raise source.error(f"there is no column of tags {chosen!r}. Choose one of: ner, {', '.join(COLUMNS[2:8])}.")
         column = "brackets" if column == "misc" and bracketed and not tagged_in_misc else column
+        source.say(f"the labels are {column if column in COLUMNS[2:8] else 'entities from the last column'}")
         scheme = source.options.scheme or (PLAIN if column in COLUMNS[2:8] else None)
         return tagged.documents(source, _items(source, column), scheme)
 
@@ -150,15 +152,15 @@ def _bracketed(source: Source, words: list[_Word], type_place: int) -> list[Span
     for place, word in enumerate(words):
         for key, start in (("Entity", place), ("Entity after", place + 1)):
             for fields, at_once, closed in _BRACKET.findall(word.misc.get(key, "")):
-                opened += [(fields.split("-"), start)] * bool(fields)
+                if fields:
+                    opened.append((fields.split("-"), start))
                 if at_once or closed:
                     matching = [item for item in opened if at_once or closed.split("-")[0] == item[0][0]]
                     if not matching:
                         raise source.error("a mention ends here that has not begun. Mend `Entity=`.", word.line)
                     own, first = opened.pop(len(opened) - 1 - opened[::-1].index(matching[-1]))
-                    spans += [Span(first, place + 1, "".join(own[type_place : type_place + 1]) or "ENTITY")] * (
-                        first <= place
-                    )
+                    if first <= place:
+                        spans.append(Span(first, place + 1, own[type_place] if type_place < len(own) else UNTYPED))
     if opened:
         raise source.error("a mention of this sentence never ends. Mend `Entity=`.", words[0].line)
     return spans

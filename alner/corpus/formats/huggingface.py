@@ -19,7 +19,7 @@ from alner.errors import AlnerError, FileError
 from alner.storage import new_folder, replacing
 
 _TOKEN_COLUMNS = ("tokens", "words")
-_TAG_COLUMNS = ("ner_tags", "tags", "labels", "ner", "pos_tags", "upos")
+_TAG_COLUMNS = ("ner_tags", "ner_labels", "tags", "labels", "ner", "pos_tags", "upos")
 _DOCUMENT = "document_id"
 _SPLITS = {"train": "train", "validation": "dev", "valid": "dev", "dev": "dev", "test": "test"}
 
@@ -122,14 +122,15 @@ def _items(
             raise source.error("this record is no object with a list of `tokens`. Mend it.", line)
         if tokens is None:
             lists = [
-                key for key, value in row.items() if isinstance(value, list) or hasattr(features.get(key), "feature")
+                key for key, value in row.items() if isinstance(value, list) or (value is None and key in _TAG_COLUMNS)
             ]
-            tokens = _column(source, lists, "token_column", _TOKEN_COLUMNS)
-            tags = _column(source, lists, "tag_column", _TAG_COLUMNS) if len(lists) > 1 else None
+            tokens = _column(source, [*row], lists, "token_column", _TOKEN_COLUMNS)
+            tags = _column(source, [*row], lists, "tag_column", _TAG_COLUMNS) if len(lists) > 1 else None
+            source.say(f"tokens are `{tokens}`, " + (f"and tags `{tags}`" if tags else "without tags"))
             names = getattr(getattr(features.get(tags or ""), "feature", None), "names", [])
             source.leave_unread("{} further columns", len(row.keys() - {tokens, tags, _DOCUMENT, "id"}))
         words = row.get(tokens) or []
-        labels = row.get(tags) or [] if tags else [None] * len(words)
+        labels = [None] * len(words) if row.get(tags) is None and isinstance(words, list) else row.get(tags)
         if not isinstance(words, list) or not isinstance(labels, list) or len(words) != len(labels):
             raise source.error("this row's tokens and tags differ in number. Give each token one tag.", line)
         pairs = [(str(w), _tag(source, tag, names, line)) for w, tag in zip(words, labels, strict=True) if w]
@@ -139,8 +140,9 @@ def _items(
             yield TaggedSentence([word for word, _ in pairs], [tag for _, tag in pairs], [line] * len(pairs))
 
 
-def _column(source: Source, lists: list[str], setting: str, usual: tuple[str, ...]) -> str:
+def _column(source: Source, columns: list[str], lists: list[str], setting: str, usual: tuple[str, ...]) -> str:
     choice, known = getattr(source.options, setting), {name.lower(): name for name in lists}
+    known |= {str(number): name for number, name in enumerate(columns, 1) if name in lists}
     for name in usual if choice is None else [str(choice).lower()]:
         if name in known:
             return known[name]

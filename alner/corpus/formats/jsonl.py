@@ -35,7 +35,7 @@ class JsonLines(Format):
             with source.at(line):
                 record = offsets.with_known_names(given, names)
                 check_version(record.pop("format_version", VERSION), VERSION, source.path, line)
-                document = _document(source, line, number, record, record.pop(column, None))
+                document = _document(source, line, number, record, _text(record, column))
             yield document
 
     def lines(self, output: Output) -> Iterator[str]:
@@ -67,7 +67,8 @@ def _record(document: Document, kind: Kind) -> dict[str, Any]:
 def _document(source: Source, line: int, number: int, record: dict[str, Any], text: object) -> Document:
     text = offsets.checked_text(text)
     own = {name: value for name, value in record.items() if _is_own(name, value)}
-    meta = {name + "_" * (name in offsets.OWN_FIELDS): value for name, value in record.items() if name not in own}
+    reserved = (*offsets.OWN_FIELDS, "seconds") if isinstance(record.get("seconds"), str) else offsets.OWN_FIELDS
+    meta = {f"{name}_" if name in reserved else name: value for name, value in record.items() if name not in own}
     _check_fields(record, len(text))
     source.kind = own.get("kind") or "spans"
     spans = None if own.get("spans") is None else dict(offsets.span_from(text, s) for s in offsets.listed(own, "spans"))
@@ -84,6 +85,11 @@ def _document(source: Source, line: int, number: int, record: dict[str, Any], te
     return replace(built, names=tuple(map(str, names))) if names and len(names) == len(built.breaks) - 1 else built
 
 
+def _text(record: dict[str, Any], column: str) -> object:
+    """A null is an empty text, as an empty cell is."""
+    return "" if (text := record.pop(column, ...)) is None else text
+
+
 def _is_own(name: str, value: object) -> bool:
     """A user's own `kind`, or count of `tokens`, is a further field."""
     if name == "kind":
@@ -94,18 +100,22 @@ def _is_own(name: str, value: object) -> bool:
 
 
 def _check_fields(record: dict[str, Any], length: int) -> None:
+    if record.get("answer") in ("reject", "ignore") and "spans" in record:
+        raise ValueError("this looks like a task that was not accepted in Prodigy. Give --format prodigy.")
     for key, value in record.items() if "spans" not in record else ():
-        if (
-            key.lower() in _FOREIGN_LABELS
-            and isinstance(value, list)
-            and any(isinstance(v, list | dict) for v in value)
-        ):
-            raise ValueError(f"the labels are under `{key}`, where alner would miss them. Write them as {_EXAMPLE}")
+        if isinstance(value, list) and any(_looks_like_a_span(key, item) for item in value):
+            remedy = f"If another tool wrote them, give its --format. If not, write them as {_EXAMPLE}"
+            raise ValueError(f"the labels are under `{key}`, where alner would miss them. {remedy}")
     if "self_tagged" in record:
         offsets.ranges(record["self_tagged"], length, "self_tagged")
     known = record.get("known_types", [])
     if not isinstance(known, list) or not all(isinstance(label, str) for label in known):
         raise ValueError("`known_types` must list the types that were looked for. Mend it, or leave it out.")
+
+
+def _looks_like_a_span(key: str, item: object) -> bool:
+    is_region = isinstance(item, dict) and {"start", "end", "labels"} <= item.keys()
+    return is_region or (key.lower() in _FOREIGN_LABELS and isinstance(item, list | dict))
 
 
 def _tokens(text: str, items: list[Any]) -> Ints:

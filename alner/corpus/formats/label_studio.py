@@ -1,9 +1,11 @@
 """Label Studio's JSON export, whole or as JSON-MIN. Predictions and cancelled annotations are no labels."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from alner.corpus.document import Document, Span
+from alner.corpus.alignment import complement
+from alner.corpus.document import Document, Range, Span
 from alner.corpus.files import offsets
 from alner.corpus.files.format import Format, Output, fields_for_others, json_lines
 from alner.corpus.files.losses import Holds, is_labelled
@@ -11,6 +13,8 @@ from alner.corpus.files.source import Source
 from alner.corpus.files.text_column import text_column
 
 Record = dict[str, Any]
+
+_ADDRESS = re.compile(r"(?:/data/|\w+://)\S+\.txt(?:\?\S*)?")
 
 
 class LabelStudio(Format):
@@ -28,11 +32,15 @@ class LabelStudio(Format):
                 task = offsets.with_known_names(given, ("id", "data", "annotations", "completions", "predictions"))
                 data = offsets.with_known_names(_data(task), ("id", column))
                 text = offsets.checked_text(data.get(column))
-                values, about = _annotation(source, line, task)
+                values, about = _annotation(source, line, task, {*map(str.lower, data)} - {column})
+                if values and _ADDRESS.fullmatch(text):
+                    raise ValueError("the task has its text's address, and not the text. Import the texts themselves.")
                 spans = None if values is None else dict(pair for value in values for pair in _spans(text, value))
+                gaps = _untyped(text, values or [])
+                source.warn("{} regions have no `labels`, and their text is left unlabelled.", len(gaps), line)
                 meta = offsets.further_fields(data, "id", column, "lead_time", *_regions(data)) | about
                 name = offsets.id_of(data if "id" in data else task, source, number)
-                document = offsets.document(source, line, name, text, spans, meta=meta)
+                document = offsets.document(source, line, name, text, spans, unlabelled=gaps, meta=meta)
             yield document
 
     def lines(self, output: Output) -> Iterator[str]:
@@ -49,7 +57,7 @@ def _regions(task: Record) -> list[str]:
     return [key for key, own in lists.items() if all(isinstance(v, dict) and {"start", "labels"} <= {*v} for v in own)]
 
 
-def _annotation(source: Source, line: int, task: Record) -> tuple[list[Any] | None, Record]:
+def _annotation(source: Source, line: int, task: Record, other_texts: set[str]) -> tuple[list[Any] | None, Record]:
     """The regions of the ground truth, or else of the last annotation; and who took how long."""
     if _data(task) is task:
         values = [value for key in _regions(task) for value in task[key]]
@@ -62,9 +70,10 @@ def _annotation(source: Source, line: int, task: Record) -> tuple[list[Any] | No
         return None, {}
     source.warn("{} further annotations of a task are left out for its ground truth or last one.", len(done) - 1, line)
     chosen = next((annotation for annotation in done if annotation.get("ground_truth")), done[-1])
-    values = [result.get("value") for result in _objects(chosen, "result")]
-    regions = [value for value in values if isinstance(value, dict) and "labels" in value]
-    source.leave_unread("{} results that are no spans, such as relations and choices", len(values) - len(regions))
+    results = [r for r in _objects(chosen, "result") if isinstance(r.get("value"), dict) and "start" in r["value"]]
+    regions = [result["value"] for result in results if str(result.get("to_name")).lower() not in other_texts]
+    source.warn("{} regions are in another text of their task, and left out.", len(results) - len(regions), line)
+    source.leave_unread("{} relations and choices", len(_objects(chosen, "result")) - len(results))
     return regions, _about(chosen)
 
 
@@ -83,6 +92,14 @@ def _about(annotation: Record) -> Record:
 def _spans(text: str, value: Record) -> Iterator[tuple[Span, Record]]:
     for label in offsets.listed(value, "labels"):
         yield offsets.span_at(text, value.get("start"), value.get("end"), label, value.get("text")), {}
+
+
+def _untyped(text: str, values: list[Record]) -> tuple[Range, ...]:
+    """Such as those of a taxonomy. A region's further results, such as choices, repeat its offsets."""
+    typed = [(value.get("start"), value.get("end")) for value in values if value.get("labels")]
+    others = [value for value in values if (value.get("start"), value.get("end")) not in typed]
+    ranges = [offsets.span_at(text, v.get("start"), v.get("end"), "?", v.get("text"))[:2] for v in others]
+    return complement(complement(ranges, len(text)), len(text))
 
 
 def _task(document: Document, output: Output) -> Record:

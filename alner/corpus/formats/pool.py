@@ -9,7 +9,6 @@ from alner.corpus.files.format import Format, Output
 from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import Source
 from alner.corpus.reading import with_unique_ids
-from alner.errors import FileError
 from alner.storage import replacing
 
 
@@ -29,9 +28,6 @@ class Pool(Format):
         return iter(shelf)
 
     def write(self, output: Output) -> None:
-        if output.path.suffix.lower() == ".gz":
-            raise FileError(output.path, "a pool is memory-mapped, so it cannot be compressed. Leave out .gz.")
-
         def repeated() -> None:
             output.losses.others["{} documents repeat an earlier id, and get a number after theirs"] += 1
 

@@ -12,6 +12,7 @@ from alner.corpus.files.source import Source
 
 _ANSWERS = ("accept", "reject", "ignore")
 _KEYS = ("id", "text", "spans", "tokens", "answer", "relations", "_view_id")
+_NOT_ABOUT_SPANS = ("classification", "choice", "text", "html", "text_input")
 _DERIVED = ("token_start", "token_end", "answer", "input_hash", "_input_hash")
 
 
@@ -37,11 +38,17 @@ def _document(source: Source, line: int, number: int, record: dict[str, Any]) ->
     text, answer = offsets.checked_text(record.get("text")), record.get("answer")
     if answer not in (*_ANSWERS, None):
         raise ValueError(f"`answer` must be one of {', '.join(_ANSWERS)}. Mend it, or leave it out.")
+    if answer and record.get("_view_id") in _NOT_ABOUT_SPANS:
+        answer = "ignore"
     given = [offsets.span_from(text, item) for item in offsets.listed(record, "spans")] if answer == "accept" else []
     spans = {span: fields for span, fields in given if fields.get("answer", "accept") == "accept"}
     spans = {span: {k: v for k, v in fields.items() if k not in _DERIVED} for span, fields in spans.items()}
     if answer != "accept" and (answer or record.get("spans")):
-        source.warn("{} tasks were rejected, ignored or never answered. Their text is kept, unlabelled.", 1, line)
+        source.warn(
+            "{} tasks were rejected, ignored, never answered or not about spans. Their text is kept, unlabelled.",
+            1,
+            line,
+        )
     source.leave_unread("{} relations", len(offsets.listed(record, "relations")))
     # A yes or no to one suggestion says nothing about the rest of the text.
     is_binary = record.get("_view_id") == "ner" or any("answer" in fields for _, fields in given)

@@ -7,6 +7,8 @@ from alner.corpus.files import offsets
 from alner.corpus.files.format import Format
 from alner.corpus.files.source import Source
 
+_KEYS = ("entities", "spans")
+
 
 class Spacy(Format):
     name = "spacy"
@@ -19,9 +21,17 @@ class Spacy(Format):
             with source.at(line):
                 if not _is_example(example):
                     raise ValueError('this is no example. Write each as [text, {"entities": [[start, end, label]]}].')
-                text, fields = offsets.checked_text(example[0]), offsets.with_known_names(example[1], ["entities"])
-                spans = dict(offsets.span_from(text, item) for item in offsets.listed(fields, "entities"))
-                labels, meta = spans if "entities" in fields else None, offsets.further_fields(fields, "entities")
+                text = offsets.checked_text(example[0])
+                fields = offsets.with_known_names(example[1], _KEYS)
+                groups = fields["spans"] if isinstance(fields.get("spans"), dict) else {}
+                items = [
+                    *offsets.listed(fields, "entities"),
+                    *(s for key in groups for s in offsets.listed(groups, key)),
+                ]
+                labels = (
+                    dict(offsets.span_from(text, item) for item in items) if groups or "entities" in fields else None
+                )
+                meta = offsets.further_fields(fields, *_KEYS)
                 document = offsets.document(source, line, source.numbered(number), text, labels, meta=meta)
             yield document
 

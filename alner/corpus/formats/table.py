@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from alner.corpus import limits
 from alner.corpus.document import Document
@@ -21,13 +21,14 @@ _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"  # a separator that text does not hold
 _END = "\x1e"  # a last row: if a cell takes it in, its quotation mark was never closed
 _SAMPLE = 200  # rows
-_LABELS = re.compile(r'\[\s*(?:\[\s*\d+\s*,\s*\d+\s*,|\{.*"start)')
+_LABELS = re.compile(
+    r"""\[\s*(?:[\[(]\s*\d+\s*,\s*\d+\s*,|\{.*["']start(?:_offset)?["'])|.*\b[BI]-\w+\W+(?:O|[BI]-\w+)\b"""
+)
 
 
 @dataclass(frozen=True)
 class _Layout:
     separator: str
-    quoted: bool
     first_line: int
     """Of the rows below the title and the header."""
     names: list[str]
@@ -50,84 +51,106 @@ class Table(Format):
     def read(self, source: Source) -> Iterator[Document]:
         layout = _layout(source)
         column = text_column(source, [dict(zip(layout.names, row, strict=False)) for row in layout.rows])
+        source.say(f"the text is the column `{column}`, from line {layout.first_line} on")
         lines = (pair for pair in source.lines() if pair[0] >= layout.first_line)
-        for number, (line, row) in enumerate(_rows(source, lines, layout.separator, layout.quoted), 1):
+        short_rows: list[int] = []
+        line = 0
+        for number, (line, row) in enumerate(_rows(source, lines, layout.separator), 1):
+            if len(row) < len(layout.names) and source.suffix != ".xlsx":
+                short_rows = [*short_rows[:1], line]
             with source.at(line):
-                if any(row[len(layout.names) :]) or (
-                    source.suffix != ".xlsx" and len(row) <= layout.names.index(column)
-                ):
-                    found = f"this row has {len(row)} cells, and the table {len(layout.names)} columns"
-                    raise ValueError(f"{found}. Complete it, or put quotation marks around a text with separators.")
-                record = dict(zip(layout.names, chain(row, [""] * len(layout.names)), strict=False))
-                text, record = record.pop(column), offsets.with_known_names(record, ["id"])
-                if any(map(_LABELS.match, record.values())):
-                    raise ValueError("a cell holds spans, which are not read from tables. Export JSON or JSON Lines.")
-                name, meta = offsets.id_of(record, source, number), offsets.further_fields(record, "id")
-                document = offsets.document(source, line, name, text, None, meta=meta)
+                document = _document(source, line, number, _record(source, layout.names, row, column), column)
             yield document
+        if short_rows == [line] and len(layout.rows) > 1:
+            raise source.error("only the last row lacks cells. Is the file cut off? If not, complete it.", line)
 
 
-def _rows(
-    source: Source, lines: Iterable[tuple[int, str]], separator: str, quoted: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not empty, each with its first line."""
-    numbers: list[int] = []
+def _record(source: Source, names: list[str], row: list[str], column: str) -> dict[str, str]:
+    if any(row[len(names) :]) or (source.suffix != ".xlsx" and len(row) <= names.index(column)):
+        found = f"this row has {len(row)} cells, and the table {len(names)} columns"
+        raise ValueError(f"{found}. Complete it, or put quotation marks around a text with separators.")
+    return dict(zip(names, chain(row, repeat("")), strict=False))
+
+
+def _document(source: Source, line: int, number: int, record: dict[str, str], column: str) -> Document:
+    text, fields = record.pop(column), offsets.with_known_names(record, ["id"])
+    if any(_LABELS.match(cell[:200]) for cell in fields.values()):
+        source.warn("{} rows seem to hold labels, which are not read from a table of texts. Export JSON.", 1, line)
+    name = offsets.id_of(fields, source, number)
+    return offsets.document(source, line, name, text, None, meta=offsets.further_fields(fields, "id"))
+
+
+def _rows(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Those that are not empty, each with its first line.
+
+    Where a cell starts with a quotation that ends before the cell does, as in raw tab-separated text, it is text.
+    """
+    sep, taken = re.escape(separator), list[tuple[int, str]]()
+    quoted_cells = re.compile(rf'(?:^|{sep}) *"(?:[^"]|"")*+"( *[^ {sep}])?').findall
 
     def noted() -> Iterator[str]:
         for number, line in chain(lines, [(0, _END)]):
-            numbers.append(number)
+            if not taken and '"' in line and any(quoted_cells(line)):
+                line = separator.join('"' + cell.replace('"', '""') + '"' for cell in line.split(separator))
+            taken.append((number, line))
             yield f"{line}\n"
 
     csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT))
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     try:
-        for row in csv.reader(noted(), delimiter=separator, quoting=quoting, skipinitialspace=True):  # type: ignore[arg-type]
-            if not numbers[-1] and len(numbers) > 1:
-                raise source.error("a quotation mark here is never closed. Is the file cut off?", numbers[0])
-            if numbers[-1] and any(cells := [cell.strip() for cell in row]):
-                yield numbers[0], cells
-            numbers.clear()
+        for row in csv.reader(noted(), delimiter=separator, skipinitialspace=True):
+            (first, _), (last, _) = taken[0], taken[-1]
+            if len(taken) > 1 and (not last or any(quoted_cells("\n".join(line for _, line in taken)))):
+                raise source.error(
+                    "a quotation mark here is never closed. Is the file cut off? If not, double it.", first
+                )
+            if last and any(cells := [cell.strip() for cell in row]):
+                yield first, cells
+            taken.clear()
     except csv.Error:
-        raise source.error(f"a cell has over {limits.DOCUMENT:,} characters. Split it.", numbers[0]) from None
+        raise source.error(f"a cell has over {limits.DOCUMENT:,} characters. Split it.", taken[0][0]) from None
 
 
 def _layout(source: Source) -> _Layout:
     """Under the separator that gives a header with a usual name, or else the most even rows."""
     separators = "," if source.suffix == ".xlsx" else _SEPARATORS + _ONE_COLUMN
-    wanted = {str(source.options.text_column).strip().lower()} if source.options.text_column else {*NAMES}
+    chosen = str(source.options.text_column or "").strip().lower()
+    wanted = {chosen} if chosen and not chosen.isdecimal() else {*NAMES}
 
     def merit(layout: _Layout) -> tuple[bool, float]:
+        if len(layout.names) == 1 and layout.separator != _ONE_COLUMN:
+            return False, 0
         fitting = sum(len(row) == len(layout.names) for row in layout.rows) / max(len(layout.rows), 1)
-        is_split = len(layout.names) > 1 or layout.separator == _ONE_COLUMN
-        return is_split and any(name.lower() in wanted for name in layout.names), is_split * min(fitting, 0.9)
+        return any(name.lower() in wanted for name in layout.names), min(fitting, 0.9)
 
     return max((_layout_by(source, separator, wanted) for separator in separators), key=merit)
 
 
 def _layout_by(source: Source, separator: str, wanted: set[str]) -> _Layout:
-    quoted = _uses_quotes(source.head, separator)
+    """The header is a row of names: one near the top with a usual name, or else the first that fills the table."""
     rows: list[tuple[int, list[str]]] = []
     with suppress(FileError):  # the head may end inside a cell
-        rows.extend(islice(_rows(source, enumerate(source.head, 1), separator, quoted), _SAMPLE))
-    width = max(Counter(len(row) for _, row in rows).items(), key=lambda pair: pair[::-1], default=(1, 0))[0]
-    named = (i for i, (_, row) in enumerate(rows[:TITLE_LINES]) if wanted & {cell.lower() for cell in row})
-    full = (i for i, (_, row) in enumerate(rows) if len(row) == width and sum(map(bool, row)) >= min(width, 2))
-    header = next(named, None)
-    first = next(full, 0) if header is None else header
-    if header is None and (not rows or any(is_prose([cell]) for cell in rows[first][1])):
-        names, start = [str(number) for number in range(1, width + 1)], rows[first][0] if rows else 1
-    else:
-        names, start, first = _distinct(rows[first][1]), rows[first][0] + 1, first + 1
-    return _Layout(separator, quoted, start, names, [row for _, row in rows[first:]])
+        rows.extend(islice(_rows(source, enumerate(source.head, 1), separator), _SAMPLE))
+    if not rows:
+        return _Layout(separator, 1, ["1"], [])
+    width = max(Counter(len(row) for _, row in rows).items(), key=lambda pair: pair[::-1])[0]
+    full = next((i for i, (_, row) in enumerate(rows) if len(row) == width and sum(map(bool, row)) >= min(width, 2)), 0)
+    top = enumerate(rows[: min(full + 3, TITLE_LINES)])
+    named = (
+        i for i, (_, row) in top if _are_names(row) and (wanted if i <= full else {"text"}) & {*map(str.lower, row)}
+    )
+    first = next(named, full)
+    line, header = rows[first]
+    if wanted & {*map(str.lower, header)} or (_are_names(header) and (width > 1 or " " not in header[0])):
+        return _Layout(separator, line + 1, _distinct(header), [row for _, row in rows[first + 1 :]])
+    return _Layout(separator, line, [str(number) for number in range(1, width + 1)], [row for _, row in rows[first:]])
+
+
+def _are_names(row: list[str]) -> bool:
+    return not any(
+        cell.isdecimal() or (is_prose([cell]) and len(cell) > 30) or cell.endswith((".", "。")) for cell in row
+    )
 
 
 def _distinct(header: list[str]) -> list[str]:
     """A column without a name, or with another's, has its number."""
     return [name if name and name not in header[:i] else f"{name} {i + 1}".strip() for i, name in enumerate(header)]
-
-
-def _uses_quotes(head: list[str], separator: str) -> bool:
-    """Not if a cell starts with a quotation that ends before it does, as in raw tab-separated text."""
-    sep = re.escape(separator)
-    pattern = rf'(?:^|{sep}) *(?:"(?:[^"]|"")*+"(?P<rest> *[^ \n{sep}])?)'
-    return not any(match["rest"] for match in re.finditer(pattern, "\n".join(head[:2000]), re.MULTILINE))

@@ -70,7 +70,7 @@ def _unpacked(source: Source) -> tuple[str, bytes | None]:
                 return archive.read(documents[0]).decode(), archive.read(types[0]) if types else None
     except (zipfile.BadZipFile, UnicodeError):
         raise source.error("the zip file is cut off or damaged. Copy it again.") from None
-    raise source.error("this is not the zip of one UIMA document. Unpack it, and give the folder with the documents.")
+    raise source.error("a zip file is read only if it is one UIMA document. Unpack it, and give what is in it.")
 
 
 def _cas(source: Source, content: str, types: bytes | None) -> Any:
