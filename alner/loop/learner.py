@@ -53,6 +53,8 @@ class ActiveLearner:
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
             raise AlnerError("The pool must be a corpus, as from alner.read, or a list of texts, and `types` a list.")
+        if not isinstance(monitor, Monitor | None):
+            raise AlnerError("`monitor` must be a Monitor, as in monitor=Monitor(Intrinsic()).")
         require_at_least("The seed", seed, 0)
         language = tagger.tagger.language if tagger else "en"
         self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
@@ -74,6 +76,8 @@ class ActiveLearner:
         """Only so many of the pool's first sentences are proposed."""
         self.round = 0
         """The number of fits so far."""
+        self.extra_examples: dict[int, list[Example]] = {}
+        """Labelled sentences that are not the pool's. They are trained on, by their keys' order, and not saved."""
         self._examples: dict[str, Example] = {}  # by the id of the answer
 
     @property
@@ -189,7 +193,8 @@ class ActiveLearner:
                 self._examples[entry.id] = Example.of(sentence, spans, (), entry.answer.types)
             elif entry.id not in self._examples:
                 self._examples[entry.id] = entry.example(sentence)
-        return Examples([self._examples[entry.id] for _, entry in labelled], self.pool.kind)
+        extra = [example for _, own in sorted(self.extra_examples.items()) for example in own]
+        return Examples([*(self._examples[entry.id] for _, entry in labelled), *extra], self.pool.kind)
 
     def labelled(self) -> Corpus:
         """The labels that hold now, a document for each sentence, in the order of their rounds."""

@@ -1,0 +1,262 @@
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from alner.cli.options import To, ToScheme, reads_files
+from alner.cli.site import DATA, Data, Database, operator, site_at
+from alner.errors import AlnerError
+
+if TYPE_CHECKING:
+    from alner.server.store.site import Site
+    from alner.server.store.tables import Project
+
+log = logging.getLogger(__name__)
+app = typer.Typer(help="Projects of the annotation environment. The server may be running.", no_args_is_help=True)
+
+Output = Annotated[Path, typer.Option("--output", "-o")]
+Changes = Annotated[list[str] | None, typer.Argument(metavar="[SETTING=VALUE]...", help="Such as overlap=0.1")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
+
+
+@contextmanager
+def _opened(name: str, data: Path, database: str | None) -> Iterator[tuple["Site", "Project"]]:
+    with site_at(data, database, must_exist=True) as site:
+        from alner.server.projects import managing
+
+        with site.open().reading() as db:
+            project = managing.named(db, name)
+        yield site, project
+
+
+@app.command()
+def create(
+    name: str,
+    changes: Changes = None,
+    types: Annotated[str, typer.Option(help="Separated by commas.")] = "",
+    plain: Annotated[bool, typer.Option("--plain", help="All documents are annotated, and no model chooses.")] = False,
+    language: str = "en",
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Make a project."""
+    with site_at(data, database) as site:
+        from alner.server.projects import managing
+        from alner.server.projects.settings import checked
+
+        fields = {"name": name, "kind": "plain" if plain else "active", "language": language, "types": _listed(types)}
+        managing.create(
+            site.open(), checked(managing.NewProject, fields | {"settings": _settings(changes)}), operator()
+        )
+
+
+@app.command()
+@reads_files
+def add(
+    reading: dict[str, Any],
+    name: str,
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A file or folder, in any format.")],
+    labels: Annotated[bool, typer.Option(help="Import those that the input has.")] = True,
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Add text."""
+    with _opened(name, data, database) as (site, project):
+        from alner.corpus.files.source import ReadOptions
+        from alner.corpus.reading import Reading
+        from alner.server.projects import importing
+
+        documents = Reading(source, ReadOptions(**{"language": project.language} | reading))
+        added = importing.add_text(site, project.id, operator(), source.name, documents, labels)
+        documents.notes.warn()
+    print("Added {sentences:,} sentences, {labelled:,} of them labelled, in {documents:,} documents".format(**added))
+
+
+@app.command()
+def start_from(name: str, model_dir: Path, data: Data = DATA, database: Database = None) -> None:
+    """Let a saved model select and suggest until the project has labels of its own."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import managing
+        from alner.server.store import models
+
+        folder = model_dir / "model" if (model_dir / "model").is_dir() else model_dir
+        with models.zipped(folder) if folder.is_dir() else folder.open("rb") as file:
+            managing.start_from(site, project.id, operator(), file)
+
+
+@app.command("set")
+def change(name: str, changes: Changes = None, data: Data = DATA, database: Database = None) -> None:
+    """Change settings. `alner project show` lists them."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import managing
+
+        managing.change(site, project.id, operator(), None, _settings(changes))
+
+
+@app.command()
+def assign(
+    name: str,
+    users: list[str],
+    remove: Annotated[bool, typer.Option("--remove", help="Take them off the project.")] = False,
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Let people annotate."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import managing
+        from alner.server.store.accounts import user_named
+
+        with site.reading() as db:
+            before, named = set(managing.members(db, project)), {user_named(db, user).name for user in users}
+        managing.assign(site, project.id, operator(), before - named if remove else before | named)
+
+
+@app.command("type")
+def change_types(
+    name: str,
+    type_name: Annotated[str, typer.Argument(metavar="TYPE")],
+    former: Annotated[str | None, typer.Option("--was", help="Rename this one.")] = None,
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Add a type, or rename one."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import managing
+
+        managing.change_types(site, project.id, operator(), type_name, former)
+
+
+@app.command("list")
+def list_projects(data: Data = DATA, database: Database = None) -> None:
+    """Show the projects."""
+    with site_at(data, database, must_exist=True) as site, site.open().reading() as db:
+        from alner.server.store.tables import Project
+
+        for project in db.query(Project).where(Project.state != "building").order_by(Project.name):
+            print(project.name, project.kind, f"{project.rows:,} sentences", project.state, sep="\t")
+
+
+@app.command()
+def show(name: str, data: Data = DATA, database: Database = None) -> None:
+    """Print a project's settings, progress and agreement as JSON."""
+    with _opened(name, data, database) as (site, project), site.reading() as db:
+        from alner.server.projects import agreement, progress
+
+        pairs = {"agreement": agreement.agreement(site, project)["pairs"]}
+        print(json.dumps(progress.description(db, project) | progress.status(db, project) | pairs, indent=2))
+
+
+@app.command()
+def export(
+    name: str, output: Output, to: To = None, to_scheme: ToScheme = "IOB2", data: Data = DATA, database: Database = None
+) -> None:
+    """Write the finished annotations."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import exporting
+
+        exporting.export(site, project.id, operator(), output, to, to_scheme)
+
+
+@app.command()
+def history(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
+    """Write every answer that was ever given, as CSV."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import exporting
+
+        exporting.export_history(site, project.id, operator(), output)
+
+
+@app.command()
+def model(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
+    """Write the latest model into a new folder."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import exporting
+        from alner.server.store import models
+        from alner.storage import new_folder
+
+        with new_folder(output) as folder:
+            models.unpack_stored(site, exporting.model_to_export(site, project.id, operator()), folder)
+        log.warning(models.WARNING)
+
+
+@app.command()
+def backup(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
+    """Write all of a project as one zip."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import backup
+
+        backup.back_up(site, project.id, operator(), output)
+
+
+@app.command()
+def restore(
+    file: Path,
+    name: Annotated[str | None, typer.Option(help="If not its own.")] = None,
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Make a project from a backup."""
+    with site_at(data, database) as site:
+        from alner.server.projects import backup
+
+        print(f"Restored {backup.restore(site.open(), file, operator(), name).name}")
+
+
+@app.command()
+def copy(name: str, new_name: str, data: Data = DATA, database: Database = None) -> None:
+    """Copy a project with its answers."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import backup
+
+        backup.copy(site, project.id, operator(), new_name)
+
+
+@app.command()
+def reset(name: str, data: Data = DATA, database: Database = None) -> None:
+    """Start again. People's answers are kept as history."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import history
+
+        history.reset(site, project.id, operator())
+
+
+@app.command()
+def delete(
+    name: str,
+    undo: Annotated[bool, typer.Option("--undo", help="Bring it back.")] = False,
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Put a project out of everybody's reach. All of it is kept."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import managing
+
+        managing.set_deleted(site, project.id, operator(), not undo)
+
+
+@app.command()
+def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, database: Database = None) -> None:
+    """Erase a document for good, with its answers, the caches and the models, here and in the project's copies."""
+    with _opened(name, data, database) as (site, project):
+        from alner.server.projects import history
+
+        if not yes and sys.stdin.isatty():
+            typer.confirm("This cannot be undone. Go on?", abort=True)
+        projects = history.purge(site, project.id, operator(), document)
+    print(f"Erased it from {', '.join(projects)}. Earlier backups, exports and downloaded models still hold it.")
+
+
+def _listed(text: str) -> list[str]:
+    return [part for part in map(str.strip, text.split(",")) if part]
+
+
+def _settings(changes: list[str] | None) -> dict[str, Any]:
+    if malformed := [change for change in changes or () if "=" not in change]:
+        raise AlnerError(f"{malformed[0]!r} is no setting. Write it as name=value, such as overlap=0.1.")
+    pairs = (change.split("=", 1) for change in changes or ())
+    return {key: _listed(value) if key == "examples" else value for key, value in pairs}

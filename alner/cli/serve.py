@@ -1,0 +1,33 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from alner.cli.site import DATA, Data, Database, SiteEncoder, site_at
+
+
+def serve(
+    data: Data = DATA,
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    cert: Annotated[Path | None, typer.Option(help="A PEM certificate, for HTTPS.")] = None,
+    key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
+    database: Database = None,
+    worker: Annotated[bool, typer.Option(help="Start one. If not, run `alner worker` somewhere.")] = True,
+    encoder: SiteEncoder = None,
+) -> None:
+    """Run the annotation environment."""
+    with site_at(data, database, encoder) as site:
+        from alner.server.serve import serve
+
+        serve(site, host, port, cert, key, worker)
+
+
+def worker(data: Data = DATA, database: Database = None, encoder: SiteEncoder = None) -> None:
+    """Train and select for an annotation server's projects, on any machine that reaches its database."""
+    with site_at(data, database, encoder, must_exist=True) as site:
+        from alner.server.worker.loop import work
+
+        site.open()
+        print("The worker is running.", flush=True)
+        work(site)

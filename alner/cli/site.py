@@ -1,0 +1,47 @@
+"""What the commands of the annotation environment share."""
+
+import getpass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from alner.errors import AlnerError, plain_messages
+
+if TYPE_CHECKING:
+    from alner.server.store.site import Site
+
+DATA = Path("alner-data")
+Data = Annotated[
+    Path, typer.Option(envvar="ALNER_DATA", help="The folder for the database, caches and temporary files.")
+]
+Database = Annotated[
+    str | None, typer.Option(envvar="ALNER_DATABASE", help="In place of SQLite: postgresql://user@host/name")
+]
+SiteEncoder = Annotated[
+    str | None, typer.Option("--encoder", envvar="ALNER_ENCODER", help="A Hub name or folder, in place of the default.")
+]
+
+
+@contextmanager
+def site_at(data: Path, database: str | None, encoder: str | None = None, must_exist: bool = False) -> Iterator["Site"]:
+    with plain_messages():
+        if not all(map(find_spec, ("alembic", "argon2", "fastapi", "python_multipart", "uvicorn"))):
+            raise AlnerError("This command needs the server's packages. In the checkout, run: pip install '.[server]'")
+        from alner.server.store.site import SQLITE_FILE, Site
+
+        if must_exist and not database and not (data / SQLITE_FILE).exists():
+            raise AlnerError(f"There is no database in {data}. Give the --data or --database that the server has.")
+        site = Site(data, database, encoder)
+        try:
+            yield site
+        finally:
+            site.close()
+
+
+def operator() -> str:
+    """For the log."""
+    return f"{getpass.getuser()} (command line)"

@@ -1,0 +1,1 @@
+"""The annotation environment. Only the worker and the predictor load torch."""

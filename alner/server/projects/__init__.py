@@ -1,0 +1,1 @@
+"""What people do with projects, from the browser or the command line."""

@@ -1,0 +1,203 @@
+"""A whole project as one zip, and copies of projects. A new project appears once all of it is there."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from alner.corpus import Document
+from alner.corpus.files import offsets
+from alner.errors import AlnerError, FileError
+from alner.server.projects import managing
+from alner.server.projects.exporting import logged
+from alner.server.projects.settings import checked
+from alner.server.store import models, texts
+from alner.server.store.site import Site
+from alner.server.store.tables import Answer, Event, Holding, Item, Lease, Member, Project, Training, Upload, User
+from alner.storage import check_version, replacing
+
+VERSION = 1
+
+_TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
+_CHOSEN = ("name", "kind", "language", "types", "settings")
+_COUNTERS = ("rows", "epoch", "clock", "handed_out")
+_MOST_BYTES = 50 << 30  # unpacked
+
+
+def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
+    """As of one moment, while work goes on. It holds no passwords."""
+    logged(site, project_id, by, "made a backup")
+    with (
+        _snapshot(site) as db,
+        replacing(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        project = db.get_one(Project, project_id)
+        uploads = db.execute(
+            sa.select(Holding.first_row, Upload)
+            .join(Upload)
+            .where(Holding.project_id == project_id)
+            .order_by(Holding.first_row)
+        ).all()
+        about = _about(db, project) | {"uploads": [upload.name for _, upload in uploads]}
+        archive.writestr("project.json", json.dumps({"format_version": VERSION, **about}, indent=1))
+        for number, (first, upload) in enumerate(uploads):
+            documents = texts.documents(site, project_id, range(first, first + upload.sentences))
+            _write(archive, f"upload-{number}", map(_document_record, documents))
+        for name, table in _TABLES.items():
+            _write(archive, name, _records(db, table, project_id))
+        for origin, model in _models(db, project_id):
+            archive.writestr(f"{origin}-model.zip", b"".join(models.content(site, model)))
+
+
+def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project:
+    """As a new project. Those of its people who have an account here are assigned again."""
+    uploads: list[Upload] = []
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+                raise FileError(path, f"the backup holds over {_MOST_BYTES >> 30} GB, which is more than is read.")
+            about = json.loads(archive.read("project.json"))
+            check_version(about["format_version"], VERSION, path)
+            with _building(site, about, name, by, "restored the project from a backup") as project:
+                for number, upload_name in enumerate(about["uploads"]):
+                    uploads.append(texts.store(site, upload_name, map(_document, _read(archive, f"upload-{number}"))))
+                firsts = np.cumsum([0, *(upload.sentences for upload in uploads)]).tolist()
+                if firsts[-1] != about["rows"]:
+                    raise ValueError
+                _insert(
+                    site,
+                    Holding,
+                    project,
+                    ({"first_row": f, "upload_id": u.id} for f, u in zip(firsts, uploads, strict=False)),
+                )
+                for table_name, table in _TABLES.items():
+                    _insert(site, table, project, _read(archive, table_name))
+                for origin in (
+                    origin for origin in ("start", "restored") if f"{origin}-model.zip" in archive.namelist()
+                ):
+                    _keep(site, project, origin, archive.read(f"{origin}-model.zip"))
+    except BaseException as error:
+        for upload in uploads:
+            texts.discard(site, upload)
+        if isinstance(error, AlnerError) or not isinstance(error, _DAMAGE):
+            raise
+        raise FileError(path, "this is no backup of alner's, or it is damaged. Make it again.") from None
+    return project
+
+
+def copy(site: Site, project_id: int, by: str, name: str) -> Project:
+    """With its answers. The two share their text."""
+    with _snapshot(site) as db:
+        about = _about(db, db.get_one(Project, project_id))
+        with _building(site, about, name, by, f"copied the project from {about['name']}") as project:
+            for table in (Holding, *_TABLES.values()):
+                _insert(site, table, project, _records(db, table, project_id))
+            for origin, model in _models(db, project_id):
+                _keep(site, project, origin, b"".join(models.content(site, model)))
+    return project
+
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, sa.exc.StatementError)
+
+
+@contextmanager
+def _snapshot(site: Site) -> Iterator[Session]:
+    with site.reading() as db:
+        if not site.is_sqlite:
+            db.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+        yield db
+
+
+def _about(db: Session, project: Project) -> dict[str, Any]:
+    about = {name: getattr(project, name) for name in (*_CHOSEN, *_COUNTERS, "former_types")}
+    return about | {"members": managing.members(db, project), "monitor": db.get_one(Training, project.id).summary}
+
+
+@contextmanager
+def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what: str) -> Iterator[Project]:
+    new = checked(managing.NewProject, {key: about[key] for key in _CHOSEN} | ({"name": name} if name else {}))
+    building = managing.create(site, new, by, state="building")
+    try:
+        yield building
+        with site.changing(building.id, ("building",)) as (db, project):
+            for key in _COUNTERS:
+                setattr(project, key, int(about[key]))
+            project.former_types, project.state = dict(about["former_types"]), "live"
+            db.get_one(Training, project.id).summary = dict(about["monitor"])
+            known = db.scalars(sa.select(User.name).where(User.name.in_(about["members"])))
+            db.add_all(Member(project_id=project.id, user=user) for user in known.all())
+            managing.note(db, project, by, what)
+    except BaseException:
+        with site.writing() as db:
+            db.execute(sa.delete(Project).where(Project.id == building.id))
+        raise
+
+
+def _records(db: Session, table: Any, project_id: int) -> Iterator[dict[str, Any]]:
+    columns = [column for column in table.__table__.columns if column.name not in ("id", "project_id")]
+    query = sa.select(*columns).where(table.project_id == project_id).order_by(*table.__table__.primary_key)
+    return (dict(row) for row in db.execute(query.execution_options(yield_per=1000)).mappings())
+
+
+def _insert(site: Site, table: Any, project: Project, records: Iterable[dict[str, Any]]) -> None:
+    rest = (record | {"project_id": project.id} for record in records)
+    while batch := list(islice(rest, 1000)):
+        with site.writing() as db:
+            db.connection().execute(sa.insert(table), batch)
+
+
+def _models(db: Session, project_id: int) -> list[tuple[str, Any]]:
+    found = {
+        "start": models.latest(db, project_id, "start"),
+        "restored": models.latest(db, project_id, "trained", "restored"),
+    }
+    return [(origin, model) for origin, model in found.items() if model]
+
+
+def _keep(site: Site, project: Project, origin: str, content: bytes) -> None:
+    model = models.store(site, project.id, origin, io.BytesIO(content))
+    with site.writing() as db:
+        models.publish(db, model)
+
+
+def _write(archive: zipfile.ZipFile, name: str, records: Iterable[dict[str, Any]]) -> None:
+    with archive.open(f"{name}.jsonl", "w", force_zip64=True) as file:
+        for record in records:
+            file.write(json.dumps(record).encode() + b"\n")
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> Iterator[dict[str, Any]]:
+    with archive.open(f"{name}.jsonl") as file:
+        yield from map(json.loads, file)
+
+
+def _document_record(placed: texts.Placed) -> dict[str, Any]:
+    own = placed.document
+    return {
+        "id": own.id,
+        "text": own.text,
+        "rows": placed.rows,
+        "tokens": own.tokens.tolist(),
+        "breaks": own.breaks.tolist(),
+        "meta": own.meta,
+    }
+
+
+def _document(record: dict[str, Any]) -> tuple[int, Document]:
+    tokens, breaks = (
+        offsets.ranges(record["tokens"], len(record["text"]), "tokens"),
+        np.array(record["breaks"], dtype=int),
+    )
+    if record["text"] and (len(breaks) != record["rows"] + 1 or breaks[-1] != len(tokens)):
+        raise ValueError
+    return record["rows"], Document(record["id"], record["text"], tokens, breaks, meta=dict(record["meta"]))

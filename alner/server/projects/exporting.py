@@ -1,0 +1,99 @@
+"""Getting results out. Each export is logged."""
+
+import csv
+import json
+import logging
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import chain
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from alner.corpus.files.format import Output
+from alner.corpus.writing import format_for, write_output
+from alner.server.errors import Conflict, NotFound
+from alner.server.projects import agreement, items, labels, managing
+from alner.server.store import models, texts
+from alner.server.store.site import Site
+from alner.server.store.tables import Answer, Item, Model, Project
+from alner.spreadsheets import as_text
+from alner.storage import replacing
+
+log = logging.getLogger(__name__)
+
+_COLUMNS = (
+    "answer",
+    "time",
+    "resets before",
+    "annotator",
+    "status",
+    "holds",
+    "document",
+    "start",
+    "text",
+    "spans",
+    "seconds",
+    "comment",
+)
+
+
+def export(site: Site, project_id: int, by: str, path: Path, format: str | None, scheme: str = "IOB2") -> list[str]:
+    """The finished annotations. Gives the warnings."""
+    with site.reading() as db:
+        project = db.get_one(Project, project_id)
+    target, documents = format_for(path, format), labels.finished(site, project)
+    if (first := next(documents, None)) is None:
+        raise Conflict("Nothing is finished yet, so there is nothing to export.")
+    warnings = write_output(Output(path, chain([first], documents), "spans", project.language, scheme), target)
+    logged(site, project_id, by, f"exported the annotations as {target.name}")
+    if unsettled := agreement.agreement(site, project)["unsettled"]:
+        warnings.append(f"{unsettled:,} disagreements are not settled, and have the later answer")
+        log.warning("%s.", warnings[-1])
+    return warnings
+
+
+def export_history(site: Site, project_id: int, by: str, path: Path) -> None:
+    """Every answer that was ever given, for a spreadsheet."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows(
+            [as_text(str(cell)) for cell in row] for row in chain([_COLUMNS], _history(site, project_id))
+        )
+    logged(site, project_id, by, "exported the history")
+
+
+def model_to_export(site: Site, project_id: int, by: str) -> Model:
+    with site.reading() as db:
+        model = trained_model(db, project_id)
+    logged(site, project_id, by, "downloaded the model")
+    return model
+
+
+def trained_model(db: Session, project_id: int) -> Model:
+    if (model := models.latest(db, project_id, "trained")) is None:
+        raise NotFound("There is no model yet. The worker makes one after the first answers.")
+    return model
+
+
+def logged(site: Site, project_id: int, by: str, what: str) -> None:
+    with site.changing(project_id, ("live", "deleted")) as (db, project):
+        managing.note(db, project, by, what)
+
+
+def _history(site: Site, project_id: int) -> Iterator[tuple[object, ...]]:
+    with site.reading() as db:
+        project, placed = db.get_one(Project, project_id), None
+        its_item = (Item.project_id == Answer.project_id) & (Item.number == Answer.item)
+        query = select(Answer, Item).join(Item, its_item).where(Answer.project_id == project_id).order_by(Answer.number)
+        for answer, item in db.execute(query.execution_options(yield_per=1000)):
+            if placed is None or placed.row != item.document_row:
+                placed = texts.document_at(db, project_id, item.document_row)
+            holds = item.answer == answer.number and item.epoch == project.epoch and item.state != "merged"
+            yield (
+                *(answer.number, datetime.fromtimestamp(answer.at, UTC).isoformat(timespec="seconds"), item.epoch),
+                *(answer.user, answer.status, int(holds), placed.document.id, answer.start),
+                placed.document.text[answer.start : answer.end],
+                json.dumps(items.named(project, answer.spans, -answer.start), ensure_ascii=False),
+                *("" if answer.seconds is None else answer.seconds, answer.comment),
+            )

@@ -1,0 +1,119 @@
+"""Who gets which item. There is always one, as long as there is text: without the worker's, a random sentence."""
+
+import random
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from alner.server.errors import Conflict, NotFound
+from alner.server.projects import items
+from alner.server.store import texts
+from alner.server.store.tables import Answer, Item, Lease, Project, Role
+
+LEASE_SECONDS = 15 * 60
+FIRST = -1
+"""The rank of an item that has been handed out, and may need a second person, or another in the first one's place."""
+
+_AUDIT_EVERY = 4  # items
+_RANDOM_TRIES = 20
+
+
+def next_item(db: Session, project: Project, user: str) -> Item | None:
+    """The one that the user holds, or else a new one. The project must be locked."""
+    held = select(Lease).where(Lease.project_id == project.id, Lease.user == user, Lease.expires.is_not(None))
+    for lease in db.scalars(held).all():
+        if item := db.scalar(_available(project, user).where(Item.number == lease.item)):
+            return hand_out(db, project, item, user)
+        lease.expires = None
+    item = next(filter(None, _offers(db, project, user)), None)
+    return item and hand_out(db, project, item, user)
+
+
+def open_document(db: Session, project: Project, row: int, user: str, is_admin: bool) -> Item:
+    """In a plain project: the first page that is left for the user, or else the first that they may correct."""
+    if project.kind != "plain":
+        raise Conflict("In this project, the model chooses what is asked.")
+    placed = texts.document_at(db, project.id, row)
+    within = Item.row >= placed.row, Item.row < placed.row + placed.rows
+    if item := db.scalar(_available(project, user).where(*within).order_by(Item.row).limit(1)):
+        for lease in db.scalars(
+            select(Lease).where(Lease.project_id == project.id, Lease.user == user, Lease.expires > 0)
+        ):
+            lease.expires = None
+        return hand_out(db, project, item, user)
+    for item in db.scalars(items.current(project).where(*within).order_by(Item.row)).all():
+        if is_admin or was_given(db, item, user):
+            return item
+    raise NotFound("There is no such document.") if placed.is_purged else Conflict("Somebody else has this document.")
+
+
+def earlier(db: Session, project: Project, user: str, steps: int) -> Item:
+    mine = (
+        (Answer.project_id == Item.project_id) & (Answer.item == Item.number) & (Answer.user == user) & Answer.is_first
+    )
+    finished = items.current(project).join(Answer, mine).where(Item.state != "merged").order_by(Answer.number.desc())
+    if (item := db.scalar(finished.offset(steps - 1).limit(1))) is None:
+        raise NotFound("There is no earlier item.")
+    return item
+
+
+def hand_out(db: Session, project: Project, item: Item, user: str) -> Item:
+    if not item.wanted:
+        item.wanted = 1 + (random.Random(item.row).random() < project.settings["overlap"])
+        item.state, item.rank, item.changed = "open", FIRST, project.tick()
+        project.handed_out += 1
+    db.merge(Lease(project_id=project.id, item=item.number, user=user, expires=time.time() + LEASE_SECONDS))
+    return item
+
+
+def was_given(db: Session, item: Item, user: str) -> bool:
+    return db.get(Lease, (item.project_id, item.number, user)) is not None
+
+
+def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
+    def reserved(role: Role) -> Item | None:
+        own = items.current(project).where(Item.state == "reserved", Item.role == role)
+        return db.scalar(own.order_by(Item.rank).limit(1))
+
+    queued = db.scalar(_available(project, user).order_by(Item.rank, Item.number).limit(1))
+    if (queued is None or queued.rank != FIRST) and project.handed_out % _AUDIT_EVERY == _AUDIT_EVERY - 1:
+        yield reserved("audit")
+    yield queued
+    if project.kind == "active":
+        yield _random(db, project)
+        yield reserved("audit")
+        yield reserved("validation")
+
+
+def _available(project: Project, user: str) -> Any:
+    """Open items that the user has not answered, and for which others do not hold all the places that are left."""
+    same = Lease.project_id == Item.project_id, Lease.item == Item.number
+    others = select(func.count()).where(*same, Lease.user != user, Lease.expires > time.time()).scalar_subquery()
+    mine = Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == user, Answer.is_first
+    has_room = (Item.wanted == 0) | (Item.answered + others < Item.wanted)
+    return items.current(project).where(Item.state == "open", has_room, ~select(Answer.number).where(*mine).exists())
+
+
+def _random(db: Session, project: Project) -> Item | None:
+    for row in _free_rows(db, project):
+        placed = texts.document_at(db, project.id, row)
+        if not placed.is_purged:
+            return items.add(db, project, placed, row, "random", "open")
+        db.add(
+            Item(**items.fields(project, "gone", "closed", **items.place(placed, placed.row, placed.row + placed.rows)))
+        )
+    return None
+
+
+def _free_rows(db: Session, project: Project) -> Iterator[int]:
+    """By chance; and when few are left, from the gaps between the items."""
+    rows = (random.randrange(project.rows) for _ in range(_RANDOM_TRIES * bool(project.rows)))
+    yield from (row for row in rows if not items.covering(db, project, row))
+    taken = items.current(project).where(Item.state != "merged").with_only_columns(Item.row, Item.end_row)
+    free = 0
+    for row, end_row in [*db.execute(taken.order_by(Item.row)), (project.rows, project.rows)]:
+        yield from (each for each in range(free, row) if not items.covering(db, project, each))
+        free = max(free, end_row)

@@ -1,0 +1,163 @@
+"""Making and changing projects."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any, Literal
+
+from pydantic import Field, field_validator
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from alner.corpus import limits
+from alner.corpus.segmentation import base_language
+from alner.errors import AlnerError
+from alner.server.errors import Conflict, NotFound
+from alner.server.projects import seeding
+from alner.server.projects.settings import Name, Settings, Strict, checked
+from alner.server.store import models
+from alner.server.store.accounts import user_named
+from alner.server.store.site import Site
+from alner.server.store.tables import Event, Member, Model, Project, Training
+
+
+class NewProject(Strict):
+    name: Name
+    kind: Literal["active", "plain"] = "active"
+    """In an `active` one, the model chooses sentences. In a `plain` one, all documents are annotated."""
+    language: str = Field("en", max_length=20)
+    types: list[Name] = Field([], max_length=limits.TYPES["spans"])
+    settings: Settings = Settings()
+
+    _language = field_validator("language")(base_language)
+
+
+class TypeName(Strict):
+    name: Name
+
+
+def create(site: Site, new: NewProject, by: str, state: str = "live") -> Project:
+    with site.writing() as db:
+        _require_free(db, new.name)
+        project = Project(**new.model_dump() | {"types": [], "former_types": {}}, state=state)
+        for name in new.types:
+            add_type(project, name)
+        db.add(project)
+        db.flush()
+        db.add(Training(project_id=project.id))
+        note(db, project, by, "created the project")
+    return project
+
+
+def named(db: Session, name: str) -> Project:
+    """A deleted one too."""
+    if (project := db.scalar(select(Project).where(Project.name == name, Project.state != "building"))) is None:
+        raise NotFound(f"There is no project {name!r}. `alner project list` shows them.")
+    return project
+
+
+def note(db: Session, project: Project, by: str, what: str) -> None:
+    db.add(Event(project_id=project.id, user=by, what=what))
+
+
+def change(site: Site, project_id: int, by: str, name: str | None, changes: dict[str, Any]) -> None:
+    with site.changing(project_id) as (db, project):
+        before, after = Settings(**project.settings), checked(Settings, project.settings | changes)
+        if name and name != project.name:
+            _require_free(db, name)
+            project.name = name
+        project.settings = after.model_dump()
+        project.version += before.overrides() != after.overrides()
+        if changed := [key for key, value in before if getattr(after, key) != value]:
+            note(db, project, by, f"changed {', '.join(changed)}")
+    if {"examples", "audit_size"} & {*changed}:
+        seeding.draw(site, project_id)
+
+
+def assign(site: Site, project_id: int, by: str, names: Iterable[str]) -> None:
+    """These people, and no others."""
+    with site.changing(project_id) as (db, project):
+        users = sorted({user_named(db, name).name for name in names})
+        db.execute(delete(Member).where(Member.project_id == project_id))
+        db.add_all(Member(project_id=project_id, user=user) for user in users)
+        note(db, project, by, f"assigned {', '.join(users) or 'nobody'}")
+
+
+def members(db: Session, project: Project) -> list[str]:
+    return list(db.scalars(select(Member.user).where(Member.project_id == project.id).order_by(Member.user)))
+
+
+def add_type(project: Project, name: str) -> None:
+    name = checked(TypeName, {"name": name}).name
+    if name in project.types:
+        raise Conflict(f"There is a type {name} already.")
+    if len(project.types) >= limits.TYPES["spans"]:
+        raise AlnerError(f"A project has {limits.TYPES['spans']} types at most.")
+    project.types = [*project.types, name]
+
+
+def change_types(site: Site, project_id: int, by: str, name: str, former: str | None = None) -> None:
+    """Add a type, or rename one. Earlier answers do not count as free of a new one."""
+    with site.changing(project_id) as (db, project):
+        add_type(project, name)
+        if former is not None:
+            if former not in project.types[:-1]:
+                raise NotFound(f"There is no type {former!r}. The types are: {', '.join(project.types[:-1])}.")
+            *types, name = project.types
+            types[place := types.index(former)] = name
+            project.types, project.former_types = types, project.former_types | {former: place}
+            project.version += 1
+        note(db, project, by, f"renamed the type {former} to {name}" if former else f"added the type {name}")
+
+
+def place_of_type(project: Project, name: str) -> int:
+    """An answer that was under way while its type was renamed still finds it."""
+    if name in project.types:
+        return project.types.index(name)
+    if name not in project.former_types:
+        raise AlnerError(f"There is no type {name[:100]!r}. The types are: {', '.join(project.types)}.")
+    return project.former_types[name]
+
+
+def start_from(site: Site, project_id: int, by: str, file: IO[bytes]) -> None:
+    """A saved model selects and suggests until the project has labels of its own. Its types are added."""
+    with tempfile.TemporaryDirectory() as folder:
+        about = models.unpack(file, Path(folder))
+        try:
+            tagger, language, types = about["tagger"], about["settings"]["language"], list(about["tagset"]["types"])
+            is_plain = about["tagset"]["scheme"] == "plain"
+        except (KeyError, TypeError):
+            raise AlnerError("This model.json is none of alner's. Zip a run's `model` folder.") from None
+        if is_plain:
+            raise AlnerError("This model gives a tag on every token, and a project is for spans. Choose another.")
+        model = models.store(site, project_id, "start", models.zipped(Path(folder)))
+    try:
+        with site.changing(project_id) as (db, project):
+            if language != project.language:
+                raise AlnerError(f"The model is for another language than {project.language}. Make a project for that.")
+            project.settings = checked(Settings, project.settings | {"tagger": tagger}).model_dump()
+            for name in (name for name in types if name not in project.types):
+                add_type(project, name)
+            db.execute(delete(Model).where(Model.project_id == project_id, Model.id != model.id))
+            models.publish(db, model)
+            project.version += 1
+            note(db, project, by, "gave a model to start from")
+    except AlnerError:
+        with site.writing() as db:
+            db.execute(delete(Model).where(Model.id == model.id))
+        raise
+
+
+def set_deleted(site: Site, project_id: int, by: str, is_deleted: bool) -> None:
+    """A deleted project is out of everybody's reach, and all of it is kept."""
+    with site.changing(project_id, ("live", "deleted")) as (db, project):
+        project.state = "deleted" if is_deleted else "live"
+        note(db, project, by, "deleted the project" if is_deleted else "brought the project back")
+
+
+def _require_free(db: Session, name: str) -> None:
+    db.execute(delete(Project).where(Project.name == name, Project.state == "building"))  # a copy that was cut off
+    if other := db.scalar(select(Project).where(Project.name == name)):
+        raise Conflict(
+            f"There is a {'deleted ' * (other.state == 'deleted')}project {name} already. Choose another name."
+        )

@@ -1,0 +1,81 @@
+"""`alner serve`."""
+
+import ipaddress
+import logging
+import shutil
+import socket
+import ssl
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from alner.errors import AlnerError
+from alner.server.processes import Supervisor
+from alner.server.store import accounts
+from alner.server.store.site import Site
+from alner.server.web.app import create_app
+
+log = logging.getLogger(__name__)
+
+_STALE = 3600  # seconds, after which a temporary file is one that a killed process left
+
+
+def serve(site: Site, host: str, port: int, cert: Path | None, key: Path | None, with_worker: bool) -> None:
+    _require_certificate(cert, key)
+    listener = _listen(host, port)
+    site.open().keep_temporary_files()
+    _tidy(site)
+    if not cert and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        log.warning("Passwords and text cross the network unencrypted. Give --cert and --key.")
+    shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    address = f"{'https' if cert else 'http'}://{shown}:{listener.getsockname()[1]}"
+    print(f"alner is at {address}, and keeps its data in {site.data}", flush=True)
+    if token := accounts.setup_token(site):
+        print(f"Make the first account with this link, which works once: {address}/setup#{token}", flush=True)
+    app, supervisor = create_app(site), Supervisor(site) if with_worker else None
+    config = uvicorn.Config(
+        app, log_level="warning", server_header=False, timeout_graceful_shutdown=5, ssl_certfile=cert, ssl_keyfile=key
+    )
+    try:
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+    finally:
+        if supervisor:
+            supervisor.stop()
+
+
+def _require_certificate(cert: Path | None, key: Path | None) -> None:
+    if (cert is None) != (key is None):
+        raise AlnerError("HTTPS needs both --cert and --key.")
+    if cert:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password="")
+        except OSError as error:
+            raise AlnerError(
+                f"--cert and --key are no matching PEM files without a password ({error.strerror})."
+            ) from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise AlnerError(
+            f"Nothing can listen at {host}:{port} ({error.strerror}). Choose another --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # which its connections inherit
+    return listener
+
+
+def _tidy(site: Site) -> None:
+    """Also allow as many open files as the system does, since an upload may have thousands."""
+    for path in site.scratch.iterdir():
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _STALE:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+    with suppress(ImportError, ValueError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

@@ -1,0 +1,90 @@
+"""Models, as zips of their folders in the database."""
+
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from alner.errors import AlnerError
+from alner.server.store.site import Site
+from alner.server.store.tables import Model, ModelPart
+
+WARNING = "This model was learnt from your texts. Words of them can be recovered from it, so guard it as you do them."
+MODEL_FILE = "model.json"
+
+_PART = 1 << 18  # bytes, so that no transaction keeps an answer waiting
+_MOST_BYTES = 4 << 30
+_WEIGHTS = re.compile(r"model-[0-9a-f]{12}\.safetensors")
+
+
+def store(site: Site, project_id: int, origin: str, archive: IO[bytes]) -> Model:
+    """It counts once `publish` has been called."""
+    with site.writing() as db:
+        db.add(model := Model(project_id=project_id, origin=origin))
+    for number, data in enumerate(iter(partial(archive.read, _PART), b"")):
+        with site.writing() as db:
+            db.connection().execute(insert(ModelPart), {"model_id": model.id, "number": number, "data": data})
+    return model
+
+
+def publish(db: Session, model: Model) -> None:
+    db.get_one(Model, model.id).is_whole = True
+
+
+def prune(site: Site, project_id: int) -> None:
+    """All but the last two of the worker's, since the one before may be being downloaded."""
+    with site.reading() as db:
+        trained = select(Model.id).where(Model.project_id == project_id, Model.origin != "start")
+        outdated = db.scalars(trained.order_by(Model.id.desc()).offset(2)).all()
+    for model_id in outdated:
+        with site.writing() as db:
+            db.execute(delete(Model).where(Model.id == model_id))
+
+
+def latest(db: Session, project_id: int, *origins: str) -> Model | None:
+    whole = select(Model).where(Model.project_id == project_id, Model.is_whole, Model.origin.in_(origins))
+    return db.scalar(whole.order_by(Model.id.desc()).limit(1))
+
+
+def content(site: Site, model: Model) -> Iterator[bytes]:
+    with site.reading() as db:
+        parts = select(ModelPart.data).where(ModelPart.model_id == model.id).order_by(ModelPart.number)
+        yield from db.scalars(parts.execution_options(yield_per=8))
+
+
+def zipped(folder: Path) -> IO[bytes]:
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("README.txt", f"{WARNING}\n\nUnpack this, and give the folder to `alner predict`.\n")
+        for path in sorted(folder.iterdir()):
+            if path.name == MODEL_FILE or _WEIGHTS.fullmatch(path.name):
+                archive.write(path, path.name)
+    file.seek(0)
+    return file
+
+
+def unpack(file: IO[bytes], folder: Path) -> dict[str, Any]:
+    """Into files whose names are not taken from the zip. Gives the content of its `model.json`."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            described = min((name for name in archive.namelist() if name.split("/")[-1] == MODEL_FILE), key=len)
+            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
+                raise AlnerError(f"The model has over {_MOST_BYTES >> 30} GB. Choose a smaller one.")
+            about = json.loads(archive.read(described))
+            weights = archive.read(described.removesuffix(MODEL_FILE) + about["arrays"])
+    except (zipfile.BadZipFile, ValueError, KeyError, TypeError):
+        raise AlnerError(f"This is no zip of a model's folder, with {MODEL_FILE} and its weights. Zip that.") from None
+    about["arrays"] = f"model-{'0' * 12}.safetensors"
+    (folder / about["arrays"]).write_bytes(weights)
+    (folder / MODEL_FILE).write_text(json.dumps(about))
+    return about
+
+
+def unpack_stored(site: Site, model: Model, folder: Path) -> dict[str, Any]:
+    return unpack(io.BytesIO(b"".join(content(site, model))), folder)

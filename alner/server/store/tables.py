@@ -1,0 +1,256 @@
+"""The tables. A change here needs a migration.
+
+A project's sentences are numbered as `rows`, across its uploads. Offsets count from a document's start, and a stored
+span has its type's place in the project's list, so that renaming a type changes no answer. Times are Unix seconds.
+"""
+
+import time
+import uuid
+from typing import Any, Literal
+
+from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+Role = Literal["seed", "chosen", "random", "audit", "validation", "page", "imported", "gone"]
+State = Literal["reserved", "open", "closed", "merged"]
+Status = Literal["done", "skip", "draft", "settled"]
+StoredSpans = list[list[int]]
+Ranges = list[list[int]]
+
+_JSON = JSON(none_as_null=True)
+
+
+class Table(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={"uq": "uq_%(table_name)s_%(column_0_N_name)s", "ix": "ix_%(column_0_label)s"}
+    )
+    type_annotation_map = {str: Text, float: Double, Role: String(16), State: String(16), Status: String(16)}  # noqa: RUF012
+
+
+def _of_project(**options: Any) -> Any:
+    return mapped_column(ForeignKey("projects.id", ondelete="CASCADE"), **options)
+
+
+class User(Table):
+    __tablename__ = "users"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    password_hash: Mapped[str]
+    is_admin: Mapped[bool]
+    is_active: Mapped[bool] = mapped_column(default=True)
+
+
+class Login(Table):
+    """Without a user, it is the one-time link that makes the first account."""
+
+    __tablename__ = "logins"
+    token_hash: Mapped[str] = mapped_column(primary_key=True)
+    user: Mapped[str | None] = mapped_column(ForeignKey("users.name"))
+    csrf: Mapped[str]
+    expires: Mapped[float]
+
+
+class Attempt(Table):
+    """To log in, which has not succeeded."""
+
+    __tablename__ = "attempts"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    address: Mapped[str]
+    at: Mapped[float] = mapped_column(default=time.time)
+
+
+class Project(Table):
+    __tablename__ = "projects"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    uid: Mapped[str] = mapped_column(default=lambda: uuid.uuid4().hex)
+    """Names its caches."""
+    name: Mapped[str] = mapped_column(unique=True)
+    kind: Mapped[str]
+    """`active` or `plain`."""
+    language: Mapped[str]
+    state: Mapped[str] = mapped_column(default="live")
+    """Or `deleted`, or `building` while it is copied or restored."""
+    settings: Mapped[dict[str, Any]] = mapped_column(_JSON)
+    types: Mapped[list[str]] = mapped_column(_JSON)
+    former_types: Mapped[dict[str, int]] = mapped_column(_JSON, default=dict)
+    rows: Mapped[int] = mapped_column(default=0)
+    epoch: Mapped[int] = mapped_column(default=0)
+    """The number of resets. Items of earlier epochs are history."""
+    clock: Mapped[int] = mapped_column(default=0)
+    """Ticks with every change, and numbers items and answers."""
+    version: Mapped[int] = mapped_column(default=0)
+    """Goes up with a change after which the worker must start afresh."""
+    purges: Mapped[int] = mapped_column(default=0)
+    handed_out: Mapped[int] = mapped_column(default=0)
+
+    def tick(self) -> int:
+        self.clock += 1
+        return self.clock
+
+
+class Member(Table):
+    __tablename__ = "members"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    user: Mapped[str] = mapped_column(ForeignKey("users.name"), primary_key=True)
+
+
+class Upload(Table):
+    """Copies of a project share its uploads. One that no project holds is unfinished."""
+
+    __tablename__ = "uploads"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    documents: Mapped[int]
+    sentences: Mapped[int]
+    at: Mapped[float] = mapped_column(default=time.time)
+
+
+class Holding(Table):
+    __tablename__ = "holdings"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    first_row: Mapped[int] = mapped_column(primary_key=True)
+    upload_id: Mapped[int] = mapped_column(ForeignKey("uploads.id"))
+
+
+class StoredDocument(Table):
+    """A purged one keeps its place, with no text."""
+
+    __tablename__ = "documents"
+    upload_id: Mapped[int] = mapped_column(ForeignKey("uploads.id", ondelete="CASCADE"), primary_key=True)
+    first: Mapped[int] = mapped_column(primary_key=True)
+    """Its first sentence, within the upload."""
+    sentences: Mapped[int]
+    name: Mapped[str]
+    text: Mapped[str]
+    layout: Mapped[bytes]
+    """Its `breaks` and then its `tokens`, as little-endian int32."""
+    meta: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+
+
+class Item(Table):
+    """What is put before a person: the sentences `row:end_row` of one document, which are its text `start:end`.
+
+    An `open` item is in the queue, in the order of `rank`. A `merged` one became part of its neighbour.
+    """
+
+    __tablename__ = "items"
+    __table_args__ = (
+        Index("ix_items_queue", "project_id", "epoch", "state", "rank", "number"),
+        Index("ix_items_rows", "project_id", "epoch", "row"),
+        Index("ix_items_changed", "project_id", "changed"),
+    )
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    epoch: Mapped[int]
+    role: Mapped[Role]
+    state: Mapped[State]
+    rank: Mapped[int] = mapped_column(default=0)
+    document_row: Mapped[int]
+    row: Mapped[int]
+    end_row: Mapped[int]
+    start: Mapped[int]
+    end: Mapped[int]
+    wanted: Mapped[int] = mapped_column(default=0)
+    """How many people are to answer it. It is 0 until it is first handed out."""
+    answered: Mapped[int] = mapped_column(default=0)
+    answer: Mapped[int | None]
+    """The one whose labels hold."""
+    asked: Mapped[Ranges | None] = mapped_column(_JSON)
+    suggested: Mapped[StoredSpans | None] = mapped_column(_JSON)
+    confidence: Mapped[list[float] | None] = mapped_column(_JSON)
+    changed: Mapped[int]
+    """The project's clock then."""
+
+
+class Lease(Table):
+    """An item was given to a person. It is theirs until `expires`, which is empty once they are done with it."""
+
+    __tablename__ = "leases"
+    __table_args__ = (Index("ix_leases_held", "project_id", "user", "expires"),)
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    item: Mapped[int] = mapped_column(primary_key=True)
+    user: Mapped[str] = mapped_column(primary_key=True)
+    expires: Mapped[float | None]
+
+
+class Answer(Table):
+    """Never changed, and deleted only by a purge."""
+
+    __tablename__ = "answers"
+    __table_args__ = (
+        UniqueConstraint("project_id", "user", "key"),
+        Index("ix_answers_item", "project_id", "item"),
+        Index("ix_answers_user", "project_id", "user", "number"),
+    )
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    item: Mapped[int]
+    user: Mapped[str]
+    """Empty for imported labels."""
+    key: Mapped[str]
+    """The sender's, so that an answer sent twice is stored once."""
+    status: Mapped[Status]
+    is_first: Mapped[bool] = mapped_column(default=False)
+    """Whether it is the one with which its user first finished the item."""
+    start: Mapped[int]
+    end: Mapped[int]
+    tokens: Mapped[int]
+    spans: Mapped[StoredSpans] = mapped_column(_JSON)
+    breaks: Mapped[list[int] | None] = mapped_column(_JSON)
+    """Where its further sentences start, if that is not where the document's do."""
+    asked: Mapped[Ranges | None] = mapped_column(_JSON)
+    self_tags: Mapped[StoredSpans | None] = mapped_column(_JSON)
+    """The suggestions outside what was asked, which were left as they were."""
+    types: Mapped[list[int]] = mapped_column(_JSON)
+    saw_suggestions: Mapped[bool] = mapped_column(default=False)
+    seconds: Mapped[float | None]
+    comment: Mapped[str] = mapped_column(default="")
+    at: Mapped[float] = mapped_column(default=time.time)
+
+
+class Worker(Table):
+    __tablename__ = "workers"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    seen: Mapped[float]
+
+
+class Training(Table):
+    """What the worker has to say about a project."""
+
+    __tablename__ = "trainings"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    worker: Mapped[str | None]
+    activity: Mapped[str] = mapped_column(default="")
+    error: Mapped[str] = mapped_column(default="")
+    summary: Mapped[dict[str, Any]] = mapped_column(_JSON, default=dict)
+
+
+class Model(Table):
+    __tablename__ = "models"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    uid: Mapped[str] = mapped_column(default=lambda: uuid.uuid4().hex)
+    project_id: Mapped[int] = _of_project(index=True)
+    origin: Mapped[str]
+    """`trained` by a worker; or `start` or `restored`, which came from outside, and so give weights but no settings."""
+    is_whole: Mapped[bool] = mapped_column(default=False)
+    at: Mapped[float] = mapped_column(default=time.time)
+
+
+class ModelPart(Table):
+    """A piece of the zip of a model's folder."""
+
+    __tablename__ = "model_parts"
+    model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    data: Mapped[bytes]
+
+
+class Event(Table):
+    """Who took what out of a project, or changed it."""
+
+    __tablename__ = "events"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = _of_project(index=True)
+    user: Mapped[str]
+    what: Mapped[str]
+    at: Mapped[float] = mapped_column(default=time.time)

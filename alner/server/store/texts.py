@@ -1,0 +1,116 @@
+"""A project's documents, by the rows of their sentences."""
+
+import time
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Select, delete, insert, select
+from sqlalchemy.orm import Session
+
+from alner.corpus import Document
+from alner.server.errors import NotFound
+from alner.server.store.site import Site
+from alner.server.store.tables import Holding, StoredDocument, Upload
+
+_BATCH_CHARACTERS = 300_000
+_PAGE = 500  # documents
+_ABANDONED = 24 * 3600
+
+
+class Placed(NamedTuple):
+    """A purged document has no tokens, and still as many `rows`."""
+
+    row: int
+    rows: int
+    document: Document
+
+    @property
+    def is_purged(self) -> bool:
+        return not self.document.text
+
+    def extent(self, row: int, end_row: int) -> tuple[int, int]:
+        """Where those sentences start and end in the text."""
+        tokens, breaks = self.document.tokens, self.document.breaks
+        return tokens.item(breaks[row - self.row], 0), tokens.item(breaks[end_row - self.row] - 1, 1)
+
+
+def store(site: Site, name: str, documents: Iterable[tuple[int, Document]]) -> Upload:
+    """Each with its number of sentences, in short transactions. No project has them until one holds the upload."""
+    with site.writing() as db:
+        unheld = Upload.id.not_in(select(Holding.upload_id)), Upload.at < time.time() - _ABANDONED
+        db.execute(delete(Upload).where(*unheld))
+        db.add(upload := Upload(name=name, documents=0, sentences=0))
+    try:
+        for batch in _batches(_record(upload, *pair) for pair in documents):
+            with site.writing() as db:
+                db.connection().execute(insert(StoredDocument), batch)
+    except BaseException:
+        discard(site, upload)
+        raise
+    with site.writing() as db:
+        return db.merge(upload)
+
+
+def discard(site: Site, upload: Upload) -> None:
+    with site.writing() as db:
+        db.execute(delete(Upload).where(Upload.id == upload.id))
+
+
+def document_at(db: Session, project_id: int, row: int) -> Placed:
+    holdings = select(Holding).where(Holding.project_id == project_id, Holding.first_row <= row)
+    if holding := db.scalar(holdings.order_by(Holding.first_row.desc()).limit(1)):
+        query = _of(holding).where(StoredDocument.first <= row - holding.first_row)
+        placed = _placed(holding, db.execute(query.order_by(StoredDocument.first.desc()).limit(1)).one())
+        if row < placed.row + placed.rows:
+            return placed
+    raise NotFound("There is no such document.")
+
+
+def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Iterator[Placed]:
+    """Those that start in these rows, in order. No transaction stays open between them."""
+    with site.reading() as db:
+        holdings = db.scalars(select(Holding).where(Holding.project_id == project_id).order_by(Holding.first_row)).all()
+    for holding in holdings:
+        first, end = rows.start - holding.first_row, rows.stop - holding.first_row
+        while first < end:
+            query = _of(holding).where(StoredDocument.first >= first, StoredDocument.first < end, *conditions)
+            with site.reading() as db:
+                found = db.execute(query.order_by(StoredDocument.first).limit(_PAGE).execution_options(yield_per=20))
+                page = list(_up_to(_BATCH_CHARACTERS, found))
+                found.close()
+            yield from (_placed(holding, record) for record in page)
+            first = page[-1].first + 1 if page else end
+
+
+def _of(holding: Holding) -> Select[Any]:
+    return select(StoredDocument.__table__).where(StoredDocument.upload_id == holding.upload_id)
+
+
+def _placed(holding: Holding, record: Any) -> Placed:
+    layout = np.frombuffer(record.layout, dtype="<i4").astype(np.int64)
+    breaks, tokens = np.split(layout, [record.sentences + 1]) if record.text else (np.zeros(1, dtype=np.int64), layout)
+    document = Document(record.name, record.text, tokens.reshape(-1, 2), breaks, meta=record.meta or {})
+    return Placed(holding.first_row + record.first, record.sentences, document)
+
+
+def _record(upload: Upload, sentences: int, document: Document) -> dict[str, Any]:
+    layout = (
+        np.concatenate([document.breaks, document.tokens.ravel()]).astype("<i4").tobytes() if document.text else b""
+    )
+    place = {"upload_id": upload.id, "first": upload.sentences, "sentences": sentences}
+    upload.documents, upload.sentences = upload.documents + 1, upload.sentences + sentences
+    return place | {"name": document.id, "text": document.text, "layout": layout, "meta": document.meta or None}
+
+
+def _batches(records: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    while batch := list(islice(_up_to(_BATCH_CHARACTERS, records, lambda record: record["text"]), 2000)):
+        yield batch
+
+
+def _up_to(characters: int, records: Iterable[Any], text: Any = lambda record: record.text) -> Iterator[Any]:
+    for record in records:
+        yield record
+        if (characters := characters - len(text(record))) <= 0:
+            return

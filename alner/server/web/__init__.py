@@ -1,0 +1,1 @@
+"""The HTTP API, and the pages, which use nothing else."""

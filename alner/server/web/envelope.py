@@ -1,0 +1,51 @@
+"""What holds for every request and response."""
+
+import re
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MOST_BODY, MOST_UPLOAD = 2 << 20, 2 << 30  # bytes
+
+_UPLOADS = re.compile(r"/api/(?:backups|projects/\d+/(?:uploads|start-model))")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Envelope:
+    """Limits a request's size, refuses other sites' requests, and keeps browsers from storing or running text."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers, is_upload = Headers(scope=scope), bool(_UPLOADS.fullmatch(scope["path"]))
+        left = MOST_UPLOAD if is_upload else MOST_BODY
+        too_large = "An upload has 2 GB at most. Use `alner project`." if is_upload else "A request has 2 MB at most."
+
+        async def limited() -> Message:
+            nonlocal left
+            message = await receive()
+            if (left := left - len(message.get("body", b""))) < 0:
+                raise HTTPException(413, too_large)
+            return message
+
+        async def guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = "no-cache" if scope["path"].startswith("/static/") else "no-store"
+                MutableHeaders(scope=message).update(_HEADERS | {"Cache-Control": caching})
+            await send(message)
+
+        app = self._app
+        if int(headers.get("content-length", 0)) > left:
+            app = JSONResponse({"detail": too_large}, 413)
+        elif scope["path"].startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+            app = JSONResponse({"detail": "This request comes from another site."}, 403)
+        return await app(scope, limited, guarded)

@@ -1,0 +1,186 @@
+"""What goes in and out as files. The work is done in helper processes."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import IO, Annotated, Any, Literal
+from urllib.parse import quote
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse, StreamingResponse
+from pydantic import Field
+from starlette.background import BackgroundTask
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartParser
+
+from alner.corpus.files.source import ReadOptions
+from alner.errors import AlnerError, FileError
+from alner.server.projects import backup, exporting, managing
+from alner.server.projects.settings import Name, Strict
+from alner.server.store import models
+from alner.server.store.site import Site
+from alner.server.web import uploads
+from alner.server.web.access import Admin, AsLead, AsMember, Visit
+from alner.server.web.routes.projects import described
+from alner.server.worker import predicting
+
+router = APIRouter(tags=["files"])
+
+MOST_FILES = 5000
+MultiPartParser.spool_max_size = 16_384  # bytes of each file that stay in memory
+
+_ENDINGS = {
+    "jsonl": ".jsonl",
+    "conll": ".conll",
+    "conllu": ".conllu",
+    "csv": ".csv",
+    "brat": "",
+    "doccano": ".jsonl",
+    "label_studio": ".json",
+    "prodigy": ".jsonl",
+    "huggingface": ".parquet",
+    "alner": ".alner",
+}
+_FILES = {"type": "object", "properties": {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}}
+_TAKES_FILES = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILES}}}}
+
+
+class UploadOptions(Strict):
+    labels: bool = True
+    """If not, the files' labels are left out."""
+    format: Name | None = None
+    encoding: Name = "utf-8"
+    scheme: Name | None = None
+    token_column: Name | None = None
+    tag_column: Name | None = None
+    text_column: Name | None = None
+
+
+class Texts(Strict):
+    texts: list[Annotated[str, Field(max_length=100_000)]] = Field(max_length=1000)
+
+
+@router.post("/projects/{project_id}/uploads", openapi_extra=_TAKES_FILES)
+async def add_text(visit: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
+    """Up to 5,000 files, in any format that alner reads. If one is bad, nothing is added."""
+    options = ReadOptions(language=visit.project.language, **given.model_dump(exclude={"labels"}))
+
+    def add(files: list[tuple[str, IO[bytes]]]) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory(dir=visit.site.scratch.resolve()) as folder:
+            about = visit.project.id, visit.user.name, uploads.Uploaded(Path(folder), files), options, given.labels
+            return request.app.state.helpers.run(uploads.add_text, visit.site, *about)
+
+    async with _files(request) as files:
+        return await run_in_threadpool(add, files)
+
+
+@router.post("/projects/{project_id}/start-model", status_code=204, openapi_extra=_TAKES_FILES)
+async def start_from_model(visit: AsLead, request: Request) -> None:
+    """The zip of a model's folder."""
+    async with _files(request) as files:
+        await run_in_threadpool(managing.start_from, visit.site, visit.project.id, visit.user.name, files[0][1])
+
+
+@router.post("/backups", status_code=201, openapi_extra=_TAKES_FILES)
+async def restore(caller: Admin, request: Request, name: Annotated[Name | None, Query()] = None) -> dict[str, Any]:
+    """As a new project."""
+
+    def restored(file: IO[bytes]) -> dict[str, Any]:
+        with tempfile.NamedTemporaryFile(dir=caller.site.scratch) as copy:
+            shutil.copyfileobj(file, copy)
+            copy.flush()
+            try:
+                project_id = request.app.state.helpers.run(
+                    _restore, caller.site, Path(copy.name), caller.user.name, name
+                )
+            except FileError as error:
+                raise AlnerError(f"The upload: {error.message}") from None
+        return described(caller.site, project_id, caller.user.name)
+
+    async with _files(request) as files:
+        return await run_in_threadpool(restored, files[0][1])
+
+
+@router.get("/projects/{project_id}/export")
+def export(
+    visit: AsLead,
+    request: Request,
+    format: Literal[*_ENDINGS] = "jsonl",  # type: ignore[valid-type]
+    scheme: Literal["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"] = "IOB2",
+) -> FileResponse:
+    """The finished annotations. The header `X-Warnings` lists, as JSON, what the format cannot hold."""
+    return _download(visit, request, _export, _ENDINGS[format] or ".zip", format, scheme)
+
+
+@router.get("/projects/{project_id}/history")
+def export_history(visit: AsLead, request: Request) -> FileResponse:
+    """Every answer that was ever given, as CSV."""
+    return _download(visit, request, exporting.export_history, "-history.csv")
+
+
+@router.get("/projects/{project_id}/backup")
+def back_up(visit: AsLead, request: Request) -> FileResponse:
+    return _download(visit, request, backup.back_up, "-backup.zip")
+
+
+@router.get("/projects/{project_id}/model")
+def download_model(visit: AsLead) -> StreamingResponse:
+    """A zip. Words of the texts can be recovered from it."""
+    model = exporting.model_to_export(visit.site, visit.project.id, visit.user.name)
+    headers = _headers(visit.project.name + "-model.zip", [models.WARNING])
+    return StreamingResponse(models.content(visit.site, model), media_type="application/zip", headers=headers)
+
+
+@router.post("/projects/{project_id}/predict")
+def predict(visit: AsMember, request: Request, given: Texts) -> dict[str, Any]:
+    """The spans of each text, with their probabilities, by the latest model."""
+    return {"spans": request.app.state.predictor.run(predicting.predict, visit.site, visit.project.id, given.texts)}
+
+
+@asynccontextmanager
+async def _files(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]]]:
+    """They are read only now, when the caller is known."""
+    async with request.form(max_files=MOST_FILES, max_fields=10) as form:
+        if not (
+            files := [(f.filename or "upload", f.file) for _, f in form.multi_items() if isinstance(f, UploadFile)]
+        ):
+            raise AlnerError("No file was sent. Send it as `files`, in a multipart form.")
+        yield files  # type: ignore[misc]
+
+
+def _download(visit: Visit, request: Request, write: Callable[..., Any], ending: str, *options: str) -> FileResponse:
+    folder = tempfile.TemporaryDirectory(dir=visit.site.scratch)
+    try:
+        path = Path(folder.name) / f"export{ending}"
+        warnings = request.app.state.helpers.run(write, visit.site, visit.project.id, visit.user.name, path, *options)
+    except BaseException:
+        folder.cleanup()
+        raise
+    headers = _headers(visit.project.name + ending, warnings or [])
+    return FileResponse(
+        path, media_type="application/octet-stream", headers=headers, background=BackgroundTask(folder.cleanup)
+    )
+
+
+def _headers(name: str, warnings: list[str]) -> dict[str, str]:
+    return {
+        "Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}",
+        "X-Warnings": json.dumps(warnings),
+    }
+
+
+def _export(site: Site, project_id: int, by: str, path: Path, format: str, scheme: str) -> list[str]:
+    """A format that is a folder comes zipped."""
+    if path.suffix != ".zip":
+        return exporting.export(site, project_id, by, path, format, scheme)
+    warnings = exporting.export(site, project_id, by, folder := path.with_suffix(""), format, scheme)
+    shutil.make_archive(str(folder), "zip", folder)
+    return warnings
+
+
+def _restore(site: Site, path: Path, by: str, name: str | None) -> int:
+    return backup.restore(site, path, by, name).id

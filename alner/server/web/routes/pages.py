@@ -1,0 +1,44 @@
+"""Every page is the same empty one, which its script fills from the API."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse, RedirectResponse
+from sqlalchemy import select
+
+from alner.server.errors import NotLoggedIn
+from alner.server.store import accounts
+from alner.server.web.access import COOKIE
+
+STATIC = Path(__file__).parents[1] / "static"
+
+router = APIRouter()
+
+
+@router.get("/health")
+def health(request: Request) -> dict[str, str]:
+    """Whether the server reaches its database."""
+    with request.app.state.site.reading() as db:
+        db.execute(select(1))
+    return {"status": "ok"}
+
+
+@router.get("/login", include_in_schema=False)
+@router.get("/setup", include_in_schema=False)
+def public_page() -> Response:
+    return FileResponse(STATIC / "page.html")
+
+
+@router.get("/", include_in_schema=False)
+@router.get("/people", include_in_schema=False)
+@router.get("/projects/{project_id}", include_in_schema=False)
+@router.get("/projects/{project_id}/documents", include_in_schema=False)
+@router.get("/projects/{project_id}/annotate", include_in_schema=False)
+def page(request: Request) -> Response:
+    try:
+        with request.app.state.site.reading() as db:
+            accounts.logged_in(db, request.cookies.get(COOKIE, ""))
+    except NotLoggedIn:
+        return RedirectResponse(f"/login?next={quote(request.url.path)}", 303)
+    return public_page()

@@ -1,0 +1,112 @@
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from alner.server.projects import agreement, backup, history, managing, progress
+from alner.server.projects.settings import Name, Strict
+from alner.server.store.site import Site
+from alner.server.store.tables import Member, Project
+from alner.server.web.access import Admin, AnyUser, AsLead, AsMember, Number
+
+router = APIRouter(prefix="/projects", tags=["projects"])
+
+
+class ProjectChange(Strict):
+    name: Name | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Some of the fields of `Settings`."""
+
+
+class Members(Strict):
+    names: list[Name] = Field(max_length=10_000)
+
+
+class TypeChange(managing.TypeName):
+    former: Name | None = None
+    """The type to rename. Without it, one is added."""
+
+
+class Copy(Strict):
+    name: Name
+
+
+@router.get("")
+def list_projects(caller: AnyUser) -> list[dict[str, Any]]:
+    """An annotator's own. An administrator gets all, the deleted ones too."""
+    assigned = Project.state == "live", Project.id.in_(select(Member.project_id).where(Member.user == caller.user.name))
+    query = select(Project).where(*([Project.state != "building"] if caller.user.is_admin else assigned))
+    with caller.site.reading() as db:
+        return [_for(db, project, caller.user.name) for project in db.scalars(query.order_by(Project.name)).all()]
+
+
+@router.post("", status_code=201)
+def create_project(caller: Admin, given: managing.NewProject) -> dict[str, Any]:
+    return described(caller.site, managing.create(caller.site, given, caller.user.name).id, caller.user.name)
+
+
+@router.get("/{project_id}")
+def get_project(visit: AsMember) -> dict[str, Any]:
+    return described(visit.site, visit.project.id, visit.user.name)
+
+
+@router.patch("/{project_id}", status_code=204)
+def change_project(visit: AsLead, given: ProjectChange) -> None:
+    managing.change(visit.site, visit.project.id, visit.user.name, given.name, given.settings)
+
+
+@router.put("/{project_id}/members", status_code=204)
+def assign(visit: AsLead, given: Members) -> None:
+    managing.assign(visit.site, visit.project.id, visit.user.name, given.names)
+
+
+@router.post("/{project_id}/types", status_code=204)
+def change_types(visit: AsLead, given: TypeChange) -> None:
+    managing.change_types(visit.site, visit.project.id, visit.user.name, given.name, given.former)
+
+
+@router.get("/{project_id}/status")
+def get_status(visit: AsLead) -> dict[str, Any]:
+    """Progress, people, comments, the worker, and the monitor's curves, estimate and advice."""
+    with visit.site.reading() as db:
+        return progress.status(db, visit.project)
+
+
+@router.get("/{project_id}/agreement")
+def get_agreement(visit: AsLead) -> dict[str, Any]:
+    return agreement.agreement(visit.site, visit.project)
+
+
+@router.post("/{project_id}/copy", status_code=201)
+def copy_project(visit: AsLead, given: Copy) -> dict[str, Any]:
+    return described(
+        visit.site, backup.copy(visit.site, visit.project.id, visit.user.name, given.name).id, visit.user.name
+    )
+
+
+@router.post("/{project_id}/reset", status_code=204)
+def reset_project(visit: AsLead) -> None:
+    """People's answers become history."""
+    history.reset(visit.site, visit.project.id, visit.user.name)
+
+
+@router.delete("/{project_id}", status_code=204)
+def delete_project(visit: AsLead) -> None:
+    """It is kept, out of reach."""
+    managing.set_deleted(visit.site, visit.project.id, visit.user.name, True)
+
+
+@router.post("/{project_id}/undelete", status_code=204)
+def undelete_project(caller: Admin, project_id: Number) -> None:
+    managing.set_deleted(caller.site, project_id, caller.user.name, False)
+
+
+def described(site: Site, project_id: int, user: str) -> dict[str, Any]:
+    with site.reading() as db:
+        return _for(db, db.get_one(Project, project_id), user)
+
+
+def _for(db: Session, project: Project, user: str) -> dict[str, Any]:
+    return progress.description(db, project) | {"answered": progress.answered_by(db, project, user)}

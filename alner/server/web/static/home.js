@@ -1,0 +1,60 @@
+import { get, me, post, upload } from "./api.js";
+import { card, choice, count, field, fill, form, h, listed, table } from "./dom.js";
+
+export const KINDS = { active: "Active learning: the model chooses sentences", plain: "Plain: every document is annotated" };
+export const workLink = (project) => `/projects/${project.id}/${project.kind === "plain" ? "documents" : "annotate"}`;
+
+export async function show(main) {
+  const projects = await get("/projects");
+  const [live, deleted] = ["live", "deleted"].map((state) => projects.filter((project) => project.state === state));
+  const row = (project) => [
+    h("bdi", me.is_admin ? h("a", { href: `/projects/${project.id}` }, project.name) : project.name),
+    KINDS[project.kind].split(":")[0],
+    count(project.sentences),
+    count(project.answered),
+    h("a.button", { href: workLink(project) }, "Annotate"),
+  ];
+  const bringBack = (project) => h("button", { onclick: () => post(`/projects/${project.id}/undelete`).then(() => show(main)) }, "Bring back");
+  const none = me.is_admin ? "There is no project yet. Make one below." : "You have not been assigned to a project yet.";
+  fill(
+    main,
+    h("h1", "Projects"),
+    card(null, table(["Name", "Kind", "#Sentences", "#Your items", "#"], live.map(row), none)),
+    me.is_admin && h("div.columns", newProject(), restoring()),
+    deleted.length > 0 && card("Deleted", table(["Name", "#"], deleted.map((project) => [project.name, bringBack(project)]))),
+  );
+}
+
+function newProject() {
+  async function submit({ types, ...values }) {
+    const project = await post("/projects", { ...values, types: listed(types) });
+    location.assign(`/projects/${project.id}#text`);
+  }
+  return card(
+    "New project",
+    form(
+      submit,
+      field("Name", h("input", { name: "name", required: true, maxlength: 100, dir: "auto" })),
+      field("Types", h("input", { name: "types", placeholder: "Person, Place", dir: "auto" }), "Separated by commas. You can add more later."),
+      field("Kind", choice("kind", KINDS)),
+      field("Language", h("input", { name: "language", value: "en", required: true }), "A code such as en, de, ar or zh"),
+      h("button.primary", "Make the project"),
+    ),
+  );
+}
+
+function restoring() {
+  async function submit({ file, name }) {
+    const project = await upload(`/backups?${new URLSearchParams(name ? { name } : {})}`, [file]);
+    location.assign(`/projects/${project.id}`);
+  }
+  return card(
+    "Restore a backup",
+    form(
+      submit,
+      field("Backup", h("input", { name: "file", type: "file", accept: ".zip", required: true })),
+      field("As", h("input", { name: "name", placeholder: "Its own name" })),
+      h("button", "Restore"),
+    ),
+  );
+}

@@ -1,0 +1,89 @@
+import { api, get, post } from "../api.js";
+import { card, choice, colour, field, fill, form, h, listed, notice, tick } from "../dom.js";
+
+const TAGGERS = {
+  frozen_transformer_crf: "Pretrained encoder (recommended)",
+  feature_crf: "Word features: fastest, and needs no download",
+  bilstm_crf: "BiLSTM: slow without a GPU",
+  transformer_crf: "Fine-tuned transformer: slow without a GPU",
+};
+const STRATEGIES = {
+  uncertainty: "What the model is unsure of (recommended)",
+  uncertainty_per_second: "The same, for the time that it takes",
+  rare_types: "The same, favouring rare types",
+  disagreement: "What a committee disagrees on",
+  random: "Random sentences",
+};
+const COMMITTEES = { none: "One model", bagging: "Bagging", mc_dropout: "Dropout", heterogeneous: "Different learners" };
+
+export async function show(body, project, refresh) {
+  const base = `/projects/${project.id}`;
+  const saved = async (request) => (await request, await refresh(), notice("Saved."));
+  const users = await get("/users");
+  fill(body, h("div.columns", general(base, project, saved), h("div", types(base, project, saved), members(base, project, users, saved), whole(base, project, refresh))));
+}
+
+function general(base, { name, kind, settings }, saved) {
+  function submit({ name, examples, overlap, ...values }) {
+    const ticks = { suggestions: "suggestions" in values, self_tagging: "self_tagging" in values };
+    return saved(api("PATCH", base, { name, settings: { ...values, ...ticks, overlap: overlap / 100, examples: listed(examples ?? "") } }));
+  }
+  const number = (name, value, min, max) => h("input", { name, value, min, max, type: "number", required: true });
+  return card(
+    "How it works",
+    form(
+      submit,
+      field("Name", h("input", { name: "name", value: name, required: true, dir: "auto" })),
+      field("Guidelines", h("textarea", { name: "guidelines", rows: 7, dir: "auto" }, settings.guidelines), "Annotators have them beside the text."),
+      tick("Show suggestions", { name: "suggestions", checked: settings.suggestions }, "The model's spans are there to be corrected."),
+      field("Overlap, in percent", number("overlap", Math.round(100 * settings.overlap), 0, 100), "So many items go to two people, to measure their agreement."),
+      field("Tagger", choice("tagger", TAGGERS, settings.tagger)),
+      kind === "active" && [
+        field("Example names", h("input", { name: "examples", value: settings.examples.join(", "), dir: "auto" }), "Separated by commas. Sentences with them are asked first."),
+        field("Strategy", choice("strategy", STRATEGIES, settings.strategy)),
+        field("Committee", choice("committee", COMMITTEES, settings.committee)),
+        tick("Self-tagging", { name: "self_tagging", checked: settings.self_tagging }, "Only the stretches that the model doubts are asked."),
+        field("Batch size", number("batch_size", settings.batch_size, 1, 200), "The model learns after so many answers, or after a pause."),
+        field("Audit sentences", number("audit_size", settings.audit_size, 0, 5000), "Random ones that are mixed in, to estimate F1."),
+      ],
+      h("button.primary", "Save"),
+    ),
+  );
+}
+
+function types(base, project, saved) {
+  const line = (former, action) =>
+    form(
+      ({ name }) => saved(post(`${base}/types`, { name, former })),
+      h(
+        former ? "div.row.swatch" : "div.row",
+        { "--colour": colour(project.types, former) },
+        h("input.grows", { name: "name", value: former, required: true, dir: "auto", "aria-label": former ?? "New type", placeholder: "New type" }),
+        h("button", action),
+      ),
+    );
+  return card("Types", project.types.map((name) => line(name, "Rename")), line(null, "Add"));
+}
+
+function members(base, project, users, saved) {
+  const submit = (_, element) => saved(api("PUT", `${base}/members`, { names: new FormData(element).getAll("names") }));
+  const boxes = users.map(({ name }) => tick(name, { name: "names", value: name, checked: project.members.includes(name) }));
+  return card("Annotators", form(submit, boxes, h("div.row", h("button", "Assign"), h("a", { href: "/people" }, "Add people"))));
+}
+
+function whole(base, project, refresh) {
+  async function copy() {
+    const name = prompt("The name of the copy, which has all the answers too", `${project.name} 2`);
+    if (name) location.assign(`/projects/${(await post(`${base}/copy`, { name })).id}`);
+  }
+  async function reset() {
+    if (!confirm("Start again? People's answers stop counting, and are kept in the history.")) return;
+    await post(`${base}/reset`);
+    await refresh();
+    notice("The project starts again.");
+  }
+  async function remove() {
+    if (confirm("Delete the project? It can be brought back.")) await api("DELETE", base).then(() => location.assign("/"));
+  }
+  return card("The whole project", h("div.row", h("button", { onclick: copy }, "Copy"), h("button", { onclick: reset }, "Reset"), h("button.danger", { onclick: remove }, "Delete")));
+}

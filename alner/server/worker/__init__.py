@@ -1,0 +1,1 @@
+"""Training and selection, in a process that talks to the server only through the database."""

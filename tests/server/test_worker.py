@@ -1,0 +1,182 @@
+import io
+import zipfile
+
+import pytest
+from sqlalchemy import select
+
+from alner import evaluate, load_model
+from alner.server.projects import history
+from alner.server.store import models
+from alner.server.store.site import Site
+from alner.server.store.tables import Item, Project, Worker
+from alner.server.worker.loop import Rota
+from alner.server.worker.trainer import Trainer
+from tests.server.conftest import sqlite_only
+
+
+@pytest.fixture(scope="module")
+def gold(demo):
+    return {sentence.text: sentence.spans for sentence in demo[0]}
+
+
+@pytest.fixture
+def start(project, demo):
+    records = [{"id": s.id, "text": s.text, "tokens": s.words} for s in demo[0]]
+    return lambda kind="active", size=300, **settings: project(records[:size], kind, demo[0].types, **settings)
+
+
+def roles(site, items):
+    with site.reading() as db:
+        return [db.scalar(select(Item.role).where(Item.number == item["number"])) for item in items]
+
+
+def trainer(site):
+    with site.reading() as db:
+        return Trainer(site, db.scalar(select(Project)))
+
+
+def test_the_worker_chooses_suggests_monitors_and_gives_a_model(start, work, gold, demo, site, tmp_path):
+    lead, a, _ = start()
+    lead.get("/model", status=404)
+    for _ in range(5):
+        items = a.answer_from(gold, 27)
+        work()
+    assert set(roles(site, items)) == {"chosen", "audit"}
+    assert not any(item["suggested"] for item, role in zip(items, roles(site, items), strict=True) if role == "audit")
+    assert sum(bool(item["suggested"]) for item in items) > 10
+    status = lead.get("/status")
+    assert status["worker"] == {"is_running": True, "activity": "", "error": ""}
+    assert (status["monitor"]["estimate"]["sentences"], status["monitor"]["verdict"]) == (30, "go on")
+    assert len(status["monitor"]["lines"]["vsa"]) == 5
+    response = lead.raw("GET", "/model")
+    zipfile.ZipFile(io.BytesIO(response.content)).extractall(tmp_path / "model")
+    assert "recovered" in response.headers["x-warnings"]
+    tagger = load_model(tmp_path / "model")
+    assert evaluate(demo[1], tagger.label(demo[1])).f1 > 0.8
+    texts = [demo[1][0].text, ""]
+    predicted = a.post("/predict", {"texts": texts})["spans"]
+    assert [[(s["start"], s["end"], s["label"]) for s in own] for own in predicted] == tagger.predict(texts)
+    assert 0 < predicted[0][0]["probability"] <= 1
+    assert len(trainer(site)._learner.monitor.history) == 5
+
+
+@sqlite_only
+def test_self_tagging_asks_a_part_and_takes_corrections_elsewhere(start, work, gold, site):
+    lead, a, _ = start(self_tagging=True, audit_size=0)
+    a.answer_from(gold, 80)
+    work()
+    item = a.answer(a.next(), state="skip")["next"]
+    while not item["asked"]:
+        item = a.answer(item, state="skip")["next"]
+    with site.writing() as db:  # as if the model doubted the first word alone
+        stored, (first, second, third, *_) = db.get(Item, (a.project_id, item["number"])), item["tokens"]
+        stored.asked, stored.suggested = [first], [[*second, 0], [*third, 0]]
+    removed, left = a.next()["suggested"]
+    a.answer(item, spans=[left])
+    record = next(record for record in lead.exported() if record["text"] == item["text"])
+    assert left | {"source": "self_tagged"} in record["spans"]
+    assert not any(start <= removed["start"] < end for start, end in record["self_tagged"])
+    learner = trainer(site)._learner
+    (example,) = (own for own in learner.examples().items if " ".join(own.words) == item["text"])
+    assert (example.asked[:3].tolist(), example.asked.sum(), example.spans) == ([True, True, False], 2, [])
+    assert len(learner.annotation.questions) >= 1
+
+
+@sqlite_only
+def test_the_learner_gets_corrections_times_and_mended_sentences(project, site):
+    _, a, _ = project(["They saw Help! The Film twice."])
+    own, first = trainer(site), a.next()
+    second = a.answer(first, seconds=7)["next"]
+    a.answer(first, first["text"].split()[0], seconds=1)
+
+    def examples():
+        with site.reading() as db:
+            own._teacher.catch_up(db.scalar(select(Project)))
+        return [(len(example.words), example.spans) for example in own._learner.examples().items]
+
+    assert examples() == [(4, [(0, 1, "X")])]
+    assert [(timing.seconds, timing.annotator) for timing in own._learner.ledger.timings()] == [(7, "a")]
+    a.answer(a.get(f"/items/{second['number']}", start=0, end=30), "Help! The Film", start=0, end=30, breaks=[])
+    assert examples() == [(8, [(2, 6, "X")])]
+
+
+@sqlite_only
+def test_a_saved_model_suggests_from_the_first_item_and_chooses_no_setting(project, work, fitted, demo, tmp_path):
+    lead, a, _ = project([sentence.text for sentence in demo[1]][:9], types=[])
+    fitted.save(tmp_path / "model")
+    described = tmp_path / "model" / "model.json"
+    described.write_text(described.read_text().replace('"l2"', f'"cache_dir": "{tmp_path}/made", "l2"'))
+    assert "no zip" in lead.upload({"m.zip": b"text"}, "/start-model", 400)
+    lead.upload({"m.zip": models.zipped(tmp_path / "model").read()}, "/start-model", 204)
+    work()
+    item = a.next()
+    assert [tuple(span.values()) for span in item["suggested"]] == fitted.predict([item["text"]])[0] != []
+    assert lead.get("")["types"] == demo[0].types
+    assert not (tmp_path / "made").exists()
+
+
+@sqlite_only
+def test_a_plain_project_gets_suggestions_unless_they_are_off(start, work, gold):
+    lead, a, _ = start("plain", 100)
+    a.answer_from(gold, 60)
+    work()
+    assert any(item["suggested"] for item in a.answer_from(gold, 10))
+    lead.send("PATCH", "", {"settings": {"suggestions": False}}, status=204)
+    assert not any(item["suggested"] for item in a.answer_from(gold, 9))
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "settings",
+    [{"strategy": name} for name in ("uncertainty_per_second", "rare_types", "disagreement", "random")]
+    + [{"tagger": "frozen_transformer_crf", "committee": "mc_dropout"}],
+    ids=str,
+)
+def test_presets_work(start, work, gold, site, settings):
+    lead, a, _ = start(size=60, audit_size=0, **settings)
+    a.answer_from(gold, 12)
+    work()
+    assert lead.get("/status")["worker"]["error"] == ""
+    assert roles(site, a.answer_from(gold, 3))[1:] == ["chosen"] * 2
+
+
+def test_a_failure_is_shown_annotation_goes_on_and_another_worker_takes_over(start, gold, site, tmp_path, work):
+    lead, a, _ = start(size=40, tagger="frozen_transformer_crf")
+    (empty := tmp_path / "no encoder").mkdir()
+    broken = Site(site.data if site.is_sqlite else tmp_path / "other", site.url, str(empty))
+    (first := Rota(broken))._name = "first"
+    first.beat()
+    first.turn()
+    a.answer_from(gold, 12)
+    work()
+    assert "could not be downloaded or opened" in lead.get("/status")["worker"]["error"]
+    with site.writing() as db:
+        db.get(Worker, "first").seen = 0
+    assert not lead.get("/status")["worker"]["is_running"]
+    work()
+    assert (lead.get("/status")["worker"]["error"], bool(lead.get("/status")["model_time"])) == ("", True)
+    broken.close()
+
+
+def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, work, gold, site):
+    lead, a, _ = start(size=30, tagger="frozen_transformer_crf")
+    lead.upload([{"id": "secret", "text": "Zzyzx was seen. Zzyzx left.", "ward": "Zzyzx"}])
+    lead.upload(["Later text."])
+    while item := a.next():
+        a.answer(item, (item["text"].split()[0], "Place"), comment=item["text"])
+    copy = lead.at(lead.post("/copy", {"name": "copy"}, status=201)["id"])
+    work()
+
+    def traces():
+        return [path.name for path in site.data.rglob("*") if path.is_file() and b"Zzyzx" in path.read_bytes()]
+
+    assert traces()
+    assert history.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]
+    assert (traces(), list(site.caches.iterdir())) == ([], [])
+    for own in (lead, copy):
+        own.get("/model", status=404)
+        assert "Zzyzx" not in own.raw("GET", "/history").text
+    assert a.next() is None
+    work()
+    assert (len(lead.exported()), lead.get("/status")["worker"]["error"], traces()) == (31, "", [])
+    assert ["Later", "text", "."] in [own.words for own in trainer(site)._learner.examples().items]
