@@ -180,7 +180,7 @@ def test_joining_sentences_in_their_context(editor, page):
     lead = editor("They saw Help! The Film twice.")
     is_first = page.locator(".own").inner_text().startswith("They")
     assert page.locator(".context").all_inner_texts() == (
-        ["", " The Film twice."] if is_first else ["They saw Help! ", ""]
+        ["", "The Film twice."] if is_first else ["They saw Help!", ""]
     )
     press(page, "j" if is_first else "J")
     expect(page.locator(".unit")).to_have_count(8)

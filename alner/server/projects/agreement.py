@@ -57,7 +57,7 @@ def agreement(site: Site, project: Project) -> dict[str, Any]:
             unsettled += 1
             versions = [
                 {"user": a.user, "comment": a.comment, "spans": views.shown(project, _all(a), item.start)}
-                for a in answers
+                for a in sorted(answers, key=lambda answer: answer.user)
             ]
             text = document.text[item.start : item.end]
             shown += [{"item": item.number, "document": document.id, "text": text, "versions": versions}] * (

@@ -9,7 +9,7 @@ const TYPE_KEYS = "1234567890qertyiopadfklzvm";
 const RENEW = 5 * 60_000; // milliseconds between renewals of the lease
 const HELP = [
   ["← →", "Move; with Shift, select"],
-  ["↓ ↑", "Go to the next or last span or doubtful stretch"],
+  ["↓ ↑", "Go to the next or previous span or doubtful stretch"],
   ["1 2 3 …", "Give the selection that type; / finds one by name"],
   ["Delete", "Remove the span"],
   ["Enter", "Save, and go on"],
@@ -18,7 +18,7 @@ const HELP = [
   ["x, c", "Skip; comment"],
   ["w", "Split the word into characters"],
   ["s", "Start a sentence here, or stop doing so"],
-  ["j, J", "Join with the next or the last sentence"],
+  ["j, J", "Join with the next or previous sentence"],
   ["h, g", "Suggestions on or off; guidelines"],
   ["Mouse", "Drag or double-click to label with the chosen type, click to select, Alt to split a word"],
 ];
@@ -127,7 +127,7 @@ class Page {
         "div.row.tools",
         button("button.quiet", "Split word", "w", () => this.edit((draft) => draft.splitWord())),
         button("button.quiet", "New sentence", "s", () => this.edit((draft) => draft.toggleBreak())),
-        button("button.quiet", "Join with last", "J", () => this.join(-1)),
+        button("button.quiet", "Join with previous", "J", () => this.join(-1)),
         button("button.quiet", "Join with next", "j", () => this.join(1)),
         this.project.settings.suggestions && button("button.quiet", `Suggestions ${this.withSuggestions ? "on" : "off"}`, "h", () => this.toggleSuggestions()),
       ),

@@ -12,22 +12,24 @@ export function draw(element, draft) {
     const isSelected = overlaps(unit, selection);
     const gap = h("span", draft.textOf({ start: at, end: unit.start }));
     gap.classList.toggle("selected", isSelected && unit.start > selection.start);
-    const before = [gap, draft.breaks.includes(unit.start) && h("span.break", { title: "A sentence starts here" })];
+    const lead = [gap, draft.breaks.includes(unit.start) && h("span.break", { title: "A sentence starts here" })];
     const word = h("span.unit", { "data-place": place }, draft.textOf(unit));
     word.classList.toggle("selected", isSelected);
     word.classList.toggle("cut", !item.tokens.some(([start]) => start === unit.start));
     if (item.asked) word.classList.add(draft.isAsked(unit) ? "asked" : "settled");
     if (span && span === into?.span) {
-      into.element.append(...before.filter(Boolean), word);
+      into.element.append(...lead.filter(Boolean), word);
     } else {
       into = span && { span, element: mark(item.types, span.label, word) };
       into?.element.classList.toggle("suggested", draft.isSuggested(span));
-      parts.push(before, into?.element ?? word);
+      parts.push(lead, into?.element ?? word);
     }
     at = unit.end;
   });
-  const context = (text) => h("span.context", { "aria-hidden": "true" }, text);
-  fill(element, context(clipped(item.before, /^\S*\s+/, "… ")), h("span.own", parts), context(clipped(item.after, /\s+\S*$/, " …")));
+  const context = (text) => h("div.context", h("span", text.trim()));
+  const [before, after] = [clipped(item.before, /^\S*\s+/, "… "), clipped(item.after, /\s+\S*$/, " …")];
+  fill(element, context(before), h("div.own", parts), context(after));
+  element.classList.toggle("page", item.pages.length > 0);
   element.dir = isRightToLeft(item.text) ? "rtl" : "ltr";
   element.querySelector(`[data-place="${draft.focus}"]`).scrollIntoView({ block: "nearest" });
 }
