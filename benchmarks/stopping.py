@@ -1,4 +1,4 @@
-"""Agreement, stopping, the audit and the forecast, with `feature_crf` and three seeds. It takes about 25 minutes.
+"""Agreement, stopping, the audit and the forecast, with `feature_crf` and three seeds. It takes about 35 minutes.
 
 Batches hold 100 sentences until 60% of the pool is labelled, and then, for the best F1 of the whole pool, 500.
 """
@@ -15,7 +15,7 @@ from alner.loop.monitoring.stopping import column
 from alner.metrics import score_spans
 from alner.metrics.intervals import estimate
 from alner.settings import build_simulation, compose, load_splits
-from benchmarks.common import SEEDS, arguments, files, row, table
+from benchmarks.common import SEEDS, arguments, curves, files, row, table
 
 CORPORA = ("ncbi_disease", "linnaeus", "bionlp13cg")
 AUDIT, TRIALS, TRIAL_ROUNDS = 300, 7, (4, 12)
@@ -100,6 +100,13 @@ def show(runs: dict[str, list[dict]], score: str) -> None:
     row("forecast: median error; in range", *(f"{np.median(e[:, 0]):.3f}; {e[:, 1].mean():.0%}" for e in errors))
 
 
+def with_the_default_batch(corpora: Path) -> None:
+    table("batches of 50", *CORPORA)
+    settings = ["model=feature_crf", "loop.monitor=true", "loop.budget=40000"]
+    found = ([correlation(curve, "f1") for curve in curves([*files(corpora, name), *settings])] for name in CORPORA)
+    row("correlation of VSA", *(f"{np.mean(own):.2f} ({min(own):.2f} to {max(own):.2f})" for own in found))
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--kept", type=Path, default=Path("outputs/stopping"), help="finished runs are read from here")
@@ -112,6 +119,7 @@ def main() -> None:
             runs[name].append(json.loads(path.read_text()))
     for score in ("dev_f1", "f1"):
         show(runs, score)
+    with_the_default_batch(options.corpora)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,7 @@ def test_overlap_agreement_and_settling(project):
     assert "1 disagreements" in lead.raw("GET", "/export").headers["x-warnings"]
     settled = {"number": disagreement["item"], "text": disagreement["text"]}
     lead.answer(settled, "of Oslo", state="settled")
-    a.answer(settled, "Bank of Oslo", comment="later")
+    assert "settled" in a.answer(settled, "Bank of Oslo", comment="later")["unused"]
     assert lead.labels()[settled["text"]] == [("of Oslo", "X")]
     assert (lead.get("/agreement")["unsettled"], lead.get("/agreement")["pairs"]) == (0, [pair])
 
@@ -102,6 +102,20 @@ def test_a_wrong_break_is_mended_and_the_neighbours_labels_come_along(project):
     assert (record["spans"], "sentences" in record) == ([{"start": 9, "end": 23, "label": "X"}], False)
     a.answer(joined, breaks=[9])
     assert lead.exported()[0]["sentences"] == [0, 2]
+
+
+@sqlite_only
+def test_a_join_loses_nobodys_work(project, person, monkeypatch):
+    lead, a, b = project(["Ann flew to Oslo. Omar stayed."], overlap=1)
+    item = a.next()
+    assert b.next() == item
+    other = lead.next()
+    assert "Somebody else" in a.get(f"/items/{item['number']}", status=409, start=0, end=30)
+    a.answer(item | {"text": "Ann flew to Oslo. Omar stayed."}, "Oslo", "Omar", start=0, end=30)
+    assert b.answer(item, start=item["start"], end=item["end"])["unused"] is None
+    assert "joined" in lead.answer(other)["unused"]
+    assert [*lead.labels().values()] == [[("Oslo", "X"), ("Omar", "X")]]
+    assert len(person("c", is_admin=True).at(lead.project_id).get(f"/items/{item['number']}")["spans"]) == 2
 
 
 def test_a_plain_projects_documents_go_from_raw_to_done(project, monkeypatch):
@@ -132,5 +146,8 @@ def test_example_names_come_first_and_audits_are_mixed_in(project):
     lead, a, _ = project(texts, examples=["gout", "1_0"], audit_size=0)
     assert a.next()["text"] == texts[-1]
     lead.send("PATCH", "", {"settings": {"audit_size": 5}}, status=204)
+    a.answer_from(dict.fromkeys(texts, ()), 8)
+    assert lead.get("/status")["labelled"]["audited"] == 2
+    lead.send("PATCH", "", {"settings": {"audit_size": 0}}, status=204)
     a.answer_from(dict.fromkeys(texts, ()), 8)
     assert lead.get("/status")["labelled"]["audited"] == 2

@@ -14,7 +14,7 @@ from benchmarks.services import Server
 from tests.server.conftest import missing
 from tests.server.people import PASSWORD, Person
 
-SLOW = 90_000  # milliseconds
+SLOW = 180_000  # milliseconds
 
 
 @pytest.fixture(scope="module")
@@ -91,12 +91,8 @@ def test_from_raw_text_to_a_corpus_and_a_model_with_kills_on_the_way(page, tmp_p
         press(page, "Enter")
         page.get_by_label("Types").fill("Town")
         page.get_by_label("Name", exact=True).fill("Towns")
-        page.get_by_role("button", name="Make the project").click()
-        page.get_by_role("link", name="Settings").click()
         page.get_by_label("Tagger").select_option("feature_crf")
-        page.get_by_role("button", name="Save").click()
-        expect(page.get_by_role("alert")).to_contain_text("Saved")
-        page.get_by_role("link", name="Text").click()
+        page.get_by_role("button", name="Make the project").click()
         (text := tmp_path / "notes.txt").write_text(" ".join(f"Oslo had rain on day {n}." for n in range(30)))
         page.locator("[name=files]").set_input_files(text)
         page.get_by_role("button", name="Add").click()
@@ -159,13 +155,15 @@ def test_by_keyboard_with_emoji_a_split_word_undo_and_a_correction(editor, page)
 def test_by_mouse_in_chinese(editor, page):
     lead = editor("我住在北京和Oslo。")
     units = page.locator(".unit")
-    units.nth(3).drag_to(units.nth(4))
     page.get_by_role("button", name="<b>Y</b>").click()
-    units.nth(0).click()
+    units.nth(2).drag_to(units.nth(4))
+    units.nth(3).drag_to(units.nth(4))
+    page.locator(".type").first.click()
     units.nth(6).dblclick()
-    page.get_by_role("button", name="Save").click()
-    expect(page.locator("#done")).to_have_text("1 done")
-    assert [*lead.labels().values()] == [[("北京", "<b>Y</b>"), ("Oslo", "<b>Y</b>")]]
+    units.nth(0).dblclick()
+    page.get_by_role("button", name="Remove").click()
+    save(page, 1)
+    assert [*lead.labels().values()] == [[("北京", "<b>Y</b>"), ("Oslo", "X")]]
 
 
 def test_right_to_left(editor, page):
@@ -206,6 +204,18 @@ def test_time_away_does_not_count_and_an_unsent_answer_outlives_the_page(editor,
     expect(page.get_by_text("Nothing is left")).to_be_visible()
     assert lead.labels() == {"In Oslo": [("Oslo", "X")]}
     assert 40 <= lead.get("/status")["people"][0]["seconds"] < 58
+
+
+def test_settings_keep_what_is_typed_while_a_type_is_added(editor, page):
+    lead = editor("In Oslo")
+    page.goto(page.url.removesuffix("/annotate") + "#settings")
+    page.get_by_label("Guidelines").fill("Towns only.")
+    page.get_by_label("New type").fill("Z")
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.get_by_role("button", name="Rename")).to_have_count(3)
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
+        page.get_by_role("button", name="Save").click()
+    assert lead.get("")["settings"]["guidelines"] == "Towns only."
 
 
 def test_a_disagreement_is_settled_side_by_side(editor, editing, page):

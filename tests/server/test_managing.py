@@ -42,6 +42,13 @@ def test_a_files_name_is_a_documents_and_never_a_path(project, tmp_path):
 
 
 @sqlite_only
+def test_odd_fields_block_nobody_and_a_second_upload_of_a_file_is_noticed(project):
+    lead, a, _ = project(records := [{"text": "In Oslo.", "title": "cut \ud83d", "score": float("nan")}])
+    assert a.next()["fields"] == {"title": "cut ?", "score": None}
+    assert "already" in lead.upload(records)["warnings"][0]
+
+
+@sqlite_only
 def test_only_presets_can_be_chosen(project):
     lead, *_ = project([])
     for settings in ({"tagger": "os.system"}, {"_target_": "x"}, {"committee": "mc_dropout"}, {"overlap": 2}):

@@ -1,12 +1,13 @@
 import io
 import zipfile
+from pathlib import Path
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
-from alner import evaluate, load_model
-from alner.server.projects import history
-from alner.server.store import models
+from alner import Document, evaluate, load_model
+from alner.server.projects import history, seeding
+from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, Worker
 from alner.server.worker.loop import Rota
@@ -53,11 +54,21 @@ def test_the_worker_chooses_suggests_monitors_and_gives_a_model(start, work, gol
     assert "recovered" in response.headers["x-warnings"]
     tagger = load_model(tmp_path / "model")
     assert evaluate(demo[1], tagger.label(demo[1])).f1 > 0.8
-    texts = [demo[1][0].text, ""]
-    predicted = a.post("/predict", {"texts": texts})["spans"]
-    assert [[(s["start"], s["end"], s["label"]) for s in own] for own in predicted] == tagger.predict(texts)
+    new = [demo[1][0].text, ""]
+    predicted = a.post("/predict", {"texts": new})["spans"]
+    assert [[(s["start"], s["end"], s["label"]) for s in own] for own in predicted] == tagger.predict(new)
     assert 0 < predicted[0][0]["probability"] <= 1
     assert len(trainer(site)._learner.monitor.history) == 5
+
+
+@sqlite_only
+def test_a_worker_that_starts_before_the_draw_takes_up_the_validation_set(start, work, gold, monkeypatch):
+    draw = seeding.draw
+    monkeypatch.setattr(seeding, "draw", lambda *given: (work(), draw(*given)))
+    lead, a, _ = start()
+    a.answer_from(gold, 30)
+    work()
+    assert lead.get("/status")["monitor"]["verdict"] == "go on"
 
 
 @sqlite_only
@@ -168,8 +179,18 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
     work()
 
     def traces():
-        return [path.name for path in site.data.rglob("*") if path.is_file() and b"Zzyzx" in path.read_bytes()]
+        folders = [site.data]
+        if not site.is_sqlite:
+            with site.writing() as db:
+                db.execute(text("CHECKPOINT"))
+                table = db.scalar(
+                    text("SELECT current_setting('data_directory') || '/' || pg_relation_filepath('users')")
+                )
+            folders.append(Path(table).parent)
+        paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+        return [path.name for path in paths if b"Zzyzx" in path.read_bytes()]
 
+    texts.store(site, "killed", [(1, Document.from_text("secret", "Zzyzx came."))])
     assert traces()
     assert history.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]
     assert (traces(), list(site.caches.iterdir())) == ([], [])

@@ -17,6 +17,7 @@ from alner.server.projects import items, labels, views
 from alner.server.projects.answering import last_of_each
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project
+from alner.server.store.texts import Placed
 
 _MOST_SHOWN = 50
 
@@ -46,7 +47,7 @@ def agreement(site: Site, project: Project) -> dict[str, Any]:
     shown, unsettled = [], 0
     for (placed, item, holding), answers in _shared(site, project):
         differs, document = False, placed.document
-        for one, other in combinations(sorted(answers, key=lambda answer: answer.user), 2):
+        for one, other in combinations(answers, 2):
             start, end, types = max(one.start, other.start), min(one.end, other.end), {*one.types} & {*other.types}
             first, second = (_comparable(project, answer, start, end, types) for answer in (one, other))
             pairs[one.user, other.user].add(
@@ -55,14 +56,10 @@ def agreement(site: Site, project: Project) -> dict[str, Any]:
             differs |= first != second
         if differs and not (holding and holding.status == "settled"):
             unsettled += 1
-            versions = [
-                {"user": a.user, "comment": a.comment, "spans": views.shown(project, _all(a), item.start)}
-                for a in sorted(answers, key=lambda answer: answer.user)
-            ]
-            text = document.text[item.start : item.end]
-            shown += [{"item": item.number, "document": document.id, "text": text, "versions": versions}] * (
-                unsettled <= _MOST_SHOWN
-            )
+            if unsettled <= _MOST_SHOWN:
+                versions = [_version(project, placed, item, answer) for answer in answers]
+                text = document.text[item.start : item.end]
+                shown.append({"item": item.number, "document": document.id, "text": text, "versions": versions})
     scores = [{"people": people, **pair.scores()} for people, pair in sorted(pairs.items())]
     return {"pairs": scores, "unsettled": unsettled, "disagreements": shown}
 
@@ -72,11 +69,13 @@ def _shared(site: Site, project: Project) -> Iterator[tuple[labels.Labelled, lis
     for labelled in labels.in_order(site, project, Item.answered > 1):
         with site.reading() as db:
             given = [a for a in views.answers_to(db, labelled.item) if a.user and a.status != "settled"]
-        yield labelled, last_of_each(given)
+        yield labelled, sorted(last_of_each(given), key=lambda answer: answer.user)
 
 
-def _all(answer: Answer) -> list[list[int]]:
-    return [*answer.spans, *(answer.self_tags or ())]
+def _version(project: Project, placed: Placed, item: Item, answer: Answer) -> dict[str, Any]:
+    breaks = [at - item.start for at in views.breaks_of(placed, answer, item.start, item.end)]
+    spans = views.shown(project, answer.all_spans, item.start)
+    return {"user": answer.user, "comment": answer.comment, "spans": spans, "breaks": breaks}
 
 
 def _comparable(project: Project, answer: Answer, start: int, end: int, types: set[int]) -> set[Span]:

@@ -46,6 +46,8 @@ def save(db: Session, project: Project, number: int, user: User, given: Submissi
         raise Forbidden("This item was not given to you." if given.status != "settled" else "Only a lead can settle.")
     earlier = views.answers_to(db, item)
     own = [answer for answer in earlier if answer.user == user.name]
+    if given.status == "draft" and any(answer.is_first for answer in own):
+        raise Conflict("You have finished this item, so a draft of it would not count. Save it.")
     content = hashlib.sha256(f"{number} {given.model_dump_json()}".encode()).hexdigest()[:32]
     same_key = select(Answer).where(Answer.project_id == project.id, Answer.user == user.name, Answer.key == given.key)
     if repeated := db.scalar(same_key) if given.key else own and own[-1].key.startswith(content) and own[-1]:
@@ -64,6 +66,17 @@ def save(db: Session, project: Project, number: int, user: User, given: Submissi
     return answer
 
 
+def why_unused(db: Session, project: Project, answer: Answer) -> str | None:
+    """If it is in the history alone, for a reason that its author cannot see."""
+    item = items.numbered(db, project, answer.item)
+    if item.epoch != project.epoch:
+        return "the project has been reset"
+    if item.state == "merged":
+        return "this sentence has been joined with its neighbour, whose answer counts"
+    holding = db.get(Answer, (project.id, item.answer)) if item.answer not in (None, answer.number) else None
+    return "the lead has settled this item" if holding and holding.status == "settled" else None
+
+
 def last_of_each(answers: list[Answer]) -> list[Answer]:
     """Of an item's, in order: each person's last finished one, unless that is a skip."""
     last = {answer.user: answer for answer in answers if answer.status != "draft"}
@@ -71,9 +84,11 @@ def last_of_each(answers: list[Answer]) -> list[Answer]:
 
 
 def _conclude(db: Session, project: Project, item: Item, answers: list[Answer]) -> None:
-    """A settlement holds, or else the last answer."""
+    """A settlement holds, or else the last of the answers that cover the most, since one may have joined sentences."""
     newest, valid = answers[-1], last_of_each(answers)
-    holding = max(valid, key=lambda answer: (answer.status == "settled", answer.number), default=None)
+    holding = max(
+        valid, key=lambda answer: (answer.status == "settled", answer.end - answer.start, answer.number), default=None
+    )
     item.answer, item.changed = holding.number if holding else None, newest.number
     item.wanted, item.answered = item.wanted or 1, item.answered + newest.is_first
     if item.state == "merged" or item.epoch != project.epoch:
@@ -84,6 +99,7 @@ def _conclude(db: Session, project: Project, item: Item, answers: list[Answer]) 
         item.start, item.end, item.asked, item.confidence = newest.start, newest.end, None, None
         for other in views.neighbours(db, project, item, rows):
             other.state, other.changed = "merged", newest.number
+            item.role = "audit" if other.role == "audit" else item.role  # which must not be trained on
 
 
 def _fields(db: Session, project: Project, item: Item, given: Submission) -> dict[str, Any]:

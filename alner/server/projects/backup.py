@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 from alner.corpus import Document
 from alner.corpus.files import offsets
 from alner.errors import AlnerError, FileError
+from alner.server.errors import Conflict
 from alner.server.projects import managing
 from alner.server.projects.exporting import logged
 from alner.server.projects.settings import checked
@@ -98,12 +99,15 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
 def copy(site: Site, project_id: int, by: str, name: str) -> Project:
     """With its answers. The two share their text."""
     with _snapshot(site) as db:
-        about = _about(db, db.get_one(Project, project_id))
+        about = _about(db, original := db.get_one(Project, project_id))
         with _building(site, about, name, by, f"copied the project from {about['name']}") as project:
             for table in (Holding, *_TABLES.values()):
                 _insert(site, table, project, _records(db, table, project_id))
             for origin, model in _models(db, project_id):
                 _keep(site, project, origin, b"".join(models.content(site, model)))
+            with site.reading() as now:
+                if now.get_one(Project, project_id).purges != original.purges:
+                    raise Conflict("A document was purged meanwhile. Copy the project again.")
     return project
 
 
@@ -139,7 +143,7 @@ def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what
             managing.note(db, project, by, what)
     except BaseException:
         with site.writing() as db:
-            db.execute(sa.delete(Project).where(Project.id == building.id))
+            db.execute(sa.delete(Project).where(Project.uid == building.uid))
         raise
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from alner.server.errors import NotFound
+from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items, managing, seeding
 from alner.server.projects.importing import insert_all
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Holding, Item, Lease, Model, Project, StoredDocument, Training
+from alner.server.store.tables import Answer, Holding, Item, Lease, Model, Project, StoredDocument, Training, Upload
 
 _PLACE = ("document_row", "row", "end_row", "start", "end")
 
@@ -36,13 +36,17 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
 
     Their models and caches go too. A worker on another machine deletes its own caches when it next looks.
     """
+    with site.writing() as db:  # what an import that was killed has left
+        with_it = select(StoredDocument.upload_id).where(StoredDocument.name == name)
+        db.execute(delete(Upload).where(Upload.id.not_in(select(Holding.upload_id)), Upload.id.in_(with_it)))
     with site.reading() as db:
         uploads = select(Holding.upload_id).where(Holding.project_id == project_id)
-        found = select(StoredDocument.upload_id, StoredDocument.first, StoredDocument.sentences)
+        named = StoredDocument.upload_id.in_(uploads), StoredDocument.name == name, StoredDocument.text != ""
         places = db.execute(
-            found.where(StoredDocument.upload_id.in_(uploads), StoredDocument.name == name, StoredDocument.text != "")
+            select(StoredDocument.upload_id, StoredDocument.first, StoredDocument.sentences).where(*named)
         ).all()
     if not places:
+        _overwrite(site)
         raise NotFound(f"The project has no document {name!r}. Give its name as the editor or an export shows it.")
     with site.writing() as db:
         holders = select(Holding.project_id).where(Holding.upload_id.in_({place.upload_id for place in places}))
@@ -56,6 +60,8 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
                 )
             same = StoredDocument.upload_id == upload_id, StoredDocument.first == first
             db.execute(update(StoredDocument).where(*same).values(name="", text="", layout=b"", meta=None))
+            if name in (upload := db.get_one(Upload, upload_id)).name:
+                upload.name = "(purged)"
         for project in projects:
             project.purges, project.version = project.purges + 1, project.version + 1
             _forget_training(db, project)
@@ -100,9 +106,11 @@ def _overwrite(site: Site) -> None:
     connection = site.engine.raw_connection()
     try:
         if site.is_sqlite:
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            (cursor := connection.cursor()).execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            if cursor.fetchall()[0][0]:
+                raise Conflict("It is deleted, but a backup or download keeps it on disk. Purge it again afterwards.")
         else:
             connection.driver_connection.autocommit = True  # type: ignore[union-attr]
-            connection.cursor().execute("VACUUM FULL documents, answers, model_parts")
+            connection.cursor().execute("VACUUM (FULL, ANALYZE) uploads, documents, answers, model_parts")
     finally:
         connection.invalidate()

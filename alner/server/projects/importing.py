@@ -1,11 +1,12 @@
 """Adding text, with or without labels. All of it is read and checked before the project changes."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import insert
+from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from alner.corpus import Document
@@ -17,7 +18,7 @@ from alner.server.projects import items, managing, seeding
 from alner.server.projects.settings import checked
 from alner.server.store import texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Holding, Item, Project
+from alner.server.store.tables import Answer, Holding, Item, Project, Upload
 
 Page = tuple[dict[str, int], dict[str, Any] | None]
 """Where an item is, in rows from the upload's first; and its imported labels, if it has any."""
@@ -41,13 +42,16 @@ def add_text(
             pages.extend(_pages(placed, is_plain))
             yield (
                 placed.rows,
-                replace(document, meta={k: v for k, v in document.meta.items() if k not in _ABOUT_LABELS}),
+                replace(document, meta=_kept(document.meta)),
             )
             row += placed.rows
 
     upload = texts.store(site, name, documents())
     try:
         with site.changing(project_id) as (db, project):
+            held = select(Upload.name, Upload.sentences).join(Holding).where(Holding.project_id == project_id)
+            if (name, upload.sentences) in db.execute(held).all():
+                reading.source.warn("the project had a file of this name and size already, and now has {} more.")
             db.add(Holding(project_id=project_id, first_row=project.rows, upload_id=upload.id))
             labelled = _add_pages(db, project, pages)
             project.rows, project.version = project.rows + upload.sentences, project.version + 1
@@ -58,6 +62,14 @@ def add_text(
     seeding.draw(site, project_id)
     counts = {"documents": upload.documents, "sentences": upload.sentences, "labelled": labelled}
     return counts | {"warnings": reading.notes.messages()}
+
+
+def _kept(meta: dict[str, Any]) -> dict[str, Any]:
+    """As strict JSON in UTF-8, which has no NaN and no half of a surrogate pair."""
+    own = {key: value for key, value in meta.items() if key not in _ABOUT_LABELS}
+    return own and json.loads(
+        json.dumps(own, ensure_ascii=False).encode(errors="replace"), parse_constant=lambda _: None
+    )
 
 
 def _checked(reading: Reading, with_labels: bool) -> Iterator[Document]:

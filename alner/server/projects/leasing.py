@@ -73,6 +73,16 @@ def was_given(db: Session, item: Item, user: str) -> bool:
     return db.get(Lease, (item.project_id, item.number, user)) is not None
 
 
+def is_held_by_another(db: Session, item: Item, user: str) -> bool:
+    held = (
+        Lease.project_id == item.project_id,
+        Lease.item == item.number,
+        Lease.user != user,
+        Lease.expires > time.time(),
+    )
+    return db.scalar(select(Lease.user).where(*held).limit(1)) is not None
+
+
 def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
     def reserved(role: Role) -> Item | None:
         own = items.current(project).where(Item.state == "reserved", Item.role == role)

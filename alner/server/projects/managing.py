@@ -1,6 +1,7 @@
 """Making and changing projects."""
 
 import tempfile
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -19,6 +20,8 @@ from alner.server.store import models
 from alner.server.store.accounts import user_named
 from alner.server.store.site import Site
 from alner.server.store.tables import Event, Member, Model, Project, Training
+
+_LONGEST_BUILD = 3600  # seconds, after which a copy that is not finished was cut off
 
 
 class NewProject(Strict):
@@ -67,6 +70,8 @@ def change(site: Site, project_id: int, by: str, name: str | None, changes: dict
             _require_free(db, name)
             project.name = name
         project.settings = after.model_dump()
+        if after.tagger != before.tagger:
+            db.execute(delete(Model).where(Model.project_id == project_id, Model.origin == "start"))
         project.version += before.overrides() != after.overrides()
         if changed := [key for key, value in before if getattr(after, key) != value]:
             note(db, project, by, f"changed {', '.join(changed)}")
@@ -156,7 +161,8 @@ def set_deleted(site: Site, project_id: int, by: str, is_deleted: bool) -> None:
 
 
 def _require_free(db: Session, name: str) -> None:
-    db.execute(delete(Project).where(Project.name == name, Project.state == "building"))  # a copy that was cut off
+    lately = select(Event.project_id).where(Event.at > time.time() - _LONGEST_BUILD)
+    db.execute(delete(Project).where(Project.name == name, Project.state == "building", Project.id.not_in(lately)))
     if other := db.scalar(select(Project).where(Project.name == name)):
         raise Conflict(
             f"There is a {'deleted ' * (other.state == 'deleted')}project {name} already. Choose another name."

@@ -33,7 +33,15 @@ def draw(site: Site, project_id: int) -> None:
     rng = np.random.default_rng([project.epoch, project.rows, *counts.values()])
     sizes: dict[Role, int] = {"audit": settings.audit_size, "validation": _VALIDATION * (most >= _LEAST_VALIDATION)}
     for role, size in sizes.items():
-        _add(site, project, role, _sample(site, project, min(size, most) - counts.get(role, 0), rng))
+        _add(site, project, role, drawn := _sample(site, project, min(size, most) - counts.get(role, 0), rng))
+        if drawn and role == "validation":
+            with site.changing(project_id) as (_, changed):
+                changed.version += 1  # a worker that has begun already must take them up
+    if (surplus := counts.get("audit", 0) - settings.audit_size) > 0:
+        with site.changing(project_id) as (db, _):
+            waiting = items.current(project).where(Item.role == "audit", Item.state == "reserved")
+            for item in db.scalars(waiting.order_by(Item.rank.desc()).limit(surplus)).all():
+                db.delete(item)
     if not counts.get("chosen"):
         with site.changing(project_id) as (db, _):
             untouched = Item.role == "seed", Item.wanted == 0
@@ -95,5 +103,7 @@ def _add(site: Site, drawn_for: Project, role: Role, drawn: Drawn) -> None:
     for first in range(0, len(drawn), 20):
         with site.changing(drawn_for.id) as (db, project):
             for rank, (row, placed) in enumerate(drawn[first : first + 20], first):
-                if project.version == drawn_for.version and not items.covering(db, project, row):
+                if (project.epoch, project.purges) == (drawn_for.epoch, drawn_for.purges) and not items.covering(
+                    db, project, row
+                ):
                     items.add(db, project, placed, row, role, "open" if role == "seed" else "reserved", rank)

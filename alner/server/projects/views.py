@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from alner.corpus.document import Range, tokens_touching
 from alner.errors import AlnerError
 from alner.server.errors import Conflict
-from alner.server.projects import items
+from alner.server.projects import items, leasing
 from alner.server.projects.settings import Strict
 from alner.server.store import texts
 from alner.server.store.tables import Answer, Item, Project, StoredSpans
@@ -54,15 +54,18 @@ def view(db: Session, project: Project, item: Item, user: str, rows: Range | Non
     placed = texts.document_at(db, project.id, item.document_row)
     document, (start, end) = placed.document, placed.extent(*rows) if rows else (item.start, item.end)
     own = answers_to(db, item)
-    earlier = next((a for a in reversed(own) if a.user == user), None) or (
-        own[-1] if own and not item.wanted > item.answered else None
-    )
-    given = None if earlier is None or earlier.status == "skip" else [*earlier.spans, *(earlier.self_tags or ())]
+    earlier = next((answer for answer in reversed(own) if answer.user == user), None)
+    if own and earlier is None and not leasing.was_given(db, item, user):  # a lead, who looks at others' work
+        earlier = next((answer for answer in own if answer.number == item.answer), own[-1])
+    given = None if earlier is None or earlier.status == "skip" else earlier.all_spans
     shows = item.role != "audit" and (project.settings["suggestions"] or item.asked is not None)
     suggested = (item.suggested or []) * shows
     for other in neighbours(db, project, item, rows) if rows else ():
         if other.answer is not None:
-            given = [*(suggested if given is None else given), *db.get_one(Answer, (project.id, other.answer)).spans]
+            given = [
+                *(suggested if given is None else given),
+                *db.get_one(Answer, (project.id, other.answer)).all_spans,
+            ]
     is_as_posed = (start, end) == (item.start, item.end) and not (
         earlier and earlier.status != "skip" and not earlier.asked
     )
@@ -83,7 +86,7 @@ def view(db: Session, project: Project, item: Item, user: str, rows: Range | Non
         suggested=shown(project, suggested, start),
         spans=None if given is None else shown(project, given, start),
         status=earlier.status if earlier else "new",
-        comment=earlier.comment if earlier and earlier.user == user else "",
+        comment=earlier.comment if earlier else "",
         types=project.types,
         pages=_pages(db, project, placed) if project.kind == "plain" else [],
     )

@@ -207,6 +207,10 @@ class Answer(Table):
     comment: Mapped[str] = mapped_column(default="")
     at: Mapped[float] = mapped_column(default=time.time)
 
+    @property
+    def all_spans(self) -> StoredSpans:
+        return [*self.spans, *(self.self_tags or ())]
+
 
 class Worker(Table):
     __tablename__ = "workers"

@@ -49,6 +49,8 @@ class Uploaded:
         self.title = f"{len(files) - self.passed_over:,} files" if len(files) > 1 else name
 
     def in_own_words(self, message: str) -> str:
+        message = re.sub(r"data\.\w+ or (?=--)", "", message)
+        message = re.sub(r"--(format|encoding|text-column|tag-column)", r"the upload's option “\1”", message)
         folder = re.escape(str(self.folder))
         return re.sub(
             rf"{folder}(?:/(\d{{6}}))?/?", lambda m: self.names.get(m[1], "") if m[1] else "The upload", message

@@ -39,7 +39,7 @@ def report_failure(site: Site, message: str) -> None:
 
 
 def work(site: Site, patience: float = 0) -> None:
-    """Until the process ends. It gives way to everything else on the machine."""
+    """Until the process ends. It gives way to the server."""
     site.keep_temporary_files()
     try:
         lock = filelock.FileLock(site.data / "worker.lock").acquire(timeout=patience)
@@ -47,7 +47,7 @@ def work(site: Site, patience: float = 0) -> None:
         raise AlnerError(f"A worker is running with {site.data} already. Give this one another --data.") from None
     with lock:
         if hasattr(os, "nice"):
-            os.nice(15)
+            os.nice(5)
         worker = Rota(site)
         threading.Thread(target=worker.keep_beating, daemon=True).start()
         while True:

@@ -72,7 +72,11 @@ class Teacher:
         for name in project.types:
             self._learner.add_type(name)
         changed, before = (Item.changed > self.clock, Item.row < project.rows), self._answers.copy()
-        is_taken = (Item.wanted > 0) | (Item.role == "audit") if project.kind == "active" else Item.answered > 0
+        is_taken = (
+            (Item.wanted > 0) | Item.role.in_(("audit", "validation"))
+            if project.kind == "active"
+            else Item.answered > 0
+        )
         with self._site.reading() as db:
             for number in db.scalars(
                 items.current(project).where(*changed, Item.state == "merged").with_only_columns(Item.number)

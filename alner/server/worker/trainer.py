@@ -116,7 +116,7 @@ class Trainer:
                     cause = str(error).partition(". ")[0]
                     raise AlnerError(
                         f"The model to start from does not fit this project's tagger or encoder ({cause}). "
-                        "Give another, or change the tagger back."
+                        "Give another, or choose another tagger, which drops it."
                     ) from None
         return is_borrowed
 

@@ -25,6 +25,8 @@ class Saved(Next):
     answer: int
     is_first: bool
     """Whether the user has finished one more item."""
+    unused: str | None
+    """Why the answer is only kept in the history, if it is."""
 
 
 @router.post("/next")
@@ -42,7 +44,8 @@ def answer(visit: AsMember, number: Number, given: answering.Submission) -> Save
         saved = answering.save(db, project, number, visit.user, given)
         item = None if given.status == "settled" else leasing.next_item(db, project, visit.user.name)
         following = views.view(db, project, item, visit.user.name) if item else None
-        return Saved(answer=saved.number, is_first=saved.is_first, next=following)
+        unused = answering.why_unused(db, project, saved)
+        return Saved(answer=saved.number, is_first=saved.is_first, unused=unused, next=following)
 
 
 @router.get("/items/{number}")
@@ -51,6 +54,10 @@ def get_item(visit: AsMember, number: Number, start: Offset = None, end: Offset 
     with visit.site.reading() as db:
         item = _reachable(db, visit, number)
         rows = None if start is None or end is None else views.widened(db, visit.project, item, start, end)
+        if rows and any(
+            leasing.is_held_by_another(db, o, visit.user.name) for o in views.neighbours(db, visit.project, item, rows)
+        ):
+            raise Conflict("Somebody else is labelling that sentence. Save this one, and join them later with Back.")
         return views.view(db, visit.project, item, visit.user.name, rows)
 
 
@@ -88,5 +95,5 @@ def open_document(visit: AsMember, row: Number) -> Next:
 def _reachable(db: Session, visit: Visit, number: int) -> Item:
     item = items.numbered(db, visit.project, number)
     if not visit.user.is_admin and not leasing.was_given(db, item, visit.user.name):
-        raise NotFound("There is no such item.")
+        raise NotFound("This item has not been given to you.")
     return item

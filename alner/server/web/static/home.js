@@ -1,5 +1,6 @@
 import { get, me, post, upload } from "./api.js";
 import { card, choice, count, field, fill, form, h, listed, table } from "./dom.js";
+import { TAGGERS } from "./project/settings.js";
 
 export const KINDS = { active: "Active learning: the model chooses sentences", plain: "Plain: every document is annotated" };
 export const workLink = (project) => `/projects/${project.id}/${project.kind === "plain" ? "documents" : "annotate"}`;
@@ -26,8 +27,8 @@ export async function show(main) {
 }
 
 function newProject() {
-  async function submit({ types, ...values }) {
-    const project = await post("/projects", { ...values, types: listed(types) });
+  async function submit({ types, tagger, ...values }) {
+    const project = await post("/projects", { ...values, types: listed(types), settings: { tagger } });
     location.assign(`/projects/${project.id}#text`);
   }
   return card(
@@ -37,6 +38,7 @@ function newProject() {
       field("Name", h("input", { name: "name", required: true, maxlength: 100, dir: "auto" })),
       field("Types", h("input", { name: "types", placeholder: "Person, Place", dir: "auto" }), "Separated by commas. You can add more later."),
       field("Kind", choice("kind", KINDS)),
+      field("Tagger", choice("tagger", TAGGERS)),
       field("Language", h("input", { name: "language", value: "en", required: true }), "A code such as en, de, ar or zh"),
       h("button.primary", "Make the project"),
     ),

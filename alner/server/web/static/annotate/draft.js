@@ -8,10 +8,13 @@ export class Draft {
   constructor(item, withSuggestions) {
     this.item = item;
     this.characters = Array.from(item.text);
-    this.showsSuggestions = item.spans === null && (withSuggestions || item.asked !== null);
-    this.sawSuggestions = this.showsSuggestions && item.suggested.length > 0;
-    this.spans = item.spans ?? (this.showsSuggestions ? item.suggested : []);
+    const suggests = item.spans === null && (withSuggestions || item.asked !== null);
+    this.sawSuggestions = suggests && item.suggested.length > 0;
+    this.spans = item.spans ?? (suggests ? item.suggested : []);
+    this.hidden = item.spans === null && !suggests ? item.suggested : [];
     this.breaks = item.breaks;
+    /** Whether the person has made the selection, and not yet used it with the mouse. */
+    this.isPicked = false;
     this.comment = item.comment;
     this.seconds = 0;
     this.past = [];
@@ -39,10 +42,11 @@ export class Draft {
   }
 
   isSuggested(span) {
-    return this.showsSuggestions && this.item.suggested.includes(span);
+    return this.item.suggested.includes(span);
   }
 
   select(anchor, focus = anchor) {
+    this.isPicked = true;
     [this.anchor, this.focus] = [anchor, focus].map((place) => Math.min(Math.max(place, 0), this.units.length - 1));
   }
 
@@ -61,9 +65,10 @@ export class Draft {
     if (stop) this.selectRange(stop);
   }
 
-  /** With the cursor alone inside a span, that span gets the type. */
-  label(label) {
-    const around = this.anchor === this.focus && outermost(this.spans).find((span) => overlaps(span, this.selection));
+  /** With the cursor alone inside a span of another type, that span gets this one, unless it is to be `exact`. */
+  label(label, exact) {
+    const isOther = (span) => overlaps(span, this.selection) && span.label !== label;
+    const around = !exact && this.anchor === this.focus && outermost(this.spans).find(isOther);
     const { start, end } = around || this.selection;
     this.change({ spans: [...this.spans.filter((span) => !overlaps(span, { start, end })), { start, end, label }] });
   }
@@ -105,15 +110,15 @@ export class Draft {
     other.breaks = [...this.breaks.map((at) => at + shift), ...outside.filter((at) => at !== seam)];
     for (const span of other.spans) other.cut([span.start, span.end]);
     other.selectRange({ start: this.selection.start + shift, end: this.selection.end + shift });
-    return Object.assign(other, { past: [this], seconds: this.seconds, comment: this.comment, sawSuggestions: this.sawSuggestions });
+    return Object.assign(other, { past: [this], hidden: [], seconds: this.seconds, comment: this.comment, sawSuggestions: this.sawSuggestions });
   }
 
   /** Those that the person has not touched come and go. */
   showSuggestions(shows) {
     if (this.item.spans !== null || this.item.asked !== null) return;
-    const own = this.spans.filter((span) => !this.item.suggested.includes(span));
-    this.spans = [...own, ...(shows ? this.item.suggested.filter((span) => !own.some((other) => overlaps(other, span))) : [])];
-    this.showsSuggestions = shows;
+    const [own, untouched] = [false, true].map((is) => this.spans.filter((span) => this.isSuggested(span) === is));
+    const free = this.hidden.filter((span) => !own.some((other) => overlaps(other, span)));
+    this.change(shows ? { spans: [...own, ...untouched, ...free], hidden: [] } : { spans: own, hidden: [...this.hidden, ...untouched] });
     this.sawSuggestions ||= shows && this.item.suggested.length > 0;
   }
 
@@ -131,7 +136,7 @@ export class Draft {
   }
 
   change(values) {
-    this.past.push({ spans: this.spans, breaks: this.breaks });
+    this.past.push({ spans: this.spans, hidden: this.hidden, breaks: this.breaks });
     Object.assign(this, values);
   }
 

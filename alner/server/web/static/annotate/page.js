@@ -1,5 +1,5 @@
 import { get, post } from "../api.js";
-import { card, colour, count, dialog, fill, guarded, h, notice, table } from "../dom.js";
+import { card, colour, count, dialog, fill, guarded, h, notice, overlaps, table } from "../dom.js";
 import { Draft } from "./draft.js";
 import { send, sendLeftovers } from "./outbox.js";
 import { draw, listen } from "./passage.js";
@@ -44,7 +44,7 @@ class Page {
   constructor(main, project) {
     Object.assign(this, { main, project, base: `/projects/${project.id}` });
     this.tick = stopwatch((seconds) => this.draft && !this.isBusy && (this.draft.seconds += seconds));
-    listen(this.passage, () => !this.isBusy && this.draft, () => this.redraw(), () => this.label(this.type));
+    listen(this.passage, () => !this.isBusy && this.draft, () => this.redraw(), () => (this.label(this.type, true), (this.draft.isPicked = false)));
     addEventListener("keydown", guarded((event) => this.onKey(event)));
     addEventListener("beforeunload", (event) => (this.draft?.isChanged || this.held?.isChanged) && event.preventDefault());
     setInterval(() => this.held && document.hasFocus() && post(`${this.base}/next`).catch(() => {}), RENEW);
@@ -93,7 +93,10 @@ class Page {
 
   source() {
     const { item } = this.draft;
-    const page = item.pages.length > 1 && ` · page ${item.pages.indexOf(item.number) + 1} of ${item.pages.length}`;
+    const toPage = (number, place) =>
+      h("button.quiet", { onclick: () => this.turnTo(number), "aria-current": number === item.number && "page" }, place + 1);
+    const here = item.pages.indexOf(item.number);
+    const page = item.pages.length > 1 && [` · ${item.pages.length} pages:`, item.pages.map(toPage).slice(Math.max(here - 5, 0), here + 6)];
     const note = this.isSettling ? "Settling" : this.stepsBack ? `Correcting, ${this.stepsBack} back` : item.asked && "Check the underlined words";
     return h(
       "div.row.source",
@@ -105,7 +108,7 @@ class Page {
   types() {
     const { types } = this.draft.item;
     const button = (name, place) =>
-      h("button.type", { "--colour": colour(types, name), onclick: () => this.label(place) }, TYPE_KEYS[place] && h("kbd", TYPE_KEYS[place]), h("bdi", name));
+      h("button.type", { "--colour": colour(types, name), onclick: () => this.choose(place) }, TYPE_KEYS[place] && h("kbd", TYPE_KEYS[place]), h("bdi", name));
     return h("div.row.types", types.length ? types.map(button) : h("span.faint", "This project has no types yet."));
   }
 
@@ -115,12 +118,12 @@ class Page {
       h(
         "div.row",
         button("button.primary", "Save", "Enter", () => this.save("done")),
-        this.project.kind === "plain" && !this.stepsBack && button("button", "Keep for later", null, () => this.save("draft")),
-        button("button", "Skip", "x", () => this.save("skip")),
+        this.project.kind === "plain" && !this.isFinished && !this.isSettling && button("button", "Keep for later", null, () => this.save("draft")),
+        !this.isSettling && button("button", "Skip", "x", () => this.save("skip")),
         button("button", "Undo", "u", () => this.undo()),
         button("button", "Remove", "Del", () => this.edit((draft) => draft.erase())),
-        this.stepsBack > 0 && button("button", "Return", "n", () => this.hold(this.held?.item)),
-        button("button", "Back", "b", () => this.back()),
+        this.draft !== this.held && !this.isSettling && button("button", "Return", "n", () => this.resume()),
+        !this.isSettling && button("button", "Back", "b", () => this.back()),
         this.comment,
       ),
       h(
@@ -165,7 +168,7 @@ class Page {
       x: () => event.repeat || this.save("skip"),
       u: () => this.undo(),
       b: () => this.back(),
-      n: () => this.stepsBack && this.hold(this.held?.item),
+      n: () => this.resume(),
       c: () => this.comment.focus(),
       w: () => this.edit((draft) => draft.splitWord()),
       s: () => this.edit((draft) => draft.toggleBreak()),
@@ -188,12 +191,20 @@ class Page {
     if (this.isBusy) return;
     change(this.draft);
     this.redraw();
+    this.passage.focus({ preventScroll: true });
   }
 
-  label(place) {
+  /** A click on a type chooses it for the next drag, and labels only what was just selected. */
+  choose(place) {
+    this.type = place;
+    if (this.draft.isPicked) this.label(place);
+    this.edit((draft) => (draft.isPicked = false));
+  }
+
+  label(place, exact = false) {
     if (place >= this.draft.item.types.length) return;
     this.type = place;
-    this.edit((draft) => draft.label(draft.item.types[place]));
+    this.edit((draft) => draft.label(draft.item.types[place], exact));
   }
 
   undo() {
@@ -231,11 +242,35 @@ class Page {
     const gap = step > 0 ? item.after.search(/\S/) : item.before.length - item.before.trimEnd().length;
     if (!(step > 0 ? item.after : item.before).trim()) throw new Error("The document has no sentence there.");
     const [start, end] = step > 0 ? [item.start, item.end + gap + 1] : [item.start - gap - 1, item.end];
-    return this.waiting(async () => this.replace(this.draft.joined(await get(`${this.base}/items/${item.number}?start=${start}&end=${end}`))));
+    return this.waiting(async () => {
+      const [wider, held] = [await get(`${this.base}/items/${item.number}?start=${start}&end=${end}`), this.held];
+      const takesHeld = held !== this.draft && held?.isChanged && held.item.document_row === wider.document_row && overlaps(held.item, wider);
+      if (takesHeld) throw new Error("You have unsaved labels in that sentence. Return, and save them first.");
+      this.replace(this.draft.joined(wider));
+      notice("Joined. Label all of it.");
+    });
+  }
+
+  get isFinished() {
+    return ["done", "settled"].includes(this.draft.item.status);
+  }
+
+  mayLeave() {
+    return !this.isSettling && (this.draft === this.held || !this.draft.isChanged || confirm("Leave this correction unsaved?"));
+  }
+
+  resume() {
+    if (this.draft !== this.held && this.mayLeave()) this.hold(this.held?.item);
+  }
+
+  turnTo(number) {
+    if (!this.mayLeave()) return;
+    if (number === this.held?.item.number) return this.hold(this.held.item);
+    return this.waiting(async () => this.present(new Draft(await get(`${this.base}/items/${number}`), this.withSuggestions)));
   }
 
   back() {
-    if (this.stepsBack && this.draft.isChanged && !confirm("Leave this correction unsaved?")) return;
+    if (!this.mayLeave()) return;
     return this.waiting(async () => {
       const item = await get(`${this.base}/earlier?steps=${this.stepsBack + 1}`);
       this.stepsBack++;
@@ -244,11 +279,13 @@ class Page {
   }
 
   save(status) {
+    if (status === "skip" && (this.isSettling || (this.isFinished && !confirm("Take your labels for this item back?")))) return;
     return this.waiting(async () => {
       notice(null);
       const { draft } = this;
       const saved = await send(this.project, draft.item.number, draft.answer(this.isSettling ? "settled" : status));
       this.project.answered += saved.is_first;
+      if (saved.unused) notice(`Your answer is kept in the history, and not used: ${saved.unused}.`, "warning");
       if (this.isSettling || status === "draft") {
         this.draft = this.held = null;
         return location.assign(this.isSettling ? `${this.base}#agreement` : `${this.base}/documents`);

@@ -4,11 +4,11 @@ import { card, count, fill, h, marked, score, table } from "../dom.js";
 export async function show(body, project) {
   const base = `/projects/${project.id}`;
   const { pairs, unsettled, disagreements } = await get(`${base}/agreement`);
-  const settle = (item, spans) => post(`${base}/items/${item}/answers`, { status: "settled", spans }).then(() => show(body, project));
-  const version = ({ item, text }, { user, spans, comment }) =>
+  const settle = (item, labels) => post(`${base}/items/${item}/answers`, { status: "settled", ...labels }).then(() => show(body, project));
+  const version = ({ item, text }, { user, spans, breaks, comment }) =>
     h(
       "div.version",
-      h("div.row", h("strong.grows", user), h("button", { onclick: () => settle(item, spans) }, "This is right")),
+      h("div.row", h("strong.grows", user), h("button", { onclick: () => settle(item, { spans, breaks }) }, "This is right")),
       marked(text, spans, project.types),
       comment && h("small", h("bdi", comment)),
     );

@@ -20,7 +20,7 @@ export async function show(body, project) {
     ),
     project.kind === "active" && card(null, charts(monitor)),
     h("div.columns", card("People", people(status.people)), card("Types", types(project, status))),
-    card("Comments", table(["By", "Comment", "When", "#"], status.comments.map((c) => [c.user, h("bdi", c.comment), when(c.time), h("a", { href: `/projects/${project.id}/annotate?item=${c.item}` }, "Show")]))),
+    card("Comments", table(["By", "Comment", "When", "#"], status.comments.map((c) => [c.user, h("bdi", c.comment), when(c.time), h("a", { href: `/projects/${project.id}/annotate?item=${c.item}&settle` }, "Show")]))),
   );
   const again = () => body.isConnected && (document.hidden ? Promise.reject() : show(body, project)).catch(() => setTimeout(again, REFRESH));
   setTimeout(again, REFRESH);
@@ -34,7 +34,7 @@ function problem(worker) {
 }
 
 function estimate(found, labelled) {
-  if (!found) return tile("F1", "–", `It takes 30 audit sentences and a model; ${labelled.audited} are labelled`);
+  if (!found) return tile("F1", "–", `It takes a project of 300 sentences or more, and 30 audit sentences; ${labelled.audited} are labelled`);
   const [value, low, high] = found.f1;
   return tile("F1", score(value), `95% interval ${score(low)} to ${score(high)}, from ${count(found.sentences)} audit sentences`);
 }
@@ -46,7 +46,7 @@ function advice({ advice, forecast }) {
 
 function charts({ history = [], lines = {} }) {
   const of = (...names) => history.filter((point) => names[0] in point).map((point) => [point.tokens_read, ...names.map((name) => point[name])]);
-  const later = "It appears after a few batches.";
+  const later = "It appears after a few batches, in a project of 200 sentences or more.";
   return h(
     "div.figures",
     chart("F1 by the audit, with its 95% interval", { points: of("f1_estimate"), line: of("f1_estimate"), band: of("f1_low", "f1_high") }, later),

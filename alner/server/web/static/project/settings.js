@@ -1,7 +1,7 @@
 import { api, get, post } from "../api.js";
 import { card, choice, colour, field, fill, form, h, listed, notice, tick } from "../dom.js";
 
-const TAGGERS = {
+export const TAGGERS = {
   frozen_transformer_crf: "Pretrained encoder (recommended)",
   feature_crf: "Word features: fastest, and needs no download",
   bilstm_crf: "BiLSTM: slow without a GPU",
@@ -18,9 +18,12 @@ const COMMITTEES = { none: "One model", bagging: "Bagging", mc_dropout: "Dropout
 
 export async function show(body, project, refresh) {
   const base = `/projects/${project.id}`;
+  const [users, others] = [await get("/users"), h("div")];
   const saved = async (request) => (await request, await refresh(), notice("Saved."));
-  const users = await get("/users");
-  fill(body, h("div.columns", general(base, project, saved), h("div", types(base, project, saved), members(base, project, users, saved), whole(base, project, refresh))));
+  /** Without touching what is being typed into the other form. */
+  const savedAside = async (request) => (await request, showOthers(await get(base)), notice("Saved."));
+  const showOthers = (now) => fill(others, types(base, now, savedAside), members(base, now, users, savedAside), whole(base, now, refresh));
+  fill(body, h("div.columns", general(base, project, saved), showOthers(project)));
 }
 
 function general(base, { name, kind, settings }, saved) {
