@@ -75,9 +75,10 @@ def project(text: Path, database: str, *settings: str, options: tuple[str, ...] 
         places = ["--data", folder, *(["--database", url] if url else [])]
         site = Site(Path(folder), url).open()
         for number in range(PEOPLE):
-            accounts.add_user(site, str(number), PASSWORD, is_admin=True)
+            accounts.add_user(site, str(number), PASSWORD, is_admin=number == 0)
         site.close()
         _alner("project", "create", "p", *settings, "--types", "Disease", *places)
+        _alner("project", "assign", "p", *range(PEOPLE), *places)
         server = Server(Path(folder), *places[2:], *options)
         try:
             httpx.get(f"{server.url}/health", timeout=60)

@@ -27,7 +27,8 @@ def test_scores_equal_seqevals(tmp_path_factory, sentences):
 
 
 def test_plain_tags_score_their_accuracy(file):
-    assert evaluate(read(file("a N\nb N\nc V\nd V")), read(file("a N\nb V\nc V\nd V"))).f1 == 0.75
+    gold, predicted = file("a N\nb N\nc V\nd V", "gold.conll"), file("a N\nb V\nc V\nd V", "predicted.conll")
+    assert evaluate(read(gold), read(predicted)).f1 == 0.75
 
 
 def test_layout_and_the_order_of_spans_do_not_matter(file):
@@ -42,7 +43,7 @@ def test_predictions_where_gold_has_no_labels_do_not_count(file):
 
 
 def test_different_texts_and_unlabelled_gold_are_refused(file):
-    with pytest.raises(AlnerError, match=r"differ after 1 characters.*'b' against 'c'"):
+    with pytest.raises(AlnerError, match=r"differ after 1 characters.*gold document 1"):
         evaluate(read(file("a O\nb O")), read(file("a O\nc O")))
     with pytest.raises(AlnerError, match="no labels"):
         evaluate(read(file("a\nb")), read(file("a O\nb B-X")))

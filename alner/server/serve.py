@@ -2,10 +2,8 @@
 
 import ipaddress
 import logging
-import shutil
 import socket
 import ssl
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +24,8 @@ def serve(site: Site, host: str, port: int, cert: Path | None, key: Path | None,
     _require_certificate(cert, key)
     listener = _listen(host, port)
     site.open().keep_temporary_files()
-    _tidy(site)
+    site.clear_scratch(_STALE)
+    _allow_many_open_files()
     if not cert and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         log.warning("Passwords and text cross the network unencrypted. Give --cert and --key.")
     shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -69,12 +68,8 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _tidy(site: Site) -> None:
-    """Also allow as many open files as the system does, since an upload may have thousands."""
-    for path in site.scratch.iterdir():
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _STALE:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+def _allow_many_open_files() -> None:
+    """An upload may have thousands."""
     with suppress(ImportError, ValueError):
         import resource
 

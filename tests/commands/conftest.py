@@ -1,4 +1,5 @@
 import pytest
+from hydra._internal.hydra import Hydra
 
 from alner import write
 from alner.cli import app
@@ -15,7 +16,9 @@ def alner(capsys, tmp_path, monkeypatch, request):
 
     def call(*arguments, status=0):
         capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as stop:
+            if not any("experiment=" in str(each) or "mode=" in str(each) for each in arguments):
+                patch.setattr(Hydra, "get_mode", lambda *_, **__: None)  # for which it composes everything twice
             app(list(map(str, arguments)))
         out, err = capsys.readouterr()
         assert stop.value.code == status, err

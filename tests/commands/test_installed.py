@@ -37,6 +37,10 @@ def test_the_main_job_runs_outside_the_checkout(tmp_path, origin):
     options = {"cwd": work, "env": os.environ | {"PYTHONPATH": str(site)}}
     code = "from alner.settings.composing import CONF; print(CONF)"
     assert run(sys.executable, "-c", code, **options).strip() == str((site / "alner" / "conf").resolve())
-    command = [site / "bin" / "alner", "train"] if origin == "wheel" else [sys.executable, "-m", "alner.train"]
-    run(*command, "model=feature_crf", "loop.budget=1", "output_dir=run", **options)
+    if origin == "git":  # a run compiles every kernel anew, and once is enough
+        assert "FeatureCRF" in run(sys.executable, "-m", "alner.train", "model=feature_crf", "--cfg=job", **options)
+        run(site / "bin" / "alner", "project", "create", "made-by-the-migrations", **options)
+        assert (site / "alner" / "server" / "web" / "static" / "annotate" / "page.js").is_file()
+        return
+    run(site / "bin" / "alner", "train", "model=feature_crf", "loop.budget=1", "output_dir=run", **options)
     assert len(curve(work / "run")) == 1

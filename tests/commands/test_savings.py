@@ -105,7 +105,7 @@ def test_an_experiment_is_a_sweep_that_ends_in_a_comparison(alner, small):
         ("experiment=tasks", "Add a layer"),
         ("cost=seconds selection=coreset", "Set selection=diverse"),
         ("cost.source=recorded", "has no time"),
-        ("cost=seconds data.train=negative.jsonl", "negative.jsonl, line 2: `seconds` is -1"),
+        ("cost=seconds data.train=negative.jsonl", "negative.jsonl, line 2: `seconds` is no annotation time"),
         ("cost=seconds data.train=missing.jsonl", "1 sentences have no recorded time"),
         ("+data.layers.pos.train=missing.jsonl +data.layers.pos.test=x", "does not fit as data.layers.pos"),
         ("+data.layers.parse.column=head", "Give +data.layers.parse.train=FILE.conllu"),

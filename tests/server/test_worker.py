@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, text
 
 from alner import Document, evaluate, load_model
-from alner.server.projects import history, seeding
+from alner.server.projects import history, reserves
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, Worker
@@ -62,10 +62,12 @@ def test_the_worker_chooses_suggests_monitors_and_gives_a_model(start, work, gol
 
 
 @sqlite_only
-def test_a_worker_that_starts_before_the_draw_takes_up_the_validation_set(start, work, gold, monkeypatch):
-    draw = seeding.draw
-    monkeypatch.setattr(seeding, "draw", lambda *given: (work(), draw(*given)))
-    lead, a, _ = start()
+def test_a_worker_that_starts_before_the_draw_takes_up_the_validation_set(start, work, gold, site, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(reserves, "replenish", lambda *_: None)
+        lead, a, _ = start()
+        work()
+    reserves.replenish(site, lead.project_id)
     a.answer_from(gold, 30)
     work()
     assert lead.get("/status")["monitor"]["verdict"] == "go on"
@@ -190,6 +192,7 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
         paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
         return [path.name for path in paths if b"Zzyzx" in path.read_bytes()]
 
+    (site.scratch / "left").write_text("Zzyzx")
     texts.store(site, "killed", [(1, Document.from_text("secret", "Zzyzx came."))])
     assert traces()
     assert history.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]

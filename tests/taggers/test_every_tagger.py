@@ -95,7 +95,7 @@ def test_one_tag_a_token_whatever_the_token(new):
 
 def test_a_sentence_of_2000_tokens_is_never_cut(new):
     long = corpus_of(" ".join(["rain", "in", "Oslo/City", "in", "rain", "in", "Lima/City", "Oslo/City"] * 250))
-    tagger = fit(new(), Corpus([*CITIES.documents * 30, *long.documents * 2]))
+    tagger = fit(new(), Corpus([*CITIES.documents] * 30 + [*long.documents] * 2))
     (found,) = tagger.spans(long)
     assert len(set(found) ^ set(long[0].spans)) <= 2  # of 750; a tiny network may miss one, and a window has five
     assert found[-3:] == list(long[0].spans[-3:])

@@ -4,14 +4,14 @@ import hashlib
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from alner.corpus.alignment import checked_span, complement
 from alner.corpus.document import tokens_touching
 from alner.errors import AlnerError
 from alner.server.errors import Conflict, Forbidden
-from alner.server.projects import items, leasing, views
+from alner.server.projects import views
 from alner.server.projects.managing import place_of_type
 from alner.server.projects.settings import Prose, Strict
 from alner.server.store import texts
@@ -39,36 +39,37 @@ class Submission(Strict):
     saw_suggestions: bool = False
 
 
-def save(db: Session, project: Project, number: int, user: User, given: Submission) -> Answer:
+def save(db: Session, project: Project, item: Item, user: User, given: Submission) -> Answer:
     """An answer that is sent again is stored once. The project must be locked."""
-    item = items.numbered(db, project, number)
-    if not user.is_admin and (given.status == "settled" or not leasing.was_given(db, item, user.name)):
+    lease = db.get(Lease, (project.id, item.number, user.name))
+    if not user.is_admin and (given.status == "settled" or lease is None):
         raise Forbidden("This item was not given to you." if given.status != "settled" else "Only a lead can settle.")
     earlier = views.answers_to(db, item)
     own = [answer for answer in earlier if answer.user == user.name]
     if given.status == "draft" and any(answer.is_first for answer in own):
         raise Conflict("You have finished this item, so a draft of it would not count. Save it.")
-    content = hashlib.sha256(f"{number} {given.model_dump_json()}".encode()).hexdigest()[:32]
-    same_key = select(Answer).where(Answer.project_id == project.id, Answer.user == user.name, Answer.key == given.key)
-    if repeated := db.scalar(same_key) if given.key else own and own[-1].key.startswith(content) and own[-1]:
-        if repeated.item != number:
-            raise Conflict("This key was used for another item. Send a new one with each answer.")
-        return repeated
-    answer = Answer(
-        project_id=project.id, number=project.tick(), item=number, user=user.name, **_fields(db, project, item, given)
-    )
+    content = hashlib.sha256(f"{item.number} {given.model_dump_json()}".encode()).hexdigest()[:32]
+    same = [a for a in own if a.key == given.key] if given.key else [a for a in own[-1:] if a.key.startswith(content)]
+    if same:
+        return same[0]
+    fields = _fields(db, project, item, given)
+    answer = Answer(project_id=project.id, number=project.tick(), item=item.number, user=user.name, **fields)
     answer.key = given.key or f"{content}-{answer.number}"
     answer.is_first = answer.status != "draft" and not any(each.is_first for each in own)
     db.add(answer)
-    if answer.status != "draft":
-        db.merge(Lease(project_id=project.id, item=number, user=user.name, expires=None))
-        _conclude(db, project, item, [*earlier, answer])
+    try:
+        if answer.status != "draft":
+            db.add(lease := lease or Lease(project_id=project.id, item=item.number, user=user.name))
+            lease.expires = None
+            _conclude(db, project, item, [*earlier, answer])
+        db.flush()
+    except IntegrityError:
+        raise Conflict("This key was used for another item. Send a new one with each answer.") from None
     return answer
 
 
-def why_unused(db: Session, project: Project, answer: Answer) -> str | None:
+def why_unused(db: Session, project: Project, item: Item, answer: Answer) -> str | None:
     """If it is in the history alone, for a reason that its author cannot see."""
-    item = items.numbered(db, project, answer.item)
     if item.epoch != project.epoch:
         return "the project has been reset"
     if item.state == "merged":

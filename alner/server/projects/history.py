@@ -68,6 +68,7 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
             managing.note(db, project, by, f"purged {len(places)} documents")
     for folder in (folder for project in projects for folder in site.caches.glob(f"{project.uid}-*")):
         shutil.rmtree(folder, ignore_errors=True)
+    site.clear_scratch()
     _overwrite(site)
     return [project.name for project in projects]
 

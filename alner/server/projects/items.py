@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session
 
 from alner.corpus import Span
@@ -13,6 +13,10 @@ from alner.server.store.tables import Item, Project, Role, State, StoredSpans
 from alner.server.store.texts import Placed
 
 _PAGE = 400  # tokens
+
+CURRENT = select(Item).where(Item.project_id == bindparam("project"), Item.epoch == bindparam("epoch"))
+"""For the queries of every answer. They are built once, since that takes as long as running them."""
+_LAST_BEFORE = CURRENT.where(Item.row <= bindparam("row"), Item.state != "merged").order_by(Item.row.desc()).limit(1)
 
 
 def current(project: Project) -> Select[Any]:
@@ -26,8 +30,7 @@ def numbered(db: Session, project: Project, number: int) -> Item:
 
 
 def covering(db: Session, project: Project, row: int) -> Item | None:
-    before = current(project).where(Item.row <= row, Item.state != "merged")
-    item = db.scalar(before.order_by(Item.row.desc()).limit(1))
+    item = db.scalar(_LAST_BEFORE, {"project": project.id, "epoch": project.epoch, "row": row})
     return item if item and row < item.end_row else None
 
 

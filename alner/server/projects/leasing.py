@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import Text, bindparam, exists, func, select
 from sqlalchemy.orm import Session
 
 from alner.server.errors import Conflict, NotFound
@@ -20,12 +20,32 @@ FIRST = -1
 _AUDIT_EVERY = 4  # items
 _RANDOM_TRIES = 20
 
+_USER = bindparam("user", type_=Text)
+_HELD_BY_OTHERS = select(func.count()).where(
+    Lease.project_id == Item.project_id,
+    Lease.item == Item.number,
+    Lease.user != _USER,
+    Lease.expires > bindparam("now"),
+)
+_ANSWERED = exists().where(
+    Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == _USER, Answer.is_first
+)
+_AVAILABLE = items.CURRENT.where(
+    Item.state == "open",
+    (Item.wanted == 0) | (Item.answered + _HELD_BY_OTHERS.scalar_subquery() < Item.wanted),
+    ~_ANSWERED,
+)
+"""Open items that the user has not answered, and for which others do not hold all the places that are left."""
+_QUEUED = _AVAILABLE.order_by(Item.rank, Item.number).limit(1)
+_RESERVED = items.CURRENT.where(Item.state == "reserved", Item.role == bindparam("role")).order_by(Item.rank).limit(1)
+_HELD = select(Lease).where(Lease.project_id == bindparam("project"), Lease.user == _USER, Lease.expires > 0)
+
 
 def next_item(db: Session, project: Project, user: str) -> Item | None:
     """The one that the user holds, or else a new one. The project must be locked."""
-    held = select(Lease).where(Lease.project_id == project.id, Lease.user == user, Lease.expires.is_not(None))
-    for lease in db.scalars(held).all():
-        if item := db.scalar(_available(project, user).where(Item.number == lease.item)):
+    asking = _asking(project, user)
+    for lease in db.scalars(_HELD, asking).all():
+        if item := db.scalar(_AVAILABLE.where(Item.number == lease.item), asking):
             return hand_out(db, project, item, user)
         lease.expires = None
     item = next(filter(None, _offers(db, project, user)), None)
@@ -38,10 +58,8 @@ def open_document(db: Session, project: Project, row: int, user: str, is_admin: 
         raise Conflict("In this project, the model chooses what is asked.")
     placed = texts.document_at(db, project.id, row)
     within = Item.row >= placed.row, Item.row < placed.row + placed.rows
-    if item := db.scalar(_available(project, user).where(*within).order_by(Item.row).limit(1)):
-        for lease in db.scalars(
-            select(Lease).where(Lease.project_id == project.id, Lease.user == user, Lease.expires > 0)
-        ):
+    if item := db.scalar(_AVAILABLE.where(*within).order_by(Item.row).limit(1), asking := _asking(project, user)):
+        for lease in db.scalars(_HELD, asking).all():
             lease.expires = None
         return hand_out(db, project, item, user)
     for item in db.scalars(items.current(project).where(*within).order_by(Item.row)).all():
@@ -61,11 +79,14 @@ def earlier(db: Session, project: Project, user: str, steps: int) -> Item:
 
 
 def hand_out(db: Session, project: Project, item: Item, user: str) -> Item:
-    if not item.wanted:
-        item.wanted = 1 + (random.Random(item.row).random() < project.settings["overlap"])
-        item.state, item.rank, item.changed = "open", FIRST, project.tick()
-        project.handed_out += 1
-    db.merge(Lease(project_id=project.id, item=item.number, user=user, expires=time.time() + LEASE_SECONDS))
+    lease = Lease(project_id=project.id, item=item.number, user=user, expires=time.time() + LEASE_SECONDS)
+    if item.wanted:
+        db.merge(lease)
+        return item
+    item.wanted = 1 + (random.Random(item.row).random() < project.settings["overlap"])
+    item.state, item.rank, item.changed = "open", FIRST, project.tick()
+    project.handed_out += 1
+    db.add(lease)
     return item
 
 
@@ -85,10 +106,9 @@ def is_held_by_another(db: Session, item: Item, user: str) -> bool:
 
 def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
     def reserved(role: Role) -> Item | None:
-        own = items.current(project).where(Item.state == "reserved", Item.role == role)
-        return db.scalar(own.order_by(Item.rank).limit(1))
+        return db.scalar(_RESERVED, asking | {"role": role})
 
-    queued = db.scalar(_available(project, user).order_by(Item.rank, Item.number).limit(1))
+    queued = db.scalar(_QUEUED, asking := _asking(project, user))
     if (queued is None or queued.rank != FIRST) and project.handed_out % _AUDIT_EVERY == _AUDIT_EVERY - 1:
         yield reserved("audit")
     yield queued
@@ -98,13 +118,8 @@ def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
         yield reserved("validation")
 
 
-def _available(project: Project, user: str) -> Any:
-    """Open items that the user has not answered, and for which others do not hold all the places that are left."""
-    same = Lease.project_id == Item.project_id, Lease.item == Item.number
-    others = select(func.count()).where(*same, Lease.user != user, Lease.expires > time.time()).scalar_subquery()
-    mine = Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == user, Answer.is_first
-    has_room = (Item.wanted == 0) | (Item.answered + others < Item.wanted)
-    return items.current(project).where(Item.state == "open", has_room, ~select(Answer.number).where(*mine).exists())
+def _asking(project: Project, user: str) -> dict[str, Any]:
+    return {"project": project.id, "epoch": project.epoch, "user": user, "now": time.time()}
 
 
 def _random(db: Session, project: Project) -> Item | None:

@@ -1,65 +1,40 @@
-"""What is drawn before there is a model: the audit, the validation set, and a diverse seed."""
+"""What is asked before there is a model: a diverse seed, and sentences with the example names."""
 
-from collections.abc import Iterable
-from itertools import islice, zip_longest
+from collections.abc import Iterable, Iterator
+from itertools import count, islice, zip_longest
 
 import numpy as np
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
 
 from alner.corpus import Sentence
-from alner.server.projects import items
-from alner.server.projects.settings import Settings
+from alner.server.projects import items, reserves, sampling
+from alner.server.projects.sampling import Drawn
 from alner.server.store import texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Item, Project, Role, StoredDocument
+from alner.server.store.tables import Item, Project, StoredDocument
 
 _SEED, _SEED_SAMPLE = 40, 500  # sentences
-_VALIDATION, _LEAST_VALIDATION = 1000, 20
-_MOST_RESERVED = 0.1  # of the sentences, for the audit and for validation each
 _HITS = 3  # sentences for each example
-
-Drawn = list[tuple[int, texts.Placed]]
 
 
 def draw(site: Site, project_id: int) -> None:
-    """Whatever the project lacks. It can be called again at any time."""
-    with site.reading() as db:
-        project = db.get_one(Project, project_id)
-        own = select(Item.role, func.count()).where(Item.project_id == project_id, Item.epoch == project.epoch)
-        counts = {role: count for role, count in db.execute(own.where(Item.role != "page").group_by(Item.role))}  # noqa: C416
-    if project.kind != "active" or not project.rows:
-        return
-    settings, most = Settings(**project.settings), int(_MOST_RESERVED * project.rows)
-    rng = np.random.default_rng([project.epoch, project.rows, *counts.values()])
-    sizes: dict[Role, int] = {"audit": settings.audit_size, "validation": _VALIDATION * (most >= _LEAST_VALIDATION)}
-    for role, size in sizes.items():
-        _add(site, project, role, drawn := _sample(site, project, min(size, most) - counts.get(role, 0), rng))
-        if drawn and role == "validation":
-            with site.changing(project_id) as (_, changed):
-                changed.version += 1  # a worker that has begun already must take them up
-    if (surplus := counts.get("audit", 0) - settings.audit_size) > 0:
-        with site.changing(project_id) as (db, _):
-            waiting = items.current(project).where(Item.role == "audit", Item.state == "reserved")
-            for item in db.scalars(waiting.order_by(Item.rank.desc()).limit(surplus)).all():
-                db.delete(item)
-    if not counts.get("chosen"):
-        with site.changing(project_id) as (db, _):
-            untouched = Item.role == "seed", Item.wanted == 0
-            db.execute(delete(Item).where(Item.project_id == project_id, Item.epoch == project.epoch, *untouched))
-        varied, hits = _varied(_sample(site, project, _SEED_SAMPLE, rng)), _hits(site, project, settings.examples)
-        _add(site, project, "seed", [each for pair in zip_longest(hits, varied) for each in pair if each])
+    """The reserves, and then a new seed, unless the model has begun to choose."""
+    reserves.replenish(site, project_id)
+    with site.changing(project_id) as (db, project):
+        if project.kind != "active" or db.scalar(items.current(project).where(Item.role == "chosen").limit(1)):
+            return
+        untouched = Item.role == "seed", Item.wanted == 0
+        db.execute(delete(Item).where(Item.project_id == project_id, Item.epoch == project.epoch, *untouched))
+    rng, ranks = np.random.default_rng([project.epoch, project.rows, project.clock]), count()
 
+    def add(db: Session, project: Project, drawn: Drawn) -> None:
+        for row, placed in drawn:
+            items.add(db, project, placed, row, "seed", "open", next(ranks))
 
-def _sample(site: Site, project: Project, size: int, rng: np.random.Generator) -> Drawn:
-    """Uniform among the sentences that are no item yet. Each document is loaded once."""
-    drawn: Drawn = []
-    rows = rng.choice(project.rows, min(3 * max(size, 0), project.rows), replace=False).tolist()
-    with site.reading() as db:
-        free = list(islice((row for row in rows if not items.covering(db, project, row)), max(size, 0)))
-        for row in sorted(free):
-            last = drawn[-1][1] if drawn else None
-            drawn.append((row, last if last and row < last.row + last.rows else texts.document_at(db, project.id, row)))
-    return [drawn[place] for place in rng.permutation(len(drawn)) if not drawn[place][1].is_purged]
+    varied = _varied(sampling.sample(site, project, range(project.rows), _SEED_SAMPLE, rng))
+    hits = _hits(site, project, project.settings["examples"])
+    sampling.in_turns(site, project, [each for pair in zip_longest(hits, varied) for each in pair if each], add)
 
 
 def _varied(sample: Drawn) -> Drawn:
@@ -76,34 +51,18 @@ def _varied(sample: Drawn) -> Drawn:
 
 def _hits(site: Site, project: Project, examples: Iterable[str]) -> Drawn:
     """A few sentences for each example, taking turns."""
-    found = []
-    for example in examples:
-        text = StoredDocument.text
-        holds = text.icontains(example, autoescape=True) | text.contains(example, autoescape=True)
-        firsts = (
-            next(
-                (
-                    (placed.row + s.index, placed)
-                    for s in placed.document.sentences
-                    if example.lower() in s.text.lower()
-                ),
-                None,
-            )
-            for placed in texts.documents(site, project.id, range(project.rows), holds)
-        )
-        found.append(list(islice(filter(None, firsts), _HITS)))
+    found = [list(islice(_with_example(site, project, example), _HITS)) for example in examples]
     return [hit for turn in zip_longest(*found) for hit in turn if hit]
+
+
+def _with_example(site: Site, project: Project, example: str) -> Iterator[tuple[int, texts.Placed]]:
+    """One sentence of each document. SQLite ignores case only in ASCII."""
+    text = StoredDocument.text
+    holds = text.icontains(example, autoescape=True) | text.contains(example, autoescape=True)
+    for placed in texts.documents(site, project.id, range(project.rows), holds):
+        matching = (sentence for sentence in placed.document.sentences if example.lower() in sentence.text.lower())
+        yield from ((placed.row + sentence.index, placed) for sentence in islice(matching, 1))
 
 
 def _sentence(row: int, placed: texts.Placed) -> Sentence:
     return placed.document.sentences[row - placed.row]
-
-
-def _add(site: Site, drawn_for: Project, role: Role, drawn: Drawn) -> None:
-    for first in range(0, len(drawn), 20):
-        with site.changing(drawn_for.id) as (db, project):
-            for rank, (row, placed) in enumerate(drawn[first : first + 20], first):
-                if (project.epoch, project.purges) == (drawn_for.epoch, drawn_for.purges) and not items.covering(
-                    db, project, row
-                ):
-                    items.add(db, project, placed, row, role, "open" if role == "seed" else "reserved", rank)

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from alner.corpus.document import Range, tokens_touching
@@ -16,6 +16,12 @@ from alner.server.store.tables import Answer, Item, Project, StoredSpans
 
 _CONTEXT = 400  # characters
 _MOST_JOINED = 10  # sentences
+
+_ANSWERS = (
+    select(Answer)
+    .where(Answer.project_id == bindparam("project"), Answer.item == bindparam("item"))
+    .order_by(Answer.number)
+)
 
 
 class LabelledSpan(Strict):
@@ -97,8 +103,7 @@ def shown(project: Project, spans: StoredSpans, start: int) -> list[LabelledSpan
 
 
 def answers_to(db: Session, item: Item) -> list[Answer]:
-    own = select(Answer).where(Answer.project_id == item.project_id, Answer.item == item.number)
-    return list(db.scalars(own.order_by(Answer.number)))
+    return list(db.scalars(_ANSWERS, {"project": item.project_id, "item": item.number}))
 
 
 def breaks_of(placed: texts.Placed, answer: Answer | None, start: int, end: int) -> list[int]:

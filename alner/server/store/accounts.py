@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 
 import argon2
-from sqlalchemy import delete, func, select
+from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError
@@ -92,9 +92,15 @@ def log_in(site: Site, name: str, password: str, address: str) -> tuple[str, Log
         return _start_login(db, name)
 
 
+_LOGGED_IN = (
+    select(User, Login)
+    .join(Login)
+    .where(Login.token_hash == bindparam("hash"), Login.expires > bindparam("now"), User.is_active)
+)
+
+
 def logged_in(db: Session, token: str) -> tuple[User, Login]:
-    valid = Login.token_hash == _digest(token), Login.expires > time.time(), User.is_active
-    if (found := db.execute(select(User, Login).join(Login).where(*valid)).first()) is None:
+    if (found := db.execute(_LOGGED_IN, {"hash": _digest(token), "now": time.time()}).first()) is None:
         raise NotLoggedIn("Log in first.")
     return found[0], found[1]
 

@@ -1,9 +1,11 @@
 """One installation: its folder and its database."""
 
+import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -69,14 +71,24 @@ class Site:
         """Texts pass through them, so this process makes them in the site's folder."""
         tempfile.tempdir = str(self.scratch.resolve())
 
+    def clear_scratch(self, older_than: float = 0) -> None:
+        """Killed processes leave files there."""
+        for path in self.scratch.iterdir():
+            with suppress(OSError):
+                if path.stat().st_mtime <= time.time() - older_than:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
     @property
     def is_sqlite(self) -> bool:
         return self.url is None
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with Session(self.engine) as db:
+        """It ends in a commit, since a rollback makes psycopg forget its prepared statements."""
+        with Session(self.engine, autoflush=False, expire_on_commit=False) as db:
             yield db
+            db.expunge_all()
+            db.commit()
 
     @contextmanager
     def writing(self) -> Iterator[Session]:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Select, delete, insert, select
+from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from alner.corpus import Document
@@ -17,6 +17,22 @@ from alner.server.store.tables import Holding, StoredDocument, Upload
 _BATCH_CHARACTERS = 300_000
 _PAGE = 500  # documents
 _ABANDONED = 24 * 3600
+
+_DOCUMENTS = StoredDocument.__table__
+_HOLDING = (
+    select(Holding.__table__)
+    .where(Holding.project_id == bindparam("project"), Holding.first_row <= bindparam("row"))
+    .order_by(Holding.first_row.desc())
+    .limit(1)
+    .subquery()
+)
+_BEFORE = _DOCUMENTS.alias()
+_FIRST = select(func.max(_BEFORE.c.first)).where(
+    _BEFORE.c.upload_id == _HOLDING.c.upload_id, _BEFORE.c.first <= bindparam("row") - _HOLDING.c.first_row
+)
+_DOCUMENT_AT = select(_HOLDING.c.first_row, _DOCUMENTS).where(
+    _DOCUMENTS.c.upload_id == _HOLDING.c.upload_id, _DOCUMENTS.c.first == _FIRST.scalar_subquery()
+)
 
 
 class Placed(NamedTuple):
@@ -59,13 +75,10 @@ def discard(site: Site, upload: Upload) -> None:
 
 
 def document_at(db: Session, project_id: int, row: int) -> Placed:
-    holdings = select(Holding).where(Holding.project_id == project_id, Holding.first_row <= row)
-    if holding := db.scalar(holdings.order_by(Holding.first_row.desc()).limit(1)):
-        query = _of(holding).where(StoredDocument.first <= row - holding.first_row)
-        placed = _placed(holding, db.execute(query.order_by(StoredDocument.first.desc()).limit(1)).one())
-        if row < placed.row + placed.rows:
-            return placed
-    raise NotFound("There is no such document.")
+    record = db.execute(_DOCUMENT_AT, {"project": project_id, "row": row}).first()
+    if record is None or row >= record.first_row + record.first + record.sentences:
+        raise NotFound("There is no such document.")
+    return _placed(record.first_row, record)
 
 
 def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Iterator[Placed]:
@@ -75,24 +88,21 @@ def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Ite
     for holding in holdings:
         first, end = rows.start - holding.first_row, rows.stop - holding.first_row
         while first < end:
-            query = _of(holding).where(StoredDocument.first >= first, StoredDocument.first < end, *conditions)
+            within = StoredDocument.first >= first, StoredDocument.first < end
+            query = select(_DOCUMENTS).where(StoredDocument.upload_id == holding.upload_id, *within, *conditions)
             with site.reading() as db:
                 found = db.execute(query.order_by(StoredDocument.first).limit(_PAGE).execution_options(yield_per=20))
                 page = list(_up_to(_BATCH_CHARACTERS, found))
                 found.close()
-            yield from (_placed(holding, record) for record in page)
+            yield from (_placed(holding.first_row, record) for record in page)
             first = page[-1].first + 1 if page else end
 
 
-def _of(holding: Holding) -> Select[Any]:
-    return select(StoredDocument.__table__).where(StoredDocument.upload_id == holding.upload_id)
-
-
-def _placed(holding: Holding, record: Any) -> Placed:
+def _placed(first_row: int, record: Any) -> Placed:
     layout = np.frombuffer(record.layout, dtype="<i4").astype(np.int64)
     breaks, tokens = np.split(layout, [record.sentences + 1]) if record.text else (np.zeros(1, dtype=np.int64), layout)
     document = Document(record.name, record.text, tokens.reshape(-1, 2), breaks, meta=record.meta or {})
-    return Placed(holding.first_row + record.first, record.sentences, document)
+    return Placed(first_row + record.first, record.sentences, document)
 
 
 def _record(upload: Upload, sentences: int, document: Document) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from sqlalchemy import bindparam, exists, select
+from sqlalchemy.orm import Session
 
 from alner.server.errors import Forbidden, NotFound
 from alner.server.store import accounts
@@ -29,15 +31,14 @@ class Visit(NamedTuple):
     project: Project
 
 
+_PROJECT = select(Project, exists().where(Member.project_id == Project.id, Member.user == bindparam("user"))).where(
+    Project.id == bindparam("id"), Project.state == "live"
+)
+
+
 def _caller(request: Request, bearer: _Bearer) -> Caller:
-    """A browser has a cookie, and sends the login's CSRF token with every change. A script has a bearer token."""
-    site: Site = request.app.state.site
-    with site.reading() as db:
-        user, login = accounts.logged_in(db, bearer.credentials if bearer else request.cookies.get(COOKIE, ""))
-    sent = request.headers.get("x-csrf-token", "").encode()
-    if not bearer and request.method not in ("GET", "HEAD") and not hmac.compare_digest(sent, login.csrf.encode()):
-        raise Forbidden("The header X-CSRF-Token is missing or wrong. Load the page again.")
-    return Caller(site, user, login)
+    with request.app.state.site.reading() as db:
+        return _identified(db, request, bearer)
 
 
 def _admin(request: Request, bearer: _Bearer) -> Caller:
@@ -47,22 +48,31 @@ def _admin(request: Request, bearer: _Bearer) -> Caller:
 
 
 def _member(request: Request, bearer: _Bearer, project_id: Number) -> Visit:
-    return _visit(_caller(request, bearer), project_id)
+    with request.app.state.site.reading() as db:
+        return _visit(db, _identified(db, request, bearer), project_id)
 
 
 def _lead(request: Request, bearer: _Bearer, project_id: Number) -> Visit:
-    return _visit(_admin(request, bearer), project_id)
+    caller = _admin(request, bearer)
+    with caller.site.reading() as db:
+        return _visit(db, caller, project_id)
 
 
-def _visit(caller: Caller, project_id: int) -> Visit:
+def _identified(db: Session, request: Request, bearer: _Bearer) -> Caller:
+    """A browser has a cookie, and sends the login's CSRF token with every change. A script has a bearer token."""
+    user, login = accounts.logged_in(db, bearer.credentials if bearer else request.cookies.get(COOKIE, ""))
+    sent = request.headers.get("x-csrf-token", "").encode()
+    if not bearer and request.method not in ("GET", "HEAD") and not hmac.compare_digest(sent, login.csrf.encode()):
+        raise Forbidden("The header X-CSRF-Token is missing or wrong. Load the page again.")
+    return Caller(request.app.state.site, user, login)
+
+
+def _visit(db: Session, caller: Caller, project_id: int) -> Visit:
     """Another's project looks like none."""
-    site, user, _ = caller
-    with site.reading() as db:
-        project = db.get(Project, project_id)
-        may_enter = user.is_admin or db.get(Member, (project_id, user.name)) is not None
-        if project is None or project.state != "live" or not may_enter:
-            raise NotFound("There is no such project, or you are not assigned to it.")
-    return Visit(site, user, project)
+    project, is_member = db.execute(_PROJECT, {"id": project_id, "user": caller.user.name}).first() or (None, False)
+    if project is None or not (is_member or caller.user.is_admin):
+        raise NotFound("There is no such project, or you are not assigned to it.")
+    return Visit(caller.site, caller.user, project)
 
 
 AnyUser = Annotated[Caller, Depends(_caller)]

@@ -1,11 +1,12 @@
 """Uploaded files. They are stored under numbers, and only messages and documents get their names."""
 
+import posixpath
 import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, Self
 
 from alner.corpus import Document
 from alner.corpus.files.format import formats
@@ -18,35 +19,45 @@ from alner.server.store.site import Site
 _TYPE_SYSTEM = "TypeSystem.xml"
 
 
+class _Name(NamedTuple):
+    whole: str
+    stem: str
+    ending: str
+    """One that alner knows, and so safe in a path."""
+    is_data: bool
+    """Whether it counts in a folder."""
+
+    @classmethod
+    def of(cls, given: str) -> Self:
+        whole = "".join(c if c.isprintable() else "?" for c in given)[-200:]
+        zipped = ".gz" if whole.lower().endswith(".gz") else ""
+        stem, suffix = posixpath.splitext(whole[: len(whole) - len(zipped)])
+        last, suffix = posixpath.basename(whole), suffix.lower()
+        readable = {"", ".xml", *(own for each in formats().values() for own in each.suffixes)} - {*NO_TEXT}
+        is_data = suffix in readable and not last.startswith((".", "~$")) and not is_about_the_data(last)
+        if suffix in readable or suffix in NO_TEXT:
+            return cls(whole, stem, suffix + zipped, is_data)
+        return cls(whole, whole[: len(stem) + len(suffix)], zipped, is_data)
+
+
 class Uploaded:
     def __init__(self, folder: Path, files: list[tuple[str, IO[bytes]]]) -> None:
         """Files that differ only in their endings, such as brat's, still do."""
-        known = {*NO_TEXT, ".xml", ".conf", *(suffix for each in formats().values() for suffix in each.suffixes)}
-        self.folder, self.names, self.passed_over = folder, dict[str, str](), 0
+        self.folder, self.names = folder, dict[str, str]()
+        named = sorted(((_Name.of(given), file) for given, file in files), key=lambda pair: pair[0])
+        kept = [(name, file) for name, file in named if len(files) == 1 or name.is_data]
         numbers: dict[str, str] = {}
-        for given, file in sorted(files, key=lambda pair: pair[0]):
-            name = "".join(c if c.isprintable() else "?" for c in given)[-200:]
-            stem, suffix, zipped = re.fullmatch(r"(.*?)(\.\w+)??(\.gz)?", name, re.IGNORECASE).groups("")  # type: ignore[union-attr]
-            last, ending = name.rpartition("/")[2], next((own for own in known if own == suffix.lower()), "")
-            is_other = (
-                last.startswith((".", "~$"))
-                or is_about_the_data(last)
-                or ending in (*NO_TEXT, ".conf")
-                or (suffix and not ending)
-            )
-            if len(files) > 1 and is_other:
-                self.passed_over += 1
-                continue
-            number = numbers.setdefault(stem, f"{len(numbers):06}")
-            self.names[number] = stem
-            path = folder / (
-                _TYPE_SYSTEM if last.lower() == _TYPE_SYSTEM.lower() else number + ending + (".gz" if zipped else "")
-            )
-            if path.exists() and path.name != _TYPE_SYSTEM:
-                raise AlnerError(f"Two files are called {name}. Rename one, or upload them one after the other.")
+        for name, file in kept:
+            number = numbers.setdefault(name.stem, f"{len(numbers):06}")
+            self.names[number] = name.stem
+            is_type_system = posixpath.basename(name.whole).lower() == _TYPE_SYSTEM.lower()
+            path = folder / (_TYPE_SYSTEM if is_type_system else number + name.ending)
+            if path.exists() and not is_type_system:
+                raise AlnerError(f"Two files are called {name.whole}. Rename one, or upload them one after the other.")
             with path.open("wb") as target:
                 shutil.copyfileobj(file, target)
-        self.title = f"{len(files) - self.passed_over:,} files" if len(files) > 1 else name
+        self.passed_over = len(files) - len(kept)
+        self.title = f"{len(kept):,} files" if len(files) > 1 else kept[0][0].whole
 
     def in_own_words(self, message: str) -> str:
         message = re.sub(r"data\.\w+ or (?=--)", "", message)

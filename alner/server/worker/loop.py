@@ -15,9 +15,11 @@ import filelock
 import sqlalchemy as sa
 
 from alner.errors import AlnerError
+from alner.server.projects import reserves
 from alner.server.projects.progress import WORKER_SILENCE
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, Training, Worker
+from alner.server.worker.assignment import Outdated
 
 if TYPE_CHECKING:
     from alner.server.worker.trainer import Trainer
@@ -104,14 +106,16 @@ class Rota:
         return project.id in self._failed or time.monotonic() - self._seen[project.id][1] < _FORGET
 
     def _step(self, project: Project) -> bool:
-        from alner.server.worker.trainer import Outdated, Trainer
+        from alner.server.worker.trainer import Trainer
 
         version, when = self._failed.get(project.id, (-1, 0.0))
         if version == project.version and time.monotonic() - when < _RETRY:
             return False
         trainer = self._trainers.pop(project.id, None)
         try:
-            trainer = trainer if trainer and trainer.version == project.version else Trainer(self._site, project)
+            if trainer is None or trainer.assignment.version != project.version:
+                reserves.replenish(self._site, project.id)  # an import may have been killed before it did
+                trainer = Trainer(self._site, project)
             is_busy = trainer.step(project)
         except Outdated:
             return True

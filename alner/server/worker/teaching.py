@@ -9,6 +9,7 @@ from sqlalchemy import select
 from alner.corpus import Corpus, Sentence
 from alner.corpus.alignment import complement
 from alner.corpus.columnar import Columnar, write_columnar
+from alner.corpus.document import Range
 from alner.loop import ActiveLearner, Answer
 from alner.loop.self_tagging.annotation import Question
 from alner.server.projects import items, labels
@@ -72,15 +73,11 @@ class Teacher:
         for name in project.types:
             self._learner.add_type(name)
         changed, before = (Item.changed > self.clock, Item.row < project.rows), self._answers.copy()
-        is_taken = (
-            (Item.wanted > 0) | Item.role.in_(("audit", "validation"))
-            if project.kind == "active"
-            else Item.answered > 0
-        )
+        is_spoken_for = (Item.wanted > 0) | Item.role.in_(("audit", "validation"))
+        is_taken = is_spoken_for if project.kind == "active" else Item.answered > 0
+        merged = items.current(project).where(*changed, Item.state == "merged").with_only_columns(Item.number)
         with self._site.reading() as db:
-            for number in db.scalars(
-                items.current(project).where(*changed, Item.state == "merged").with_only_columns(Item.number)
-            ):
+            for number in db.scalars(merged):
                 self._learner.extra_examples.pop(number, None)
         for labelled in labels.in_order(self._site, project, *changed, is_taken):
             self._take_in(project, *labelled)
@@ -95,25 +92,18 @@ class Teacher:
             return
         self._answers[item.number] = item.answer
         self._recall_question(project, item, sentences)
-        own = (
-            {}
-            if answer is None
-            else {(answer.start + s.start, answer.start + s.end): s for s in self._answered(project, placed, answer)}
-        )
+        own = _sentences(project, placed, answer) if answer else {}
         for sentence in sentences:
-            found = own.pop((sentence.start, sentence.end), None)
-            given = (
-                self._answer(sentence.id, found, item, answer) if found and answer else Answer(sentence.id, skip=True)
-            )
+            given = Answer(sentence.id, skip=True)
+            if answer and (found := own.pop((sentence.start, sentence.end), None)):
+                given = self._answer(sentence.id, found, item, answer)
             given = replace(given, supersedes=earlier.id if (earlier := self._taught.get(sentence.id)) else None)
             learner.teach([given])
             self._taught[sentence.id] = given
         mended = [Example.of(s, s.spans, s.unlabelled, s.document.meta["known_types"]) for s in own.values()]
         learner.extra_examples[item.number] = mended if item.role != "audit" else []
-        self.labels += len(sentences) * (item.role != "audit" and answer is not None)
-
-    def _answered(self, project: Project, placed: texts.Placed, answer: tables.Answer) -> list[Sentence]:
-        return labels.as_document(project, placed, answer, with_self_tags=False).sentences
+        if answer and item.role != "audit":
+            self.labels += len(sentences)
 
     def _answer(self, query_id: str, sentence: Sentence, item: Item, answer: tables.Answer) -> Answer:
         """A correction's time says nothing about a sentence's. That of a page is shared out by tokens."""
@@ -151,3 +141,9 @@ class Teacher:
             questions[sentences[0].id] = Question(
                 asked, items.named(project, item.suggested, -item.start), item.confidence
             )
+
+
+def _sentences(project: Project, placed: texts.Placed, answer: tables.Answer) -> dict[Range, Sentence]:
+    """As the answer has them, by their place in the document."""
+    found = labels.as_document(project, placed, answer, with_self_tags=False).sentences
+    return {(answer.start + sentence.start, answer.start + sentence.end): sentence for sentence in found}

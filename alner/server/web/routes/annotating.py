@@ -41,11 +41,12 @@ def next_item(visit: AsMember) -> Next:
 def answer(visit: AsMember, number: Number, given: answering.Submission) -> Saved:
     """Also corrects an earlier answer. When this returns, the answer is on disk."""
     with visit.site.changing(visit.project.id) as (db, project):
-        saved = answering.save(db, project, number, visit.user, given)
-        item = None if given.status == "settled" else leasing.next_item(db, project, visit.user.name)
-        following = views.view(db, project, item, visit.user.name) if item else None
-        unused = answering.why_unused(db, project, saved)
-        return Saved(answer=saved.number, is_first=saved.is_first, unused=unused, next=following)
+        item = items.numbered(db, project, number)
+        saved = answering.save(db, project, item, visit.user, given)
+        unused = answering.why_unused(db, project, item, saved)
+        following = None if given.status == "settled" else leasing.next_item(db, project, visit.user.name)
+        shown = views.view(db, project, following, visit.user.name) if following else None
+        return Saved(answer=saved.number, is_first=saved.is_first, unused=unused, next=shown)
 
 
 @router.get("/items/{number}")

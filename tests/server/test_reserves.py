@@ -1,0 +1,59 @@
+from collections import Counter
+
+from sqlalchemy import select
+
+from alner.server.projects import reserves, seeding
+from alner.server.store.tables import Item
+from tests.server.conftest import sqlite_only
+
+
+def texts(name, count):
+    return [f"{name} number {n} is in Oslo." for n in range(count)]
+
+
+def rows(site, role):
+    with site.reading() as db:
+        return sorted(db.scalars(select(Item.row).where(Item.role == role)))
+
+
+def test_later_text_gets_its_share_and_no_answer_is_lost(project, site):
+    lead, a, _ = project(texts("Old", 200), audit_size=8)
+    a.answer_from(dict.fromkeys(texts("Old", 200), ()), 33)
+    assert lead.get("/status")["labelled"]["audited"] == 8
+    lead.upload(texts("New", 600))
+    assert Counter(row < 200 for row in rows(site, "audit")) == {True: 2, False: 6}
+    assert Counter(row < 200 for row in rows(site, "validation")) == {True: 20, False: 60}
+    assert Counter(record.get("audit", False) for record in lead.exported()) == {True: 2, False: 31}
+    before = rows(site, "audit"), rows(site, "validation")
+    reserves.replenish(site, lead.project_id)
+    assert (rows(site, "audit"), rows(site, "validation")) == before
+
+
+@sqlite_only
+def test_many_small_uploads_get_their_share_too(project, site):
+    lead, *_ = project(texts("Old", 100), audit_size=10)
+    for number in range(25):
+        lead.upload(texts(f"New{number}", 4))
+    is_old = Counter(row < 100 for row in rows(site, "audit"))
+    assert is_old.total() == 10
+    assert 2 <= is_old[False] <= 8
+
+
+@sqlite_only
+def test_imported_labels_take_no_share_and_an_imported_audit_stays(project, site):
+    labelled = [{"text": text, "spans": [], "audit": n < 3} for n, text in enumerate(texts("Done", 300))]
+    lead, *_ = project(texts("Raw", 100), audit_size=10)
+    lead.upload(labelled)
+    *own, first, second, third = rows(site, "audit")
+    assert (len(own), first, second, third) == (7, 100, 101, 102)
+    lead.upload(texts("More", 600))
+    assert Counter(row // 100 if row < 400 else "more" for row in rows(site, "audit")) == {0: 1, 1: 3, "more": 6}
+
+
+@sqlite_only
+def test_the_worker_draws_what_a_killed_import_did_not(project, site, work, monkeypatch):
+    monkeypatch.setattr(seeding, "draw", lambda *_: None)
+    project(texts("Text", 200))
+    assert not rows(site, "audit")
+    work()
+    assert (len(rows(site, "audit")), len(rows(site, "validation"))) == (20, 20)
