@@ -1,3 +1,4 @@
+import gc
 import os
 import string
 from collections import defaultdict
@@ -12,6 +13,8 @@ from alner.corpus.demo import demo_corpus
 from alner.taggers import Examples, FeatureCRF
 
 ROOT = Path(__file__).parents[1]
+
+gc.set_threshold(50_000)  # composing a config makes many objects, and each collection walks through torch's
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when a kernel is defined

@@ -102,7 +102,7 @@ def test_an_experiment_is_a_sweep_that_ends_in_a_comparison(alner, small):
         ("annotation=self_tagging annotation.threshold=99", "at most 1, such as 0.99"),
         ("annotation=partial annotation.unit=chunk", "+data.layers.chunk"),
         ("balance=boost balance.types=[Specis]", "Choose one of: Date, Gear"),
-        ("experiment=tasks", "Add a layer"),
+        ("experiment=tasks seed=0", "Add a layer"),
         ("cost=seconds selection=coreset", "Set selection=diverse"),
         ("cost.source=recorded", "has no time"),
         ("cost=seconds data.train=negative.jsonl", "negative.jsonl, line 2: `seconds` is no annotation time"),

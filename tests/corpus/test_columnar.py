@@ -58,7 +58,7 @@ def test_selecting_and_looking_up_load_no_document(mapped, monkeypatch):
 def test_documents_that_nothing_holds_are_let_go(tmp_path):
     def alive():
         gc.collect()
-        return sum(isinstance(each, Document) and each.id.startswith("mine") for each in gc.get_objects())
+        return sum(type(each) is Document and each.id.startswith("mine") for each in gc.get_objects())
 
     write(Corpus(Document.from_words(f"mine {n}", [["a"]]) for n in range(300)), tmp_path / "pool.alner")
     corpus = read(tmp_path / "pool.alner")

@@ -195,12 +195,11 @@ def test_time_away_does_not_count_and_an_unsent_answer_outlives_the_page(editor,
         page.clock.fast_forward(milliseconds)
     page.evaluate("dispatchEvent(new Event('blur'))")
     page.clock.fast_forward(20_000)
-    page.route("**/answers", lambda route: route.abort())
+    page.evaluate("() => { window.fetch = () => Promise.reject(); }")  # until the page is loaded again
     press(page, "1 Enter")
     expect(page.get_by_role("alert")).to_contain_text("this browser keeps your answer")
+    assert lead.get("/status")["labelled"]["sentences"] == 0
     page.reload()
-    page.unroute("**/answers")
-    page.clock.run_for(3000)
     expect(page.get_by_text("Nothing is left")).to_be_visible()
     assert lead.labels() == {"In Oslo": [("Oslo", "X")]}
     assert 40 <= lead.get("/status")["people"][0]["seconds"] < 58

@@ -3,7 +3,7 @@
 import { api, get, me } from "../api.js";
 import { h, notice } from "../dom.js";
 
-const prefix = (project) => `alner-unsent-${project.id}-${me.name}-`;
+const prefix = (project) => `alner-unsent/${project.id}/${me.name}/`;
 const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
 export async function send(project, number, answer) {
