@@ -17,14 +17,11 @@ from alner.server.web.app import create_app
 
 log = logging.getLogger(__name__)
 
-_STALE = 3600  # seconds, after which a temporary file is one that a killed process left
-
 
 def serve(site: Site, host: str, port: int, cert: Path | None, key: Path | None, with_worker: bool) -> None:
     _require_certificate(cert, key)
     listener = _listen(host, port)
     site.open().keep_temporary_files()
-    site.clear_scratch(_STALE)
     _allow_many_open_files()
     if not cert and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         log.warning("Passwords and text cross the network unencrypted. Give --cert and --key.")

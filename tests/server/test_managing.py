@@ -32,11 +32,11 @@ def test_a_bad_upload_names_its_line_and_changes_nothing(project, site, monkeypa
 @sqlite_only
 def test_a_files_name_is_a_documents_and_never_a_path(project, tmp_path):
     lead, *_ = project([], "plain")
-    files = {"../../x.txt": "In Oslo.", "../../x.ann": "T1\tX 3 7\tOslo\n", "/tmp/y.txt": "Raw.", "scan.pdf": "%PDF"}
+    files = {"../../x.txt": "In Oslo.", "../../x.ann": "T1\tX 3 7\tOslo\n", "/tmp/Dr. Y": "Raw.", "scan.pdf": "%PDF"}
     assert "1 files are passed over" in lead.upload(files)["warnings"][0]
     assert [(d["name"], d["state"]) for d in lead.get("/documents")["documents"]] == [
         ("../../x", "done"),
-        ("/tmp/y", "raw"),
+        ("/tmp/Dr. Y", "raw"),
     ]
     assert not list(tmp_path.rglob("x.*"))
 

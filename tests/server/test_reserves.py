@@ -1,8 +1,10 @@
 from collections import Counter
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sqlalchemy import select
 
-from alner.server.projects import reserves, seeding
+from alner.server.projects import history, reserves, seeding
 from alner.server.store.tables import Item
 from tests.server.conftest import sqlite_only
 
@@ -52,8 +54,37 @@ def test_imported_labels_take_no_share_and_an_imported_audit_stays(project, site
 
 @sqlite_only
 def test_the_worker_draws_what_a_killed_import_did_not(project, site, work, monkeypatch):
+    lead, *_ = project(texts("First", 100), audit_size=10)
     monkeypatch.setattr(seeding, "draw", lambda *_: None)
-    project(texts("Text", 200))
-    assert not rows(site, "audit")
+    lead.upload(texts("Second", 300))
+    lead.upload(texts("Third", 100))
+    assert max(rows(site, "audit")) < 100
     work()
-    assert (len(rows(site, "audit")), len(rows(site, "validation"))) == (20, 20)
+    assert Counter((row >= 100) + (row >= 400) for row in rows(site, "audit")) == {0: 2, 1: 6, 2: 2}
+    assert len(rows(site, "validation")) == 50
+
+
+@sqlite_only
+def test_purged_text_has_no_share(project, site):
+    lead, *_ = project([{"id": "wrong", "text": " ".join(texts("Wrong", 900))}, *texts("Right", 200)], audit_size=30)
+    history.purge(site, lead.project_id, "lead", "wrong")
+    reserves.replenish(site, lead.project_id)
+    assert [(len(own), min(own) >= 900) for own in (rows(site, "audit"), rows(site, "validation"))] == [(20, True)] * 2
+
+
+@sqlite_only
+def test_a_smaller_size_ends_the_audit_as_it_stands(project, site):
+    lead, a, _ = project(texts("Old", 100), audit_size=8)
+    a.answer_from(dict.fromkeys(texts("Old", 100), ()), 33)
+    lead.send("PATCH", "", {"settings": {"audit_size": 2}}, status=204)
+    lead.upload(texts("New", 100))
+    reserves.replenish(site, lead.project_id)
+    assert len(rows(site, "audit")) == lead.get("/status")["labelled"]["audited"] == 8
+
+
+@given(st.lists(st.integers(0, 300), min_size=2, max_size=8), st.integers(0, 50))
+@settings(derandomize=True, deadline=None)
+def test_a_further_upload_only_takes_from_the_others(counts, size):
+    before, after = reserves.shares(counts[:-1], size), reserves.shares(counts, size)
+    assert sum(after) == min(size, sum(counts))
+    assert all(now <= then <= count for now, then, count in zip(after, before, counts, strict=False))

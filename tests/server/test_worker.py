@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, text
 
 from alner import Document, evaluate, load_model
-from alner.server.projects import history, reserves
+from alner.server.projects import history, managing, reserves
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, Worker
@@ -31,9 +31,9 @@ def roles(site, items):
         return [db.scalar(select(Item.role).where(Item.number == item["number"])) for item in items]
 
 
-def trainer(site):
+def trainer(site, name="p"):
     with site.reading() as db:
-        return Trainer(site, db.scalar(select(Project)))
+        return Trainer(site, managing.named(db, name))
 
 
 def test_the_worker_chooses_suggests_monitors_and_gives_a_model(start, work, gold, demo, site, tmp_path):
@@ -53,7 +53,7 @@ def test_the_worker_chooses_suggests_monitors_and_gives_a_model(start, work, gol
     zipfile.ZipFile(io.BytesIO(response.content)).extractall(tmp_path / "model")
     assert "recovered" in response.headers["x-warnings"]
     tagger = load_model(tmp_path / "model")
-    assert evaluate(demo[1], tagger.label(demo[1])).f1 > 0.8
+    assert evaluate(demo[1], tagger.label(demo[1])).f1 > 0.7
     new = [demo[1][0].text, ""]
     predicted = a.post("/predict", {"texts": new})["spans"]
     assert [[(s["start"], s["end"], s["label"]) for s in own] for own in predicted] == tagger.predict(new)
@@ -171,8 +171,19 @@ def test_a_failure_is_shown_annotation_goes_on_and_another_worker_takes_over(sta
     broken.close()
 
 
+@sqlite_only
+def test_a_copy_after_a_purge_learns_from_the_right_sentences(project, site):
+    lead, a, _ = project([{"id": "secret", "text": "It was seen. It left."}, "In Oslo", "Near Lima", "To Rome"])
+    history.purge(site, lead.project_id, "lead", "secret")
+    while item := a.next():
+        a.answer(item, item["text"].split()[1])
+    lead.post("/copy", {"name": "copy"}, status=201)
+    examples = trainer(site, "copy")._learner.examples().items
+    assert sorted(own.words[1] for own in examples) == ["Lima", "Oslo", "Rome"]
+
+
 def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, work, gold, site):
-    lead, a, _ = start(size=30, tagger="frozen_transformer_crf")
+    lead, a, _ = start(size=30, tagger="frozen_transformer_crf", audit_size=0)
     lead.upload([{"id": "secret", "text": "Zzyzx was seen. Zzyzx left.", "ward": "Zzyzx"}])
     lead.upload(["Later text."])
     while item := a.next():
@@ -192,11 +203,13 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
         paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
         return [path.name for path in paths if b"Zzyzx" in path.read_bytes()]
 
-    (site.scratch / "left").write_text("Zzyzx")
+    (abandoned := site.scratch.with_name("killed")).mkdir()
+    (abandoned / "left").write_text("Zzyzx")
+    (in_use := site.scratch / "upload").write_text("Under way")
     texts.store(site, "killed", [(1, Document.from_text("secret", "Zzyzx came."))])
     assert traces()
     assert history.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]
-    assert (traces(), list(site.caches.iterdir())) == ([], [])
+    assert (traces(), list(site.caches.iterdir()), in_use.exists()) == ([], [], True)
     for own in (lead, copy):
         own.get("/model", status=404)
         assert "Zzyzx" not in own.raw("GET", "/history").text

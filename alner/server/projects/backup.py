@@ -30,7 +30,7 @@ VERSION = 1
 
 _TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
 _CHOSEN = ("name", "kind", "language", "types", "settings")
-_COUNTERS = ("rows", "epoch", "clock", "handed_out")
+_COUNTERS = ("rows", "epoch", "clock", "purges", "handed_out")
 _MOST_BYTES = 50 << 30  # unpacked
 
 

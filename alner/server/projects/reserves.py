@@ -1,22 +1,26 @@
 """The audit and the validation set: random samples that are kept back from selection.
 
-They stay samples of the whole text by reservoir sampling (Vitter 1985): the latest upload gets its share of a sample,
-and once that is full, each newcomer takes the place of one from the earlier text.
+Each upload has its share of both, so they stay samples of the whole text as that grows.
 """
 
-from dataclasses import dataclass
+import heapq
+from collections import Counter
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
+from alner.arrays import Ints
 from alner.server.projects import items, sampling
+from alner.server.store import texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Holding, Item, Project, Role
 
 _VALIDATION, _LEAST_VALIDATION = 1000, 20  # sentences
-_MOST_RESERVED = 0.1  # of the sentences, for each of the two
+_MOST_RESERVED = 0.1  # of the sentences without labels, for each of the two
 
 _IS_IMPORTED = (
     select(Answer.number).where(Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == "")
@@ -29,75 +33,75 @@ def replenish(site: Site, project_id: int) -> None:
         project = db.get_one(Project, project_id)
         if project.kind != "active" or not project.rows:
             return
-        first = db.scalars(select(func.max(Holding.first_row)).where(Holding.project_id == project_id)).one()
-        earlier, latest = range(first), range(first, project.rows)
-        raw_earlier, raw_latest = (_raw_sentences(db, project, rows) for rows in (earlier, latest))
-        imported_audit = _count(db, items.current(project).where(Item.role == "audit", _IS_IMPORTED))
-    most, share = int(_MOST_RESERVED * project.rows), raw_latest / max(raw_earlier + raw_latest, 1)
-    rounding = np.random.default_rng(project.rows).random()  # by which a small upload, too, has its chance
-    rng = np.random.default_rng([project.epoch, project.rows, project.clock])
-    for reserve in (
-        _Reserve(site, project, "audit", max(min(project.settings["audit_size"], most) - imported_audit, 0), rng),
-        _Reserve(site, project, "validation", min(_VALIDATION, most) if most >= _LEAST_VALIDATION else 0, rng),
-    ):
-        due = int(reserve.size * share + rounding)
-        reserve.fill(latest, due, earlier)
-        reserve.fill(earlier, reserve.size - due, latest)
-        reserve.trim()
+        own = Holding.project_id == project_id, Holding.first_row < project.rows
+        firsts = db.scalars(select(Holding.first_row).where(*own).order_by(Holding.first_row)).all()
+        imported = db.execute(
+            items.current(project).where(_IS_IMPORTED).with_only_columns(Item.row, Item.end_row, Item.role)
+        ).all()
+    labelled = [row for item in imported for row in range(item.row, item.end_row)]
+    raw = np.setdiff1d(texts.live_rows(site, project), labelled, assume_unique=True)
+    uploads = {range(*ends): raw[slice(*raw.searchsorted(ends))] for ends in pairwise([*firsts, project.rows])}
+    most = int(_MOST_RESERVED * len(raw))
+    audit = project.settings["audit_size"] - sum(item.role == "audit" for item in imported)
+    _Reserve(site, project, "audit").balance(uploads, min(max(audit, 0), most))
+    _Reserve(site, project, "validation").balance(uploads, min(_VALIDATION, most) * (most >= _LEAST_VALIDATION))
 
 
-@dataclass(frozen=True)
+def shares(counts: list[int], size: int) -> list[int]:
+    """`size` in proportion to `counts`, by a divisor method, so that a further count only takes from the others.
+
+    Each count has its own random rounding, by which a small one, too, has its chance.
+    """
+    roundings = np.random.default_rng(0).random(len(counts))
+    claims = (
+        ((seat + rounding) / count, place)
+        for place, (count, rounding) in enumerate(zip(counts, roundings, strict=True))
+        for seat in range(min(count, size))
+    )
+    seats = Counter(place for _, place in heapq.nsmallest(size, claims))
+    return [seats[place] for place in range(len(counts))]
+
+
 class _Reserve:
     """Its sentences are asked in the order of their ranks, which are random."""
 
-    site: Site
-    project: Project
-    role: Role
-    size: int
-    rng: np.random.Generator
+    def __init__(self, site: Site, project: Project, role: Role) -> None:
+        self._site, self._project, self._role = site, project, role
+        self._members = items.current(project).where(Item.role == role, ~_IS_IMPORTED)
+        self._rng = np.random.default_rng([project.epoch, project.clock, role == "audit"])
 
-    def fill(self, rows: range, due: int, others: range) -> None:
-        def add(db: Session, project: Project, drawn: sampling.Drawn) -> None:
-            drawn = drawn[: max(due - _count(db, self._members(rows)), 0)]
-            too_many = min(_count(db, self._members()) + len(drawn) - self.size, len(drawn))
-            self._release(db, project, self._members(others), too_many)
-            for row, placed in drawn:
-                items.add(db, project, placed, row, self.role, "reserved", int(self.rng.integers(2**31)))
+    def balance(self, uploads: dict[range, Ints], size: int) -> None:
+        """`uploads` has the rows to draw from. A size below what has been asked only ends the asking."""
+        with self._site.reading() as db:
+            is_over = _count(db, self._members.where(Item.state != "reserved")) > size
+        if is_over:
+            self._release(self._members.where(Item.state == "reserved"), 0)
+            return
+        for (upload, rows), due in zip(uploads.items(), shares([*map(len, uploads.values())], size), strict=True):
+            members = self._members.where(Item.row >= upload.start, Item.row < upload.stop)
+            with self._site.reading() as db:
+                lacking = due - _count(db, members)
+            if lacking < 0:
+                self._release(members, due)
+            elif drawn := sampling.sample(self._site, self._project, rows, lacking, self._rng):
+                sampling.in_turns(self._site, self._project, drawn, partial(self._add, members, due))
+                with self._site.changing(self._project.id) as (_, project):
+                    project.version += 1  # a worker that has begun already must take them up
 
-        with self.site.reading() as db:
-            lacking = due - _count(db, self._members(rows))
-        if drawn := sampling.sample(self.site, self.project, rows, lacking, self.rng):
-            sampling.in_turns(self.site, self.project, drawn, add)
-            with self.site.changing(self.project.id) as (_, project):
-                project.version += 1  # a worker that has begun already must take them up
+    def _add(self, members: Select[Any], due: int, db: Session, project: Project, drawn: sampling.Drawn) -> None:
+        for row, placed in drawn[: max(due - _count(db, members), 0)]:
+            items.add(db, project, placed, row, self._role, "reserved", int(self._rng.integers(2**31)))
 
-    def trim(self) -> None:
-        """A smaller size spares what has been asked."""
-        with self.site.changing(self.project.id) as (db, project):
-            waiting = self._members().where(Item.state == "reserved")
-            self._release(db, project, waiting, _count(db, self._members()) - self.size)
-
-    def _members(self, rows: range | None = None) -> Select[Any]:
-        members = items.current(self.project).where(Item.role == self.role, ~_IS_IMPORTED)
-        return members if rows is None else members.where(*_within(rows))
-
-    @staticmethod
-    def _release(db: Session, project: Project, members: Select[Any], count: int) -> None:
+    def _release(self, members: Select[Any], kept: int) -> None:
         """The last in line go back to the pool. One that has been asked becomes an ordinary item."""
-        for item in db.scalars(members.order_by(Item.rank.desc(), Item.number).limit(max(count, 0))).all():
-            if item.state == "reserved":
-                db.delete(item)
-            else:
-                item.role, item.changed = "random", project.tick()
-
-
-def _raw_sentences(db: Session, project: Project, rows: range) -> int:
-    imported = items.current(project).where(*_within(rows), _IS_IMPORTED)
-    return len(rows) - (db.scalar(imported.with_only_columns(func.sum(Item.end_row - Item.row))) or 0)
-
-
-def _within(rows: range) -> tuple[Any, ...]:
-    return Item.row >= rows.start, Item.row < rows.stop
+        with self._site.changing(self._project.id) as (db, project):
+            surplus = db.scalars(members.order_by(Item.rank, Item.number).offset(kept)).all()
+            for item in surplus:
+                if item.state == "reserved":
+                    db.delete(item)
+                else:
+                    item.role, item.changed = "random", project.tick()
+            project.version += bool(surplus)
 
 
 def _count(db: Session, query: Select[Any]) -> int:

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 from sqlalchemy.orm import Session
 
+from alner.arrays import Ints
 from alner.server.projects import items
 from alner.server.store import texts
 from alner.server.store.site import Site
@@ -17,16 +18,15 @@ Drawn = list[tuple[int, texts.Placed]]
 _AT_ONCE = 20  # sentences
 
 
-def sample(site: Site, project: Project, rows: range, size: int, rng: np.random.Generator) -> Drawn:
+def sample(site: Site, project: Project, rows: Ints, size: int, rng: np.random.Generator) -> Drawn:
     """Uniform, and in random order. Each document is loaded once."""
     drawn: Drawn = []
-    size = max(size, 0)
-    tried = (rows.start + rng.choice(len(rows), min(10 * size, len(rows)), replace=False)).tolist()
+    tried = rng.choice(rows, min(10 * size, len(rows)), replace=False).tolist()
     with site.reading() as db:
         for row in sorted(islice((row for row in tried if not items.covering(db, project, row)), size)):
             last = drawn[-1][1] if drawn else None
             drawn.append((row, last if last and row < last.row + last.rows else texts.document_at(db, project.id, row)))
-    return [drawn[place] for place in rng.permutation(len(drawn)) if not drawn[place][1].is_purged]
+    return [drawn[place] for place in rng.permutation(len(drawn))]
 
 
 def in_turns(site: Site, drawn_for: Project, drawn: Drawn, add: Callable[[Session, Project, Drawn], None]) -> None:

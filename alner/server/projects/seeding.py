@@ -32,7 +32,7 @@ def draw(site: Site, project_id: int) -> None:
         for row, placed in drawn:
             items.add(db, project, placed, row, "seed", "open", next(ranks))
 
-    varied = _varied(sampling.sample(site, project, range(project.rows), _SEED_SAMPLE, rng))
+    varied = _varied(sampling.sample(site, project, texts.live_rows(site, project), _SEED_SAMPLE, rng))
     hits = _hits(site, project, project.settings["examples"])
     sampling.in_turns(site, project, [each for pair in zip_longest(hits, varied) for each in pair if each], add)
 

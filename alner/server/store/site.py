@@ -1,11 +1,9 @@
 """One installation: its folder and its database."""
 
-import shutil
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +14,7 @@ from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError
 from alner.server.errors import NotFound
+from alner.server.store import scratch
 from alner.server.store.tables import Project
 
 SQLITE_FILE = "alner.sqlite"
@@ -39,7 +38,6 @@ class Site:
         from alembic import command, config, util
 
         self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.scratch.mkdir(exist_ok=True)
         settings = config.Config()
         settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
         try:
@@ -61,7 +59,8 @@ class Site:
 
     @property
     def scratch(self) -> Path:
-        return self.data / "tmp"
+        """This process's folder for temporary files."""
+        return scratch.own_folder(self.data / "tmp")
 
     @property
     def caches(self) -> Path:
@@ -69,14 +68,11 @@ class Site:
 
     def keep_temporary_files(self) -> None:
         """Texts pass through them, so this process makes them in the site's folder."""
-        tempfile.tempdir = str(self.scratch.resolve())
+        tempfile.tempdir = str(self.scratch)
 
-    def clear_scratch(self, older_than: float = 0) -> None:
-        """Killed processes leave files there."""
-        for path in self.scratch.iterdir():
-            with suppress(OSError):
-                if path.stat().st_mtime <= time.time() - older_than:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    def clear_scratch(self) -> None:
+        """Of processes that have ended."""
+        scratch.clear_abandoned(self.data / "tmp")
 
     @property
     def is_sqlite(self) -> bool:

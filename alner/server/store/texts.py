@@ -9,10 +9,11 @@ import numpy as np
 from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
+from alner.arrays import Ints
 from alner.corpus import Document
 from alner.server.errors import NotFound
 from alner.server.store.site import Site
-from alner.server.store.tables import Holding, StoredDocument, Upload
+from alner.server.store.tables import Holding, Project, StoredDocument, Upload
 
 _BATCH_CHARACTERS = 300_000
 _PAGE = 500  # documents
@@ -96,6 +97,14 @@ def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Ite
                 found.close()
             yield from (_placed(holding.first_row, record) for record in page)
             first = page[-1].first + 1 if page else end
+
+
+def live_rows(site: Site, project: Project) -> Ints:
+    """Those that are not purged."""
+    is_live = np.ones(project.rows, dtype=bool)
+    for placed in documents(site, project.id, range(project.rows), StoredDocument.text == "") if project.purges else ():
+        is_live[placed.row : placed.row + placed.rows] = False
+    return np.flatnonzero(is_live)
 
 
 def _placed(first_row: int, record: Any) -> Placed:

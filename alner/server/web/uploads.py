@@ -32,6 +32,8 @@ class _Name(NamedTuple):
         whole = "".join(c if c.isprintable() else "?" for c in given)[-200:]
         zipped = ".gz" if whole.lower().endswith(".gz") else ""
         stem, suffix = posixpath.splitext(whole[: len(whole) - len(zipped)])
+        if not suffix[1:].isalnum():  # such as in "Dr. Smith"
+            stem, suffix = stem + suffix, ""
         last, suffix = posixpath.basename(whole), suffix.lower()
         readable = {"", ".xml", *(own for each in formats().values() for own in each.suffixes)} - {*NO_TEXT}
         is_data = suffix in readable and not last.startswith((".", "~$")) and not is_about_the_data(last)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from sqlalchemy import select
 
 from alner.corpus import Corpus, Sentence
@@ -15,7 +14,7 @@ from alner.loop.self_tagging.annotation import Question
 from alner.server.projects import items, labels
 from alner.server.store import tables, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Item, Project, StoredDocument
+from alner.server.store.tables import Item, Project
 from alner.storage import replacing
 from alner.taggers import Example
 
@@ -33,8 +32,7 @@ class Pool:
                 write_columnar((replace(placed.document, id=str(placed.row), meta={}) for placed in kept), file, {})
         with path.open("rb") as file:
             self.corpus = Corpus(Columnar(file, path), language=project.language)
-        purged = texts.documents(site, project.id, rows, StoredDocument.text == "") if project.purges else ()
-        self._rows = np.delete(np.arange(project.rows), [r for p in purged for r in range(p.row, p.row + p.rows)])
+        self._rows = texts.live_rows(site, project)
 
     def of(self, item: Item) -> Corpus:
         first = int(self._rows.searchsorted(item.row))

@@ -70,7 +70,7 @@ async def add_text(visit: AsLead, request: Request, given: Annotated[UploadOptio
     options = ReadOptions(language=visit.project.language, **given.model_dump(exclude={"labels"}))
 
     def add(files: list[tuple[str, IO[bytes]]]) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory(dir=visit.site.scratch.resolve()) as folder:
+        with tempfile.TemporaryDirectory(dir=visit.site.scratch) as folder:
             about = visit.project.id, visit.user.name, uploads.Uploaded(Path(folder), files), options, given.labels
             return request.app.state.helpers.run(uploads.add_text, visit.site, *about)
 
