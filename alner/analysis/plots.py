@@ -93,7 +93,7 @@ def plot_agreement(history: Curve, unit: str, stage: str, path: Path) -> None:
     """As points with a LOESS line: both on one scale, where they cross, with the rules' stops; and VSA on its own."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 3.8), dpi=130, layout="constrained")
+    figure = Figure(figsize=(10.5, 3.8), dpi=130, layout="constrained")
     both, alone = figure.subplots(1, 2)
     for axes, name in ((both, "sa"), (both, "vsa"), (alone, "vsa")):
         draw_agreement(axes, [history], unit, name)
@@ -102,7 +102,7 @@ def plot_agreement(history: Curve, unit: str, stage: str, path: Path) -> None:
         if point := next((point for point in history if point.get(name)), None):
             both.axvline(point[unit], color="0.3", linestyle=style, linewidth=1, label=f"{name[5:]} would stop")
     both.set_ylabel("Agreement")
-    both.legend(frameon=False, fontsize=8, loc="lower right")
+    figure.legend(*both.get_legend_handles_labels(), frameon=False, fontsize=8, loc="outside right center")
     figure.suptitle(f"Stage: {stage}", fontsize=10)
     figure.supxlabel(AXES[unit], fontsize=10)
     with replacing(path) as draft:
