@@ -114,7 +114,6 @@ def draw_agreement(axes: Any, curves: Sequence[Curve], unit: str, name: str) -> 
     if points := sorted((point[unit], point[name]) for curve in curves for point in curve if name in point):
         costs, values = np.array(points).T
         axes.scatter(costs, values, s=10, color=colour, alpha=0.5, linewidths=0)
-        axes.plot(
-            costs, loess(costs, values), color=colour, linestyle="--" if name == "sa" else "-", label=name.upper()
-        )
+        trend = loess(costs, values).clip(max=1)
+        axes.plot(costs, trend, color=colour, linestyle="--" if name == "sa" else "-", label=name.upper())
     plain(axes, "", label)
