@@ -1,4 +1,4 @@
-"""The annotation environment over HTTP: quality, waiting, size and kills. Linux only; it takes about 40 minutes."""
+"""The annotation environment over HTTP: quality, waiting, size and kills. Linux only; it takes about 45 minutes."""
 
 import os
 import random
@@ -27,7 +27,7 @@ from benchmarks.common import curves, files, parts_from_arguments, row, table
 from benchmarks.pools import MILLION, pool
 from benchmarks.services import Server, postgresql
 
-PASSWORD, PEOPLE = "for a benchmark", 20
+PASSWORD, PEOPLE, BOOKS = "for a benchmark", 20, 60
 
 
 class Annotator:
@@ -125,10 +125,20 @@ def waiting(corpora: Path) -> None:
                 people = _people(server, train)
                 if not options:
                     people[0].wait(lambda status: status["worker"]["activity"] == "Encoding the text")
-                with _load(people) as times:
-                    time.sleep(60)
-                figures = (f"{1000 * value:.0f}" for value in np.percentile(times, [50, 95, 100]))
-                row(database, state, len(times), *figures, sum(person.errors for person in people))
+                row(database, state, *_a_minute(people))
+
+
+def books(corpora: Path) -> None:
+    """The same load on long documents, more than the server keeps in memory."""
+    train, rng = corpora / "ncbi_disease" / "train.tsv", random.Random(0)
+    lines = [sentence.text for sentence in read(train)]
+    table("database", "worker", "answers", "median (ms)", "95th percentile", "longest", "errors", "the server (MB)")
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(BOOKS):
+            Path(folder, f"{number}.txt").write_text("\n".join(rng.sample(lines, len(lines))))
+        for database in ("SQLite", "PostgreSQL"):
+            with project(Path(folder), database) as server:
+                row(database, "training", *_a_minute(_people(server, train)), _peak(server.process.pid))
 
 
 def million(corpora: Path) -> None:
@@ -177,6 +187,13 @@ def _people(server: Server, train: Path) -> list[Annotator]:
     return [Annotator(server.url, str(number), gold) for number in range(PEOPLE)]
 
 
+def _a_minute(people: list[Annotator]) -> tuple[object, ...]:
+    with _load(people) as times:
+        time.sleep(60)
+    figures = (f"{1000 * value:.0f}" for value in np.percentile(times, [50, 95, 100]))
+    return len(times), *figures, sum(person.errors for person in people)
+
+
 @contextmanager
 def _load(people: list[Annotator]) -> Iterator[list[float]]:
     """Each answers once a second on average, at random moments."""
@@ -215,6 +232,6 @@ def _alner(*arguments: Any) -> None:
 
 
 if __name__ == "__main__":
-    corpora, parts = parts_from_arguments(__doc__, quality, waiting, million, kills)
+    corpora, parts = parts_from_arguments(__doc__, quality, waiting, books, million, kills)
     for part in parts:
         part(corpora)

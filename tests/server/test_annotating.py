@@ -1,8 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 from sqlalchemy import func, select
 
-from alner.server.projects import leasing
+from alner.server.projects import history, leasing
+from alner.server.store import texts
 from alner.server.store.tables import Answer
 from tests.server.conftest import sqlite_only
 
@@ -151,3 +153,19 @@ def test_example_names_come_first_and_audits_are_mixed_in(project):
     lead.send("PATCH", "", {"settings": {"audit_size": 0}}, status=204)
     a.answer_from(dict.fromkeys(texts, ()), 8)
     assert lead.get("/status")["labelled"]["audited"] == 2
+
+
+def test_a_document_is_read_once_for_all_its_sentences(project, monkeypatch):
+    lead, a, _ = project([" ".join(numbered(12)[:6])], audit_size=0)
+    lead.upload([" ".join(numbered(12)[6:])])
+    monkeypatch.setattr(texts, "document_at", read := Mock(wraps=texts.document_at))
+    seen = a.answer_from(dict.fromkeys(numbered(12), ()), 99)
+    assert sorted(item["text"] for item in seen) == sorted(numbered(12))
+    assert sorted(call.args[2] for call in read.call_args_list) == [0, 6]
+
+
+def test_a_purged_document_does_not_come_back_from_memory(project, site):
+    lead, a, b = project([{"id": "secret", "text": "Zzyzx was seen. Zzyzx left."}])
+    assert "Zzyzx" in a.next()["text"]
+    history.purge(site, lead.project_id, "lead", "secret")
+    assert (a.next(), b.next()) == (None, None)

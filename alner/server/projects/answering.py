@@ -14,7 +14,7 @@ from alner.server.errors import Conflict, Forbidden
 from alner.server.projects import views
 from alner.server.projects.managing import place_of_type
 from alner.server.projects.settings import Prose, Strict
-from alner.server.store import texts
+from alner.server.store import recent
 from alner.server.store.tables import Answer, Item, Lease, Project, Status, StoredSpans, User
 
 
@@ -104,7 +104,7 @@ def _conclude(db: Session, project: Project, item: Item, answers: list[Answer]) 
 
 
 def _fields(db: Session, project: Project, item: Item, given: Submission) -> dict[str, Any]:
-    placed = texts.document_at(db, project.id, item.document_row)
+    placed = recent.document(db, project, item.document_row)
     tokens, text = placed.document.tokens, placed.document.text
     start, end = (item.start if given.start is None else given.start), given.end or item.end
     if (start, end) != (item.start, item.end):

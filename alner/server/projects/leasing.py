@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items
-from alner.server.store import texts
+from alner.server.store import recent, texts
 from alner.server.store.tables import Answer, Item, Lease, Project, Role
 
 LEASE_SECONDS = 15 * 60
@@ -124,7 +124,7 @@ def _asking(project: Project, user: str) -> dict[str, Any]:
 
 def _random(db: Session, project: Project) -> Item | None:
     for row in _free_rows(db, project):
-        placed = texts.document_at(db, project.id, row)
+        placed = recent.document(db, project, texts.document_row(db, project.id, row))
         if not placed.is_purged:
             return items.add(db, project, placed, row, "random", "open")
         db.add(

@@ -11,7 +11,7 @@ from alner.errors import AlnerError
 from alner.server.errors import Conflict
 from alner.server.projects import items, leasing
 from alner.server.projects.settings import Strict
-from alner.server.store import texts
+from alner.server.store import recent, texts
 from alner.server.store.tables import Answer, Item, Project, StoredSpans
 
 _CONTEXT = 400  # characters
@@ -57,7 +57,7 @@ class ItemView(BaseModel):
 
 def view(db: Session, project: Project, item: Item, user: str, rows: Range | None = None) -> ItemView:
     """With `rows`, joined with its neighbours, whose labels it then shows too."""
-    placed = texts.document_at(db, project.id, item.document_row)
+    placed = recent.document(db, project, item.document_row)
     document, (start, end) = placed.document, placed.extent(*rows) if rows else (item.start, item.end)
     own = answers_to(db, item)
     earlier = next((answer for answer in reversed(own) if answer.user == user), None)
@@ -117,7 +117,7 @@ def breaks_of(placed: texts.Placed, answer: Answer | None, start: int, end: int)
 
 def widened(db: Session, project: Project, item: Item, start: int, end: int) -> Range:
     """The rows of the item, with the sentences that `start:end` touches, and whatever items those are in."""
-    placed = texts.document_at(db, project.id, item.document_row)
+    placed = recent.document(db, project, item.document_row)
     first, last = tokens_touching(placed.document.tokens, min(start, item.start), max(end, item.end))
     row = placed.row + int(placed.document.breaks.searchsorted(first, "right")) - 1
     end_row = placed.row + int(placed.document.breaks.searchsorted(last))

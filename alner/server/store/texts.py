@@ -34,6 +34,7 @@ _FIRST = select(func.max(_BEFORE.c.first)).where(
 _DOCUMENT_AT = select(_HOLDING.c.first_row, _DOCUMENTS).where(
     _DOCUMENTS.c.upload_id == _HOLDING.c.upload_id, _DOCUMENTS.c.first == _FIRST.scalar_subquery()
 )
+_DOCUMENT_ROW = select(_HOLDING.c.first_row + _FIRST.scalar_subquery())
 
 
 class Placed(NamedTuple):
@@ -80,6 +81,11 @@ def document_at(db: Session, project_id: int, row: int) -> Placed:
     if record is None or row >= record.first_row + record.first + record.sentences:
         raise NotFound("There is no such document.")
     return _placed(record.first_row, record)
+
+
+def document_row(db: Session, project_id: int, row: int) -> int:
+    """Where the document of that sentence starts."""
+    return db.execute(_DOCUMENT_ROW, {"project": project_id, "row": row}).scalar_one()
 
 
 def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Iterator[Placed]:

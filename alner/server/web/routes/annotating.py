@@ -7,8 +7,8 @@ from sqlalchemy.orm import Session
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import answering, items, leasing, progress, views
 from alner.server.projects.views import ItemView
-from alner.server.store import texts
-from alner.server.store.tables import Item
+from alner.server.store import recent
+from alner.server.store.tables import Item, Project
 from alner.server.web.access import AsMember, Number, Visit
 
 router = APIRouter(prefix="/projects/{project_id}", tags=["annotating"])
@@ -34,7 +34,7 @@ def next_item(visit: AsMember) -> Next:
     """The item that the user holds, for another 15 minutes; or else a new one."""
     with visit.site.changing(visit.project.id) as (db, project):
         item = leasing.next_item(db, project, visit.user.name)
-        return Next(next=views.view(db, project, item, visit.user.name) if item else None)
+    return Next(next=_shown(visit, project, item))
 
 
 @router.post("/items/{number}/answers")
@@ -45,8 +45,7 @@ def answer(visit: AsMember, number: Number, given: answering.Submission) -> Save
         saved = answering.save(db, project, item, visit.user, given)
         unused = answering.why_unused(db, project, item, saved)
         following = None if given.status == "settled" else leasing.next_item(db, project, visit.user.name)
-        shown = views.view(db, project, following, visit.user.name) if following else None
-        return Saved(answer=saved.number, is_first=saved.is_first, unused=unused, next=shown)
+    return Saved(answer=saved.number, is_first=saved.is_first, unused=unused, next=_shown(visit, project, following))
 
 
 @router.get("/items/{number}")
@@ -65,7 +64,7 @@ def get_item(visit: AsMember, number: Number, start: Offset = None, end: Offset 
 @router.get("/items/{number}/document")
 def get_source(visit: AsMember, number: Number) -> dict[str, Any]:
     with visit.site.reading() as db:
-        document = texts.document_at(db, visit.project.id, _reachable(db, visit, number).document_row).document
+        document = recent.document(db, visit.project, _reachable(db, visit, number).document_row).document
     return {"name": document.id, "text": document.text, "fields": document.meta}
 
 
@@ -90,7 +89,13 @@ def list_documents(visit: AsMember, first_row: Offset = None) -> dict[str, Any]:
 def open_document(visit: AsMember, row: Number) -> Next:
     with visit.site.changing(visit.project.id) as (db, project):
         item = leasing.open_document(db, project, row, visit.user.name, visit.user.is_admin)
-        return Next(next=views.view(db, project, item, visit.user.name))
+    return Next(next=_shown(visit, project, item))
+
+
+def _shown(visit: Visit, project: Project, item: Item | None) -> ItemView | None:
+    """After the project's lock is given up, so that nobody waits while a long document is read."""
+    with visit.site.reading() as db:
+        return views.view(db, project, item, visit.user.name) if item else None
 
 
 def _reachable(db: Session, visit: Visit, number: int) -> Item:
