@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from alner.analysis.curves import Curve, layer_scores
-from alner.analysis.trends import loess
+from alner.analysis.trends import agreement_line
 from alner.storage import replacing
 
 AGREEMENTS = {"sa": ("Selection agreement (SA)", "#D55E00"), "vsa": ("Validation set agreement (VSA)", "#0072B2")}
@@ -114,6 +114,6 @@ def draw_agreement(axes: Any, curves: Sequence[Curve], unit: str, name: str) -> 
     if points := sorted((point[unit], point[name]) for curve in curves for point in curve if name in point):
         costs, values = np.array(points).T
         axes.scatter(costs, values, s=10, color=colour, alpha=0.5, linewidths=0)
-        trend = loess(costs, values).clip(max=1)
+        trend = agreement_line(costs, values)
         axes.plot(costs, trend, color=colour, linestyle="--" if name == "sa" else "-", label=name.upper())
     plain(axes, "", label)

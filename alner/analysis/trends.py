@@ -31,6 +31,11 @@ def loess(x: Floats, y: Floats, degree: int = 2) -> Floats:
     return np.array(model.outputs.fitted_values)[groups]
 
 
+def agreement_line(costs: Floats, agreement: Floats) -> Floats:
+    """To draw. A local regression overshoots where a curve flattens, and agreement ends at 1."""
+    return loess(costs, agreement).clip(max=1)
+
+
 def has_turned(vsa: Floats) -> bool:
     """An untrained committee agrees on O, so agreement falls before it rises, and means nothing until it has."""
     if len(vsa) < _LEAST_POINTS:

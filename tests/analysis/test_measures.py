@@ -127,6 +127,11 @@ def test_the_stages_follow_each_other():
     assert trends.stage(TOKENS, np.ones(80)) == "start-up"
 
 
+def test_the_agreement_line_does_not_overshoot():
+    costs, agreement = np.arange(20.0), np.minimum(np.linspace(0.5, 2, 20), 1)
+    assert trends.loess(costs, agreement).max() > trends.agreement_line(costs, agreement).max() == 1
+
+
 def test_loess_smooths_and_takes_repeated_costs():
     x = np.repeat(np.arange(30.0), 2)
     assert trends.loess(x, x**2 + np.tile([5, -5], 30)) == approx(x**2, abs=1e-6)

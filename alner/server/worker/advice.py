@@ -16,9 +16,8 @@ def summary(monitor: Monitor, selects: bool) -> dict[str, Any]:
     for name in ("sa", "vsa"):
         points = [point for point in monitor.history if name in point]
         tokens = column(points, "tokens_read")
-        found["lines"][name] = (
-            [*zip(tokens.tolist(), trends.loess(tokens, column(points, name)).tolist(), strict=True)] if points else []
-        )
+        line = trends.agreement_line(tokens, column(points, name)).tolist() if points else []
+        found["lines"][name] = [*zip(tokens.tolist(), line, strict=True)]
     if estimate:
         found["estimate"] = {"f1": estimate.f1, "recall": estimate.recall, "sentences": estimate.sentences}
     if estimate and monitor.can_forecast and found["stage"] != trends.START_UP:
