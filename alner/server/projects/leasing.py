@@ -56,7 +56,7 @@ def open_document(db: Session, project: Project, row: int, user: str, is_admin: 
     """In a plain project: the first page that is left for the user, or else the first that they may correct."""
     if project.kind != "plain":
         raise Conflict("In this project, the model chooses what is asked.")
-    placed = texts.document_at(db, project.id, row)
+    placed = recent.document(db, project, row)
     within = Item.row >= placed.row, Item.row < placed.row + placed.rows
     if item := db.scalar(_AVAILABLE.where(*within).order_by(Item.row).limit(1), asking := _asking(project, user)):
         for lease in db.scalars(_HELD, asking).all():
