@@ -138,7 +138,7 @@ def books(corpora: Path) -> None:
             Path(folder, f"{number}.txt").write_text("\n".join(rng.sample(lines, len(lines))))
         for database in ("SQLite", "PostgreSQL"):
             with project(Path(folder), database) as server:
-                row(database, "training", *_a_minute(_people(server, train)), _peak(server.process.pid))
+                row(database, "running", *_a_minute(_people(server, train)), _peak(server.process.pid))
 
 
 def million(corpora: Path) -> None:
