@@ -168,8 +168,9 @@ GLOVE = "the 0.1 0.2 -3e-1\nOslo 1 2 3\noslo 9 9 9\n. . . 0 0 1\n7 1 1 1\n"
         ("5 3\n" + GLOVE.replace("\n", " \n"), "word2vec.vec"),
         ("\ufeff\r\n" + GLOVE.replace("\n", "\r\n\r\n"), "windows.txt"),
         (GLOVE.replace(" ", "\t"), "tabs.tsv"),
-        (gzip.compress(GLOVE.encode()), "glove.txt.gz"),
+        (gzip.compress(GLOVE.encode(), mtime=0), "glove.txt.gz"),
     ],
+    ids=["word2vec", "windows", "tabs", "gzip"],
 )
 def test_vector_files_as_they_come(file, content, name):
     clean, other = read_vectors(file(GLOVE), 99), read_vectors(file(content, name), 99)
