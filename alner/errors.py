@@ -1,8 +1,9 @@
 """Errors that a user can mend, and how commands show them."""
 
 import logging
+import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,23 +24,47 @@ class FileError(AlnerError):
 
 
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:
+    """Raise an `AlnerError` unless the argument `name` is one of `choices`."""
     if value not in choices:
-        raise AlnerError(f"{name} is {value!r}. Choose one of: {', '.join(choices)}.")
+        raise AlnerError(f"{_quoted(name)} is {value!r}. Choose one of: {', '.join(choices)}.")
 
 
 def require_at_least(name: str, value: float | None, least: float) -> None:
+    """Raise an `AlnerError` unless the argument `name` is None or at least `least`."""
     if value is not None and not value >= least:
-        raise AlnerError(f"{name} is {value}. It must be at least {least}.")
+        raise AlnerError(f"{_quoted(name)} is {value}. It must be at least {least}.")
 
 
 def require_share(name: str, value: float | None) -> None:
+    """Raise an `AlnerError` unless the argument `name` is None, or at least 0 and below 1."""
     if value is not None and not 0 <= value < 1:
-        raise AlnerError(f"{name} is {value}. It must be at least 0 and below 1.")
+        raise AlnerError(f"{_quoted(name)} is {value}. It must be at least 0 and below 1.")
 
 
 def require_score(name: str, value: float | None, example: float) -> None:
+    """Raise an `AlnerError` unless the argument `name` is None, or above 0 and at most 1."""
     if value is not None and not 0 < value <= 1:
-        raise AlnerError(f"{name} is {value}. It must be above 0 and at most 1, such as {example}.")
+        raise AlnerError(f"{_quoted(name)} is {value}. It must be above 0 and at most 1, such as {example}.")
+
+
+def _quoted(name: str) -> str:
+    """An argument's name goes in backticks, by which `renaming_arguments` finds it. A phrase stays as it is."""
+    return f"`{name}`" if name.isidentifier() else name
+
+
+@contextmanager
+def renaming_arguments(names: Mapping[str, str]) -> Iterator[None]:
+    """Reword the errors raised within, for a user who gave the arguments under other names.
+
+    Messages name Python's arguments in backticks. With `{"size": "committee.size"}`, the message "`size` is 1" becomes
+    "committee.size is 1".
+    """
+    try:
+        yield
+    except AlnerError as error:
+        if type(error) is not AlnerError:
+            raise
+        raise AlnerError(re.sub(r"`([^`]+)`", lambda found: names.get(found[1], found[0]), str(error))) from None
 
 
 @contextmanager

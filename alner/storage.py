@@ -92,7 +92,7 @@ def read_json(path: Path, version: int) -> dict[str, Any]:
 
 
 @dataclass
-class Bundle:
+class Checkpoint:
     """JSON values with arrays: `NAME.json`, and a safetensors file that it names.
 
     The arrays' file is named after its content and written first, so replacing the JSON file commits both at once.
@@ -101,17 +101,17 @@ class Bundle:
     values: dict[str, Any]
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def with_parts(self, parts: dict[str, "Bundle"]) -> "Bundle":
+    def with_parts(self, parts: dict[str, "Checkpoint"]) -> "Checkpoint":
         """This one, with others inside it."""
         values = self.values.get("parts", {}) | {name: part.values for name, part in parts.items()}
         arrays = {f"{name}/{key}": array for name, part in parts.items() for key, array in part.arrays.items()}
-        return Bundle(self.values | {"parts": values}, self.arrays | arrays)
+        return Checkpoint(self.values | {"parts": values}, self.arrays | arrays)
 
-    def part(self, name: str) -> "Bundle | None":
+    def part(self, name: str) -> "Checkpoint | None":
         if name not in self.values.get("parts", {}):
             return None
         arrays = {key[len(name) + 1 :]: array for key, array in self.arrays.items() if key.startswith(f"{name}/")}
-        return Bundle(self.values["parts"][name], arrays)
+        return Checkpoint(self.values["parts"][name], arrays)
 
     @property
     def own_arrays(self) -> dict[str, np.ndarray]:
@@ -127,10 +127,14 @@ class Bundle:
             outdated.unlink()
 
     @classmethod
-    def read(cls, path: Path, version: int) -> "Bundle":
+    def read(cls, path: Path, version: int) -> "Checkpoint":
         values = read_json(path, version)
         arrays_path = path.with_name(values.pop("arrays", "arrays"))
         try:
             return cls(values, safetensors.numpy.load_file(arrays_path))
         except (OSError, safetensors.SafetensorError):
             raise FileError(arrays_path, "the file is missing or damaged. Copy the whole folder again.") from None
+
+
+Bundle = Checkpoint
+"""Its name in release 0.1."""

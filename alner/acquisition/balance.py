@@ -35,17 +35,17 @@ class Balance:
         copies: int = 2,
     ) -> None:
         if method is not None:
-            require_choice("balance.method", method, ("boost", "batch", "focus"))
+            require_choice("method", method, ("boost", "batch", "focus"))
         if oversample is not None:
-            require_choice("balance.oversample", oversample, ("during", "after"))
-        require_at_least("balance.max_boost", max_boost, 1)
-        require_at_least("balance.copies", copies, 2)
+            require_choice("oversample", oversample, ("during", "after"))
+        require_at_least("max_boost", max_boost, 1)
+        require_at_least("copies", copies, 2)
         self.method, self.oversample, self.types = method, oversample, types
         self.max_boost, self.copies = max_boost, copies
 
     def require_among(self, types: Collection[str]) -> None:
         for name in self.types or ():
-            require_choice("One of balance.types", name, types)
+            require_choice("One of `types`", name, types)
 
     @property
     def selects_apart(self) -> bool:

@@ -57,8 +57,8 @@ class Combined(Utility):
     def __init__(
         self, criteria: Sequence[Utility], rule: str = "sum", weights: list[float] | None = None, on: str = "ranks"
     ) -> None:
-        require_choice("acquisition.rule", rule, RULES)
-        require_choice("acquisition.on", on, ("values", "ranks"))
+        require_choice("rule", rule, RULES)
+        require_choice("on", on, ("values", "ranks"))
         self.criteria, self.rule, self.on = list(criteria), rule, on
         self.weights = np.array(
             [0.1 if rule == "subset" else 1.0] * len(criteria) if weights is None else weights, float

@@ -14,7 +14,7 @@ from alner.errors import AlnerError, require_at_least, require_choice, require_s
 from alner.taggers import Model
 
 METHODS = ("peak", "ratio", "ranks", "constrained", "blind")
-_LEAST_SECONDS = 0.1
+_MIN_SECONDS = 0.1
 
 
 class Cost:
@@ -32,11 +32,11 @@ class Cost:
         max_seconds: float = 15.0,
         weight: float = 0.25,
     ) -> None:
-        require_choice("cost.method", method, METHODS)
-        require_choice("cost.source", source, ("learnt", "formula", "recorded"))
-        require_choice("cost.reading", reading, ("sentence", "asked"))
-        require_at_least("cost.max_seconds", max_seconds, _LEAST_SECONDS)
-        require_share("cost.weight", weight)
+        require_choice("method", method, METHODS)
+        require_choice("source", source, ("learnt", "formula", "recorded"))
+        require_choice("reading", reading, ("sentence", "asked"))
+        require_at_least("max_seconds", max_seconds, _MIN_SECONDS)
+        require_share("weight", weight)
         self.method, self.source, self.reading = method, source, reading
         self.max_seconds, self.weight = max_seconds, weight
         self._recorded: dict[int, float] = {}
@@ -74,7 +74,7 @@ class Cost:
             whole, part = np.concatenate([self._whole_and_part(p) for p in tagger.posteriors(words)], axis=1)
         if self.source == "recorded":
             part = part / whole * np.array([self._recorded[key] for key in words.keys.tolist()])
-        return np.maximum(part, _LEAST_SECONDS)
+        return np.maximum(part, _MIN_SECONDS)
 
     def fitting(self, words: Words, seconds: float) -> list[int]:
         """The rows, taken in their order, that fit the time. The first always does."""

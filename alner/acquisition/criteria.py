@@ -54,5 +54,5 @@ def combined(criteria: list[Any], rule: str = "sum", weights: list[float] | None
     """`Combined`, for criteria that may be given by name."""
     for criterion in criteria:
         if not isinstance(criterion, Utility):
-            require_choice("One of acquisition.criteria", criterion, list(_BY_NAME))
+            require_choice("One of `criteria`", criterion, list(_BY_NAME))
     return Combined([_BY_NAME[each]() if isinstance(each, str) else each for each in criteria], rule, weights, on)

@@ -13,9 +13,9 @@ from alner.crf.compilation import serial
 from alner.errors import require_share
 
 _BLOCK = 256  # candidates looked at together
-_MOST_CANDIDATES = 4096  # beyond the batch's own size
-_LEAST_SHARE = 0.2  # of the doubt on the sentence's most doubtful token, for a token to count as uncertain
-_MOST_TOKENS = 32  # uncertain tokens of one sentence
+_MAX_CANDIDATES = 4096  # beyond the batch's own size
+_MIN_SHARE = 0.2  # of the doubt on the sentence's most doubtful token, for a token to count as uncertain
+_MAX_TOKENS = 32  # uncertain tokens of one sentence
 
 
 @dataclass
@@ -44,11 +44,11 @@ class Diverse(Selection):
     """
 
     def __init__(self, threshold: float = 0.5) -> None:
-        require_share("selection.threshold", threshold)
+        require_share("threshold", threshold)
         self.threshold = threshold
 
     def __call__(self, candidates: Candidates, n: int) -> Ints:
-        ranking = candidates.distinct()[: n + _MOST_CANDIDATES]
+        ranking = candidates.distinct()[: n + _MAX_CANDIDATES]
         waiting, seen = _doubts(candidates, ranking), 0
         heap: list[tuple[float, int, _Doubts]] = []
         batch: list[_Doubts] = []
@@ -95,7 +95,7 @@ def _uncertain(doubt: Floats, offsets: Ints) -> Ints:
     rows = row_of_item(offsets)
     order = np.lexsort((-doubt, rows))
     place = np.arange(len(rows)) - offsets[rows]
-    return order[(place < _MOST_TOKENS) & (doubt[order] >= _LEAST_SHARE * doubt[order[offsets[rows]]])]
+    return order[(place < _MAX_TOKENS) & (doubt[order] >= _MIN_SHARE * doubt[order[offsets[rows]]])]
 
 
 def _appended(buffer: Floats, used: int, rows: Floats) -> Floats:

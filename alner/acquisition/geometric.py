@@ -11,7 +11,7 @@ from alner.corpus import Words
 from alner.taggers import Tagger
 from alner.taggers.base import CHUNK
 
-_MOST_CANDIDATES = 20_000  # beyond the batch's own size; of more, a random sample is taken
+_MAX_CANDIDATES = 20_000  # beyond the batch's own size; of more, a random sample is taken
 _SKETCH = 512  # numbers that stand for a gradient
 _NEGLIGIBLE = 0.02  # of the largest error in its sentence, below which a token is left out
 
@@ -20,7 +20,7 @@ class _Spread(Selection):
     uses_utility = False
 
     def __call__(self, candidates: Candidates, n: int) -> Ints:
-        rows = candidates.distinct()[: n + _MOST_CANDIDATES]
+        rows = candidates.distinct()[: n + _MAX_CANDIDATES]
         return rows[self._chosen(candidates, candidates.words.take(rows), min(n, len(rows)))] if len(rows) else rows
 
     @abstractmethod

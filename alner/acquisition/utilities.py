@@ -71,7 +71,7 @@ class TokenScores(MembersUtility):
     """
 
     def __init__(self, aggregate: str = "auto") -> None:
-        require_choice("acquisition.aggregate", aggregate, ("auto", "mean", "sum", "max"))
+        require_choice("aggregate", aggregate, ("auto", "mean", "sum", "max"))
         self.aggregate = aggregate
 
     def preferring(self, aggregate: str) -> Self:

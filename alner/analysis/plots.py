@@ -13,7 +13,7 @@ from alner.analysis.trends import agreement_line
 from alner.storage import replacing
 
 AGREEMENTS = {"sa": ("Selection agreement (SA)", "#D55E00"), "vsa": ("Validation set agreement (VSA)", "#0072B2")}
-_MOST_PANELS = 20
+_MAX_PANELS = 20
 AXES = {
     "tokens_asked": "Tokens asked",
     "tokens_read": "Tokens read",
@@ -63,7 +63,7 @@ def plot_types(curve: Curve, rows: Sequence[dict[str, Any]], unit: str, path: Pa
     from matplotlib.figure import Figure
 
     counts = {row["type"]: row["labelled"] for row in rows}
-    types = sorted(counts, key=lambda label: -counts[label])[:_MOST_PANELS]
+    types = sorted(counts, key=lambda label: -counts[label])[:_MAX_PANELS]
     columns = min(len(types), 4)
     lines = math.ceil(len(types) / columns)
     figure = Figure(figsize=(2.6 * columns + 0.5, 1.9 * lines + 0.6), dpi=110, layout="constrained")

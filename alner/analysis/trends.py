@@ -6,10 +6,10 @@ from alner.arrays import Floats
 from alner.metrics.intervals import Interval
 
 START_UP, TRANSITION, SATURATION = "start-up", "transition", "saturation"
-LEAST_GAIN = 0.03
+MIN_GAIN = 0.03
 """The share of the peak disagreement that 10,000 more tokens must take off, short of saturation."""
 
-_LEAST_POINTS = 6
+_MIN_POINTS = 6
 _RECOVERY = 0.9  # of the peak disagreement, below which start-up is over
 _EXPONENT, _DAMPING, _TRUST = 0.2, 0.6, 0.6  # see `forecast`
 _WOBBLE = 0.01  # of F1 from fit to fit, even on a flat curve
@@ -21,7 +21,7 @@ def loess(x: Floats, y: Floats, degree: int = 2) -> Floats:
 
     places, groups, counts = np.unique(x, return_inverse=True, return_counts=True)
     means = np.bincount(groups, y) / counts
-    if len(places) < _LEAST_POINTS + 2 * degree - 2:
+    if len(places) < _MIN_POINTS + 2 * degree - 2:
         return means[groups]
     try:
         model = loess.loess(places.astype(float), means, weights=counts.astype(float), degree=degree, surface="direct")
@@ -38,7 +38,7 @@ def agreement_line(costs: Floats, agreement: Floats) -> Floats:
 
 def has_turned(vsa: Floats) -> bool:
     """An untrained committee agrees on O, so agreement falls before it rises, and means nothing until it has."""
-    if len(vsa) < _LEAST_POINTS:
+    if len(vsa) < _MIN_POINTS:
         return False
     disagreement = np.convolve(1 - vsa, np.ones(3) / 3, "valid")
     return bool(disagreement.max() > 0 and disagreement[-1] <= _RECOVERY * disagreement.max())
@@ -55,7 +55,7 @@ def gain(costs: Floats, vsa: Floats) -> float:
 def stage(tokens: Floats, vsa: Floats) -> str:
     if not has_turned(vsa):
         return START_UP
-    return SATURATION if 10_000 * gain(tokens, vsa) < LEAST_GAIN else TRANSITION
+    return SATURATION if 10_000 * gain(tokens, vsa) < MIN_GAIN else TRANSITION
 
 
 def forecast(costs: Floats, f1: Floats, factor: float) -> Interval:

@@ -9,11 +9,11 @@ from alner.checking.profile import Profile
 from alner.corpus import Corpus, Document
 from alner.corpus.files.source import ReadOptions
 from alner.corpus.reading import Reading
-from alner.corpus.shelf import batches
+from alner.corpus.store import batches
 from alner.errors import FileError
 
 if TYPE_CHECKING:
-    from alner.checking.suspects import Suspects
+    from alner.checking.label_errors import LabelErrors
     from alner.taggers import Tagger
 
 _BATCH = 50_000  # tokens
@@ -23,26 +23,26 @@ def check(
     paths: Iterable[Path], options: ReadOptions, tagger: "Tagger | None" = None, most: int = 20
 ) -> dict[str, Any]:
     """Each file is read once, a batch at a time."""
-    suspects = None
+    label_errors = None
     if tagger:
-        from alner.checking.suspects import Suspects
+        from alner.checking.label_errors import LabelErrors
 
-        suspects = Suspects(tagger, most)
+        label_errors = LabelErrors(tagger, most)
     profiles = []
     for reading in (Reading(path, options) for path in paths):
         if tagger and tagger.kind != reading.kind:
             raise FileError(reading.path, f"this holds {reading.kind}, and the model gives {tagger.kind}. Use another.")
-        profiles.append(_profile(reading, suspects))
+        profiles.append(_profile(reading, label_errors))
     report: dict[str, Any] = {
         "files": [profile.to_dict() for profile in profiles],
         "findings": [finding._asdict() for finding in findings(profiles)],
     }
-    if suspects:
-        report |= {"suspects": [each._asdict() for each in suspects.worst], "unjudged": suspects.unjudged}
+    if label_errors:
+        report |= {"suspects": [each._asdict() for each in label_errors.worst], "unjudged": label_errors.unjudged}
     return report
 
 
-def _profile(reading: Reading, suspects: "Suspects | None") -> Profile:
+def _profile(reading: Reading, label_errors: "LabelErrors | None") -> Profile:
     profile, done = Profile(reading), 0
 
     def added() -> Iterator[Document]:
@@ -52,7 +52,7 @@ def _profile(reading: Reading, suspects: "Suspects | None") -> Profile:
 
     for batch in map(Corpus, batches(added(), _BATCH)):
         profile.add_keys(batch)
-        if suspects:
-            suspects.add(batch, lambda row, first=done: profile.place(first + row))  # type: ignore[misc]
+        if label_errors:
+            label_errors.add(batch, lambda row, first=done: profile.place(first + row))  # type: ignore[misc]
         done += len(batch)
     return profile

@@ -30,7 +30,7 @@ def predict(
     from alner.corpus.files.losses import Holds
     from alner.corpus.files.source import ReadOptions
     from alner.corpus.reading import Reading
-    from alner.corpus.shelf import batches
+    from alner.corpus.store import batches
     from alner.corpus.writing import format_for, write_output
     from alner.taggers import load_model
 

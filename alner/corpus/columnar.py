@@ -15,17 +15,17 @@ import numpy as np
 
 from alner.arrays import Ints, offsets_of
 from alner.corpus.document import Document, Span
-from alner.corpus.shelf import Lazy, Listed, Shelf, batches
+from alner.corpus.store import DocumentStore, InMemoryStore, LazyStore, batches
 from alner.corpus.words import Words
 from alner.errors import FileError
 from alner.storage import check_version
 
 VERSION = 1
-MOST_IN_MEMORY = 500_000  # tokens
+MAX_IN_MEMORY = 500_000  # tokens
 _BATCH = 50_000  # tokens
 
 
-class Columnar(Lazy):
+class Columnar(LazyStore):
     """Only the pages that are read take memory, and processes share them."""
 
     def __init__(self, file: IO[bytes], path: Path) -> None:
@@ -64,12 +64,12 @@ class Columnar(Lazy):
         return Document(id, text, tokens, breaks - breaks[0], *labels, meta, tuple(names), details)
 
 
-def shelved(documents: Iterable[Document]) -> Shelf:
+def store_of(documents: Iterable[Document]) -> DocumentStore:
     """In memory if they are few, and otherwise in a temporary file that has no name, and goes with the process."""
     rest = iter(documents)
-    first = deque(next(batches(rest, MOST_IN_MEMORY), []))
+    first = deque(next(batches(rest, MAX_IN_MEMORY), []))
     if (following := next(rest, None)) is None:
-        return Listed(first)
+        return InMemoryStore(first)
     with tempfile.TemporaryFile() as file:
         write_columnar(chain((first.popleft() for _ in range(len(first))), [following], rest), file, {})
         return Columnar(file, Path(tempfile.gettempdir()))
@@ -82,15 +82,15 @@ def write_columnar(documents: Iterable[Document], file: IO[bytes], about: dict[s
     with ExitStack() as stack:
         spool = _Spool(stack)
         places: dict[str, dict[str, int]] = {name: defaultdict(count().__next__) for name in ("words", "labels")}
-        for shelf in map(Listed, chain([[]], batches(documents, _BATCH))):
-            records = [_record(document) for document in shelf]
+        for store in map(InMemoryStore, chain([[]], batches(documents, _BATCH))):
+            records = [_record(document) for document in store]
             spool.add("records", np.frombuffer(b"".join(records), dtype=np.uint8))
             spool.add_offsets("records.offsets", offsets_of([len(record) for record in records]))
-            spool.add("tokens", np.concatenate([np.empty((0, 2), int), *(d.tokens for d in shelf)]).astype(np.int32))
-            spool.add_offsets("firsts", shelf.firsts)
-            spool.add("id_keys", shelf.id_keys)
-            spool.add("label_keys", shelf.label_keys)
-            for name, words in {"words": shelf.words, "labels": shelf.labels}.items():
+            spool.add("tokens", np.concatenate([np.empty((0, 2), int), *(d.tokens for d in store)]).astype(np.int32))
+            spool.add_offsets("firsts", store.firsts)
+            spool.add("id_keys", store.id_keys)
+            spool.add("label_keys", store.label_keys)
+            for name, words in {"words": store.words, "labels": store.labels}.items():
                 spool.add(f"{name}.ids", np.array([places[name][w] for w in words.vocabulary], np.int32)[words.source])
                 spool.add_offsets(f"{name}.offsets", words.offsets)
                 spool.add(f"{name}.keys", words.keys)

@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from alner.arrays import Ints, in_order_of_first
-from alner.corpus.columnar import shelved
+from alner.corpus.columnar import store_of
 from alner.corpus.document import Document, Kind, Sentence, Span
 from alner.corpus.segmentation import base_language
-from alner.corpus.shelf import Listed, Relabelled, Shelf
+from alner.corpus.store import DocumentStore, InMemoryStore, RelabelledStore
 from alner.corpus.words import Words, hashes
 from alner.errors import AlnerError
 
@@ -27,8 +27,8 @@ class Corpus:
     def __init__(self, documents: Iterable[Document], kind: Kind = "spans", language: str = "en") -> None:
         self.kind = kind
         self.language = language
-        self._shelf = documents if isinstance(documents, Shelf) else Listed(documents)
-        self._part: Ints | None = None  # of the shelf's sentences; None is all
+        self._store = documents if isinstance(documents, DocumentStore) else InMemoryStore(documents)
+        self._part: Ints | None = None  # of the store's sentences; None is all
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], language: str = "en") -> Corpus:
@@ -42,38 +42,38 @@ class Corpus:
             except AlnerError as error:
                 raise AlnerError(f"In text {number}, {error}") from None
 
-        return cls(shelved(document(*pair) for pair in enumerate(texts, 1)), language=base_language(language))
+        return cls(store_of(document(*pair) for pair in enumerate(texts, 1)), language=base_language(language))
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __getitem__(self, row: int) -> Sentence:
         number = int(self.document_numbers[row])
-        return self._shelf[number].sentences[self._rows[row] - self._shelf.firsts[number]]
+        return self._store[number].sentences[self._rows[row] - self._store.firsts[number]]
 
     def __iter__(self) -> Iterator[Sentence]:
-        return self._shelf.sentences() if self._part is None else map(self.__getitem__, range(len(self)))
+        return self._store.sentences() if self._part is None else map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         return f"Corpus({len(self)} sentences, {len(self._numbers)} documents, types={self.types})"
 
     @cached_property
     def documents(self) -> Sequence[Document]:
-        return self._shelf if self._part is None else [self._shelf[number] for number in self._numbers.tolist()]
+        return self._store if self._part is None else [self._store[number] for number in self._numbers.tolist()]
 
     @cached_property
     def document_numbers(self) -> Ints:
         """[S] Equal for the sentences of one document."""
-        return self._shelf.firsts.searchsorted(self._rows, side="right") - 1
+        return self._store.firsts.searchsorted(self._rows, side="right") - 1
 
     @cached_property
     def words(self) -> Words:
-        return self._shelf.words if self._part is None else self._shelf.words.take(self._part)
+        return self._store.words if self._part is None else self._store.words.take(self._part)
 
     @cached_property
     def labels(self) -> Words:
         """The types of each sentence's spans, in place of its words."""
-        return self._shelf.labels.take(self._rows)
+        return self._store.labels.take(self._rows)
 
     @property
     def types(self) -> list[str]:
@@ -89,7 +89,7 @@ class Corpus:
         return int(rows[place]) if place < len(keys) and keys[place] == key else None
 
     def take(self, rows: Iterable[int]) -> Corpus:
-        return self._on(self._shelf, self._rows[rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)])
+        return self._on(self._store, self._rows[rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)])
 
     def without_labels(self) -> Corpus:
         return self._changed(Document.without_labels)
@@ -103,11 +103,11 @@ class Corpus:
 
     def with_documents(self, documents: Sequence[Document]) -> Corpus:
         """The same sentences, out of a new version of each document."""
-        shelf = Listed(documents)
+        store = InMemoryStore(documents)
         if self._part is None:
-            return self._on(shelf, None)
-        indices = self._part - self._shelf.firsts[self.document_numbers]
-        return self._on(shelf, shelf.firsts[in_order_of_first(self.document_numbers)[1]] + indices)
+            return self._on(store, None)
+        indices = self._part - self._store.firsts[self.document_numbers]
+        return self._on(store, store.firsts[in_order_of_first(self.document_numbers)[1]] + indices)
 
     def by_document(self, spans: Sequence[Iterable[Span]]) -> dict[Document, list[Span]]:
         """Each sentence's spans, counted from the start of its document."""
@@ -120,7 +120,7 @@ class Corpus:
     def whole_documents(self) -> Iterator[Document]:
         """The documents, to be written. Where only some sentences of one belong, each of those stands alone."""
         if self._part is None:
-            yield from self._shelf
+            yield from self._store
             return
         places = in_order_of_first(self.document_numbers)[1]
         for rows in np.split(np.argsort(places, kind="stable"), np.cumsum(np.bincount(places)))[:-1]:
@@ -130,27 +130,27 @@ class Corpus:
 
     def fingerprint(self) -> str:
         """A hash of the sentences' ids, words, labels and recorded times."""
-        keys = self._shelf.id_keys, self._shelf.words.keys, self._shelf.label_keys
+        keys = self._store.id_keys, self._store.words.keys, self._store.label_keys
         return hashlib.sha256(b"".join(own[self._rows].tobytes() for own in keys)).hexdigest()
 
     @cached_property
     def _rows(self) -> Ints:
-        return np.arange(self._shelf.firsts[-1]) if self._part is None else self._part
+        return np.arange(self._store.firsts[-1]) if self._part is None else self._part
 
     @property
     def _numbers(self) -> Ints:
-        return np.arange(len(self._shelf)) if self._part is None else in_order_of_first(self.document_numbers)[0]
+        return np.arange(len(self._store)) if self._part is None else in_order_of_first(self.document_numbers)[0]
 
     @cached_property
     def _index(self) -> tuple[Ints, Ints]:
         """The hashes of the sentences' ids, sorted, and their rows."""
-        rows = np.argsort(keys := self._shelf.id_keys[self._rows])
+        rows = np.argsort(keys := self._store.id_keys[self._rows])
         return keys[rows], rows
 
     def _changed(self, change: Callable[[Document], Document]) -> Corpus:
-        return self._on(Relabelled(self._shelf, change), self._part)
+        return self._on(RelabelledStore(self._store, change), self._part)
 
-    def _on(self, shelf: Shelf, part: Ints | None) -> Corpus:
-        corpus = Corpus(shelf, self.kind, self.language)
+    def _on(self, store: DocumentStore, part: Ints | None) -> Corpus:
+        corpus = Corpus(store, self.kind, self.language)
         corpus._part = part
         return corpus

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from alner.corpus import limits
 from alner.corpus.alignment import outermost
-from alner.corpus.columnar import Columnar, shelved
+from alner.corpus.columnar import Columnar, store_of
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Kind
 from alner.corpus.files.format import Format, formats
@@ -44,7 +44,7 @@ def read(
             return Corpus(Columnar(file, reading.path), reading.kind, reading.language)
     repeats = "{} documents repeat an earlier id, and get a number after theirs, such as ~2."
     documents = with_unique_ids(_counting_overlaps(reading), lambda: reading.source.warn(repeats))
-    corpus = Corpus(shelved(documents), reading.kind, reading.language)
+    corpus = Corpus(store_of(documents), reading.kind, reading.language)
     reading.notes.warn()
     return corpus
 

@@ -19,7 +19,7 @@ from alner.crf.compilation import serial
 
 LANES = 8
 
-_MOST_LANES = 32  # where the matrix is that wide: enough sums at once to hide the latency of each
+_MAX_LANES = 32  # where the matrix is that wide: enough sums at once to hide the latency of each
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 
@@ -36,8 +36,8 @@ def _vector_times_matrix(zero: float, accumulate: Callable[..., ir.Value]) -> Ca
         )
         width = builder.extract_value(right.shape, 1)
 
-        wide = builder.sub(width, builder.urem(width, width.type(_MOST_LANES)))
-        for size, columns in ((_MOST_LANES, (width.type(0), wide)), (LANES, (wide, width))):
+        wide = builder.sub(width, builder.urem(width, width.type(_MAX_LANES)))
+        for size, columns in ((_MAX_LANES, (width.type(0), wide)), (LANES, (wide, width))):
             vector = ir.VectorType(ir.DoubleType(), size)
 
             def lanes(matrix: Any, i: ir.Value, j: ir.Value, vector: ir.VectorType = vector) -> ir.Value:

@@ -17,7 +17,7 @@ from alner.errors import AlnerError
 
 __all__ = ["best_path", "entropy", "log_likelihood", "log_partition", "marginals", "messages", "top_k"]
 
-MOST_TAGS = 128  # their transitions must fit in the registers of one program
+MAX_TAGS = 128  # their transitions must fit in the registers of one program
 
 
 class _LogPartition(torch.autograd.Function):
@@ -90,8 +90,8 @@ def warps_for(width: int) -> int:
 def _inputs(chain: Potentials) -> tuple[Tensor, Tensor]:
     if chain.emissions.is_cpu and not triton.knobs.runtime.interpret:
         raise AlnerError("The triton back end needs tensors on a GPU. On the CPU, choose numba or torch.")
-    if len(chain.start) > MOST_TAGS:
-        raise AlnerError(f"The triton back end takes {MOST_TAGS} tags at most, not {len(chain.start)}. Choose torch.")
+    if len(chain.start) > MAX_TAGS:
+        raise AlnerError(f"The triton back end takes {MAX_TAGS} tags at most, not {len(chain.start)}. Choose torch.")
     dtype = torch.promote_types(chain.emissions.dtype, torch.float32)
     rows = torch.cat([chain.transitions, chain.start[None]])
     table = torch.cat([rows, torch.nn.functional.pad(chain.end, (0, 1))[:, None]], dim=1)

@@ -6,12 +6,12 @@ from alner.acquisition import Candidates, Diverse, Margin
 from alner.arrays import Floats, Ints
 from alner.errors import require_at_least
 from alner.loop.shortlist import Batch, Shortlist
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Examples, FeatureCRF, Tagger
 
 LARGE_POOL = 20_000
 """Sentences, above which a slow tagger gets a cascade unless it is told otherwise."""
-_MOST_KEPT = 1000  # candidates
+_MAX_KEPT = 1000  # candidates
 
 
 class Cascade(Shortlist):
@@ -43,18 +43,20 @@ class Cascade(Shortlist):
         rows = self._sample.draw(batch._replace(free=rest, n=wanted), rng)
         if self._sieve is None:  # the tagger was given fitted
             return np.union1d(kept, rng.choice(rows, wanted, replace=False))
-        words, met = batch.pool.take(rows), batch.pool.take(np.concatenate([batch.asked, kept]))
-        passed = rows[Diverse()(Candidates(words, Margin()(self._sieve, words, rng), self._sieve, met, rng), wanted)]
+        words, covered = batch.pool.take(rows), batch.pool.take(np.concatenate([batch.asked, kept]))
+        passed = rows[
+            Diverse()(Candidates(words, Margin()(self._sieve, words, rng), self._sieve, covered, rng), wanted)
+        ]
         return np.union1d(kept, passed if len(passed) else rows)  # or else all are duplicates
 
     def note(self, rows: Ints, utility: Floats) -> None:
-        best = np.sort(np.argsort(-utility, kind="stable")[:_MOST_KEPT])
+        best = np.sort(np.argsort(-utility, kind="stable")[:_MAX_KEPT])
         self._rows, self._utility = rows[best], utility[best]
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         return super().state().with_parts({"sieve": self._sieve.state()} if self._sieve else {})
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         super().restore(state)
         if sieve := state.part("sieve"):
             self._sieve = FeatureCRF(**sieve.values["settings"])

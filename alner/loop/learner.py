@@ -20,7 +20,7 @@ from alner.loop.monitoring.monitor import Monitor
 from alner.loop.selector import Selector
 from alner.loop.self_tagging.annotation import Annotation, Question
 from alner.loop.shortlist import Batch, Shortlist
-from alner.storage import Bundle, read_json, user_path
+from alner.storage import Checkpoint, read_json, user_path
 from alner.taggers import Example, Examples, FrozenTransformerCRF, Model
 
 STATE_FILE = "state.json"
@@ -145,8 +145,8 @@ class ActiveLearner:
     def pose(self, ids: Iterable[str]) -> list[Query]:
         """Make these sentences pending, whoever chose them."""
         sentences = self.pool.take(map(self.ledger.row, ids))
-        met = {*self.ledger.met(), *self.ledger.audited}
-        new = sentences.take(row for row, sentence in enumerate(sentences) if sentence.id not in met)
+        seen = {*self.ledger.seen_ids(), *self.ledger.audited}
+        new = sentences.take(row for row, sentence in enumerate(sentences) if sentence.id not in seen)
         self.annotation.pose(self.tagger, new, self.rng("pose"))
         self.monitor.note_selected(new.words, self.rng)
         for sentence in sentences:
@@ -220,13 +220,13 @@ class ActiveLearner:
             raise FileError(path.parent, f"there is no {STATE_FILE} here. Give the folder that `save` wrote.")
         if len(self.log):
             raise AlnerError("Loading would lose this learner's answers. Load into a new one, and teach them again.")
-        self.restore(Bundle.read(path, STATE_VERSION))
+        self.restore(Checkpoint.read(path, STATE_VERSION))
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         values = {"round": self.round, "seed": self.seed} | self.ledger.to_dict()
-        return Bundle(values).with_parts({name: part.state() for name, part in self._parts.items()})
+        return Checkpoint(values).with_parts({name: part.state() for name, part in self._parts.items()})
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         self.ledger.require_same_pool(state.values)
         for name, part in self._parts.items():
             if saved := state.part(name):

@@ -41,7 +41,7 @@ class Ledger:
         taken[[self.row(query_id) for query_id in (*self.pending, *(e.answer.query_id for e in self.log))]] = True
         return taken
 
-    def met(self) -> list[str]:
+    def seen_ids(self) -> list[str]:
         """The ids that were ever asked or answered."""
         return [*self._first_asked, *(entry.answer.query_id for entry in self.log)]
 
@@ -89,7 +89,7 @@ class Ledger:
             "pending": list(self.pending),
             "audited": list(self.audited),
             "first_asked": self._first_asked.copy(),
-            "sentences": {query_id: self._key(query_id) for query_id in self.met()},
+            "sentences": {query_id: self._key(query_id) for query_id in self.seen_ids()},
         }
 
     def require_same_pool(self, saved: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from alner.acquisition import Balance, Candidates, Cost, Experience, Random, Sel
 from alner.arrays import Ints
 from alner.errors import AlnerError
 from alner.loop.shortlist import Batch, Shortlist
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Committee, Examples, Model
 from alner.taggers.committees import default_committee
 
@@ -70,11 +70,11 @@ class Selector:
         rest = Batch(pool, free[~np.isin(free, rows)], np.concatenate([asked, chosen]), n - len(chosen), round_number)
         return np.concatenate([chosen, self(rest, rng, utility)])  # the shortlist was mostly duplicates
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         fitted = {name: model.state() for name, model in self._models.items() if model.tagger.is_fitted}
-        return Bundle({}).with_parts(fitted | {"shortlist": self.shortlist.state()})
+        return Checkpoint({}).with_parts(fitted | {"shortlist": self.shortlist.state()})
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         for name, model in self._models.items():
             if saved := state.part(name):
                 model.restore(saved)

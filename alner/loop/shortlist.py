@@ -7,7 +7,7 @@ import numpy as np
 from alner.arrays import Floats, Ints
 from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_share
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Examples, Tagger
 
 
@@ -58,8 +58,8 @@ class Shortlist:
             self._rows, latest = np.unique(np.concatenate([rows, self._rows]), return_index=True)
             self._utility = np.concatenate([utility, self._utility])[latest]
 
-    def state(self) -> Bundle:
-        return Bundle({}, {"rows": self._rows, "utility": self._utility})
+    def state(self) -> Checkpoint:
+        return Checkpoint({}, {"rows": self._rows, "utility": self._utility})
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         self._rows, self._utility = state.arrays["rows"], state.arrays["utility"]

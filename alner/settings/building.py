@@ -8,7 +8,7 @@ from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
 from alner.corpus import Corpus
-from alner.errors import AlnerError, require_at_least
+from alner.errors import AlnerError, renaming_arguments, require_at_least
 from alner.loop import (
     ActiveLearner,
     Cascade,
@@ -74,7 +74,8 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
         schedule = Schedule(None, loop.budget_unit, seed_size=len(splits.train))
     chunks = layers.pop("chunk", {}).get("train") if settings.annotation.get("unit") == "chunk" else None
     learner = build_learner(settings, splits.train, chunks, splits.validation)
-    learner.selector.balance.require_among(splits.train.types)
+    with renaming_arguments({"types": "balance.types"}):
+        learner.selector.balance.require_among(splits.train.types)
     _require_all_times_or_none(settings, splits.train)
     oracle = SimulatedOracle(splits.train, learner.selector.cost.reading)
     test, dev = Evaluator(splits.test), Evaluator(splits.dev) if splits.dev else None
@@ -142,4 +143,5 @@ def _part(group: str, config: dict[str, Any], *wrapped: Any, **built: Any) -> An
     except (InstantiationException, TypeError, ValueError) as error:
         cause = " ".join(str(error.__cause__ or error).split("\n")[:2])
         raise AlnerError(f"The settings of {group} do not fit {config.get('_target_')}: {cause}. Check them.") from None
-    return constructor(*wrapped, **built)
+    with renaming_arguments({name: f"{group}.{name}" for name in config}):
+        return constructor(*wrapped, **built)

@@ -22,7 +22,7 @@ from alner.corpus.schemes import PLAIN
 from alner.corpus.segmentation import base_language
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_choice
-from alner.storage import Bundle, user_path
+from alner.storage import Checkpoint, user_path
 from alner.taggers.examples import Examples
 
 MODEL_FILE = "model.json"
@@ -51,10 +51,10 @@ class Model(ABC):
         """Learn from all the examples so far, starting from the last fit, and set the tagger's `tagset`."""
 
     @abstractmethod
-    def state(self) -> Bundle: ...
+    def state(self) -> Checkpoint: ...
 
     @abstractmethod
-    def restore(self, state: Bundle) -> None: ...
+    def restore(self, state: Checkpoint) -> None: ...
 
     @property
     def is_fitted(self) -> bool:
@@ -77,7 +77,7 @@ class Tagger(Model):
 
     name: ClassVar[str]
     """Stands for the class in saved models. See `load_model`."""
-    is_modest: ClassVar[bool] = False
+    is_calibrated: ClassVar[bool] = False
     """Whether its marginals are near enough the truth to self-tag before any has been checked."""
     is_slow: ClassVar[bool] = False
     """Whether a new sentence costs it a pass of a neural network."""
@@ -85,7 +85,7 @@ class Tagger(Model):
     """Where `dropout_members` can apply dropout: `all`, `head`, or both."""
 
     def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
-        require_choice("model.scheme", scheme, ("IOB2", "BIOES"))
+        require_choice("scheme", scheme, ("IOB2", "BIOES"))
         self.language, self.scheme = base_language(language), scheme
         self.tagset: Tagset | None = None
         """None until the first fit. Setting it to None makes the next fit start afresh."""
@@ -177,11 +177,11 @@ class Tagger(Model):
             for spans, sentence in zip(found, sentences, strict=False):
                 yield spans and to_characters(spans, sentence.tokens), list(islice(chances, len(spans)))
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         tagset = asdict(self.fitted_tagset)
-        return Bundle({"tagger": self.name, "settings": self.settings(), "tagset": tagset}, self.weights())
+        return Checkpoint({"tagger": self.name, "settings": self.settings(), "tagset": tagset}, self.weights())
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         saved = state.values["tagger"], state.values["settings"].get("language", self.language)
         if saved != (self.name, self.language):
             raise AlnerError(f"The saved tagger is {saved[0]} for the language {saved[1]}. Use the same settings.")

@@ -9,7 +9,7 @@ from alner.arrays import Ints
 from alner.corpus import Words
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_share
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers.base import CHUNK, Members, Model, Progress, Tagger, parameters_of
 from alner.taggers.examples import Examples
 from alner.taggers.loading import BUILT_IN
@@ -59,17 +59,17 @@ class Committee(Model):
         for tagger in (self.tagger, *self.taggers):
             tagger.prepare(words, progress)
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         return self.tagger.state().with_parts(self.members_state())
 
-    def members_state(self) -> dict[str, Bundle]:
+    def members_state(self) -> dict[str, Checkpoint]:
         return {f"member {number}": tagger.state() for number, tagger in enumerate(self.taggers) if self.is_fitted}
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         self.restore_members(state)
         self.tagger.restore(state)
 
-    def restore_members(self, state: Bundle) -> None:
+    def restore_members(self, state: Checkpoint) -> None:
         """From a tagger's state alone, the members wait for the next fit."""
         members = [state.part(f"member {number}") for number in range(len(self.taggers))]
         if None in members and any(members):
@@ -83,7 +83,7 @@ class Bagging(Committee):
 
     def __init__(self, tagger: Tagger, size: int = 3) -> None:
         super().__init__(tagger)
-        require_at_least("committee.size", size, 2)
+        require_at_least("size", size, 2)
         self.taggers, self.share = [tagger.unfitted() for _ in range(size)], (size - 1) / size
 
 
@@ -97,7 +97,7 @@ class Heterogeneous(Committee):
     def __init__(self, tagger: Tagger, members: list[Any] | None = None, device: str = "auto") -> None:
         super().__init__(tagger)
         members = ["feature_crf", "maxent", "naive_bayes", "hmm"] if members is None else members
-        require_at_least("The number of committee.members", len(members), 2)
+        require_at_least("The number of `members`", len(members), 2)
         self.taggers = [member if isinstance(member, Tagger) else self._named(member, device) for member in members]
         self.share = (len(members) - 1) / len(members)
         if any(member.scheme != tagger.scheme for member in self.taggers):
@@ -110,7 +110,7 @@ class Heterogeneous(Committee):
     def _named(self, name: str, device: str) -> Tagger:
         if name == self.tagger.name:
             return self.tagger.unfitted()
-        require_choice("One of committee.members", name, list(BUILT_IN))
+        require_choice("One of `members`", name, list(BUILT_IN))
         kind, shared = BUILT_IN[name], {"device": device, "scheme": self.tagger.scheme}
         if encoder := getattr(self.tagger, "encoder", None):
             shared["encoder"] = encoder.name
@@ -129,12 +129,14 @@ class MCDropout(Committee):
         if not tagger.dropout_layers:
             raise AlnerError(f"The tagger {tagger.name} has no dropout. Set committee=bagging, or another model.")
         self.passes, self.layers, self.rate = passes, layers or tagger.dropout_layers[0], rate
-        require_choice(f"For {tagger.name}, committee.layers", self.layers, tagger.dropout_layers)
-        require_at_least("committee.passes", passes, 2)
+        require_choice(f"For {tagger.name}, `layers`", self.layers, tagger.dropout_layers)
+        require_at_least("passes", passes, 2)
         require_at_least(
-            "committee.rate, or else model.dropout,", getattr(tagger, "dropout", None) if rate is None else rate, 0.001
+            "`rate`, or else the dropout of the tagger,",
+            getattr(tagger, "dropout", None) if rate is None else rate,
+            0.001,
         )
-        require_share("committee.rate", rate)
+        require_share("rate", rate)
 
     @property
     def size(self) -> int:

@@ -21,7 +21,7 @@ SLOTS = ("bias", "word", "stem", "prefix", "suffix", "shape", "short_shape")
 
 _LEXICAL = slice(1, 6)  # from the word to its shape: the features that tell words apart
 _SKETCH = 256
-_MOST_WORDS = 1_000_000  # whose features are kept, besides those that are asked for
+_MAX_WORDS = 1_000_000  # whose features are kept, besides those that are asked for
 _SHAPES = {"Lu": "A", "Lt": "A", "Ll": "a", "Lo": "x", "Lm": "x", "Nd": "0", "Nl": "0", "No": "0", "Mn": "", "Mc": ""}
 
 
@@ -62,7 +62,7 @@ class WordFeatures:
 
     def keys(self, vocabulary: Sequence[str]) -> Ints:
         """[V, WIDTH] Rows are filled up with `ABSENT`."""
-        if len(self._rows) > _MOST_WORDS + len(vocabulary):
+        if len(self._rows) > _MAX_WORDS + len(vocabulary):
             self._rows = {}
         for word in vocabulary:
             if word not in self._rows:

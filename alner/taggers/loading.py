@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from alner.errors import FileError
-from alner.storage import Bundle, user_path
+from alner.storage import Checkpoint, user_path
 from alner.taggers.base import MODEL_FILE, MODEL_VERSION, Tagger, parameters_of
 from alner.taggers.classic.classifiers import SVM, MaxEnt, NaiveBayes
 from alner.taggers.classic.hmm import HMM
@@ -29,7 +29,7 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
     path = folder / "model" / MODEL_FILE if (folder / "model").is_dir() else folder / MODEL_FILE
     if not path.is_file():
         raise FileError(folder, f"there is no {MODEL_FILE} here. Give the `model` folder of a run.")
-    state = Bundle.read(path, MODEL_VERSION)
+    state = Checkpoint.read(path, MODEL_VERSION)
     try:
         kind = _class_named(state.values["tagger"], path)
         if "device" in settings and "device" not in parameters_of(kind):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from alner import load_model, read
 from alner.server.store.site import Site
-from alner.server.worker.loop import Rota
+from alner.server.worker.loop import Scheduler
 
 
 def test_a_project_from_the_command_line(alner, files, monkeypatch, caplog):
@@ -23,7 +23,7 @@ def test_a_project_from_the_command_line(alner, files, monkeypatch, caplog):
     for arguments in (["set", "p", "overlap=0.5"], ["assign", "p", "lead"], ["type", "p", "Site", "--was", "Place"]):
         project(*arguments)
     monkeypatch.setattr("alner.server.worker.trainer.PAUSE", 0)
-    Rota(site := Site(Path("site"))).turn()
+    Scheduler(site := Site(Path("site"))).turn()
     site.close()
     project("model", "p", "-o", "model")
     assert "Site" in load_model("model").tagset.types

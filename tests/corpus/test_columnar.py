@@ -23,7 +23,7 @@ def mapped(request, source, tmp_path, monkeypatch):
         patch.setattr(columnar, "_BATCH", 70)
         if request.param == "converted":
             write(read(source), source := tmp_path / "pool.alner")
-        patch.setattr(columnar, "MOST_IN_MEMORY", 100)
+        patch.setattr(columnar, "MAX_IN_MEMORY", 100)
         return read(source)
 
 

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from alner.server.web.app import create_app
-from alner.server.worker.loop import Rota
+from alner.server.worker.loop import Scheduler
 from benchmarks import services
 from tests.server.people import PASSWORD, Person
 
@@ -101,10 +101,10 @@ def project(lead, person):
 def work(site, monkeypatch):
     """Lets a worker do all that is due."""
     monkeypatch.setattr("alner.server.worker.trainer.PAUSE", 0)
-    rota = Rota(site)
+    scheduler = Scheduler(site)
 
     def call():
-        while rota.turn():
+        while scheduler.turn():
             pass
 
     return call

@@ -6,11 +6,11 @@ import pytest
 from sqlalchemy import select, text
 
 from alner import Document, evaluate, load_model
-from alner.server.projects import history, managing, reserves
+from alner.server.projects import history, holdouts, managing
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, Worker
-from alner.server.worker.loop import Rota
+from alner.server.worker.loop import Scheduler
 from alner.server.worker.trainer import Trainer
 from tests.server.conftest import sqlite_only
 
@@ -64,10 +64,10 @@ def test_the_worker_chooses_suggests_monitors_and_gives_a_model(start, work, gol
 @sqlite_only
 def test_a_worker_that_starts_before_the_draw_takes_up_the_validation_set(start, work, gold, site, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(reserves, "replenish", lambda *_: None)
+        patched.setattr(holdouts, "replenish", lambda *_: None)
         lead, a, _ = start()
         work()
-    reserves.replenish(site, lead.project_id)
+    holdouts.replenish(site, lead.project_id)
     a.answer_from(gold, 30)
     work()
     assert lead.get("/status")["monitor"]["verdict"] == "go on"
@@ -157,7 +157,7 @@ def test_a_failure_is_shown_annotation_goes_on_and_another_worker_takes_over(sta
     lead, a, _ = start(size=40, tagger="frozen_transformer_crf")
     (empty := tmp_path / "no encoder").mkdir()
     broken = Site(site.data if site.is_sqlite else tmp_path / "other", site.url, str(empty))
-    (first := Rota(broken))._name = "first"
+    (first := Scheduler(broken))._name = "first"
     first.beat()
     first.turn()
     a.answer_from(gold, 12)

@@ -102,9 +102,9 @@ def test_a_utility_that_needs_a_committee_brings_one(tiny, name):
     ("make", "message"),
     [
         (lambda: MCDropout(FeatureCRF()), "committee=bagging"),
-        (lambda: MCDropout(BUILT_IN["frozen_transformer_crf"](), layers="all"), "committee.layers is 'all'.*: head"),
-        (lambda: Bagging(FeatureCRF(), 1), "committee.size is 1"),
-        (lambda: Heterogeneous(FeatureCRF(), ["hmm", "crf"]), "committee.members is 'crf'"),
+        (lambda: MCDropout(BUILT_IN["frozen_transformer_crf"](), layers="all"), "`layers` is 'all'.*: head"),
+        (lambda: Bagging(FeatureCRF(), 1), "`size` is 1"),
+        (lambda: Heterogeneous(FeatureCRF(), ["hmm", "crf"]), "`members` is 'crf'"),
         (lambda: Heterogeneous(FeatureCRF(), ["hmm", SVM(scheme="IOB2")]), "scheme"),
         (lambda: ActiveLearner(CITIES, tagger=Heterogeneous(HMM(), ["hmm", "svm"]), utility=a.BALD()), "svm out of"),
         (lambda: Bagging(HMM()).restore(fit(Bagging(HMM(), 2), CITIES).state()), "smaller committee"),

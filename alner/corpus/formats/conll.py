@@ -15,7 +15,7 @@ from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import Source
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
 from alner.corpus.schemes import OUTSIDE, has_prefix
-from alner.corpus.shelf import batches
+from alner.corpus.store import batches
 
 NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(\S.*?)\s*$)?")
 SENTENCE_ID = re.compile(r"#\s*sent_id\s*=\s*(\S.*?)\s*$", re.IGNORECASE)

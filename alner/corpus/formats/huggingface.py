@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from alner import downloads
-from alner.corpus.columnar import shelved
+from alner.corpus.columnar import store_of
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document
 from alner.corpus.files import tagged
@@ -14,7 +14,7 @@ from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import ReadOptions, Source
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
 from alner.corpus.schemes import OUTSIDE
-from alner.corpus.shelf import batches
+from alner.corpus.store import batches
 from alner.errors import AlnerError, FileError
 from alner.storage import new_folder, replacing
 
@@ -84,8 +84,8 @@ def read_dataset(
         raise FileError(Path(name), f"the dataset has no train split, only {', '.join(splits)}. Give a split's folder.")
     for split in (split for split in splits if split in _SPLITS):
         source = Source(Path(name), ReadOptions(**options))
-        shelf = shelved(_of_dataset(source, splits[split]))
-        corpora[_SPLITS[split]] = Corpus(shelf, source.kind, source.options.language)
+        store = store_of(_of_dataset(source, splits[split]))
+        corpora[_SPLITS[split]] = Corpus(store, source.kind, source.options.language)
         source.notes.warn()
     return corpora
 

@@ -21,11 +21,11 @@ class Pool(Format):
 
     def read(self, source: Source) -> Iterator[Document]:
         with source.path.open("rb") as file:
-            shelf = Columnar(file, source.path)
-        source.kind = shelf.about["kind"]
+            store = Columnar(file, source.path)
+        source.kind = store.about["kind"]
         if source.options.language == "en":
-            source.options = replace(source.options, language=shelf.about["language"])
-        return iter(shelf)
+            source.options = replace(source.options, language=store.about["language"])
+        return iter(store)
 
     def write(self, output: Output) -> None:
         def repeated() -> None:

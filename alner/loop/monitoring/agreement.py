@@ -7,7 +7,7 @@ from alner.analysis import Point
 from alner.corpus import Words
 from alner.corpus.schemes import OUTSIDE
 from alner.metrics.agreement import kappa
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Committee, Examples, Model, Tagger
 from alner.taggers.committees import default_committee
 
@@ -43,11 +43,11 @@ class Agreement:
         self._tags = tags.tolist()
         return point | {"vsa": float(self._of(validation, rng).mean())}
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         members = self._committee.members_state() if self._is_own else {}
-        return Bundle({"selected": self._selected.copy(), "tags": self._tags}).with_parts(members)
+        return Checkpoint({"selected": self._selected.copy(), "tags": self._tags}).with_parts(members)
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         self._selected, self._tags = state.values["selected"], state.values["tags"]
         if self._is_own:
             self._committee.restore_members(state)

@@ -16,13 +16,13 @@ from alner.loop.monitoring.agreement import Agreement
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column, in_batches
 from alner.loop.selector import Selector
 from alner.metrics.intervals import Estimate, Interval, estimate
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Examples, Tagger
 
 Generators = Callable[[str], np.random.Generator]
 
-_MOST_SET_ASIDE = 0.15  # of the pool
-_LEAST_TO_FORECAST = 3  # readings
+_MAX_SET_ASIDE = 0.15  # of the pool
+_MIN_TO_FORECAST = 3  # readings
 
 
 class Monitor:
@@ -71,7 +71,7 @@ class Monitor:
     @property
     def can_forecast(self) -> bool:
         """Once the audit has seen three models with different labels that find anything."""
-        return len({point["tokens_read"] for point in self.history if point.get("f1_estimate")}) >= _LEAST_TO_FORECAST
+        return len({point["tokens_read"] for point in self.history if point.get("f1_estimate")}) >= _MIN_TO_FORECAST
 
     def forecast(self, more: float, unit: str = "tokens_read") -> Interval:
         """The gain in F1 that so much further annotation would bring, with a range."""
@@ -102,7 +102,7 @@ class Monitor:
         point = {"round": len(self.history)} | _costs([pair for pair in labelled if not pair[1].answer.audit])
         if self._agreement:
             if self._validation is None and not len(self.set_aside) and self._tagger.is_fitted:
-                size = min(self._validation_size, int(_MOST_SET_ASIDE * len(free)))
+                size = min(self._validation_size, int(_MAX_SET_ASIDE * len(free)))
                 self.set_aside = np.sort(rng("validation").choice(free, size, replace=False))
             words = self._pool.take(self.set_aside) if self._validation is None else self._validation.words
             point |= self._agreement.after_fit(examples, words, rng("monitor"))
@@ -116,11 +116,11 @@ class Monitor:
         audited = [(sentence, entry) for sentence, entry in labelled if entry.answer.audit]
         self.estimate = _estimate(self._tagger, audited) if audited and self._tagger.is_fitted else None
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         parts = {"agreement": self._agreement.state()} if self._agreement else {}
-        return Bundle({"history": self.history.copy()}, {"set_aside": self.set_aside}).with_parts(parts)
+        return Checkpoint({"history": self.history.copy()}, {"set_aside": self.set_aside}).with_parts(parts)
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         """The rule is applied to the saved readings again, since its settings may have changed."""
         self.history, self.set_aside = state.values["history"], np.union1d(self.set_aside, state.arrays["set_aside"])
         for end, point in enumerate(self.history, 1) if self.stopping else ():

@@ -10,7 +10,7 @@ from alner.analysis import Curve, Point, trends
 from alner.arrays import Floats
 from alner.errors import require_at_least, require_choice, require_score
 
-LEAST_BATCH = 20  # sentences
+MIN_BATCH = 20  # sentences
 
 
 class Rule(ABC):
@@ -44,8 +44,8 @@ class StablePredictions(Rule):
     name = "stable_predictions"
 
     def __init__(self, threshold: float = 0.97, rounds: int = 3) -> None:
-        require_score("stopping.threshold", threshold, 0.97)
-        require_at_least("stopping.rounds", rounds, 1)
+        require_score("threshold", threshold, 0.97)
+        require_at_least("rounds", rounds, 1)
         self.threshold, self.rounds = threshold, rounds
 
     def holds(self, history: Curve) -> bool:
@@ -57,10 +57,10 @@ class AgreementSlope(Rule):
 
     name = "agreement_slope"
 
-    def __init__(self, gain: float = trends.LEAST_GAIN, per: float = 10_000, unit: str = "tokens_read") -> None:
-        require_at_least("stopping.gain", gain, 0)
-        require_at_least("stopping.per", per, 1)
-        require_choice("stopping.unit", unit, UNITS)
+    def __init__(self, gain: float = trends.MIN_GAIN, per: float = 10_000, unit: str = "tokens_read") -> None:
+        require_at_least("gain", gain, 0)
+        require_at_least("per", per, 1)
+        require_choice("unit", unit, UNITS)
         self.gain, self.per, self.unit = gain, per, unit
 
     def holds(self, history: Curve) -> bool:
@@ -76,7 +76,7 @@ class TargetF1(Rule):
     needs_agreement = False
 
     def __init__(self, target: float = 0.8) -> None:
-        require_score("stopping.target", target, 0.8)
+        require_score("target", target, 0.8)
         self.target = target
 
     def holds(self, history: Curve) -> bool:
@@ -84,14 +84,14 @@ class TargetF1(Rule):
 
 
 def in_batches(history: Curve) -> Curve:
-    """Readings that are `LEAST_BATCH` labels apart. Closer ones show noise, and models that cannot differ.
+    """Readings that are `MIN_BATCH` labels apart. Closer ones show noise, and models that cannot differ.
 
     Each has the mean SA of those that it stands for, and all their disagreement between successive models.
     """
     merged, since = history[:1], list[Point]()
     for point in history[1:]:
         since.append(point)
-        if point["sentences"] - merged[-1]["sentences"] >= LEAST_BATCH:
+        if point["sentences"] - merged[-1]["sentences"] >= MIN_BATCH:
             sa, kappa = column(since, "sa"), column(since, "kappa")
             merged.append(
                 point

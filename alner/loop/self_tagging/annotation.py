@@ -16,10 +16,10 @@ from alner.errors import AlnerError, require_at_least, require_choice, require_s
 from alner.loop.ledger import Labelled
 from alner.loop.self_tagging.calibration import Calibration
 from alner.loop.self_tagging.filling import filled
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Tagger
 
-_LEAST_EVIDENCE = 500  # predicted tokens that are checked before an immodest tagger may self-tag
+_MIN_EVIDENCE = 500  # predicted tokens that are checked before an uncalibrated tagger may self-tag
 _MARGIN = 0.9  # of the errors that the threshold allows, so many are planned for: the calibration is an estimate
 
 
@@ -58,10 +58,10 @@ class Annotation:
     def for_export(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
         return {}
 
-    def state(self) -> Bundle:
-        return Bundle({"questions": self.questions.copy(), "self_tags": self._self_tags.copy()})
+    def state(self) -> Checkpoint:
+        return Checkpoint({"questions": self.questions.copy(), "self_tags": self._self_tags.copy()})
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         self.questions = {
             query_id: Question(asked and tuple(map(tuple, asked)), tuple(map(Span._make, spans)), confidence)
             for query_id, (asked, spans, confidence) in state.values["questions"].items()
@@ -89,10 +89,10 @@ class Partial(Annotation):
         chunks: Corpus | None = None,
     ) -> None:
         super().__init__()
-        require_score("annotation.threshold", threshold, 0.99)
-        require_at_least("annotation.delay", delay, 0)
-        require_choice("annotation.unit", unit, ("token", "entity", "chunk"))
-        require_share("annotation.spot_checks", spot_checks)
+        require_score("threshold", threshold, 0.99)
+        require_at_least("delay", delay, 0)
+        require_choice("unit", unit, ("token", "entity", "chunk"))
+        require_share("spot_checks", spot_checks)
         if unit == "chunk" and chunks is None:
             raise AlnerError("annotation.unit=chunk needs a layer of chunks, such as +data.layers.chunk.column=3.")
         self.threshold, self.delay, self.unit = threshold, delay, unit
@@ -111,7 +111,7 @@ class Partial(Annotation):
                 guessed, given = (token_tags(sentence.tokens, spans) for spans in (question.suggested, entry.spans))
                 confidence.append(np.array(question.confidence)[asked])
                 right.append((guessed == given)[asked])
-        unproven = self.calibrate and not tagger.is_modest and sum(map(len, right)) < _LEAST_EVIDENCE
+        unproven = self.calibrate and not tagger.is_calibrated and sum(map(len, right)) < _MIN_EVIDENCE
         self._is_delayed = unproven or sum(map(np.count_nonzero, paid)) < self.delay
         if self.calibrate:
             self._calibration = Calibration.fitted(np.concatenate(confidence), np.concatenate(right))

@@ -14,7 +14,7 @@ from alner.corpus import write
 from alner.errors import FileError
 from alner.loop.learner import STATE_FILE, STATE_VERSION
 from alner.loop.simulated.simulation import Simulation
-from alner.storage import Bundle, read_json, remove_drafts, write_json, write_text
+from alner.storage import Checkpoint, read_json, remove_drafts, write_json, write_text
 
 _RESULTS = (
     "config.yaml",
@@ -75,8 +75,8 @@ class RunFolder:
         (self.path / FINISHED).unlink(missing_ok=True)
         write_text(self.config_path, config)
 
-    def saved_state(self) -> Bundle | None:
-        return Bundle.read(self._state_path, STATE_VERSION) if self._state_path.exists() else None
+    def saved_state(self) -> Checkpoint | None:
+        return Checkpoint.read(self._state_path, STATE_VERSION) if self._state_path.exists() else None
 
     def commit(self, simulation: Simulation) -> None:
         simulation.state().write(self._state_path, STATE_VERSION)

@@ -16,7 +16,7 @@ from alner.loop.learner import ActiveLearner
 from alner.loop.simulated.consumer import Consumer
 from alner.loop.simulated.gold import Evaluator, SimulatedOracle
 from alner.metrics.spans import Scores, TypeScores
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Tagger
 
 _COSTS = ("sentences", "tokens_read", "tokens_asked", "seconds")
@@ -124,13 +124,15 @@ class Simulation:
             self.curve[-1] = self.curve[-1] | self._consumed(self.consumer)
             yield self.curve[-1]
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         state = self.learner.state()
         if self.consumer and self.consumer.tagger.tagset is not None:
             state = state.with_parts({"consumer": self.consumer.tagger.state()})
-        return Bundle(state.values | {"curve": self.curve.copy(), "type_curves": self.type_curves.copy()}, state.arrays)
+        return Checkpoint(
+            state.values | {"curve": self.curve.copy(), "type_curves": self.type_curves.copy()}, state.arrays
+        )
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         self.learner.restore(state)
         self.curve, self.type_curves = state.values["curve"], state.values["type_curves"]
         if self.consumer and (consumer := state.part("consumer")):

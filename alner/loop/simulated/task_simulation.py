@@ -12,7 +12,7 @@ from alner.loop.simulated.gold import Evaluator, SimulatedOracle
 from alner.loop.simulated.simulation import Simulation
 from alner.loop.tasks import MultiTaskLearner
 from alner.metrics import score_spans
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers import Tagger
 
 HEAD, RELATION = "parse_head", "parse_relation"
@@ -45,12 +45,12 @@ class TaskSimulation(Simulation):
     def labels(self) -> dict[str, Corpus]:
         return super().labels | {f"layers/{name}": layer.learner.labelled() for name, layer in self.layers.items()}
 
-    def state(self) -> Bundle:
+    def state(self) -> Checkpoint:
         return (
             super().state().with_parts({f"layer {name}": layer.learner.state() for name, layer in self.layers.items()})
         )
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         super().restore(state)
         for name, layer in self.layers.items():
             if saved := state.part(f"layer {name}"):

@@ -19,7 +19,7 @@ from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project
 from alner.server.store.texts import Placed
 
-_MOST_SHOWN = 50
+_MAX_SHOWN = 50
 
 
 @dataclass
@@ -56,7 +56,7 @@ def agreement(site: Site, project: Project) -> dict[str, Any]:
             differs |= first != second
         if differs and not (holding and holding.status == "settled"):
             unsettled += 1
-            if unsettled <= _MOST_SHOWN:
+            if unsettled <= _MAX_SHOWN:
                 versions = [_version(project, placed, item, answer) for answer in answers]
                 text = document.text[item.start : item.end]
                 shown.append({"item": item.number, "document": document.id, "text": text, "versions": versions})

@@ -23,7 +23,7 @@ from alner.server.projects.exporting import logged
 from alner.server.projects.settings import checked
 from alner.server.store import models, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Event, Holding, Item, Lease, Member, Project, Training, Upload, User
+from alner.server.store.tables import Answer, Event, Item, Lease, Member, Project, ProjectUpload, Training, Upload, User
 from alner.storage import check_version, replacing
 
 VERSION = 1
@@ -31,7 +31,7 @@ VERSION = 1
 _TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
 _CHOSEN = ("name", "kind", "language", "types", "settings")
 _COUNTERS = ("rows", "epoch", "clock", "purges", "handed_out")
-_MOST_BYTES = 50 << 30  # unpacked
+_MAX_BYTES = 50 << 30  # unpacked
 
 
 def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
@@ -44,10 +44,10 @@ def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
     ):
         project = db.get_one(Project, project_id)
         uploads = db.execute(
-            sa.select(Holding.first_row, Upload)
+            sa.select(ProjectUpload.first_row, Upload)
             .join(Upload)
-            .where(Holding.project_id == project_id)
-            .order_by(Holding.first_row)
+            .where(ProjectUpload.project_id == project_id)
+            .order_by(ProjectUpload.first_row)
         ).all()
         about = _about(db, project) | {"uploads": [upload.name for _, upload in uploads]}
         archive.writestr("project.json", json.dumps({"format_version": VERSION, **about}, indent=1))
@@ -65,8 +65,8 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
     uploads: list[Upload] = []
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-                raise FileError(path, f"the backup holds over {_MOST_BYTES >> 30} GB, which is more than is read.")
+            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
+                raise FileError(path, f"the backup holds over {_MAX_BYTES >> 30} GB, which is more than is read.")
             about = json.loads(archive.read("project.json"))
             check_version(about["format_version"], VERSION, path)
             with _building(site, about, name, by, "restored the project from a backup") as project:
@@ -77,7 +77,7 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                     raise ValueError
                 _insert(
                     site,
-                    Holding,
+                    ProjectUpload,
                     project,
                     ({"first_row": f, "upload_id": u.id} for f, u in zip(firsts, uploads, strict=False)),
                 )
@@ -101,7 +101,7 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
     with _snapshot(site) as db:
         about = _about(db, original := db.get_one(Project, project_id))
         with _building(site, about, name, by, f"copied the project from {about['name']}") as project:
-            for table in (Holding, *_TABLES.values()):
+            for table in (ProjectUpload, *_TABLES.values()):
                 _insert(site, table, project, _records(db, table, project_id))
             for origin, model in _models(db, project_id):
                 _keep(site, project, origin, b"".join(models.content(site, model)))

@@ -11,7 +11,17 @@ from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items, managing, seeding
 from alner.server.projects.importing import insert_all
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Holding, Item, Lease, Model, Project, StoredDocument, Training, Upload
+from alner.server.store.tables import (
+    Answer,
+    Item,
+    Lease,
+    Model,
+    Project,
+    ProjectUpload,
+    StoredDocument,
+    Training,
+    Upload,
+)
 
 _PLACE = ("document_row", "row", "end_row", "start", "end")
 
@@ -38,9 +48,9 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
     """
     with site.writing() as db:  # what an import that was killed has left
         with_it = select(StoredDocument.upload_id).where(StoredDocument.name == name)
-        db.execute(delete(Upload).where(Upload.id.not_in(select(Holding.upload_id)), Upload.id.in_(with_it)))
+        db.execute(delete(Upload).where(Upload.id.not_in(select(ProjectUpload.upload_id)), Upload.id.in_(with_it)))
     with site.reading() as db:
-        uploads = select(Holding.upload_id).where(Holding.project_id == project_id)
+        uploads = select(ProjectUpload.upload_id).where(ProjectUpload.project_id == project_id)
         named = StoredDocument.upload_id.in_(uploads), StoredDocument.name == name, StoredDocument.text != ""
         places = db.execute(
             select(StoredDocument.upload_id, StoredDocument.first, StoredDocument.sentences).where(*named)
@@ -49,14 +59,18 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
         _overwrite(site)
         raise NotFound(f"The project has no document {name!r}. Give its name as the editor or an export shows it.")
     with site.writing() as db:
-        holders = select(Holding.project_id).where(Holding.upload_id.in_({place.upload_id for place in places}))
+        holders = select(ProjectUpload.project_id).where(
+            ProjectUpload.upload_id.in_({place.upload_id for place in places})
+        )
         projects = db.scalars(
             select(Project).where(Project.id.in_(holders)).order_by(Project.id).with_for_update()
         ).all()
         for upload_id, first, sentences in places:
-            for holding in db.scalars(select(Holding).where(Holding.upload_id == upload_id)).all():
+            for placement in db.scalars(select(ProjectUpload).where(ProjectUpload.upload_id == upload_id)).all():
                 _erase_items(
-                    db, holding.project_id, range(holding.first_row + first, holding.first_row + first + sentences)
+                    db,
+                    placement.project_id,
+                    range(placement.first_row + first, placement.first_row + first + sentences),
                 )
             same = StoredDocument.upload_id == upload_id, StoredDocument.first == first
             db.execute(update(StoredDocument).where(*same).values(name="", text="", layout=b"", meta=None))

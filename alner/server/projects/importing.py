@@ -18,7 +18,7 @@ from alner.server.projects import items, managing, seeding
 from alner.server.projects.settings import checked
 from alner.server.store import texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Holding, Item, Project, Upload
+from alner.server.store.tables import Answer, Item, Project, ProjectUpload, Upload
 
 Page = tuple[dict[str, int], dict[str, Any] | None]
 """Where an item is, in rows from the upload's first; and its imported labels, if it has any."""
@@ -49,10 +49,12 @@ def add_text(
     upload = texts.store(site, name, documents())
     try:
         with site.changing(project_id) as (db, project):
-            held = select(Upload.name, Upload.sentences).join(Holding).where(Holding.project_id == project_id)
+            held = (
+                select(Upload.name, Upload.sentences).join(ProjectUpload).where(ProjectUpload.project_id == project_id)
+            )
             if (name, upload.sentences) in db.execute(held).all():
                 reading.source.warn("the project had a file of this name and size already, and now has {} more.")
-            db.add(Holding(project_id=project_id, first_row=project.rows, upload_id=upload.id))
+            db.add(ProjectUpload(project_id=project_id, first_row=project.rows, upload_id=upload.id))
             labelled = _add_pages(db, project, pages)
             project.rows, project.version = project.rows + upload.sentences, project.version + 1
             managing.note(db, project, by, f"added {upload.sentences:,} sentences")

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from alner.server.projects import items, labels, managing
 from alner.server.store import models, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Event, Holding, Item, Lease, Project, Training, Upload, Worker
+from alner.server.store.tables import Answer, Event, Item, Lease, Project, ProjectUpload, Training, Upload, Worker
 
 WORKER_SILENCE = 30
 """Seconds after which a worker counts as gone."""
@@ -32,7 +32,12 @@ def answered_by(db: Session, project: Project, user: str) -> int:
 def status(db: Session, project: Project) -> dict[str, Any]:
     training, model = db.get_one(Training, project.id), models.latest(db, project.id, "trained")
     worker = db.get(Worker, training.worker) if training.worker else None
-    uploads = select(Upload).join(Holding).where(Holding.project_id == project.id).order_by(Holding.first_row)
+    uploads = (
+        select(Upload)
+        .join(ProjectUpload)
+        .where(ProjectUpload.project_id == project.id)
+        .order_by(ProjectUpload.first_row)
+    )
     events = select(Event).where(Event.project_id == project.id).order_by(Event.id.desc()).limit(100)
     queued = items.current(project).where(Item.state == "open").with_only_columns(func.count())
     return {

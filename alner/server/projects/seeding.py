@@ -8,7 +8,7 @@ from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from alner.corpus import Sentence
-from alner.server.projects import items, reserves, sampling
+from alner.server.projects import holdouts, items, sampling
 from alner.server.projects.sampling import Drawn
 from alner.server.store import texts
 from alner.server.store.site import Site
@@ -19,8 +19,8 @@ _HITS = 3  # sentences for each example
 
 
 def draw(site: Site, project_id: int) -> None:
-    """The reserves, and then a new seed, unless the model has begun to choose."""
-    reserves.replenish(site, project_id)
+    """The holdouts, and then a new seed, unless the model has begun to choose."""
+    holdouts.replenish(site, project_id)
     with site.changing(project_id) as (db, project):
         if project.kind != "active" or db.scalar(items.current(project).where(Item.role == "chosen").limit(1)):
             return

@@ -15,7 +15,7 @@ from alner.server.store import recent, texts
 from alner.server.store.tables import Answer, Item, Project, StoredSpans
 
 _CONTEXT = 400  # characters
-_MOST_JOINED = 10  # sentences
+_MAX_JOINED = 10  # sentences
 
 _ANSWERS = (
     select(Answer)
@@ -127,8 +127,8 @@ def widened(db: Session, project: Project, item: Item, start: int, end: int) -> 
         raise Conflict("A page cannot be joined with another.")
     others = [other for edge in (row, end_row - 1) if (other := items.covering(db, project, edge))]
     row, end_row = min([row, *(other.row for other in others)]), max([end_row, *(other.end_row for other in others)])
-    if end_row - row > _MOST_JOINED:
-        raise AlnerError(f"No more than {_MOST_JOINED} sentences can be joined.")
+    if end_row - row > _MAX_JOINED:
+        raise AlnerError(f"No more than {_MAX_JOINED} sentences can be joined.")
     return row, end_row
 
 

@@ -19,7 +19,7 @@ from alner.server.store.tables import Attempt, Login, User
 
 LOGIN_SECONDS = 14 * 24 * 3600
 _ATTEMPT_SECONDS = 15 * 60
-_MOST_ATTEMPTS = {"both": 5, "name": 25, "address": 50}
+_MAX_ATTEMPTS = {"both": 5, "name": 25, "address": 50}
 
 _hasher = argon2.PasswordHasher()
 _hashing = threading.Semaphore(2)  # each takes 64 MB
@@ -80,7 +80,7 @@ def log_in(site: Site, name: str, password: str, address: str) -> tuple[str, Log
         db.execute(delete(Attempt).where(Attempt.at < time.time() - _ATTEMPT_SECONDS))
         same = {"name": [Attempt.name == name], "address": [Attempt.address == address]}
         for key, conditions in (same | {"both": same["name"] + same["address"]}).items():
-            if (db.scalar(select(func.count(Attempt.id)).where(*conditions)) or 0) >= _MOST_ATTEMPTS[key]:
+            if (db.scalar(select(func.count(Attempt.id)).where(*conditions)) or 0) >= _MAX_ATTEMPTS[key]:
                 raise TooOften("There were too many failed logins. Wait 15 minutes, or have your password reset.")
         db.add(Attempt(name=name, address=address))
         user = db.get(User, name)

@@ -20,7 +20,7 @@ WARNING = "This model was learnt from your texts. Words of them can be recovered
 MODEL_FILE = "model.json"
 
 _PART = 1 << 18  # bytes, so that no transaction keeps an answer waiting
-_MOST_BYTES = 4 << 30
+_MAX_BYTES = 4 << 30
 _WEIGHTS = re.compile(r"model-[0-9a-f]{12}\.safetensors")
 
 
@@ -74,8 +74,8 @@ def unpack(file: IO[bytes], folder: Path) -> dict[str, Any]:
     try:
         with zipfile.ZipFile(file) as archive:
             described = min((name for name in archive.namelist() if name.split("/")[-1] == MODEL_FILE), key=len)
-            if sum(member.file_size for member in archive.infolist()) > _MOST_BYTES:
-                raise AlnerError(f"The model has over {_MOST_BYTES >> 30} GB. Choose a smaller one.")
+            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
+                raise AlnerError(f"The model has over {_MAX_BYTES >> 30} GB. Choose a smaller one.")
             about = json.loads(archive.read(described))
             weights = archive.read(described.removesuffix(MODEL_FILE) + about["arrays"])
     except (zipfile.BadZipFile, ValueError, KeyError, TypeError):

@@ -105,7 +105,7 @@ class Upload(Table):
     at: Mapped[float] = mapped_column(default=time.time)
 
 
-class Holding(Table):
+class ProjectUpload(Table):
     __tablename__ = "holdings"
     project_id: Mapped[int] = _of_project(primary_key=True)
     first_row: Mapped[int] = mapped_column(primary_key=True)

@@ -13,7 +13,7 @@ from alner.arrays import Ints
 from alner.corpus import Document
 from alner.server.errors import NotFound
 from alner.server.store.site import Site
-from alner.server.store.tables import Holding, Project, StoredDocument, Upload
+from alner.server.store.tables import Project, ProjectUpload, StoredDocument, Upload
 
 _BATCH_CHARACTERS = 300_000
 _PAGE = 500  # documents
@@ -21,9 +21,9 @@ _ABANDONED = 24 * 3600
 
 _DOCUMENTS = StoredDocument.__table__
 _HOLDING = (
-    select(Holding.__table__)
-    .where(Holding.project_id == bindparam("project"), Holding.first_row <= bindparam("row"))
-    .order_by(Holding.first_row.desc())
+    select(ProjectUpload.__table__)
+    .where(ProjectUpload.project_id == bindparam("project"), ProjectUpload.first_row <= bindparam("row"))
+    .order_by(ProjectUpload.first_row.desc())
     .limit(1)
     .subquery()
 )
@@ -57,7 +57,7 @@ class Placed(NamedTuple):
 def store(site: Site, name: str, documents: Iterable[tuple[int, Document]]) -> Upload:
     """Each with its number of sentences, in short transactions. No project has them until one holds the upload."""
     with site.writing() as db:
-        unheld = Upload.id.not_in(select(Holding.upload_id)), Upload.at < time.time() - _ABANDONED
+        unheld = Upload.id.not_in(select(ProjectUpload.upload_id)), Upload.at < time.time() - _ABANDONED
         db.execute(delete(Upload).where(*unheld))
         db.add(upload := Upload(name=name, documents=0, sentences=0))
     try:
@@ -91,17 +91,19 @@ def document_row(db: Session, project_id: int, row: int) -> int:
 def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Iterator[Placed]:
     """Those that start in these rows, in order. No transaction stays open between them."""
     with site.reading() as db:
-        holdings = db.scalars(select(Holding).where(Holding.project_id == project_id).order_by(Holding.first_row)).all()
-    for holding in holdings:
-        first, end = rows.start - holding.first_row, rows.stop - holding.first_row
+        placements = db.scalars(
+            select(ProjectUpload).where(ProjectUpload.project_id == project_id).order_by(ProjectUpload.first_row)
+        ).all()
+    for placement in placements:
+        first, end = rows.start - placement.first_row, rows.stop - placement.first_row
         while first < end:
             within = StoredDocument.first >= first, StoredDocument.first < end
-            query = select(_DOCUMENTS).where(StoredDocument.upload_id == holding.upload_id, *within, *conditions)
+            query = select(_DOCUMENTS).where(StoredDocument.upload_id == placement.upload_id, *within, *conditions)
             with site.reading() as db:
                 found = db.execute(query.order_by(StoredDocument.first).limit(_PAGE).execution_options(yield_per=20))
                 page = list(_up_to(_BATCH_CHARACTERS, found))
                 found.close()
-            yield from (_placed(holding.first_row, record) for record in page)
+            yield from (_placed(placement.first_row, record) for record in page)
             first = page[-1].first + 1 if page else end
 
 

@@ -25,7 +25,7 @@ class Caller(NamedTuple):
     login: Login
 
 
-class Visit(NamedTuple):
+class ProjectAccess(NamedTuple):
     site: Site
     user: User
     project: Project
@@ -47,15 +47,15 @@ def _admin(request: Request, bearer: _Bearer) -> Caller:
     return caller
 
 
-def _member(request: Request, bearer: _Bearer, project_id: Number) -> Visit:
+def _member(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAccess:
     with request.app.state.site.reading() as db:
-        return _visit(db, _identified(db, request, bearer), project_id)
+        return _project_access(db, _identified(db, request, bearer), project_id)
 
 
-def _lead(request: Request, bearer: _Bearer, project_id: Number) -> Visit:
+def _lead(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAccess:
     caller = _admin(request, bearer)
     with caller.site.reading() as db:
-        return _visit(db, caller, project_id)
+        return _project_access(db, caller, project_id)
 
 
 def _identified(db: Session, request: Request, bearer: _Bearer) -> Caller:
@@ -67,15 +67,15 @@ def _identified(db: Session, request: Request, bearer: _Bearer) -> Caller:
     return Caller(request.app.state.site, user, login)
 
 
-def _visit(db: Session, caller: Caller, project_id: int) -> Visit:
+def _project_access(db: Session, caller: Caller, project_id: int) -> ProjectAccess:
     """Another's project looks like none."""
     project, is_member = db.execute(_PROJECT, {"id": project_id, "user": caller.user.name}).first() or (None, False)
     if project is None or not (is_member or caller.user.is_admin):
         raise NotFound("There is no such project, or you are not assigned to it.")
-    return Visit(caller.site, caller.user, project)
+    return ProjectAccess(caller.site, caller.user, project)
 
 
 AnyUser = Annotated[Caller, Depends(_caller)]
 Admin = Annotated[Caller, Depends(_admin)]
-AsMember = Annotated[Visit, Depends(_member)]
-AsLead = Annotated[Visit, Depends(_lead)]
+AsMember = Annotated[ProjectAccess, Depends(_member)]
+AsLead = Annotated[ProjectAccess, Depends(_lead)]

@@ -15,8 +15,8 @@ from alner.errors import AlnerError
 from alner.server.processes import Helpers
 from alner.server.projects.settings import explained
 from alner.server.store.site import Site
-from alner.server.web.envelope import Envelope
 from alner.server.web.routes import accounts, annotating, files, pages, projects
+from alner.server.web.security import SecurityMiddleware
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def create_app(site: Site) -> FastAPI:
         app.include_router(module.router, prefix="/api")
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))
-    app.add_middleware(Envelope)
+    app.add_middleware(SecurityMiddleware)
 
     @app.exception_handler(AlnerError)
     async def refused(_: Request, error: AlnerError) -> JSONResponse:

@@ -6,12 +6,12 @@ from alner.analysis import trends
 from alner.loop import Intrinsic, Monitor
 from alner.loop.monitoring.stopping import column
 
-_LEAST_AUDIT = 30  # sentences, below which an estimate says nothing
+_MIN_AUDIT = 30  # sentences, below which an estimate says nothing
 _LATEST = 3  # readings
 
 
 def summary(monitor: Monitor, selects: bool) -> dict[str, Any]:
-    estimate = monitor.estimate if monitor.estimate and monitor.estimate.sentences >= _LEAST_AUDIT else None
+    estimate = monitor.estimate if monitor.estimate and monitor.estimate.sentences >= _MIN_AUDIT else None
     found: dict[str, Any] = {"history": monitor.history, "stage": monitor.stage, "lines": {}}
     for name in ("sa", "vsa"):
         points = [point for point in monitor.history if name in point]

@@ -15,7 +15,7 @@ import filelock
 import sqlalchemy as sa
 
 from alner.errors import AlnerError
-from alner.server.projects import reserves
+from alner.server.projects import holdouts
 from alner.server.projects.progress import WORKER_SILENCE
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, Training, Worker
@@ -50,7 +50,7 @@ def work(site: Site, patience: float = 0) -> None:
     with lock:
         if hasattr(os, "nice"):
             os.nice(5)
-        worker = Rota(site)
+        worker = Scheduler(site)
         threading.Thread(target=worker.keep_beating, daemon=True).start()
         while True:
             try:
@@ -62,7 +62,7 @@ def work(site: Site, patience: float = 0) -> None:
             time.sleep(0 if is_busy else _REST)
 
 
-class Rota:
+class Scheduler:
     def __init__(self, site: Site) -> None:
         self._site, self._name = site, name_of(site)
         self._trainers: dict[int, Trainer] = {}
@@ -114,7 +114,7 @@ class Rota:
         trainer = self._trainers.pop(project.id, None)
         try:
             if trainer is None or trainer.assignment.version != project.version:
-                reserves.replenish(self._site, project.id)  # an import may have been killed before it did
+                holdouts.replenish(self._site, project.id)  # an import may have been killed before it did
                 trainer = Trainer(self._site, project)
             is_busy = trainer.step(project)
         except Outdated:

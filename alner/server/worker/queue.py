@@ -13,7 +13,7 @@ from alner.server.store.tables import Item
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.teaching import Pool, place_of
 
-_MOST_QUEUED = 400
+_MAX_QUEUED = 400
 _SUGGESTED_PAGES = 20
 _WAITING = Item.state == "open", Item.wanted == 0
 
@@ -32,7 +32,7 @@ class Queue:
     def choose(self, batch: int, clock: int) -> None:
         """Enough for three rounds at the present pace. The learner knows the items up to that `clock`."""
         learner, handed_out = self._learner, self._assignment.project.handed_out
-        size, self._handed_out = min(max(2 * batch, 3 * (handed_out - self._handed_out)), _MOST_QUEUED), handed_out
+        size, self._handed_out = min(max(2 * batch, 3 * (handed_out - self._handed_out)), _MAX_QUEUED), handed_out
         learner.update()
         chosen = learner.pool.take(map(learner.ledger.row, learner.choose(size)))
         learner.monitor.note_selected(chosen.take(range(min(batch, len(chosen)))).words, learner.rng)

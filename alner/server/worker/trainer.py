@@ -24,7 +24,7 @@ from alner.server.worker.queue import Queue
 from alner.server.worker.teaching import Pool, Teacher
 from alner.settings import build_learner, compose
 from alner.settings.command_line import literal
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers.base import MODEL_FILE, MODEL_VERSION
 
 PAUSE = 5.0
@@ -32,7 +32,7 @@ PAUSE = 5.0
 OWN_LABELS = 100
 """Sentences from which on a project's own model takes the place of the one that it started from."""
 
-_LEAST_TO_CHOOSE = 10  # labelled sentences
+_MIN_TO_CHOOSE = 10  # labelled sentences
 _SLICE = 4096  # tokens that are encoded between two looks at the projects
 _SAVE_EVERY = 60  # seconds, while answers keep coming
 
@@ -93,7 +93,7 @@ class Trainer:
         """Only its weights: a model from outside must not choose settings."""
         with tempfile.TemporaryDirectory() as folder:
             models.unpack_stored(self.assignment.site, model, Path(folder))
-            state = Bundle.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
+            state = Checkpoint.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
         project, tagset = self.assignment.project, state.values["tagset"]
         tagset["types"] = [project.types[place_of_type(project, name)] for name in tagset["types"]]
         self._learner.tagger.restore(state)
@@ -128,7 +128,7 @@ class Trainer:
             return
         if self.assignment.project.kind == "plain":
             self._queue.suggest_for_pages()
-        elif self._is_borrowed or self._teacher.labels >= min(batch, _LEAST_TO_CHOOSE):
+        elif self._is_borrowed or self._teacher.labels >= min(batch, _MIN_TO_CHOOSE):
             self.assignment.tell("Selecting")
             self._queue.choose(batch, self._teacher.clock)
 

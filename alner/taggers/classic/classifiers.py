@@ -71,11 +71,11 @@ class MaxEnt(TokenClassifier):
     """Multinomial logistic regression."""
 
     name = "maxent"
-    is_modest = True
+    is_calibrated = True
 
     def __init__(self, language: str = "en", *, scheme: str = "BIOES", l2: float = 0.2) -> None:
         super().__init__(language, scheme=scheme)
-        require_at_least("model.l2", l2, 1e-6)
+        require_at_least("l2", l2, 1e-6)
         self.l2 = l2
 
     def settings(self) -> dict[str, Any]:
@@ -95,7 +95,7 @@ class NaiveBayes(TokenClassifier):
 
     def __init__(self, language: str = "en", *, scheme: str = "BIOES", smoothing: float = 0.1) -> None:
         super().__init__(language, scheme=scheme)
-        require_at_least("model.smoothing", smoothing, 1e-6)
+        require_at_least("smoothing", smoothing, 1e-6)
         self.smoothing = smoothing
 
     def settings(self) -> dict[str, Any]:
@@ -115,7 +115,7 @@ class SVM(TokenClassifier):
 
     def __init__(self, language: str = "en", *, scheme: str = "BIOES", l2: float = 4.0) -> None:
         super().__init__(language, scheme=scheme)
-        require_at_least("model.l2", l2, 1e-6)
+        require_at_least("l2", l2, 1e-6)
         self.l2 = l2
 
     @property

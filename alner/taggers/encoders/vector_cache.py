@@ -33,7 +33,7 @@ class VectorCache:
     """
 
     def __init__(self, encoder: Encoder, root: str | Path | None = None, gigabytes: float = 10.0) -> None:
-        require_at_least("model.cache_gb", gigabytes, 0)
+        require_at_least("cache_gb", gigabytes, 0)
         self.encoder, self._most_bytes = encoder, gigabytes * 1e9
         self._root = user_path(root) if root else cache_folder()
         self._sentences: dict[int, tuple[Path, Ints]] = {}

@@ -10,7 +10,7 @@ from alner.arrays import Floats, Ints, row_of_item
 from alner.corpus import Words
 from alner.crf import Chain, Distribution, Independent
 from alner.errors import AlnerError, require_at_least
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers.base import CHUNK, Progress, dropout_mask
 from alner.taggers.encoders.frozen import Encoder
 from alner.taggers.encoders.pretrained import default_encoder
@@ -23,7 +23,7 @@ from alner.taggers.linear.loss import LinearLoss
 from alner.taggers.linear.model import LinearModel, Weights
 
 _DROPOUT = 0.2
-_LEAST_DEVIATION = 1e-3  # some of an encoder's dimensions are constant
+_MIN_DEVIATION = 1e-3  # some of an encoder's dimensions are constant
 
 
 class FeatureCRF(SparseTagger):
@@ -33,7 +33,7 @@ class FeatureCRF(SparseTagger):
     """
 
     name = "feature_crf"
-    is_modest = True
+    is_calibrated = True
     vector_norm = 0.0
 
     def __init__(
@@ -48,10 +48,10 @@ class FeatureCRF(SparseTagger):
         max_iterations: int = 300,
     ) -> None:
         super().__init__(language, scheme=scheme)
-        require_at_least("model.l2", l2, 1e-6)
-        require_at_least("model.miss_margin", miss_margin, 0)
-        require_at_least("model.tolerance", tolerance, 0)
-        require_at_least("model.max_iterations", max_iterations, 1)
+        require_at_least("l2", l2, 1e-6)
+        require_at_least("miss_margin", miss_margin, 0)
+        require_at_least("tolerance", tolerance, 0)
+        require_at_least("max_iterations", max_iterations, 1)
         self.transitions, self.l2, self.miss_margin = transitions, l2, miss_margin
         self.tolerance, self.max_iterations = tolerance, max_iterations
         self._model: LinearModel
@@ -62,7 +62,7 @@ class FeatureCRF(SparseTagger):
         self.prepare(words)
         keys, vectors = self._features.keys(words.vocabulary), self._vectors(words)
         mean, deviation = products.mean_and_deviation(vectors)
-        scale = self.vector_norm / np.sqrt(max(len(mean), 1)) / np.maximum(deviation, _LEAST_DEVIATION)
+        scale = self.vector_norm / np.sqrt(max(len(mean), 1)) / np.maximum(deviation, _MIN_DEVIATION)
         model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean.astype(np.float32), scale.astype(np.float32))
         features = rows_of(keys, model.features)
         loss = LinearLoss(model, words, features, vectors, examples.allowed(tagset), self.l2, self.miss_margin)
@@ -139,7 +139,7 @@ class FrozenTransformerCRF(FeatureCRF):
         **options: Any,
     ) -> None:
         super().__init__(language, **options)
-        require_at_least("model.vector_norm", vector_norm, 1e-6)
+        require_at_least("vector_norm", vector_norm, 1e-6)
         self.vector_norm = vector_norm
         self.encoder = Encoder(encoder or default_encoder(self.language), revision, layers, device)
         self._cache = VectorCache(self.encoder, cache_dir, cache_gb)
@@ -169,7 +169,7 @@ class FrozenTransformerCRF(FeatureCRF):
         encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision, "layers": self.encoder.layers}
         return super().settings() | encoder | {"vector_norm": self.vector_norm}
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         saved = state.values["settings"]
         if (saved.get("revision"), saved.get("layers")) != (self.encoder.revision, self.encoder.layers):
             raise AlnerError(f"The saved model was trained on other vectors. Use the same settings: {saved}.")

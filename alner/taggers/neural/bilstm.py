@@ -57,9 +57,9 @@ class BiLSTMCRF(NeuralTagger):
         super().__init__(language, dropout=dropout, epochs=epochs, min_steps=min_steps, **options)
         self.vectors, self.max_vectors, self.word_dropout = vectors, max_vectors, word_dropout
         self._sizes = _Sizes(word_size, character_size, hidden_size)
-        require_share("model.word_dropout", word_dropout)
+        require_share("word_dropout", word_dropout)
         for name, value in (asdict(self._sizes) | {"max_vectors": max_vectors}).items():
-            require_at_least(f"model.{name}", value, 1)
+            require_at_least(name, value, 1)
 
     def load_resources(self) -> None:
         _ = self._pretrained

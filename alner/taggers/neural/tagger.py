@@ -24,7 +24,7 @@ from alner.taggers.neural.network import Body, Head, Network
 from alner.taggers.neural.training import Training
 
 _SCORING_BATCHES = 4  # training batches in one that is scored: it keeps no activations
-_MOST_REMEMBERED = 1 << 16  # tokens
+_MAX_REMEMBERED = 1 << 16  # tokens
 _LESS_MEMORY = "Lower model.batch_tokens, or set device=cpu."
 
 
@@ -55,10 +55,10 @@ class NeuralTagger(Tagger):
         backend: str | None = None,
     ) -> None:
         super().__init__(language, scheme=scheme)
-        require_share("model.dropout", dropout)
+        require_share("dropout", dropout)
         self.dropout, self.warm_start, self.device = dropout, warm_start, device_named(device)
         if backend:
-            require_choice("model.backend", backend, ("numba", "torch") if self.device.type == "cpu" else BACKENDS[1:])
+            require_choice("backend", backend, ("numba", "torch") if self.device.type == "cpu" else BACKENDS[1:])
         self.backend, self.transitions = backend, transitions
         rates = learning_rate, head_learning_rate
         self.training = Training(
@@ -138,7 +138,7 @@ class NeuralTagger(Tagger):
         memory, keys = self._remembered, words.keys.tolist()
         if memory is None:
             return self._encoded(words)
-        if sum(map(len, memory.values())) > _MOST_REMEMBERED:
+        if sum(map(len, memory.values())) > _MAX_REMEMBERED:
             memory.clear()
         if len(new := words.take(np.flatnonzero([key not in memory for key in keys]))):
             memory.update(zip(new.keys.tolist(), self._encoded(new).split(new.lengths.tolist()), strict=True))

@@ -11,7 +11,7 @@ from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_share
 from alner.taggers.neural.network import Network
 
-_LEAST_BATCHES = 8  # in an epoch, so that `min_steps` on a seed set are small steps
+_MIN_BATCHES = 8  # in an epoch, so that `min_steps` on a seed set are small steps
 _JITTER = 3  # tokens by which lengths are blurred, so that batches differ from epoch to epoch
 
 
@@ -33,15 +33,15 @@ class Training:
 
     def __post_init__(self) -> None:
         for name in ("epochs", "min_steps", "batch_tokens"):
-            require_at_least(f"model.{name}", getattr(self, name), 1)
+            require_at_least(name, getattr(self, name), 1)
         for name in ("learning_rate", "head_learning_rate", "weight_decay", "rehearsal"):
-            require_at_least(f"model.{name}", getattr(self, name), 0)
-        require_at_least("model.max_gradient_norm", self.max_gradient_norm, 1e-6)
-        require_share("model.warmup", self.warmup)
+            require_at_least(name, getattr(self, name), 0)
+        require_at_least("max_gradient_norm", self.max_gradient_norm, 1e-6)
+        require_share("warmup", self.warmup)
 
     def batches(self, lengths: Ints, known: Bools, rng: np.random.Generator) -> list[Ints]:
         """The rows of every step's sentences."""
-        size = min(self.batch_tokens, math.ceil(lengths.sum() / _LEAST_BATCHES))
+        size = min(self.batch_tokens, math.ceil(lengths.sum() / _MIN_BATCHES))
         epochs = math.ceil(max(self.epochs, self.min_steps / len(by_length(lengths, size))))
         pace, phase = np.where(known, min(self.rehearsal, 1), 1), rng.random(len(lengths))
         batches: list[Ints] = []

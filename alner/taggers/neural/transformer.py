@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from alner.arrays import Ints
 from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_choice
-from alner.storage import Bundle
+from alner.storage import Checkpoint
 from alner.taggers.encoders.pretrained import Pretrained, default_encoder
 from alner.taggers.encoders.subwords import Subwords, pooled
 from alner.taggers.neural.network import Body
@@ -40,8 +40,8 @@ class TransformerCRF(NeuralTagger):
         **options: Any,
     ) -> None:
         super().__init__(language, dropout=dropout, epochs=epochs, min_steps=min_steps, **options)
-        require_at_least("model.frozen_layers", frozen_layers, 0)
-        require_choice("model.precision", precision, ("auto", "float32", "bfloat16"))
+        require_at_least("frozen_layers", frozen_layers, 0)
+        require_choice("precision", precision, ("auto", "float32", "bfloat16"))
         self.encoder = Pretrained(encoder or default_encoder(self.language), revision)
         self.frozen_layers, self.precision = frozen_layers, precision
 
@@ -52,7 +52,7 @@ class TransformerCRF(NeuralTagger):
         encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision}
         return super().settings() | encoder | {"frozen_layers": self.frozen_layers, "precision": self.precision}
 
-    def restore(self, state: Bundle) -> None:
+    def restore(self, state: Checkpoint) -> None:
         saved = state.values["settings"]
         if (saved.get("revision"), saved.get("frozen_layers")) != (self.encoder.revision, self.frozen_layers):
             raise AlnerError(f"The saved model was trained from another encoder. Use the same settings: {saved}.")

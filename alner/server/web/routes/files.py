@@ -24,13 +24,13 @@ from alner.server.projects.settings import Name, Strict
 from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.web import uploads
-from alner.server.web.access import Admin, AsLead, AsMember, Visit
+from alner.server.web.access import Admin, AsLead, AsMember, ProjectAccess
 from alner.server.web.routes.projects import described
 from alner.server.worker import predicting
 
 router = APIRouter(tags=["files"])
 
-MOST_FILES = 5000
+MAX_FILES = 5000
 MultiPartParser.spool_max_size = 16_384  # bytes of each file that stay in memory
 
 _ENDINGS = {
@@ -65,24 +65,24 @@ class Texts(Strict):
 
 
 @router.post("/projects/{project_id}/uploads", openapi_extra=_TAKES_FILES)
-async def add_text(visit: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
+async def add_text(access: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
     """Up to 5,000 files, in any format that alner reads. If one is bad, nothing is added."""
-    options = ReadOptions(language=visit.project.language, **given.model_dump(exclude={"labels"}))
+    options = ReadOptions(language=access.project.language, **given.model_dump(exclude={"labels"}))
 
     def add(files: list[tuple[str, IO[bytes]]]) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory(dir=visit.site.scratch) as folder:
-            about = visit.project.id, visit.user.name, uploads.Uploaded(Path(folder), files), options, given.labels
-            return request.app.state.helpers.run(uploads.add_text, visit.site, *about)
+        with tempfile.TemporaryDirectory(dir=access.site.scratch) as folder:
+            about = access.project.id, access.user.name, uploads.Uploaded(Path(folder), files), options, given.labels
+            return request.app.state.helpers.run(uploads.add_text, access.site, *about)
 
     async with _files(request) as files:
         return await run_in_threadpool(add, files)
 
 
 @router.post("/projects/{project_id}/start-model", status_code=204, openapi_extra=_TAKES_FILES)
-async def start_from_model(visit: AsLead, request: Request) -> None:
+async def start_from_model(access: AsLead, request: Request) -> None:
     """The zip of a model's folder."""
     async with _files(request) as files:
-        await run_in_threadpool(managing.start_from, visit.site, visit.project.id, visit.user.name, files[0][1])
+        await run_in_threadpool(managing.start_from, access.site, access.project.id, access.user.name, files[0][1])
 
 
 @router.post("/backups", status_code=201, openapi_extra=_TAKES_FILES)
@@ -107,44 +107,44 @@ async def restore(caller: Admin, request: Request, name: Annotated[Name | None, 
 
 @router.get("/projects/{project_id}/export")
 def export(
-    visit: AsLead,
+    access: AsLead,
     request: Request,
     format: Literal[*_ENDINGS] = "jsonl",  # type: ignore[valid-type]
     scheme: Literal["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"] = "IOB2",
 ) -> FileResponse:
     """The finished annotations. The header `X-Warnings` lists, as JSON, what the format cannot hold."""
-    return _download(visit, request, _export, _ENDINGS[format] or ".zip", format, scheme)
+    return _download(access, request, _export, _ENDINGS[format] or ".zip", format, scheme)
 
 
 @router.get("/projects/{project_id}/history")
-def export_history(visit: AsLead, request: Request) -> FileResponse:
+def export_history(access: AsLead, request: Request) -> FileResponse:
     """Every answer that was ever given, as CSV."""
-    return _download(visit, request, exporting.export_history, "-history.csv")
+    return _download(access, request, exporting.export_history, "-history.csv")
 
 
 @router.get("/projects/{project_id}/backup")
-def back_up(visit: AsLead, request: Request) -> FileResponse:
-    return _download(visit, request, backup.back_up, "-backup.zip")
+def back_up(access: AsLead, request: Request) -> FileResponse:
+    return _download(access, request, backup.back_up, "-backup.zip")
 
 
 @router.get("/projects/{project_id}/model")
-def download_model(visit: AsLead) -> StreamingResponse:
+def download_model(access: AsLead) -> StreamingResponse:
     """A zip. Words of the texts can be recovered from it."""
-    model = exporting.model_to_export(visit.site, visit.project.id, visit.user.name)
-    headers = _headers(visit.project.name + "-model.zip", [models.WARNING])
-    return StreamingResponse(models.content(visit.site, model), media_type="application/zip", headers=headers)
+    model = exporting.model_to_export(access.site, access.project.id, access.user.name)
+    headers = _headers(access.project.name + "-model.zip", [models.WARNING])
+    return StreamingResponse(models.content(access.site, model), media_type="application/zip", headers=headers)
 
 
 @router.post("/projects/{project_id}/predict")
-def predict(visit: AsMember, request: Request, given: Texts) -> dict[str, Any]:
+def predict(access: AsMember, request: Request, given: Texts) -> dict[str, Any]:
     """The spans of each text, with their probabilities, by the latest model."""
-    return {"spans": request.app.state.predictor.run(predicting.predict, visit.site, visit.project.id, given.texts)}
+    return {"spans": request.app.state.predictor.run(predicting.predict, access.site, access.project.id, given.texts)}
 
 
 @asynccontextmanager
 async def _files(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]]]:
     """They are read only now, when the caller is known."""
-    async with request.form(max_files=MOST_FILES, max_fields=10) as form:
+    async with request.form(max_files=MAX_FILES, max_fields=10) as form:
         if not (
             files := [(f.filename or "upload", f.file) for _, f in form.multi_items() if isinstance(f, UploadFile)]
         ):
@@ -152,15 +152,19 @@ async def _files(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]]]
         yield files  # type: ignore[misc]
 
 
-def _download(visit: Visit, request: Request, write: Callable[..., Any], ending: str, *options: str) -> FileResponse:
-    folder = tempfile.TemporaryDirectory(dir=visit.site.scratch)
+def _download(
+    access: ProjectAccess, request: Request, write: Callable[..., Any], ending: str, *options: str
+) -> FileResponse:
+    folder = tempfile.TemporaryDirectory(dir=access.site.scratch)
     try:
         path = Path(folder.name) / f"export{ending}"
-        warnings = request.app.state.helpers.run(write, visit.site, visit.project.id, visit.user.name, path, *options)
+        warnings = request.app.state.helpers.run(
+            write, access.site, access.project.id, access.user.name, path, *options
+        )
     except BaseException:
         folder.cleanup()
         raise
-    headers = _headers(visit.project.name + ending, warnings or [])
+    headers = _headers(access.project.name + ending, warnings or [])
     return FileResponse(
         path, media_type="application/octet-stream", headers=headers, background=BackgroundTask(folder.cleanup)
     )

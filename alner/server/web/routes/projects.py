@@ -48,54 +48,54 @@ def create_project(caller: Admin, given: managing.NewProject) -> dict[str, Any]:
 
 
 @router.get("/{project_id}")
-def get_project(visit: AsMember) -> dict[str, Any]:
-    return described(visit.site, visit.project.id, visit.user.name)
+def get_project(access: AsMember) -> dict[str, Any]:
+    return described(access.site, access.project.id, access.user.name)
 
 
 @router.patch("/{project_id}", status_code=204)
-def change_project(visit: AsLead, given: ProjectChange) -> None:
-    managing.change(visit.site, visit.project.id, visit.user.name, given.name, given.settings)
+def change_project(access: AsLead, given: ProjectChange) -> None:
+    managing.change(access.site, access.project.id, access.user.name, given.name, given.settings)
 
 
 @router.put("/{project_id}/members", status_code=204)
-def assign(visit: AsLead, given: Members) -> None:
-    managing.assign(visit.site, visit.project.id, visit.user.name, given.names)
+def assign(access: AsLead, given: Members) -> None:
+    managing.assign(access.site, access.project.id, access.user.name, given.names)
 
 
 @router.post("/{project_id}/types", status_code=204)
-def change_types(visit: AsLead, given: TypeChange) -> None:
-    managing.change_types(visit.site, visit.project.id, visit.user.name, given.name, given.former)
+def change_types(access: AsLead, given: TypeChange) -> None:
+    managing.change_types(access.site, access.project.id, access.user.name, given.name, given.former)
 
 
 @router.get("/{project_id}/status")
-def get_status(visit: AsLead) -> dict[str, Any]:
+def get_status(access: AsLead) -> dict[str, Any]:
     """Progress, people, comments, the worker, and the monitor's curves, estimate and advice."""
-    with visit.site.reading() as db:
-        return progress.status(db, visit.project)
+    with access.site.reading() as db:
+        return progress.status(db, access.project)
 
 
 @router.get("/{project_id}/agreement")
-def get_agreement(visit: AsLead) -> dict[str, Any]:
-    return agreement.agreement(visit.site, visit.project)
+def get_agreement(access: AsLead) -> dict[str, Any]:
+    return agreement.agreement(access.site, access.project)
 
 
 @router.post("/{project_id}/copy", status_code=201)
-def copy_project(visit: AsLead, given: Copy) -> dict[str, Any]:
+def copy_project(access: AsLead, given: Copy) -> dict[str, Any]:
     return described(
-        visit.site, backup.copy(visit.site, visit.project.id, visit.user.name, given.name).id, visit.user.name
+        access.site, backup.copy(access.site, access.project.id, access.user.name, given.name).id, access.user.name
     )
 
 
 @router.post("/{project_id}/reset", status_code=204)
-def reset_project(visit: AsLead) -> None:
+def reset_project(access: AsLead) -> None:
     """People's answers become history."""
-    history.reset(visit.site, visit.project.id, visit.user.name)
+    history.reset(access.site, access.project.id, access.user.name)
 
 
 @router.delete("/{project_id}", status_code=204)
-def delete_project(visit: AsLead) -> None:
+def delete_project(access: AsLead) -> None:
     """It is kept, out of reach."""
-    managing.set_deleted(visit.site, visit.project.id, visit.user.name, True)
+    managing.set_deleted(access.site, access.project.id, access.user.name, True)
 
 
 @router.post("/{project_id}/undelete", status_code=204)

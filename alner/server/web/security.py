@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_BODY, MOST_UPLOAD = 2 << 20, 2 << 30  # bytes
+MAX_BODY, MAX_UPLOAD = 2 << 20, 2 << 30  # bytes
 
 _UPLOADS = re.compile(r"/api/(?:backups|projects/\d+/(?:uploads|start-model))")
 _HEADERS = {
@@ -17,7 +17,7 @@ _HEADERS = {
 }
 
 
-class Envelope:
+class SecurityMiddleware:
     """Limits a request's size, refuses other sites' requests, and keeps browsers from storing or running text."""
 
     def __init__(self, app: ASGIApp) -> None:
@@ -27,7 +27,7 @@ class Envelope:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers, is_upload = Headers(scope=scope), bool(_UPLOADS.fullmatch(scope["path"]))
-        left = MOST_UPLOAD if is_upload else MOST_BODY
+        left = MAX_UPLOAD if is_upload else MAX_BODY
         too_large = "An upload has 2 GB at most. Use `alner project`." if is_upload else "A request has 2 MB at most."
 
         async def limited() -> Message:

@@ -14,7 +14,7 @@ from alner.corpus.words import Words, hashes
 _RECENT = 64  # documents that stay loaded when nothing else holds them
 
 
-class Shelf(Sequence[Document]):
+class DocumentStore(Sequence[Document]):
     firsts: Ints
     """[documents + 1] The first sentence of each, then S."""
 
@@ -47,7 +47,7 @@ class Shelf(Sequence[Document]):
         )
 
 
-class Listed(Shelf):
+class InMemoryStore(DocumentStore):
     """In memory."""
 
     def __init__(self, documents: Iterable[Document]) -> None:
@@ -61,7 +61,7 @@ class Listed(Shelf):
         return iter(self._documents)
 
 
-class Lazy(Shelf, ABC):
+class LazyStore(DocumentStore, ABC):
     """Makes a document when it is asked for. It is the same object for as long as anything holds it."""
 
     def __init__(self, firsts: Ints) -> None:
@@ -81,23 +81,23 @@ class Lazy(Shelf, ABC):
         return document
 
 
-class Relabelled(Lazy):
-    """Another shelf's documents after a change that leaves their ids, text and tokens alone."""
+class RelabelledStore(LazyStore):
+    """Another store's documents after a change that leaves their ids, text and tokens alone."""
 
-    def __init__(self, shelf: Shelf, change: Callable[[Document], Document]) -> None:
-        super().__init__(shelf.firsts)
-        self._shelf, self._change = shelf, change
+    def __init__(self, store: DocumentStore, change: Callable[[Document], Document]) -> None:
+        super().__init__(store.firsts)
+        self._store, self._change = store, change
 
     @cached_property
     def words(self) -> Words:
-        return self._shelf.words
+        return self._store.words
 
     @cached_property
     def id_keys(self) -> Ints:
-        return self._shelf.id_keys
+        return self._store.id_keys
 
     def _load(self, number: int) -> Document:
-        return self._change(self._shelf[number])
+        return self._change(self._store[number])
 
 
 def batches(documents: Iterable[Document], tokens: int) -> Iterator[list[Document]]:

@@ -17,10 +17,10 @@ from alner.arrays import Ints
 from alner.server.projects import items, sampling
 from alner.server.store import texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Holding, Item, Project, Role
+from alner.server.store.tables import Answer, Item, Project, ProjectUpload, Role
 
-_VALIDATION, _LEAST_VALIDATION = 1000, 20  # sentences
-_MOST_RESERVED = 0.1  # of the sentences without labels, for each of the two
+_VALIDATION, _MIN_VALIDATION = 1000, 20  # sentences
+_MAX_RESERVED = 0.1  # of the sentences without labels, for each of the two
 
 _IS_IMPORTED = (
     select(Answer.number).where(Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == "")
@@ -33,18 +33,18 @@ def replenish(site: Site, project_id: int) -> None:
         project = db.get_one(Project, project_id)
         if project.kind != "active" or not project.rows:
             return
-        own = Holding.project_id == project_id, Holding.first_row < project.rows
-        firsts = db.scalars(select(Holding.first_row).where(*own).order_by(Holding.first_row)).all()
+        own = ProjectUpload.project_id == project_id, ProjectUpload.first_row < project.rows
+        firsts = db.scalars(select(ProjectUpload.first_row).where(*own).order_by(ProjectUpload.first_row)).all()
         imported = db.execute(
             items.current(project).where(_IS_IMPORTED).with_only_columns(Item.row, Item.end_row, Item.role)
         ).all()
     labelled = [row for item in imported for row in range(item.row, item.end_row)]
     raw = np.setdiff1d(texts.live_rows(site, project), labelled, assume_unique=True)
     uploads = {range(*ends): raw[slice(*raw.searchsorted(ends))] for ends in pairwise([*firsts, project.rows])}
-    most = int(_MOST_RESERVED * len(raw))
+    most = int(_MAX_RESERVED * len(raw))
     audit = project.settings["audit_size"] - sum(item.role == "audit" for item in imported)
-    _Reserve(site, project, "audit").balance(uploads, min(max(audit, 0), most))
-    _Reserve(site, project, "validation").balance(uploads, min(_VALIDATION, most) * (most >= _LEAST_VALIDATION))
+    _Holdout(site, project, "audit").balance(uploads, min(max(audit, 0), most))
+    _Holdout(site, project, "validation").balance(uploads, min(_VALIDATION, most) * (most >= _MIN_VALIDATION))
 
 
 def shares(counts: list[int], size: int) -> list[int]:
@@ -62,7 +62,7 @@ def shares(counts: list[int], size: int) -> list[int]:
     return [seats[place] for place in range(len(counts))]
 
 
-class _Reserve:
+class _Holdout:
     """Its sentences are asked in the order of their ranks, which are random."""
 
     def __init__(self, site: Site, project: Project, role: Role) -> None:

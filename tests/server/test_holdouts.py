@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import select
 
-from alner.server.projects import history, reserves, seeding
+from alner.server.projects import history, holdouts, seeding
 from alner.server.store.tables import Item
 from tests.server.conftest import sqlite_only
 
@@ -27,7 +27,7 @@ def test_later_text_gets_its_share_and_no_answer_is_lost(project, site):
     assert Counter(row < 200 for row in rows(site, "validation")) == {True: 20, False: 60}
     assert Counter(record.get("audit", False) for record in lead.exported()) == {True: 2, False: 31}
     before = rows(site, "audit"), rows(site, "validation")
-    reserves.replenish(site, lead.project_id)
+    holdouts.replenish(site, lead.project_id)
     assert (rows(site, "audit"), rows(site, "validation")) == before
 
 
@@ -68,7 +68,7 @@ def test_the_worker_draws_what_a_killed_import_did_not(project, site, work, monk
 def test_purged_text_has_no_share(project, site):
     lead, *_ = project([{"id": "wrong", "text": " ".join(texts("Wrong", 900))}, *texts("Right", 200)], audit_size=30)
     history.purge(site, lead.project_id, "lead", "wrong")
-    reserves.replenish(site, lead.project_id)
+    holdouts.replenish(site, lead.project_id)
     assert [(len(own), min(own) >= 900) for own in (rows(site, "audit"), rows(site, "validation"))] == [(20, True)] * 2
 
 
@@ -78,13 +78,13 @@ def test_a_smaller_size_ends_the_audit_as_it_stands(project, site):
     a.answer_from(dict.fromkeys(texts("Old", 100), ()), 33)
     lead.send("PATCH", "", {"settings": {"audit_size": 2}}, status=204)
     lead.upload(texts("New", 100))
-    reserves.replenish(site, lead.project_id)
+    holdouts.replenish(site, lead.project_id)
     assert len(rows(site, "audit")) == lead.get("/status")["labelled"]["audited"] == 8
 
 
 @given(st.lists(st.integers(0, 300), min_size=2, max_size=8), st.integers(0, 50))
 @settings(derandomize=True, deadline=None)
 def test_a_further_upload_only_takes_from_the_others(counts, size):
-    before, after = reserves.shares(counts[:-1], size), reserves.shares(counts, size)
+    before, after = holdouts.shares(counts[:-1], size), holdouts.shares(counts, size)
     assert sum(after) == min(size, sum(counts))
     assert all(now <= then <= count for now, then, count in zip(after, before, counts, strict=False))

@@ -24,7 +24,7 @@ class Suspect(NamedTuple):
     predicted: str
 
 
-class Suspects:
+class LabelErrors:
     """The `most` worst of all that it is shown: one a sentence at most, where the model would tag otherwise."""
 
     def __init__(self, tagger: Tagger, most: int) -> None:
