@@ -17,7 +17,9 @@ DEV_CORPORA = ("ncbi_disease", "wikigold", "wnut17")
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--corpora", type=Path, default=Path("../shared/corpora"), help="see docs/benchmarks.md")
+    parser.add_argument(
+        "--corpora", type=Path, default=Path("../shared/corpora"), help="see docs/background/benchmarks.md"
+    )
     return parser
 
 

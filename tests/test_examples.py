@@ -45,7 +45,7 @@ def test_the_readme(tiny_encoder, monkeypatch):
 
 def test_the_crf_page():
     names = {}
-    exec(python_in("docs/crf.md"), names)
+    exec(python_in("docs/reference/crf.md"), names)
     assert names["emissions"].grad.isfinite().all()
 
 

@@ -52,7 +52,7 @@ def test_other_processes_give_the_same_runs_with_a_strategy_from_another_package
     assert jobs("there") == jobs("here") != []
 
 
-ACQUISITION = (Path(__file__).parents[2] / "docs" / "acquisition.md").read_text()
+ACQUISITION = (Path(__file__).parents[2] / "docs" / "reference" / "acquisition.md").read_text()
 
 
 def test_the_slurm_sample_composes(alner):
