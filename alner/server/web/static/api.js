@@ -7,7 +7,12 @@ async function request(method, path, body, seconds) {
   const isForm = body instanceof FormData;
   const headers = { "X-CSRF-Token": me.csrf ?? "", ...(body && !isForm && { "Content-Type": "application/json" }) };
   const signal = seconds && AbortSignal.timeout(1000 * seconds);
-  const response = await fetch(`/api${path}`, { method, headers, signal, body: isForm ? body : JSON.stringify(body) }).catch(() => {
+  const response = await fetch(`/api${path}`, {
+    method,
+    headers,
+    signal,
+    body: isForm ? body : JSON.stringify(body),
+  }).catch(() => {
     throw Object.assign(new Error("The server cannot be reached."), { status: 0 });
   });
   if (response.ok) return response;

@@ -6,7 +6,9 @@ const COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d6c91e", "#d55e00
 /** h("a.button", {href, onclick}, "text", child, [children]). The attributes may be left out. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
-  const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element = SVG.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   element.classList.add(...classes);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
@@ -59,26 +61,46 @@ export const field = (label, control, hint) => h("label.field", h("span", label)
 export const tick = (label, attributes, hint) =>
   h("label.tick", h("input", { type: "checkbox", ...attributes }), h("span", label, hint && h("small", hint)));
 export const choice = (name, options, chosen) =>
-  h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    { name },
+    Object.entries(options).map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 
 export function table(headings, rows, empty = "Nothing yet.") {
   if (!rows.length) return h("p.faint", empty);
   const cell = (tag) => (content, column) => h(headings[column].startsWith("#") ? `${tag}.number` : tag, content);
   const head = h("tr", headings.map((text) => text.replace("#", "")).map(cell("th")));
-  return h("div.scrolls", h("table", h("thead", head), h("tbody", rows.map((row) => h("tr", row.map(cell("td")))))));
+  return h(
+    "div.scrolls",
+    h(
+      "table",
+      h("thead", head),
+      h(
+        "tbody",
+        rows.map((row) => h("tr", row.map(cell("td")))),
+      ),
+    ),
+  );
 }
 
 export function dialog(title, ...children) {
   const close = h("button.quiet", { onclick: () => element.close(), "aria-label": "Close" }, "×");
-  const element = h("dialog", { onclose: () => element.remove() }, h("div.row", h("h2.grows", h("bdi", title)), close), children);
+  const element = h(
+    "dialog",
+    { onclose: () => element.remove() },
+    h("div.row", h("h2.grows", h("bdi", title)), close),
+    children,
+  );
   document.body.append(element);
   element.showModal();
   return element;
 }
 
 export const colour = (types, label) => COLOURS[Math.max(types.indexOf(label), 0) % COLOURS.length];
-export const mark = (types, label, ...children) => h("mark", { "data-label": label, "--colour": colour(types, label) }, children);
+export const mark = (types, label, ...children) =>
+  h("mark", { "data-label": label, "--colour": colour(types, label) }, children);
 
 /** Of spans that overlap, the longest. */
 export function outermost(spans) {
@@ -103,5 +125,10 @@ export function marked(text, spans, types) {
 
 export const count = (number) => Math.round(number).toLocaleString("en");
 export const score = (number) => (number == null ? "–" : number.toFixed(2));
-export const when = (seconds) => new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-export const listed = (text) => text.split(/[,\n，]/).map((part) => part.trim()).filter(Boolean);
+export const when = (seconds) =>
+  new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+export const listed = (text) =>
+  text
+    .split(/[,\n，]/)
+    .map((part) => part.trim())
+    .filter(Boolean);

@@ -2,7 +2,10 @@ import { get, me, post, upload } from "./api.js";
 import { card, choice, count, field, fill, form, h, listed, table } from "./dom.js";
 import { TAGGERS } from "./project/settings.js";
 
-export const KINDS = { active: "Active learning: the model chooses sentences", plain: "Plain: every document is annotated" };
+export const KINDS = {
+  active: "Active learning: the model chooses sentences",
+  plain: "Plain: every document is annotated",
+};
 export const workLink = (project) => `/projects/${project.id}/${project.kind === "plain" ? "documents" : "annotate"}`;
 
 export async function show(main) {
@@ -15,14 +18,24 @@ export async function show(main) {
     count(project.answered),
     h("a.button", { href: workLink(project) }, "Annotate"),
   ];
-  const bringBack = (project) => h("button", { onclick: () => post(`/projects/${project.id}/undelete`).then(() => show(main)) }, "Bring back");
-  const none = me.is_admin ? "There is no project yet. Make one below." : "You have not been assigned to a project yet.";
+  const bringBack = (project) =>
+    h("button", { onclick: () => post(`/projects/${project.id}/undelete`).then(() => show(main)) }, "Bring back");
+  const none = me.is_admin
+    ? "There is no project yet. Make one below."
+    : "You have not been assigned to a project yet.";
   fill(
     main,
     h("h1", "Projects"),
     card(null, table(["Name", "Kind", "#Sentences", "#Your items", "#"], live.map(row), none)),
     me.is_admin && h("div.columns", newProject(), restoring()),
-    deleted.length > 0 && card("Deleted", table(["Name", "#"], deleted.map((project) => [project.name, bringBack(project)]))),
+    deleted.length > 0 &&
+      card(
+        "Deleted",
+        table(
+          ["Name", "#"],
+          deleted.map((project) => [project.name, bringBack(project)]),
+        ),
+      ),
   );
 }
 
@@ -36,10 +49,18 @@ function newProject() {
     form(
       submit,
       field("Name", h("input", { name: "name", required: true, maxlength: 100, dir: "auto" })),
-      field("Types", h("input", { name: "types", placeholder: "Person, Place", dir: "auto" }), "Separated by commas. You can add more later."),
+      field(
+        "Types",
+        h("input", { name: "types", placeholder: "Person, Place", dir: "auto" }),
+        "Separated by commas. You can add more later.",
+      ),
       field("Kind", choice("kind", KINDS)),
       field("Tagger", choice("tagger", TAGGERS)),
-      field("Language", h("input", { name: "language", value: "en", required: true }), "A code such as en, de, ar or zh"),
+      field(
+        "Language",
+        h("input", { name: "language", value: "en", required: true }),
+        "A code such as en, de, ar or zh",
+      ),
       h("button.primary", "Make the project"),
     ),
   );

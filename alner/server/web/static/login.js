@@ -19,7 +19,11 @@ export function show(main) {
       form(
         submit,
         field("Name", h("input", { name: "name", required: true, autofocus: true, autocomplete: "username" })),
-        field("Password", h("input", { name: "password", type: "password", required: true, ...password }), isSetup && "8 characters or more"),
+        field(
+          "Password",
+          h("input", { name: "password", type: "password", required: true, ...password }),
+          isSetup && "8 characters or more",
+        ),
         h("button.primary", isSetup ? "Make the account" : "Log in"),
       ),
     ),

@@ -20,8 +20,14 @@ function changePassword() {
     "Change your password",
     form(
       submit,
-      field("Old password", h("input", { name: "old", type: "password", required: true, autocomplete: "current-password" })),
-      field("New password", h("input", { name: "new", type: "password", required: true, minlength: 8, autocomplete: "new-password" })),
+      field(
+        "Old password",
+        h("input", { name: "old", type: "password", required: true, autocomplete: "current-password" }),
+      ),
+      field(
+        "New password",
+        h("input", { name: "new", type: "password", required: true, minlength: 8, autocomplete: "new-password" }),
+      ),
       h("button.primary", "Change"),
     ),
   );

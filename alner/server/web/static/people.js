@@ -1,13 +1,20 @@
 import { api, get, post } from "./api.js";
 import { card, dialog, field, fill, form, h, notice, table, tick } from "./dom.js";
 
-const newPassword = () => field("Password", h("input", { name: "password", type: "password", required: true, minlength: 8, autocomplete: "new-password" }), "8 characters or more");
+const newPassword = () =>
+  field(
+    "Password",
+    h("input", { name: "password", type: "password", required: true, minlength: 8, autocomplete: "new-password" }),
+    "8 characters or more",
+  );
 
 export async function show(main) {
-  const change = (user, values) => api("PATCH", `/users/${encodeURIComponent(user.name)}`, values).finally(() => show(main));
+  const change = (user, values) =>
+    api("PATCH", `/users/${encodeURIComponent(user.name)}`, values).finally(() => show(main));
 
   function setPassword(user) {
-    const submit = (values) => change(user, values).then(() => (opened.close(), notice(`${user.name} has a new password.`)));
+    const submit = (values) =>
+      change(user, values).then(() => (opened.close(), notice(`${user.name} has a new password.`)));
     const opened = dialog(`A new password for ${user.name}`, form(submit, newPassword(), h("button.primary", "Set")));
   }
 
@@ -28,7 +35,11 @@ export async function show(main) {
         add,
         field("Name", h("input", { name: "name", required: true, autocomplete: "off" })),
         newPassword(),
-        tick("Administrator", { name: "is_admin" }, "Manages people and all projects. Others annotate in the projects that they are assigned to."),
+        tick(
+          "Administrator",
+          { name: "is_admin" },
+          "Manages people and all projects. Others annotate in the projects that they are assigned to.",
+        ),
         h("button.primary", "Add"),
       ),
     ),

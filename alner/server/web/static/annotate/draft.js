@@ -21,7 +21,10 @@ export class Draft {
     /** What a selection snaps to: words, or the characters of one that was split. */
     this.units = item.tokens.map(([start, end]) => ({ start, end }));
     for (const span of [...this.spans, ...item.suggested]) this.cut([span.start, span.end]);
-    this.anchor = this.focus = Math.max(this.units.findIndex((unit) => this.isAsked(unit)), 0);
+    this.anchor = this.focus = Math.max(
+      this.units.findIndex((unit) => this.isAsked(unit)),
+      0,
+    );
   }
 
   get isChanged() {
@@ -58,10 +61,14 @@ export class Draft {
   /** To the next or the last span or doubtful stretch. */
   jump(step) {
     const stretches = (this.item.asked ?? []).map(([start, end]) => ({ start, end }));
-    const stops = outermost([...this.spans, ...stretches.filter((own) => !this.spans.some((span) => overlaps(span, own)))]);
+    const stops = outermost([
+      ...this.spans,
+      ...stretches.filter((own) => !this.spans.some((span) => overlaps(span, own))),
+    ]);
     const { start, end } = this.selection;
     const isAhead = (stop) => stop.start > start || (stop.start === start && stop.end > end);
-    const stop = step > 0 ? stops.find(isAhead) ?? stops[0] : stops.findLast((stop) => stop.start < start) ?? stops.at(-1);
+    const stop =
+      step > 0 ? (stops.find(isAhead) ?? stops[0]) : (stops.findLast((stop) => stop.start < start) ?? stops.at(-1));
     if (stop) this.selectRange(stop);
   }
 
@@ -81,20 +88,29 @@ export class Draft {
   splitWord() {
     const { start } = this.units[this.focus];
     let at = start;
-    this.cut(Array.from(graphemes.segment(this.textOf(this.units[this.focus])), ({ segment }) => (at += Array.from(segment).length)));
+    this.cut(
+      Array.from(
+        graphemes.segment(this.textOf(this.units[this.focus])),
+        ({ segment }) => (at += Array.from(segment).length),
+      ),
+    );
     this.select(this.units.findIndex((unit) => unit.start === start));
   }
 
   /** Start a sentence at the selection's word, or stop doing so. */
   toggleBreak() {
     const [at] = this.item.tokens.findLast(([start]) => start <= this.selection.start);
-    if (at > 0) this.change({ breaks: this.breaks.includes(at) ? this.breaks.filter((own) => own !== at) : [...this.breaks, at] });
+    if (at > 0)
+      this.change({
+        breaks: this.breaks.includes(at) ? this.breaks.filter((own) => own !== at) : [...this.breaks, at],
+      });
   }
 
   /** Take away the break after or before the cursor. Says whether there was one. */
   joinWithin(step) {
     const sorted = this.breaks.toSorted((a, b) => a - b);
-    const at = step > 0 ? sorted.find((at) => at > this.selection.start) : sorted.findLast((at) => at <= this.selection.start);
+    const at =
+      step > 0 ? sorted.find((at) => at > this.selection.start) : sorted.findLast((at) => at <= this.selection.start);
     if (at !== undefined) this.change({ breaks: this.breaks.filter((own) => own !== at) });
     return at !== undefined;
   }
@@ -110,7 +126,13 @@ export class Draft {
     other.breaks = [...this.breaks.map((at) => at + shift), ...outside.filter((at) => at !== seam)];
     for (const span of other.spans) other.cut([span.start, span.end]);
     other.selectRange({ start: this.selection.start + shift, end: this.selection.end + shift });
-    return Object.assign(other, { past: [this], hidden: [], seconds: this.seconds, comment: this.comment, sawSuggestions: this.sawSuggestions });
+    return Object.assign(other, {
+      past: [this],
+      hidden: [],
+      seconds: this.seconds,
+      comment: this.comment,
+      sawSuggestions: this.sawSuggestions,
+    });
   }
 
   /** Those that the person has not touched come and go. */
@@ -118,7 +140,11 @@ export class Draft {
     if (this.item.spans !== null || this.item.asked !== null) return;
     const [own, untouched] = [false, true].map((is) => this.spans.filter((span) => this.isSuggested(span) === is));
     const free = this.hidden.filter((span) => !own.some((other) => overlaps(other, span)));
-    this.change(shows ? { spans: [...own, ...untouched, ...free], hidden: [] } : { spans: own, hidden: [...this.hidden, ...untouched] });
+    this.change(
+      shows
+        ? { spans: [...own, ...untouched, ...free], hidden: [] }
+        : { spans: own, hidden: [...this.hidden, ...untouched] },
+    );
     this.sawSuggestions ||= shows && this.item.suggested.length > 0;
   }
 
@@ -132,7 +158,17 @@ export class Draft {
     const { start, end, types } = this.item;
     const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
     const labels = status === "skip" ? {} : { spans: this.spans, breaks: this.breaks };
-    return { key, status, start, end, types, ...labels, comment: this.comment, seconds: this.seconds, saw_suggestions: this.sawSuggestions };
+    return {
+      key,
+      status,
+      start,
+      end,
+      types,
+      ...labels,
+      comment: this.comment,
+      seconds: this.seconds,
+      saw_suggestions: this.sawSuggestions,
+    };
   }
 
   change(values) {

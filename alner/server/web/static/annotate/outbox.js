@@ -21,7 +21,10 @@ export async function send(project, number, answer) {
         localStorage.removeItem(slot);
         throw new Error(`Not saved. ${error.message}`);
       }
-      const remedy = needsLogin && error.status === 401 ? h("a", { href: `/login?next=${location.pathname}` }, "Log in again") : "Trying again";
+      const remedy =
+        needsLogin && error.status === 401
+          ? h("a", { href: `/login?next=${location.pathname}` }, "Log in again")
+          : "Trying again";
       notice([`Not saved yet. ${error.message} `, remedy, "; this browser keeps your answer."], "problem");
       await pause(Math.min(2 ** failures, 10));
     }

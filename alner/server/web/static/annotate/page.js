@@ -39,21 +39,41 @@ class Page {
   withSuggestions = localStorage.getItem("alner-suggestions") !== "off";
   passage = h("div.passage", { tabindex: 0, role: "application", "aria-label": "The text to label" });
   spoken = h("div.unseen", { "aria-live": "polite" });
-  comment = h("input.grows", { placeholder: "Comment (c)", "aria-label": "Comment", maxlength: 5000, dir: "auto", oninput: () => (this.draft.comment = this.comment.value) });
+  comment = h("input.grows", {
+    placeholder: "Comment (c)",
+    "aria-label": "Comment",
+    maxlength: 5000,
+    dir: "auto",
+    oninput: () => (this.draft.comment = this.comment.value),
+  });
 
   constructor(main, project) {
     Object.assign(this, { main, project, base: `/projects/${project.id}` });
     this.tick = stopwatch((seconds) => this.draft && !this.isBusy && (this.draft.seconds += seconds));
-    listen(this.passage, () => !this.isBusy && this.draft, () => this.redraw(), () => (this.label(this.type, true), (this.draft.isPicked = false)));
-    addEventListener("keydown", guarded((event) => this.onKey(event)));
-    addEventListener("beforeunload", (event) => (this.draft?.isChanged || this.held?.isChanged) && event.preventDefault());
+    listen(
+      this.passage,
+      () => !this.isBusy && this.draft,
+      () => this.redraw(),
+      () => (this.label(this.type, true), (this.draft.isPicked = false)),
+    );
+    addEventListener(
+      "keydown",
+      guarded((event) => this.onKey(event)),
+    );
+    addEventListener(
+      "beforeunload",
+      (event) => (this.draft?.isChanged || this.held?.isChanged) && event.preventDefault(),
+    );
     setInterval(() => this.held && document.hasFocus() && post(`${this.base}/next`).catch(() => {}), RENEW);
   }
 
   async open(query) {
     this.isSettling = query.has("settle");
-    if (query.has("item")) return this.present(new Draft(await get(`${this.base}/items/${Number(query.get("item"))}`), false));
-    const { next } = await post(query.has("document") ? `${this.base}/documents/${Number(query.get("document"))}/open` : `${this.base}/next`);
+    if (query.has("item"))
+      return this.present(new Draft(await get(`${this.base}/items/${Number(query.get("item"))}`), false));
+    const { next } = await post(
+      query.has("document") ? `${this.base}/documents/${Number(query.get("document"))}/open` : `${this.base}/next`,
+    );
     history.replaceState(null, "", location.pathname);
     this.hold(next);
   }
@@ -71,9 +91,21 @@ class Page {
     this.comment.value = draft?.comment ?? "";
     if (!draft) {
       const back = this.project.answered > 0 && h("button", { onclick: () => this.back() }, "Correct earlier items");
-      return fill(this.main, this.heading(), card("Nothing is left", h("p", "There is no text for you to annotate at the moment."), back));
+      return fill(
+        this.main,
+        this.heading(),
+        card("Nothing is left", h("p", "There is no text for you to annotate at the moment."), back),
+      );
     }
-    fill(this.main, this.heading(), h("div.desk", h("div", card(null, this.source(), this.types(), this.passage, this.spoken, this.actions())), this.aside()));
+    fill(
+      this.main,
+      this.heading(),
+      h(
+        "div.desk",
+        h("div", card(null, this.source(), this.types(), this.passage, this.spoken, this.actions())),
+        this.aside(),
+      ),
+    );
     this.redraw();
     this.passage.focus({ preventScroll: true });
   }
@@ -83,21 +115,39 @@ class Page {
     draw(this.passage, draft);
     const span = draft.spans.find((span) => span.start <= draft.selection.start && draft.selection.end <= span.end);
     this.spoken.textContent = `${draft.textOf(draft.selection)} ${span?.label ?? ""}`;
-    this.main.querySelectorAll(".type").forEach((button, place) => button.setAttribute("aria-pressed", place === this.type));
+    this.main
+      .querySelectorAll(".type")
+      .forEach((button, place) => button.setAttribute("aria-pressed", place === this.type));
   }
 
   heading() {
     const documents = this.project.kind === "plain" && h("a", { href: `${this.base}/documents` }, "Documents");
-    return h("div.row", h("h1.grows", h("bdi", this.project.name)), documents, h("span.faint", { id: "done" }, `${count(this.project.answered)} done`));
+    return h(
+      "div.row",
+      h("h1.grows", h("bdi", this.project.name)),
+      documents,
+      h("span.faint", { id: "done" }, `${count(this.project.answered)} done`),
+    );
   }
 
   source() {
     const { item } = this.draft;
     const toPage = (number, place) =>
-      h("button.quiet", { onclick: () => this.turnTo(number), "aria-current": number === item.number && "page" }, place + 1);
+      h(
+        "button.quiet",
+        { onclick: () => this.turnTo(number), "aria-current": number === item.number && "page" },
+        place + 1,
+      );
     const here = item.pages.indexOf(item.number);
-    const page = item.pages.length > 1 && [` · ${item.pages.length} pages:`, item.pages.map(toPage).slice(Math.max(here - 5, 0), here + 6)];
-    const note = this.isSettling ? "Settling" : this.stepsBack ? `Correcting, ${this.stepsBack} back` : item.asked && "Check the underlined words";
+    const page = item.pages.length > 1 && [
+      ` · ${item.pages.length} pages:`,
+      item.pages.map(toPage).slice(Math.max(here - 5, 0), here + 6),
+    ];
+    const note = this.isSettling
+      ? "Settling"
+      : this.stepsBack
+        ? `Correcting, ${this.stepsBack} back`
+        : item.asked && "Check the underlined words";
     return h(
       "div.row.source",
       h("span.grows", "From ", h("button.link", { onclick: () => this.showSource() }, h("bdi", item.document)), page),
@@ -108,7 +158,12 @@ class Page {
   types() {
     const { types } = this.draft.item;
     const button = (name, place) =>
-      h("button.type", { "--colour": colour(types, name), onclick: () => this.choose(place) }, TYPE_KEYS[place] && h("kbd", TYPE_KEYS[place]), h("bdi", name));
+      h(
+        "button.type",
+        { "--colour": colour(types, name), onclick: () => this.choose(place) },
+        TYPE_KEYS[place] && h("kbd", TYPE_KEYS[place]),
+        h("bdi", name),
+      );
     return h("div.row.types", types.length ? types.map(button) : h("span.faint", "This project has no types yet."));
   }
 
@@ -118,7 +173,10 @@ class Page {
       h(
         "div.row",
         button("button.primary", "Save", "Enter", () => this.save("done")),
-        this.project.kind === "plain" && !this.isFinished && !this.isSettling && button("button", "Keep for later", null, () => this.save("draft")),
+        this.project.kind === "plain" &&
+          !this.isFinished &&
+          !this.isSettling &&
+          button("button", "Keep for later", null, () => this.save("draft")),
         !this.isSettling && button("button", "Skip", "x", () => this.save("skip")),
         button("button", "Undo", "u", () => this.undo()),
         button("button", "Remove", "Del", () => this.edit((draft) => draft.erase())),
@@ -132,18 +190,30 @@ class Page {
         button("button.quiet", "New sentence", "s", () => this.edit((draft) => draft.toggleBreak())),
         button("button.quiet", "Join with previous", "J", () => this.join(-1)),
         button("button.quiet", "Join with next", "j", () => this.join(1)),
-        this.project.settings.suggestions && button("button.quiet", `Suggestions ${this.withSuggestions ? "on" : "off"}`, "h", () => this.toggleSuggestions()),
+        this.project.settings.suggestions &&
+          button("button.quiet", `Suggestions ${this.withSuggestions ? "on" : "off"}`, "h", () =>
+            this.toggleSuggestions(),
+          ),
       ),
     ];
   }
 
   aside() {
     const { guidelines } = this.project.settings;
-    const part = (id, title, isOpen, content) => h("details.card", { id, open: document.getElementById(id)?.open ?? isOpen }, h("summary", title), content);
+    const part = (id, title, isOpen, content) =>
+      h("details.card", { id, open: document.getElementById(id)?.open ?? isOpen }, h("summary", title), content);
     return h(
       "aside",
       guidelines && part("guidelines", "Guidelines", true, h("p.marked", { dir: "auto" }, guidelines)),
-      part("keys", "Keys", !guidelines, table(["Key", "Does"], HELP.map(([key, what]) => [h("kbd", key), what]))),
+      part(
+        "keys",
+        "Keys",
+        !guidelines,
+        table(
+          ["Key", "Does"],
+          HELP.map(([key, what]) => [h("kbd", key), what]),
+        ),
+      ),
     );
   }
 
@@ -153,7 +223,8 @@ class Page {
     if (target === this.comment) return ["Enter", "Escape"].includes(key) && this.passage.focus();
     if (key === "Enter" && target.matches("a, summary, button:focus-visible")) return;
     const forward = this.passage.dir === "rtl" ? -1 : 1;
-    const move = (step) => () => this.edit((draft) => draft.select(shiftKey ? draft.anchor : draft.focus + step, draft.focus + step));
+    const move = (step) => () =>
+      this.edit((draft) => draft.select(shiftKey ? draft.anchor : draft.focus + step, draft.focus + step));
     const toggle = (id) => () => document.getElementById(id)?.toggleAttribute("open");
     const commands = {
       ArrowRight: move(forward),
@@ -181,7 +252,7 @@ class Page {
     };
     const name = latin(event);
     const typed = name.length === 1 && TYPE_KEYS.includes(name) && (() => this.label(TYPE_KEYS.indexOf(name)));
-    const command = event.ctrlKey || event.metaKey ? name === "z" && commands.u : commands[name] ?? typed;
+    const command = event.ctrlKey || event.metaKey ? name === "z" && commands.u : (commands[name] ?? typed);
     if (!command) return;
     event.preventDefault();
     return !this.isBusy && (this.draft || name === "b") && command();
@@ -244,7 +315,11 @@ class Page {
     const [start, end] = step > 0 ? [item.start, item.end + gap + 1] : [item.start - gap - 1, item.end];
     return this.waiting(async () => {
       const [wider, held] = [await get(`${this.base}/items/${item.number}?start=${start}&end=${end}`), this.held];
-      const takesHeld = held !== this.draft && held?.isChanged && held.item.document_row === wider.document_row && overlaps(held.item, wider);
+      const takesHeld =
+        held !== this.draft &&
+        held?.isChanged &&
+        held.item.document_row === wider.document_row &&
+        overlaps(held.item, wider);
       if (takesHeld) throw new Error("You have unsaved labels in that sentence. Return, and save them first.");
       this.replace(this.draft.joined(wider));
       notice("Joined. Label all of it.");
@@ -256,7 +331,10 @@ class Page {
   }
 
   mayLeave() {
-    return !this.isSettling && (this.draft === this.held || !this.draft.isChanged || confirm("Leave this correction unsaved?"));
+    return (
+      !this.isSettling &&
+      (this.draft === this.held || !this.draft.isChanged || confirm("Leave this correction unsaved?"))
+    );
   }
 
   resume() {
@@ -266,7 +344,9 @@ class Page {
   turnTo(number) {
     if (!this.mayLeave()) return;
     if (number === this.held?.item.number) return this.hold(this.held.item);
-    return this.waiting(async () => this.present(new Draft(await get(`${this.base}/items/${number}`), this.withSuggestions)));
+    return this.waiting(async () =>
+      this.present(new Draft(await get(`${this.base}/items/${number}`), this.withSuggestions)),
+    );
   }
 
   back() {
@@ -279,7 +359,8 @@ class Page {
   }
 
   save(status) {
-    if (status === "skip" && (this.isSettling || (this.isFinished && !confirm("Take your labels for this item back?")))) return;
+    if (status === "skip" && (this.isSettling || (this.isFinished && !confirm("Take your labels for this item back?"))))
+      return;
     return this.waiting(async () => {
       notice(null);
       const { draft } = this;
@@ -301,11 +382,21 @@ class Page {
       event.preventDefault();
       event.stopPropagation();
       const wanted = event.target.value.toLowerCase();
-      const place = [(name) => name === wanted, (name) => name.includes(wanted)].map((fits) => types.findIndex((name) => fits(name.toLowerCase()))).find((place) => place >= 0);
-      if (place !== undefined) (opened.close(), this.label(place));
+      const place = [(name) => name === wanted, (name) => name.includes(wanted)]
+        .map((fits) => types.findIndex((name) => fits(name.toLowerCase())))
+        .find((place) => place >= 0);
+      if (place !== undefined) opened.close(), this.label(place);
     };
-    const options = h("datalist", { id: "types" }, types.map((value) => h("option", { value })));
-    const opened = dialog("Type", h("input", { list: "types", autofocus: true, onkeydown, "aria-label": "Type" }), options);
+    const options = h(
+      "datalist",
+      { id: "types" },
+      types.map((value) => h("option", { value })),
+    );
+    const opened = dialog(
+      "Type",
+      h("input", { list: "types", autofocus: true, onkeydown, "aria-label": "Type" }),
+      options,
+    );
   }
 
   async showSource() {
@@ -313,8 +404,15 @@ class Page {
     const { name, text, fields } = await get(`${this.base}/items/${number}/document`);
     const characters = Array.from(text);
     const own = h("strong", characters.slice(start, end).join(""));
-    const rows = Object.entries(fields).map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]);
-    dialog(name, rows.length > 0 && table(["Field", "Value"], rows), h("p.marked", { dir: "auto" }, characters.slice(0, start).join(""), own, characters.slice(end).join("")));
+    const rows = Object.entries(fields).map(([key, value]) => [
+      key,
+      typeof value === "string" ? value : JSON.stringify(value),
+    ]);
+    dialog(
+      name,
+      rows.length > 0 && table(["Field", "Value"], rows),
+      h("p.marked", { dir: "auto" }, characters.slice(0, start).join(""), own, characters.slice(end).join("")),
+    );
     own.scrollIntoView({ block: "center" });
   }
 }

@@ -46,7 +46,8 @@ function isRightToLeft(text) {
 /** A click selects a word or its span, a drag or a double click labels, and Alt splits the word under the pointer. */
 export function listen(element, current, redraw, label) {
   let drag = null;
-  const placeAt = ({ clientX, clientY }) => Number(document.elementFromPoint(clientX, clientY)?.closest(".unit")?.dataset.place ?? NaN);
+  const placeAt = ({ clientX, clientY }) =>
+    Number(document.elementFromPoint(clientX, clientY)?.closest(".unit")?.dataset.place ?? NaN);
 
   element.addEventListener("mousedown", (event) => {
     const draft = current();
@@ -67,7 +68,7 @@ export function listen(element, current, redraw, label) {
     const [draft, place] = [current(), drag ? placeAt(event) : NaN];
     if (Number.isNaN(place) || !draft) return;
     drag.labels ||= place !== draft.anchor || Math.abs(event.clientX - drag.x) > 8;
-    if (place !== draft.focus) (draft.select(draft.anchor, place), redraw());
+    if (place !== draft.focus) draft.select(draft.anchor, place), redraw();
   });
   addEventListener("mouseup", () => {
     const [draft, ended] = [current(), drag];
@@ -75,6 +76,6 @@ export function listen(element, current, redraw, label) {
     if (!ended || !draft) return;
     const span = outermost(draft.spans).find((span) => overlaps(span, draft.selection));
     if (ended.labels) label();
-    else if (span) (draft.selectRange(span), redraw());
+    else if (span) draft.selectRange(span), redraw();
   });
 }

@@ -4,27 +4,53 @@ import { card, count, fill, h, marked, score, table } from "../dom.js";
 export async function show(body, project) {
   const base = `/projects/${project.id}`;
   const { pairs, unsettled, disagreements } = await get(`${base}/agreement`);
-  const settle = (item, labels) => post(`${base}/items/${item}/answers`, { status: "settled", ...labels }).then(() => show(body, project));
+  const settle = (item, labels) =>
+    post(`${base}/items/${item}/answers`, { status: "settled", ...labels }).then(() => show(body, project));
   const version = ({ item, text }, { user, spans, breaks, comment }) =>
     h(
       "div.version",
-      h("div.row", h("strong.grows", user), h("button", { onclick: () => settle(item, { spans, breaks }) }, "This is right")),
+      h(
+        "div.row",
+        h("strong.grows", user),
+        h("button", { onclick: () => settle(item, { spans, breaks }) }, "This is right"),
+      ),
       marked(text, spans, project.types),
       comment && h("small", h("bdi", comment)),
     );
   const disagreement = (found) =>
     card(
       null,
-      h("div.row", h("small.grows", h("bdi", found.document)), h("a", { href: `${base}/annotate?item=${found.item}&settle` }, "Neither: edit")),
-      h("div.columns", found.versions.map((own) => version(found, own))),
+      h(
+        "div.row",
+        h("small.grows", h("bdi", found.document)),
+        h("a", { href: `${base}/annotate?item=${found.item}&settle` }, "Neither: edit"),
+      ),
+      h(
+        "div.columns",
+        found.versions.map((own) => version(found, own)),
+      ),
     );
-  const row = (pair) => [pair.people.join(" and "), count(pair.items), score(pair.strict), score(pair.relaxed), score(pair.kappa)];
+  const row = (pair) => [
+    pair.people.join(" and "),
+    count(pair.items),
+    score(pair.strict),
+    score(pair.relaxed),
+    score(pair.kappa),
+  ];
   fill(
     body,
     card(
       "Between annotators",
-      table(["People", "#Items", "#Strict F1", "#Relaxed F1", "#Cohen's kappa"], pairs.map(row), "No item has been answered by two people. Set an overlap under Settings."),
-      pairs.length > 0 && h("small", "Strict: the same span and type. Relaxed: the same type, and any overlap. Kappa is on each token's type."),
+      table(
+        ["People", "#Items", "#Strict F1", "#Relaxed F1", "#Cohen's kappa"],
+        pairs.map(row),
+        "No item has been answered by two people. Set an overlap under Settings.",
+      ),
+      pairs.length > 0 &&
+        h(
+          "small",
+          "Strict: the same span and type. Relaxed: the same type, and any overlap. Kappa is on each token's type.",
+        ),
     ),
     pairs.length > 0 && h("h2", `${count(unsettled)} to settle`),
     disagreements.map(disagreement),

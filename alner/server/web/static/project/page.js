@@ -11,8 +11,17 @@ export async function show(main, { id }) {
     await module.show(body, project, showTab);
     fill(
       main,
-      h("div.row", h("h1.grows", h("bdi", project.name)), project.sentences > 0 && h("a.button.primary", { href: workLink(project) }, "Annotate")),
-      h("nav.tabs", Object.entries(TABS).map(([name, title]) => h("a", { href: `#${name}`, "aria-current": name === tab && "page" }, title))),
+      h(
+        "div.row",
+        h("h1.grows", h("bdi", project.name)),
+        project.sentences > 0 && h("a.button.primary", { href: workLink(project) }, "Annotate"),
+      ),
+      h(
+        "nav.tabs",
+        Object.entries(TABS).map(([name, title]) =>
+          h("a", { href: `#${name}`, "aria-current": name === tab && "page" }, title),
+        ),
+      ),
       body,
     );
   }

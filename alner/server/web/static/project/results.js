@@ -19,7 +19,13 @@ export async function show(body, project) {
 
   async function showLog() {
     const { events } = await get(`${base}/status`);
-    fill(log, table(["When", "Who", "What"], events.map((event) => [when(event.time), event.user, event.what])));
+    fill(
+      log,
+      table(
+        ["When", "Who", "What"],
+        events.map((event) => [when(event.time), event.user, event.what]),
+      ),
+    );
   }
 
   async function tag({ text }) {
@@ -36,18 +42,35 @@ export async function show(body, project) {
       "div.columns",
       h(
         "div",
-        card("Annotations", form(saving("export"), field("Format", choice("format", FORMATS)), h("button.primary", "Export"))),
+        card(
+          "Annotations",
+          form(saving("export"), field("Format", choice("format", FORMATS)), h("button.primary", "Export")),
+        ),
         card(
           "Keeping it all",
-          h("p", "A backup has the text, every answer, the settings and the model. The history is a table of every answer."),
-          h("div.row", form(saving("backup"), h("button", "Back up")), form(saving("history"), h("button", "Export the history"))),
+          h(
+            "p",
+            "A backup has the text, every answer, the settings and the model. The history is a table of every answer.",
+          ),
+          h(
+            "div.row",
+            form(saving("backup"), h("button", "Back up")),
+            form(saving("history"), h("button", "Export the history")),
+          ),
         ),
       ),
       card(
         "Model",
-        h("p.callout.warning", "The model contains words from your texts, in a form that can be recovered. Guard it as you do them."),
+        h(
+          "p.callout.warning",
+          "The model contains words from your texts, in a form that can be recovered. Guard it as you do them.",
+        ),
         form(saving("model"), h("button.primary", "Download the model")),
-        form(tag, field("Try it", h("textarea", { name: "text", rows: 3, required: true, dir: "auto" })), h("button", "Tag")),
+        form(
+          tag,
+          field("Try it", h("textarea", { name: "text", rows: 3, required: true, dir: "auto" })),
+          h("button", "Tag"),
+        ),
         found,
       ),
     ),
