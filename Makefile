@@ -2,22 +2,32 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+NODE_READY := node_modules/.package-lock.json
 
-.PHONY: run test lint setup
+.PHONY: run test lint format setup
 
 run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds overrides.
 	$(BIN)/python -m alner.train $(ARGS)
 
 test: $(READY)
+	npm test --silent
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-lint: $(READY)
+lint: $(READY) $(NODE_READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
+
+format: $(READY) $(NODE_READY)
+	$(BIN)/ruff format .
+	npm run --silent format
 
 setup: $(READY)
+
+$(NODE_READY): package-lock.json
+	npm ci --silent
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

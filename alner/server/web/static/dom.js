@@ -118,7 +118,8 @@ export function marked(text, spans, types) {
   const [characters, parts] = [Array.from(text), []];
   let at = 0;
   for (const { start, end, label } of outermost(spans)) {
-    parts.push(characters.slice(at, start).join(""), mark(types, label, characters.slice(start, (at = end)).join("")));
+    parts.push(characters.slice(at, start).join(""), mark(types, label, characters.slice(start, end).join("")));
+    at = end;
   }
   return h("p.marked", { dir: "auto" }, parts, characters.slice(at).join(""));
 }

@@ -14,7 +14,10 @@ export async function show(main) {
 
   function setPassword(user) {
     const submit = (values) =>
-      change(user, values).then(() => (opened.close(), notice(`${user.name} has a new password.`)));
+      change(user, values).then(() => {
+        opened.close();
+        notice(`${user.name} has a new password.`);
+      });
     const opened = dialog(`A new password for ${user.name}`, form(submit, newPassword(), h("button.primary", "Set")));
   }
 

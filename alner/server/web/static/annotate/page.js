@@ -49,12 +49,17 @@ class Page {
 
   constructor(main, project) {
     Object.assign(this, { main, project, base: `/projects/${project.id}` });
-    this.tick = stopwatch((seconds) => this.draft && !this.isBusy && (this.draft.seconds += seconds));
+    this.tick = stopwatch((seconds) => {
+      if (this.draft && !this.isBusy) this.draft.seconds += seconds;
+    });
     listen(
       this.passage,
       () => !this.isBusy && this.draft,
       () => this.redraw(),
-      () => (this.label(this.type, true), (this.draft.isPicked = false)),
+      () => {
+        this.label(this.type, true);
+        this.draft.isPicked = false;
+      },
     );
     addEventListener(
       "keydown",
@@ -115,9 +120,9 @@ class Page {
     draw(this.passage, draft);
     const span = draft.spans.find((span) => span.start <= draft.selection.start && draft.selection.end <= span.end);
     this.spoken.textContent = `${draft.textOf(draft.selection)} ${span?.label ?? ""}`;
-    this.main
-      .querySelectorAll(".type")
-      .forEach((button, place) => button.setAttribute("aria-pressed", place === this.type));
+    this.main.querySelectorAll(".type").forEach((button, place) => {
+      button.setAttribute("aria-pressed", place === this.type);
+    });
   }
 
   heading() {
@@ -385,7 +390,10 @@ class Page {
       const place = [(name) => name === wanted, (name) => name.includes(wanted)]
         .map((fits) => types.findIndex((name) => fits(name.toLowerCase())))
         .find((place) => place >= 0);
-      if (place !== undefined) opened.close(), this.label(place);
+      if (place !== undefined) {
+        opened.close();
+        this.label(place);
+      }
     };
     const options = h(
       "datalist",

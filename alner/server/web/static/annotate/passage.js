@@ -68,7 +68,10 @@ export function listen(element, current, redraw, label) {
     const [draft, place] = [current(), drag ? placeAt(event) : NaN];
     if (Number.isNaN(place) || !draft) return;
     drag.labels ||= place !== draft.anchor || Math.abs(event.clientX - drag.x) > 8;
-    if (place !== draft.focus) draft.select(draft.anchor, place), redraw();
+    if (place !== draft.focus) {
+      draft.select(draft.anchor, place);
+      redraw();
+    }
   });
   addEventListener("mouseup", () => {
     const [draft, ended] = [current(), drag];
@@ -76,6 +79,9 @@ export function listen(element, current, redraw, label) {
     if (!ended || !draft) return;
     const span = outermost(draft.spans).find((span) => overlaps(span, draft.selection));
     if (ended.labels) label();
-    else if (span) draft.selectRange(span), redraw();
+    else if (span) {
+      draft.selectRange(span);
+      redraw();
+    }
   });
 }

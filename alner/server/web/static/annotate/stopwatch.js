@@ -12,7 +12,10 @@ export function stopwatch(add) {
     last = now;
   }
 
-  const set = (away) => (tick(), (isAway = away));
+  const set = (away) => {
+    tick();
+    isAway = away;
+  };
   for (const name of ["keydown", "mousedown"]) addEventListener(name, () => set(false), true);
   for (const name of ["mousemove", "wheel"]) addEventListener(name, tick, { capture: true, passive: true });
   addEventListener("focus", () => set(false));

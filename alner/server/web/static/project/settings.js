@@ -24,9 +24,17 @@ const COMMITTEES = {
 export async function show(body, project, refresh) {
   const base = `/projects/${project.id}`;
   const [users, others] = [await get("/users"), h("div")];
-  const saved = async (request) => (await request, await refresh(), notice("Saved."));
+  const saved = async (request) => {
+    await request;
+    await refresh();
+    notice("Saved.");
+  };
   /** Without touching what is being typed into the other form. */
-  const savedAside = async (request) => (await request, showOthers(await get(base)), notice("Saved."));
+  const savedAside = async (request) => {
+    await request;
+    showOthers(await get(base));
+    notice("Saved.");
+  };
   const showOthers = (now) =>
     fill(others, types(base, now, savedAside), members(base, now, users, savedAside), whole(base, now, refresh));
   fill(body, h("div.columns", general(base, project, saved), showOthers(project)));
