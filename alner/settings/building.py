@@ -26,6 +26,7 @@ from alner.loop.cascade import usual_shortlist
 from alner.loop.simulated.consumer import about_the_consumer
 from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
+from alner.settings import keys
 from alner.settings.data import Splits
 from alner.settings.replaying import log_to_replay
 from alner.settings.schema import Loop, Settings
@@ -44,20 +45,24 @@ def build_learner(
         raise AlnerError("stopping=target_f1 reads the audit's estimate. Set loop.audit_size, such as 300.")
     asked_for = committee or utility.needs_committee or validation or (stopping and stopping.needs_agreement)
     agreement = bool(asked_for if loop.monitor is None else loop.monitor)
-    return ActiveLearner(
-        pool,
-        tagger=committee or tagger,
-        utility=utility,
-        monitor=Monitor(stopping, validation, loop.validation_size, agreement),
-        selection=_part("selection", settings.selection),
-        subsample=_shortlist(loop, tagger, len(pool)),
-        annotation=_part("annotation", settings.annotation, **({"chunks": chunks} if chunks else {})),
-        cost=_part("cost", settings.cost),
-        balance=_part("balance", settings.balance),
-        seed=settings.seed,
-    )
+    with renaming_arguments(keys.MONITOR):
+        monitor = Monitor(stopping, validation, loop.validation_size, agreement)
+    with renaming_arguments(keys.keys_of(settings)):
+        return ActiveLearner(
+            pool,
+            tagger=committee or tagger,
+            utility=utility,
+            monitor=monitor,
+            selection=_part("selection", settings.selection),
+            subsample=_shortlist(loop, tagger, len(pool)),
+            annotation=_part("annotation", settings.annotation, **({"chunks": chunks} if chunks else {})),
+            cost=_part("cost", settings.cost),
+            balance=_part("balance", settings.balance),
+            seed=settings.seed,
+        )
 
 
+@renaming_arguments(keys.SCHEDULE | keys.SIMULATION)
 def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     loop, layers = settings.loop, dict(splits.layers)
     require_at_least("loop.consumer_every", loop.consumer_every, 1)
@@ -100,8 +105,9 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
 
 
 def _shortlist(loop: Loop, tagger: Tagger, pool_size: int) -> Shortlist:
-    plain = Shortlist(loop.subsample, loop.rescore, loop.full_pass_every)
-    cascade = Cascade(loop.cascade_passed, loop.cascade_sample)
+    with renaming_arguments(keys.SHORTLIST | keys.CASCADE):
+        plain = Shortlist(loop.subsample, loop.rescore, loop.full_pass_every)
+        cascade = Cascade(loop.cascade_passed, loop.cascade_sample)
     if loop.cascade and loop.subsample:
         raise AlnerError("loop.cascade and loop.subsample both choose what is scored. Set loop.cascade_sample instead.")
     if loop.cascade is None and not loop.subsample:
@@ -143,5 +149,5 @@ def _part(group: str, config: dict[str, Any], *wrapped: Any, **built: Any) -> An
     except (InstantiationException, TypeError, ValueError) as error:
         cause = " ".join(str(error.__cause__ or error).split("\n")[:2])
         raise AlnerError(f"The settings of {group} do not fit {config.get('_target_')}: {cause}. Check them.") from None
-    with renaming_arguments({name: f"{group}.{name}" for name in config}):
+    with renaming_arguments(keys.keys_in(group, config)):
         return constructor(*wrapped, **built)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 
-from alner.errors import AlnerError
+from alner.errors import AlnerError, renaming_arguments
 from alner.loop import ActiveLearner, Simulation
 from alner.loop.simulated.consumer import about_the_consumer
 from alner.loop.simulated.display import Display
@@ -11,6 +11,7 @@ from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.building import build_simulation
 from alner.settings.command_line import new_folder
 from alner.settings.data import Splits, load_splits
+from alner.settings.keys import keys_of
 from alner.settings.replaying import replay_settings
 from alner.settings.resuming import config_text, provenance_of, require_same_data, resumed_settings, take_up
 from alner.settings.schema import Settings
@@ -29,6 +30,11 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
         settings = resumed_settings(settings, keys)
     elif settings.replay:
         settings = replay_settings(settings, keys)
+    with renaming_arguments(keys_of(settings)):
+        return _run(settings)
+
+
+def _run(settings: Settings) -> Simulation:
     display = Display()
     folder = RunFolder(user_path(settings.resume or settings.output_dir or new_folder()))
     if not settings.resume:
