@@ -1,9 +1,20 @@
 // Building pages. Strings only ever become text nodes and attribute values, so that nobody's text can become markup.
 
+import { outermost } from "./spans.js";
+
 const SVG = new Set(["svg", "g", "path", "circle", "line", "text"]);
 const COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d6c91e", "#d55e00", "#0072b2", "#999999"]; // Okabe and Ito
 
-/** h("a.button", {href, onclick}, "text", child, [children]). The attributes may be left out. */
+/**
+ * Makes an element.
+ *
+ * Attributes named `on…` are listeners, whose errors are shown as a notice, and those named `--…` are CSS variables.
+ * A double click on a button counts once, unless the button has the attribute `data-repeats`.
+ * @param {string} selector A tag and its classes, such as "a.button".
+ * @param {...*} children An optional object of attributes, and then whatever `fill` takes.
+ * @returns {Element}
+ * @example h("a.button", { href: "/" }, "Projects")
+ */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = SVG.has(tag)
@@ -12,19 +23,28 @@ export function h(selector, ...children) {
   element.classList.add(...classes);
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), guarded(value));
+    if (name === "onclick" && tag === "button") element.addEventListener("click", guarded(withoutRepeats(value)));
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), guarded(value));
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
 }
 
+/** The second click of a double click may land on a button that the first has only just put there. */
+function withoutRepeats(action) {
+  return (event) => {
+    if (event.detail < 2 || event.currentTarget.hasAttribute("data-repeats")) return action(event);
+  };
+}
+
+/** Replaces an element's children by nodes, strings and nested arrays of them, without `false` and `null`. Returns it. */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
   return element;
 }
 
-/** Whatever goes wrong in it is shown. */
+/** Wraps a function, so that whatever it throws or rejects with is shown as a notice. */
 export function guarded(action) {
   return async (...given) => {
     try {
@@ -35,17 +55,23 @@ export function guarded(action) {
   };
 }
 
+/**
+ * Shows a message at the foot of the window, in place of the last one.
+ * @param {*} content Whatever `fill` takes. `null` hides the message.
+ * @param {"fine" | "warning" | "problem"} kind
+ */
 export function notice(content, kind = "fine") {
   const element = document.getElementById("notice");
   fill(element, h("span", content), h("button.quiet", { onclick: () => notice(null), "aria-label": "Close" }, "×"));
   Object.assign(element, { className: kind, hidden: !content });
 }
 
-/** Its button is off while `submit(values, form)` runs. */
+/** Makes a form that calls `submit(values, form)`. Its button is disabled while that runs. */
 export function form(submit, ...children) {
   async function onsubmit(event) {
     event.preventDefault();
-    const [element, button] = [event.target, event.submitter ?? {}];
+    const element = event.target;
+    const button = event.submitter ?? {};
     notice(null);
     button.disabled = true;
     try {
@@ -57,17 +83,30 @@ export function form(submit, ...children) {
   return h("form", { onsubmit }, children);
 }
 
+/** Makes a labelled control, with an optional hint under it. */
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+
+/** Makes a labelled checkbox. */
 export const tick = (label, attributes, hint) =>
   h("label.tick", h("input", { type: "checkbox", ...attributes }), h("span", label, hint && h("small", hint)));
+
+/** Makes a drop-down list from an object that maps each value to its text. */
 export const choice = (name, options, chosen) =>
   h(
     "select",
     { name },
     Object.entries(options).map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
   );
+
+/** Makes a boxed section. The title may be `null`. */
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 
+/**
+ * Makes a table.
+ * @param {string[]} headings One that starts with "#" heads a column of numbers.
+ * @param {Array[]} rows The content of each cell.
+ * @param {string} empty What is shown if there are no rows.
+ */
 export function table(headings, rows, empty = "Nothing yet.") {
   if (!rows.length) return h("p.faint", empty);
   const cell = (tag) => (content, column) => h(headings[column].startsWith("#") ? `${tag}.number` : tag, content);
@@ -85,6 +124,7 @@ export function table(headings, rows, empty = "Nothing yet.") {
   );
 }
 
+/** Opens a modal dialog, which removes itself when it is closed, and returns it. */
 export function dialog(title, ...children) {
   const close = h("button.quiet", { onclick: () => element.close(), "aria-label": "Close" }, "×");
   const element = h(
@@ -98,24 +138,17 @@ export function dialog(title, ...children) {
   return element;
 }
 
+/** Returns the colour of the type named `label`, by its place among the names `types`. */
 export const colour = (types, label) => COLOURS[Math.max(types.indexOf(label), 0) % COLOURS.length];
+
+/** Highlights `children` as a span of the type named `label`. */
 export const mark = (types, label, ...children) =>
   h("mark", { "data-label": label, "--colour": colour(types, label) }, children);
 
-/** Of spans that overlap, the longest. */
-export function outermost(spans) {
-  const kept = [];
-  for (const span of spans.toSorted((a, b) => b.end - b.start - (a.end - a.start))) {
-    if (!kept.some((other) => overlaps(other, span))) kept.push(span);
-  }
-  return kept.sort((a, b) => a.start - b.start);
-}
-
-export const overlaps = (a, b) => a.start < b.end && b.start < a.end;
-
-/** Offsets count code points, and JavaScript's strings do not. */
+/** Makes a paragraph of `text` with its spans highlighted. Their offsets count code points. */
 export function marked(text, spans, types) {
-  const [characters, parts] = [Array.from(text), []];
+  const characters = Array.from(text);
+  const parts = [];
   let at = 0;
   for (const { start, end, label } of outermost(spans)) {
     parts.push(characters.slice(at, start).join(""), mark(types, label, characters.slice(start, end).join("")));
@@ -124,10 +157,20 @@ export function marked(text, spans, types) {
   return h("p.marked", { dir: "auto" }, parts, characters.slice(at).join(""));
 }
 
+/** Writes a whole number with separators: "12,000". */
 export const count = (number) => Math.round(number).toLocaleString("en");
+
+/** Writes a number with its noun: "1 document", "2,000 documents". */
+export const plural = (number, one, many = `${one}s`) => `${count(number)} ${Math.round(number) === 1 ? one : many}`;
+
+/** Writes a score with two decimals, or a dash if there is none. */
 export const score = (number) => (number == null ? "–" : number.toFixed(2));
+
+/** Writes a Unix time as a local date and time. */
 export const when = (seconds) =>
   new Date(1000 * seconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/** Splits what somebody typed at commas and line ends, and drops the blanks. */
 export const listed = (text) =>
   text
     .split(/[,\n，]/)

@@ -1,6 +1,6 @@
 // An item while it is being labelled: its spans, its sentence breaks and a selection. It knows nothing of the page.
 
-import { outermost, overlaps } from "../dom.js";
+import { outermost, overlaps } from "../spans.js";
 
 const graphemes = new Intl.Segmenter(undefined, { granularity: "grapheme" });
 

@@ -1,5 +1,6 @@
 import { get, post } from "../api.js";
-import { card, colour, count, dialog, fill, guarded, h, notice, overlaps, table } from "../dom.js";
+import { card, colour, count, dialog, fill, guarded, h, notice, table } from "../dom.js";
+import { overlaps } from "../spans.js";
 import { Draft } from "./draft.js";
 import { send, sendLeftovers } from "./outbox.js";
 import { draw, listen } from "./passage.js";

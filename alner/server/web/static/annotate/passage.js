@@ -1,6 +1,7 @@
 // A draft's text on the page, inside its context.
 
-import { fill, h, mark, outermost, overlaps } from "../dom.js";
+import { fill, h, mark } from "../dom.js";
+import { outermost, overlaps } from "../spans.js";
 
 export function draw(element, draft) {
   const { item, units, selection } = draft;
