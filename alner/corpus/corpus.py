@@ -13,7 +13,7 @@ from alner.arrays import Ints, in_order_of_first
 from alner.corpus.columnar import store_of
 from alner.corpus.document import Document, Kind, Sentence, Span
 from alner.corpus.segmentation import base_language
-from alner.corpus.store import DocumentStore, InMemoryStore, RelabelledStore
+from alner.corpus.store import ChainedStore, DocumentStore, InMemoryStore, RelabelledStore
 from alner.corpus.words import Words, hashes
 from alner.errors import AlnerError
 
@@ -90,6 +90,25 @@ class Corpus:
 
     def take(self, rows: Iterable[int]) -> Corpus:
         return self._on(self._store, self._rows[rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)])
+
+    def extended(self, more: Corpus) -> Corpus:
+        """This corpus followed by another, without loading the documents of either.
+
+        Args:
+            more: The sentences to add. They keep their ids; `has_unique_ids` tells whether one is repeated.
+
+        Returns:
+            A new corpus in this one's language, in which this one's sentences keep their rows and ids.
+
+        Raises:
+            AlnerError: If one corpus holds entities and the other a tag on every token.
+        """
+        if more.kind != self.kind:
+            raise AlnerError(f"`more` holds {more.kind}, and the corpus {self.kind}. Give one of the same kind.")
+        store = ChainedStore([self._store, more._store])
+        rows = np.concatenate([store.rows_of(corpus._store)[corpus._rows] for corpus in (self, more)])
+        is_whole = self._part is None and more._part is None and len(rows) == store.firsts[-1]
+        return self._on(store, None if is_whole else rows)
 
     def without_labels(self) -> Corpus:
         return self._changed(Document.without_labels)

@@ -4,8 +4,11 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from weakref import WeakValueDictionary
+
+import numpy as np
 
 from alner.arrays import Ints, offsets_of
 from alner.corpus.document import Document, Sentence
@@ -98,6 +101,52 @@ class RelabelledStore(LazyStore):
 
     def _load(self, number: int) -> Document:
         return self._change(self._store[number])
+
+
+class ChainedStore(DocumentStore):
+    """The documents of several stores in turn. Its arrays are joined from theirs, so no document is loaded for them.
+
+    A chain among the stores contributes its links, so chains never nest. A store that is given twice counts once.
+    """
+
+    def __init__(self, stores: Iterable[DocumentStore]) -> None:
+        self.links: list[DocumentStore] = list(dict.fromkeys(link for store in stores for link in _links(store)))
+        self.firsts = offsets_of(np.concatenate([np.diff(link.firsts) for link in self.links]))
+        self._first_documents = offsets_of([len(link) for link in self.links])
+
+    def rows_of(self, store: DocumentStore) -> Ints:
+        """The rows that the sentences of one of the given stores have in the chain."""
+        first_rows = dict(zip(self.links, self.firsts[self._first_documents[:-1]], strict=True))
+        return np.concatenate([first_rows[link] + np.arange(link.firsts[-1]) for link in _links(store)])
+
+    def __getitem__(self, number: Any) -> Any:
+        if isinstance(number := range(len(self))[number], range):
+            return [self[each] for each in number]
+        link = int(self._first_documents.searchsorted(number, side="right")) - 1
+        return self.links[link][number - int(self._first_documents[link])]
+
+    def __iter__(self) -> Iterator[Document]:
+        return chain.from_iterable(self.links)
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.concatenate([link.words for link in self.links])
+
+    @cached_property
+    def labels(self) -> Words:
+        return Words.concatenate([link.labels for link in self.links])
+
+    @cached_property
+    def id_keys(self) -> Ints:
+        return np.concatenate([link.id_keys for link in self.links])
+
+    @cached_property
+    def label_keys(self) -> Ints:
+        return np.concatenate([link.label_keys for link in self.links])
+
+
+def _links(store: DocumentStore) -> list[DocumentStore]:
+    return store.links if isinstance(store, ChainedStore) else [store]
 
 
 def batches(documents: Iterable[Document], tokens: int) -> Iterator[list[Document]]:

@@ -45,6 +45,20 @@ class Words:
     def flat(cls, vocabulary: list[str], ids: Ints, offsets: Ints, keys: Ints) -> Words:
         return cls(vocabulary, ids, offsets[:-1], offsets, keys)
 
+    @classmethod
+    def concatenate(cls, parts: Sequence[Words]) -> Words:
+        """The sentences of one or more parts in turn. The words of the first keep their places in the vocabulary."""
+        places: defaultdict[str, int] = defaultdict(count().__next__)
+        sources = []
+        for part in parts:
+            new_places = np.array([places[word] for word in part.vocabulary], dtype=np.int32)
+            sources.append(new_places[part.source])
+        shifts = offsets_of([len(source) for source in sources])
+        starts = np.concatenate([part.starts + shift for part, shift in zip(parts, shifts[:-1], strict=True)])
+        offsets = offsets_of(np.concatenate([part.lengths for part in parts]))
+        keys = np.concatenate([part.keys for part in parts])
+        return cls(list(places), np.concatenate(sources), starts, offsets, keys)
+
     def __len__(self) -> int:
         return len(self.keys)
 
