@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 NODE_READY := node_modules/.package-lock.json
 
-.PHONY: run test lint format setup
+.PHONY: run test lint format docs setup
 
 run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds overrides.
 	$(BIN)/python -m alner.train $(ARGS)
@@ -23,6 +23,9 @@ lint: $(READY) $(NODE_READY)
 format: $(READY) $(NODE_READY)
 	$(BIN)/ruff format .
 	npm run --silent format
+
+docs: $(READY)  ## The manual, in site/. A broken link or anchor fails.
+	$(BIN)/mkdocs build
 
 setup: $(READY)
 

@@ -1,0 +1,81 @@
+site_name: alner
+strict: true
+use_directory_urls: false  # so that site/index.html can be opened as a file
+
+theme:
+  name: material
+  font: false  # the theme's fonts would come from another host
+  features: [navigation.sections, navigation.footer, content.code.copy]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: google
+            filters: ["!^_"]
+            heading_level: 2
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_toc_entry: false
+            show_signature_annotations: true
+            show_source: false
+
+nav:
+  - Overview: index.md
+  - Tutorial: tutorial.md
+  - Annotate with people:
+      - guides/annotating.md
+      - guides/projects.md
+      - guides/server.md
+  - Simulate and script:
+      - guides/runs.md
+      - guides/sweeps.md
+      - guides/learner.md
+      - guides/extending.md
+  - Spend fewer labels:
+      - guides/self-tagging.md
+      - guides/cost.md
+      - guides/rare-types.md
+      - guides/tasks.md
+      - guides/stopping.md
+  - Handle data:
+      - guides/data.md
+      - guides/large-pools.md
+      - guides/offline.md
+  - Reference:
+      - reference/glossary.md
+      - reference/settings.md
+      - reference/formats.md
+      - reference/taggers.md
+      - reference/neural.md
+      - reference/acquisition.md
+      - reference/crf.md
+      - Python API:
+          - reference/api/index.md
+          - reference/api/alner.md
+          - reference/api/loop.md
+          - reference/api/taggers.md
+          - reference/api/acquisition.md
+          - reference/api/corpus.md
+          - reference/api/crf.md
+          - reference/api/analysis.md
+          - reference/api/settings.md
+  - Background:
+      - background/benchmarks.md
+      - background/thesis.md
+      - guides/development.md
