@@ -5,12 +5,17 @@ import re
 
 import pytest
 
+import alner
 from benchmarks import gpu
 from tests.conftest import ROOT
 
 
+def blocks_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
 def python_in(page):
-    return re.search(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+    return blocks_in(page, "python")[0]
 
 
 OUTCOMES = {
@@ -41,6 +46,15 @@ def test_the_readme(tiny_encoder, monkeypatch):
     names = {}
     exec(python_in("README.md"), names)
     assert names["learner"].tagger.predict(["Mutations cause Wilson disease."]) == [[(16, 30, "Disease")]]
+
+
+def test_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for code in blocks_in("docs/tutorial.md", "python"):
+        exec(code, {})
+    assert [capsys.readouterr().out] == blocks_in("docs/tutorial.md", "text")
+    assert len(alner.read("notes")) == 800
+    assert len(alner.read("labels.jsonl")) == 160
 
 
 def test_the_crf_page():
