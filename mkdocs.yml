@@ -7,6 +7,8 @@ theme:
   font: false  # the theme's fonts would come from another host
   features: [navigation.sections, navigation.footer, content.code.copy]
 
+extra_css: [style.css]
+
 validation:
   omitted_files: warn
   absolute_links: warn
@@ -27,10 +29,13 @@ plugins:
           paths: [.]
           options:
             docstring_style: google
+            docstring_section_style: list
             filters: ["!^_"]
             heading_level: 2
+            members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_attribute_values: false
             show_root_toc_entry: false
             show_signature_annotations: true
             show_source: false
