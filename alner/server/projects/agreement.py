@@ -1,89 +1,153 @@
 """How far annotators agree, on the items that several of them answered."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, groupby, islice
 from typing import Any
 
 import numpy as np
 
 from alner.arrays import Ints
 from alner.corpus import Span
-from alner.corpus.alignment import token_tags
-from alner.corpus.document import tokens_touching
+from alner.corpus.alignment import complement, token_tags
+from alner.corpus.document import Range, tokens_touching
 from alner.metrics.agreement import kappa
-from alner.server.projects import items, labels, views
-from alner.server.projects.answering import last_of_each
+from alner.server.projects import holding, items, labels, passages, versions, views
+from alner.server.projects.holding import overlap
+from alner.server.projects.passages import Passage
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project
-from alner.server.store.texts import Placed
 
-_MAX_SHOWN = 50
+_MAX_SHOWN = 50  # disagreements
+_BATCH = 200  # items
 
 
 @dataclass
 class _Pair:
-    counts: Counter[str] = field(default_factory=Counter)
+    """What two people have in common, over the items that both answered."""
+
+    items: int = 0
+    spans: int = 0
+    strict: int = 0
+    """The spans that the other person has too."""
+    relaxed: int = 0
+    """The spans for which the other person has one of the same type that overlaps."""
     tags: list[np.ndarray] = field(default_factory=list)
 
     def add(self, tokens: Ints, one: set[Span], other: set[Span]) -> None:
-        """Relaxed, a span counts if the other person has one of its type that overlaps it."""
-        near = sum(_is_near(span, theirs) for own, theirs in ((one, other), (other, one)) for span in own)
-        self.counts.update(items=1, spans=len(one) + len(other), strict=2 * len(one & other), relaxed=near)
+        self.items += 1
+        self.spans += len(one) + len(other)
+        self.strict += 2 * len(one & other)
+        self.relaxed += _count_near(one, other) + _count_near(other, one)
         self.tags.append(np.array([[tag[2:] for tag in token_tags(tokens, spans)] for spans in (one, other)]))
 
     def scores(self) -> dict[str, Any]:
-        f1 = {
-            name: self.counts[name] / self.counts["spans"] if self.counts["spans"] else None
-            for name in ("strict", "relaxed")
+        return {
+            "items": self.items,
+            "strict": self.strict / self.spans if self.spans else None,
+            "relaxed": self.relaxed / self.spans if self.spans else None,
+            "kappa": kappa(*np.concatenate(self.tags, axis=1)),
         }
-        return {"items": self.counts["items"], **f1, "kappa": kappa(*np.concatenate(self.tags, axis=1))}
 
 
 def agreement(site: Site, project: Project) -> dict[str, Any]:
-    """For each pair of people, span F1 and Cohen's kappa on the tokens' types; and the first disagreements."""
+    """Compare the annotators' answers to the items that they share.
+
+    Returns:
+        `pairs`: for each two people, strict and relaxed span F1, and Cohen's kappa on the tokens' types.
+        `unsettled`: the number of items on which people differ, and that no lead has settled.
+        `disagreements`: the first of those, each with every person's version of its whole text.
+    """
     pairs: dict[tuple[str, str], _Pair] = defaultdict(_Pair)
-    shown, unsettled = [], 0
-    for (placed, item, holding), answers in _shared(site, project):
-        differs, document = False, placed.document
-        for one, other in combinations(answers, 2):
-            start, end, types = max(one.start, other.start), min(one.end, other.end), {*one.types} & {*other.types}
-            first, second = (_comparable(project, answer, start, end, types) for answer in (one, other))
-            pairs[one.user, other.user].add(
-                document.tokens[slice(*tokens_touching(document.tokens, start, end))], first, second
-            )
-            differs |= first != second
-        if differs and not (holding and holding.status == "settled"):
+    disagreements = []
+    unsettled = 0
+    for passage in _shared(site, project):
+        people = sorted(answer.user for answer in holding.opinions(passage.answers_to(passage.item)))
+        opinions = {person: versions.opinion_of(passage, person) for person in people}
+        differs = False
+        for one, other in combinations(people, 2):
+            tokens, ones, others = _comparable(project, passage, opinions[one], opinions[other])
+            pairs[one, other].add(tokens, ones, others)
+            differs |= ones != others
+        if differs and not passage.is_settled(passage.item):
             unsettled += 1
             if unsettled <= _MAX_SHOWN:
-                versions = [_version(project, placed, item, answer) for answer in answers]
-                text = document.text[item.start : item.end]
-                shown.append({"item": item.number, "document": document.id, "text": text, "versions": versions})
+                disagreements.append(_disagreement(project, passage, opinions))
     scores = [{"people": people, **pair.scores()} for people, pair in sorted(pairs.items())]
-    return {"pairs": scores, "unsettled": unsettled, "disagreements": shown}
+    return {"pairs": scores, "unsettled": unsettled, "disagreements": disagreements}
 
 
-def _shared(site: Site, project: Project) -> Iterator[tuple[labels.Labelled, list[Answer]]]:
-    """A settlement is no opinion of its own, and does not hide the one that its author gave before."""
-    for labelled in labels.in_order(site, project, Item.answered > 1):
+def _shared(site: Site, project: Project) -> Iterator[Passage]:
+    """The items that several people have finished, with their answers."""
+    shared = labels.in_order(site, project, Item.answered > 1)
+    while batch := list(islice(shared, _BATCH)):
         with site.reading() as db:
-            given = [a for a in views.answers_to(db, labelled.item) if a.user and a.status != "settled"]
-        yield labelled, sorted(last_of_each(given), key=lambda answer: answer.user)
+            answers = passages.answers_to(db, project, [item.number for _, item, _ in batch])
+            answers.sort(key=lambda answer: answer.item)
+            by_item = {number: list(given) for number, given in groupby(answers, lambda answer: answer.item)}
+            found = [
+                Passage(placed, item, item.extent, [item], by_item.get(item.number, []))
+                if item.join_group is None
+                else passages.load(db, project, item)
+                for placed, item, _ in batch
+            ]
+        yield from found
 
 
-def _version(project: Project, placed: Placed, item: Item, answer: Answer) -> dict[str, Any]:
-    breaks = [at - item.start for at in views.breaks_of(placed, answer, item.start, item.end)]
-    spans = views.shown(project, answer.all_spans, item.start)
-    return {"user": answer.user, "comment": answer.comment, "spans": spans, "breaks": breaks}
+def _comparable(
+    project: Project, passage: Passage, one: list[Answer], other: list[Answer]
+) -> tuple[Ints, set[Span], set[Span]]:
+    """The tokens that both people have read, and each one's spans there, of the types that both looked for.
+
+    Self-tags are left out, since any two people would agree on them.
+    """
+    end = passage.item.end
+    unread = [(0, passage.item.start), *_outside(one, end), *_outside(other, end)]
+    read = complement(unread, end)
+    types = set.intersection(*(set(answer.types) for answer in (*one, *other)))
+    all_tokens = passage.placed.document.tokens
+    tokens = np.concatenate([all_tokens[slice(*tokens_touching(all_tokens, *stretch))] for stretch in read])
+
+    def spans_of(answers: list[Answer]) -> set[Span]:
+        version = versions.pieced(passage, answers)
+        said = (span for span, origin in zip(version.spans, version.origins, strict=True) if origin != "self_tag")
+        shared = [span for span in said if span[2] in types and any(overlap(span, stretch) for stretch in read)]
+        return set(items.named(project, shared))
+
+    return tokens, spans_of(one), spans_of(other)
 
 
-def _comparable(project: Project, answer: Answer, start: int, end: int, types: set[int]) -> set[Span]:
-    """Without self-tags, on which any two would agree."""
+def _outside(answers: list[Answer], end: int) -> tuple[Range, ...]:
+    return complement([answer.extent for answer in answers], end)
+
+
+def _disagreement(project: Project, passage: Passage, opinions: dict[str, list[Answer]]) -> dict[str, Any]:
+    """Where a person has not read all of a joined item, their version has the labels that hold."""
+    item, document = passage.item, passage.placed.document
+    holds = passage.holding(item)
+    shown = []
+    for person, answers in opinions.items():
+        version = versions.pieced(passage, [*answers, holds] if holds else answers)
+        type_ids = sorted({*answers[0].types, *(span[2] for span in version.spans)})
+        shown.append(
+            {
+                "user": person,
+                "comment": answers[0].comment,
+                "spans": views.shown(project, version.spans, item.start),
+                "breaks": [at - item.start for at in version.breaks],
+                "types": [project.types[type_id] for type_id in type_ids],
+                "type_ids": type_ids,
+            }
+        )
     return {
-        *items.named(project, [span for span in answer.spans if span[0] < end and start < span[1] and span[2] in types])
+        "item": item.number,
+        "revision": passage.revision,
+        "document": document.id,
+        "text": document.text[item.start : item.end],
+        "versions": shown,
     }
 
 
-def _is_near(span: Span, others: set[Span]) -> bool:
-    return any(other.label == span.label and other.start < span.end and span.start < other.end for other in others)
+def _count_near(spans: set[Span], others: set[Span]) -> int:
+    return sum(any(other.label == span.label and overlap(span[:2], other[:2]) for other in others) for span in spans)

@@ -1,67 +1,67 @@
 """Taking in an answer."""
 
 import hashlib
-from typing import Any
 
-from pydantic import Field
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from alner.corpus.alignment import checked_span, complement
-from alner.corpus.document import tokens_touching
-from alner.errors import AlnerError
+from alner.corpus.document import Range
 from alner.server.errors import Conflict, Forbidden
-from alner.server.projects import views
-from alner.server.projects.managing import place_of_type
-from alner.server.projects.settings import Prose, Strict
+from alner.server.projects import items, leasing, passages, versions
+from alner.server.projects.holding import overlap
+from alner.server.projects.passages import Passage
+from alner.server.projects.submissions import Submission, stored_fields
 from alner.server.store import recent
-from alner.server.store.tables import Answer, Item, Lease, Project, Status, StoredSpans, User
+from alner.server.store.tables import Answer, Item, Lease, Project, User
 
-
-class Submission(Strict):
-    """Offsets count code points in the item's `text`."""
-
-    spans: list[views.LabelledSpan] = Field([], max_length=10_000)
-    """All of them. A suggestion that is left out is wrong."""
-    status: Status = "done"
-    """A `draft` is kept and not used. Only a lead can have an item `settled`, which outranks other answers."""
-    key: Prose | None = Field(None, max_length=64)
-    """Send a new random one with each answer, and the same when trying again."""
-    seconds: float | None = Field(None, ge=0, le=24 * 3600)
-    comment: Prose = Field("", max_length=5000)
-    breaks: list[int] | None = Field(None, max_length=10_000)
-    """Where the further sentences start, to mend them."""
-    start: int | None = Field(None, ge=0, le=1 << 30)
-    """With `end`, that of the item as it was shown, which may have been joined with a neighbour."""
-    end: int | None = Field(None, ge=0, le=1 << 30)
-    types: list[str] | None = Field(None, max_length=1000)
-    """Those that were looked for; by default all."""
-    saw_suggestions: bool = False
+__all__ = ["Submission", "check_join", "check_revision", "save", "why_unused"]
 
 
 def save(db: Session, project: Project, item: Item, user: User, given: Submission) -> Answer:
-    """An answer that is sent again is stored once. The project must be locked."""
-    lease = db.get(Lease, (project.id, item.number, user.name))
-    if not user.is_admin and (given.status == "settled" or lease is None):
-        raise Forbidden("This item was not given to you." if given.status != "settled" else "Only a lead can settle.")
-    earlier = views.answers_to(db, item)
-    own = [answer for answer in earlier if answer.user == user.name]
-    if given.status == "draft" and any(answer.is_first for answer in own):
-        raise Conflict("You have finished this item, so a draft of it would not count. Save it.")
-    content = hashlib.sha256(f"{item.number} {given.model_dump_json()}".encode()).hexdigest()[:32]
-    same = [a for a in own if a.key == given.key] if given.key else [a for a in own[-1:] if a.key.startswith(content)]
-    if same:
-        return same[0]
-    fields = _fields(db, project, item, given)
+    """Store an answer, and bring up to date what holds. An answer that is sent again is stored once.
+
+    Args:
+        db: A session that has locked the project.
+        project: The item's project.
+        item: The item that was answered.
+        user: Who answers. A lead's correction of a settlement, or of somebody else's item, is a settlement.
+        given: The answer.
+
+    Returns:
+        The stored answer.
+
+    Raises:
+        Forbidden: If the item was not given to the user, or an annotator tries to settle it.
+        Conflict: If the answer would overwrite one that the user has not seen, or its text has changed.
+        AlnerError: If its spans, types or breaks are not valid.
+    """
+    lease = leasing.lease_of(db, item, user.name)
+    if not user.is_admin and given.status == "settled":
+        raise Forbidden("Only a lead can settle.")
+    if not user.is_admin and lease is None:
+        raise Forbidden("This item was not given to you.")
+    passage = passages.load(db, project, item)
+    mine = passage.answers_to(item, user.name)
+    digest = hashlib.sha256(f"{item.number} {given.model_dump_json()}".encode()).hexdigest()[:32]
+    if repeated := _sent_before(passage, user, given, digest):
+        return repeated
+    if (extent := _extent(db, project, item, given)) != item.extent:
+        passage = passages.load(db, project, item, extent)
+    settles = versions.settles(passage, user, lease)
+    status = "settled" if settles and given.status == "done" else given.status
+    _check(db, passage, user, given, settles=status == "settled")
+
+    shown = versions.shown_to(passage, user, reviews=status == "settled" or versions.reviews(passage, user, lease))
+    fields = stored_fields(project, passage, given, status, versions.pieced(passage, shown))
     answer = Answer(project_id=project.id, number=project.tick(), item=item.number, user=user.name, **fields)
-    answer.key = given.key or f"{content}-{answer.number}"
-    answer.is_first = answer.status != "draft" and not any(each.is_first for each in own)
-    db.add(answer)
+    answer.key = given.key or f"{digest}-{answer.number}"
+    answer.is_first = status != "draft" and not any(earlier.is_first for earlier in mine)
     try:
-        if answer.status != "draft":
-            db.add(lease := lease or Lease(project_id=project.id, item=item.number, user=user.name))
-            lease.expires = None
-            _conclude(db, project, item, [*earlier, answer])
+        if status != "draft":
+            _finish(db, project, passage, answer, lease)
+        elif lease is None and not settles:
+            leasing.hand_out(db, project, item, user.name)
+        db.add(answer)
         db.flush()
     except IntegrityError:
         raise Conflict("This key was used for another item. Send a new one with each answer.") from None
@@ -69,78 +69,114 @@ def save(db: Session, project: Project, item: Item, user: User, given: Submissio
 
 
 def why_unused(db: Session, project: Project, item: Item, answer: Answer) -> str | None:
-    """If it is in the history alone, for a reason that its author cannot see."""
+    """Why an answer is in the history alone, if that is for a reason which its author cannot see."""
     if item.epoch != project.epoch:
         return "the project has been reset"
     if item.state == "merged":
-        return "this sentence has been joined with its neighbour, whose answer counts"
-    holding = db.get(Answer, (project.id, item.answer)) if item.answer not in (None, answer.number) else None
-    return "the lead has settled this item" if holding and holding.status == "settled" else None
+        return f"this {_unit(project)} has been joined with its neighbour, whose answer counts"
+    if item.answer not in (None, answer.number) and db.get_one(Answer, (project.id, item.answer)).status == "settled":
+        return "the lead has settled this item"
+    return None
 
 
-def last_of_each(answers: list[Answer]) -> list[Answer]:
-    """Of an item's, in order: each person's last finished one, unless that is a skip."""
-    last = {answer.user: answer for answer in answers if answer.status != "draft"}
-    return sorted((answer for answer in last.values() if answer.status != "skip"), key=lambda answer: answer.number)
+def check_revision(passage: Passage, user: User, revision: int, settles: bool = False) -> None:
+    """Make sure that an answer to the passage would overwrite nothing that came after the `revision` was shown.
+
+    A colleague's answer to the same item is a second opinion, which only a settlement overwrites.
+
+    Raises:
+        Conflict: If it would.
+    """
+    start, end = passage.extent
+    added = [(start, passage.item.start), (passage.item.end, end)]
+    for answer in reversed(passage.answers):
+        if answer.number <= revision or not overlap(answer.extent, passage.extent):
+            continue
+        if answer.user == user.name:
+            cause = "You have saved this item since it was shown here, perhaps in another tab."
+        elif answer.status == "draft":
+            continue
+        elif settles:
+            cause = "Somebody else has answered this item since it was shown here."
+        elif any(first < last and overlap(answer.extent, (first, last)) for first, last in added):
+            cause = "Somebody else has saved the text that you joined, since it was shown here."
+        else:
+            continue
+        raise Conflict(f"{cause} Load it again to see that answer.")
 
 
-def _conclude(db: Session, project: Project, item: Item, answers: list[Answer]) -> None:
-    """A settlement holds, or else the last of the answers that cover the most, since one may have joined sentences."""
-    newest, valid = answers[-1], last_of_each(answers)
-    holding = max(
-        valid, key=lambda answer: (answer.status == "settled", answer.end - answer.start, answer.number), default=None
-    )
-    item.answer, item.changed = holding.number if holding else None, newest.number
-    item.wanted, item.answered = item.wanted or 1, item.answered + newest.is_first
-    if item.state == "merged" or item.epoch != project.epoch:
-        return
-    item.state = "closed" if item.answered >= item.wanted or newest.status == "settled" else item.state
-    if newest.status != "skip" and (newest.start < item.start or item.end < newest.end):
-        item.row, item.end_row = rows = views.widened(db, project, item, newest.start, newest.end)
-        item.start, item.end, item.asked, item.confidence = newest.start, newest.end, None, None
-        for other in views.neighbours(db, project, item, rows):
-            other.state, other.changed = "merged", newest.number
-            item.role = "audit" if other.role == "audit" else item.role  # which must not be trained on
+def check_join(db: Session, passage: Passage, user: User) -> None:
+    """Make sure that the user may take in the passage's neighbours.
+
+    Raises:
+        Conflict: If somebody else is labelling one, or a lead has settled one and the user is no lead.
+    """
+    _check_not_settled(passage, user)
+    if any(leasing.is_held_by_another(db, neighbour, user.name) for neighbour in passage.neighbours):
+        raise Conflict("Somebody else is labelling that text. Save this item alone, and join them later with Back.")
 
 
-def _fields(db: Session, project: Project, item: Item, given: Submission) -> dict[str, Any]:
-    placed = recent.document(db, project, item.document_row)
-    tokens, text = placed.document.tokens, placed.document.text
-    start, end = (item.start if given.start is None else given.start), given.end or item.end
-    if (start, end) != (item.start, item.end):
-        edges = placed.extent(*views.widened(db, project, item, start, end))
-        is_earlier_extent = item.start <= start < end <= item.end and start in tokens[:, 0] and end in tokens[:, 1]
-        if (start, end) != edges and not is_earlier_extent:
-            raise Conflict("`start` and `end` are not those of the item, or its neighbour has changed. Load it again.")
-    if given.status == "skip" and given.spans:
-        raise AlnerError("This is a skip, and has spans. Leave out one or the other.")
-    try:
-        marked = {checked_span(text[start:end], span.start, span.end, span.label) for span in given.spans}
-    except ValueError as error:
-        raise AlnerError(f"In this answer, {error}") from None
-    spans = sorted([first + start, last + start, place_of_type(project, label)] for first, last, label in marked)
-    types = {place_of_type(project, name) for name in given.types or project.types} | {span[2] for span in spans}
-    first, last = tokens_touching(tokens, start, end)
-    breaks = None if given.breaks is None else sorted({at + start for at in given.breaks})
-    if breaks and not {*breaks} <= {*tokens[first + 1 : last, 0].tolist()}:
-        raise AlnerError("A sentence can start only where a token does. Mend `breaks`.")
-    is_partial = item.asked is not None and (start, end) == (item.start, item.end) and given.status != "settled"
-    return {
-        **given.model_dump(include={"status", "seconds", "comment", "saw_suggestions"}),
-        **(_as_asked(item, spans) if is_partial else {"spans": spans}),
-        "start": start,
-        "end": end,
-        "tokens": last - first,
-        "breaks": None if breaks == views.breaks_of(placed, None, start, end) else breaks,
-        "types": sorted(types),
-    }
+def _check(db: Session, passage: Passage, user: User, given: Submission, settles: bool) -> None:
+    """Refuse an answer that would lose work, its author's or anybody else's."""
+    item = passage.item
+    if given.revision is not None:
+        check_revision(passage, user, given.revision, settles)
+        if given.start is None and item.join_group is not None and passage.revision > given.revision:
+            raise Conflict("This item may have been joined with a neighbour since it was shown. Load it again.")
+    if given.status == "draft" and any(answer.is_first for answer in passage.answers_to(item, user.name)):
+        raise Conflict("You have finished this item, so a draft of it would not count. Save it.")
+    if given.status == "draft" and (passage.extent[0] < item.start or item.end < passage.extent[1]):
+        raise Conflict("A join cannot be kept for later. Save it, or undo the join.")
+    if given.status != "skip" and given.revision is not None:
+        check_join(db, passage, user)
+    elif given.status != "skip":
+        _check_not_settled(passage, user)
 
 
-def _as_asked(item: Item, spans: StoredSpans) -> dict[str, Any]:
-    """Whatever the person changed outside the doubtful stretches counts as asked too. The rest stays the model's."""
-    suggested = item.suggested or []
-    changed = [span for span in (*spans, *suggested) if (span in spans) != (span in suggested)]
-    asked = [(first, last) for first, last, *_ in (*(item.asked or ()), *changed)]
-    own = [span for span in spans if any(first < span[1] and span[0] < last for first, last in asked)]
-    merged = complement(complement([*asked, *((first, last) for first, last, _ in own)], item.end), item.end)
-    return {"spans": own, "self_tags": [span for span in spans if span not in own], "asked": [*map(list, merged)]}
+def _check_not_settled(passage: Passage, user: User) -> None:
+    if not user.is_admin and any(map(passage.is_settled, passage.neighbours)):
+        raise Conflict("The lead has settled that text, so only a lead can join it. Save this item alone.")
+
+
+def _sent_before(passage: Passage, user: User, given: Submission, digest: str) -> Answer | None:
+    """The stored answer with the same key. Without a key, the user's last one, if it had the same content."""
+    mine = passage.answers_to(passage.item, user.name)
+    if given.key:
+        return next((answer for answer in mine if answer.key == given.key), None)
+    return mine[-1] if mine and mine[-1].key.startswith(digest) else None
+
+
+def _extent(db: Session, project: Project, item: Item, given: Submission) -> Range:
+    """The text that was answered: the item's, more of it after a join, or less if it was shown before a join."""
+    start = item.start if given.start is None else given.start
+    end = item.end if given.end is None else given.end
+    if (start, end) == item.extent:
+        return start, end
+    posed_start, posed_end = item.posed_extent
+    if item.start <= start <= posed_start and posed_end <= end <= item.end:
+        placed = recent.document(db, project, item.document_row)
+        expected = placed.extent(*items.rows_touching(placed, start, end))
+    else:
+        expected = passages.widened(db, project, item, start, end)
+    if (start, end) != expected:
+        raise Conflict("`start` and `end` are not those of the item, or its neighbour has changed. Load it again.")
+    return start, end
+
+
+def _finish(db: Session, project: Project, passage: Passage, answer: Answer, lease: Lease | None) -> None:
+    """End the user's lease, count their answer, and conclude what holds."""
+    item = passage.item
+    if lease is None:
+        db.add(Lease(project_id=project.id, item=item.number, user=answer.user))
+    else:
+        lease.expires = None
+    item.wanted = max(item.wanted, 1)
+    item.changed = answer.number
+    if answer.is_first:
+        item.answered += 1
+    if item.epoch == project.epoch:
+        passages.conclude(project, passage.with_answer(answer))
+
+
+def _unit(project: Project) -> str:
+    return "page" if project.kind == "plain" else "sentence"

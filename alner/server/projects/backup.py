@@ -18,7 +18,7 @@ from alner.corpus import Document
 from alner.corpus.files import offsets
 from alner.errors import AlnerError, FileError
 from alner.server.errors import Conflict
-from alner.server.projects import managing
+from alner.server.projects import managing, upgrading
 from alner.server.projects.exporting import logged
 from alner.server.projects.settings import checked
 from alner.server.store import models, texts
@@ -26,7 +26,7 @@ from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Event, Item, Lease, Member, Project, ProjectUpload, Training, Upload, User
 from alner.storage import check_version, replacing
 
-VERSION = 1
+VERSION = 2
 
 _TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
 _CHOSEN = ("name", "kind", "language", "types", "settings")
@@ -137,6 +137,8 @@ def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what
             for key in _COUNTERS:
                 setattr(project, key, int(about[key]))
             project.former_types, project.state = dict(about["former_types"]), "live"
+            if about.get("format_version") == 1:
+                upgrading.from_first_release(db, project)
             db.get_one(Training, project.id).summary = dict(about["monitor"])
             known = db.scalars(sa.select(User.name).where(User.name.in_(about["members"])))
             db.add_all(Member(project_id=project.id, user=user) for user in known.all())

@@ -88,13 +88,15 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
 
 
 def _place(item: Any) -> dict[str, int]:
-    return {name: getattr(item, name) for name in _PLACE}
+    """Where the item was before any join."""
+    return {name: (item.before_join or {}).get(name, getattr(item, name)) for name in _PLACE}
 
 
 def _import_again(db: Session, project: Project, imported: Iterable[Any]) -> None:
     new_items, answers = [], []
     for item, answer in imported:
-        own = items.fields(project, item.role, "closed", **_place(item), wanted=1, answered=1)
+        role = (item.before_join or {}).get("role", item.role)
+        own = items.fields(project, role, "closed", **_place(item), wanted=1, answered=1)
         values = {column.name: getattr(answer, column.name) for column in Answer.__table__.columns}
         new_items.append(own | {"answer": own["number"]})
         answers.append(values | {"number": own["number"], "item": own["number"], "key": str(own["number"])})

@@ -1,16 +1,18 @@
 """Making and finding items."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session
 
 from alner.corpus import Span
-from alner.corpus.document import Range
+from alner.corpus.document import Range, tokens_touching
 from alner.server.errors import NotFound
 from alner.server.store.tables import Item, Project, Role, State, StoredSpans
 from alner.server.store.texts import Placed
+
+Progress = Literal["open", "done", "skipped"]
 
 _PAGE = 400  # tokens
 
@@ -20,48 +22,91 @@ _LAST_BEFORE = CURRENT.where(Item.row <= bindparam("row"), Item.state != "merged
 
 
 def current(project: Project) -> Select[Any]:
+    """A query for the project's items since its last reset."""
     return select(Item).where(Item.project_id == project.id, Item.epoch == project.epoch)
 
 
+def starting_in(project: Project, row: int, end_row: int) -> Select[Any]:
+    """A query for the current items, merged ones too, whose first sentence is in these rows."""
+    return current(project).where(Item.row >= row, Item.row < end_row)
+
+
+def of_document(db: Session, project: Project, placed: Placed) -> Sequence[Item]:
+    """A document's items in order, without those that have become part of a neighbour."""
+    within = starting_in(project, placed.row, placed.row + placed.rows)
+    return db.scalars(within.where(Item.state != "merged").order_by(Item.row)).all()
+
+
 def numbered(db: Session, project: Project, number: int) -> Item:
+    """The item with that number.
+
+    Raises:
+        NotFound: If the project has none.
+    """
     if (item := db.get(Item, (project.id, number))) is None:
         raise NotFound("There is no such item.")
     return item
 
 
 def covering(db: Session, project: Project, row: int) -> Item | None:
+    """The item that has the sentence in that row, if any has."""
     item = db.scalar(_LAST_BEFORE, {"project": project.id, "epoch": project.epoch, "row": row})
     return item if item and row < item.end_row else None
 
 
+def progress(item: Item) -> Progress:
+    """Whether an item still waits for somebody, has labels, or was finished without any."""
+    if item.state != "closed":
+        return "open"
+    return "skipped" if item.answer is None else "done"
+
+
 def place(placed: Placed, row: int, end_row: int) -> dict[str, int]:
+    """The fields that say where an item of those sentences is."""
     start, end = (0, 0) if placed.is_purged else placed.extent(row, end_row)
     return {"document_row": placed.row, "row": row, "end_row": end_row, "start": start, "end": end}
 
 
+def rows_touching(placed: Placed, start: int, end: int) -> Range:
+    """The row of the first sentence that shares a character with `start:end`, and the row after the last."""
+    first_token, end_token = tokens_touching(placed.document.tokens, start, end)
+    first = int(placed.document.breaks.searchsorted(first_token, "right")) - 1
+    return placed.row + first, placed.row + int(placed.document.breaks.searchsorted(end_token))
+
+
 def fields(project: Project, role: Role, state: State, **others: Any) -> dict[str, Any]:
-    """Of a new item."""
+    """The fields of a new item, which takes the project's next number. `others` add to them, or replace them."""
     number = project.tick()
-    own = {"project_id": project.id, "epoch": project.epoch, "number": number, "changed": number}
-    return own | {"role": role, "state": state, "rank": 0, "wanted": 0, "answered": 0} | others
+    identity = {"project_id": project.id, "epoch": project.epoch, "number": number, "changed": number}
+    return identity | {"role": role, "state": state, "rank": 0, "wanted": 0, "answered": 0} | others
 
 
 def add(db: Session, project: Project, placed: Placed, row: int, role: Role, state: State, rank: int = 0) -> Item:
-    """For one sentence."""
-    db.add(item := Item(**fields(project, role, state, rank=rank, **place(placed, row, row + 1))))
+    """Add an item for the sentence in that row."""
+    item = Item(**fields(project, role, state, rank=rank, **place(placed, row, row + 1)))
+    db.add(item)
     return item
 
 
 def pages(placed: Placed, is_wanted: list[bool]) -> Iterator[tuple[int, int]]:
-    """The rows of runs of wanted sentences that fill about a screen. None ends inside a span."""
-    document, first = placed.document, None
+    """Cut a document into pages that fill about a screen. None ends inside a span.
+
+    Args:
+        placed: The document.
+        is_wanted: For each of its sentences, whether it is to be on a page.
+
+    Yields:
+        Each page's first row, and the row after its last.
+    """
+    document = placed.document
     starts = document.tokens[document.breaks[:-1], 0]
-    crossed = {
-        i for s in document.spans for i in range(starts.searchsorted(s.start, "right"), starts.searchsorted(s.end))
-    }
+    inside_a_span: set[int] = set()
+    for span in document.spans:
+        inside_a_span.update(range(starts.searchsorted(span.start, "right"), starts.searchsorted(span.end)))
+    first = None
     for index, wanted in enumerate([*is_wanted, False]):
         is_full = first is not None and document.breaks[index] - document.breaks[first] >= _PAGE
-        if first is not None and (not wanted or (is_full and index not in crossed)):
+        if first is not None and (not wanted or (is_full and index not in inside_a_span)):
             yield placed.row + first, placed.row + index
             first = None
         if wanted and first is None:
@@ -69,8 +114,10 @@ def pages(placed: Placed, is_wanted: list[bool]) -> Iterator[tuple[int, int]]:
 
 
 def shifted(ranges: Iterable[Sequence[int]] | None, shift: int) -> list[Range] | None:
+    """The ranges, moved by `shift` characters."""
     return None if ranges is None else [(start + shift, end + shift) for start, end in ranges]
 
 
 def named(project: Project, spans: StoredSpans | None, shift: int = 0) -> list[Span]:
-    return [Span(start + shift, end + shift, project.types[place]) for start, end, place in spans or ()]
+    """Stored spans with their types' present names, moved by `shift` characters."""
+    return [Span(start + shift, end + shift, project.types[type_id]) for start, end, type_id in spans or ()]

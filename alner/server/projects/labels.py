@@ -11,7 +11,7 @@ from alner.corpus import Document
 from alner.corpus.alignment import complement, covered, runs
 from alner.corpus.document import tokens_touching
 from alner.corpus.segmentation import breaks_at
-from alner.server.projects import items, views
+from alner.server.projects import items, passages, versions
 from alner.server.store import texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project
@@ -46,7 +46,7 @@ def in_order(site: Site, project: Project, *conditions: Any) -> Iterator[Labelle
             for item, answer in page:
                 if placed is None or placed.row != item.document_row:
                     placed = texts.document_at(db, project.id, item.document_row)
-                yield Labelled(placed, item, answer)
+                yield Labelled(placed, item, answer and passages.clipped(placed, item, answer))
         row = page[-1][0].row + 1
 
 
@@ -54,7 +54,7 @@ def as_document(project: Project, placed: texts.Placed, answer: Answer, with_sel
     """The stretch that was answered, with its sentences as they were mended."""
     whole, start, end = placed.document, answer.start, answer.end
     tokens = whole.tokens[slice(*tokens_touching(whole.tokens, start, end))] - start
-    breaks = breaks_at(tokens, [at - start for at in views.breaks_of(placed, answer, start, end)])
+    breaks = breaks_at(tokens, [at - start for at in versions.breaks_of(placed, answer)])
     spans, meta = items.named(project, answer.spans, -start), dict[str, Any]()
     gaps = () if answer.asked is None else complement(items.shifted(answer.asked, -start) or [], end - start)
     if with_self_tags and answer.self_tags is not None:
@@ -89,7 +89,7 @@ def _whole(project: Project, pages: list[Labelled]) -> Document:
     skipped = [page.item for page in pages if not page.answer]
     starts = [at for answer, part in parts for at in (answer.start + part.tokens[part.breaks[:-1], 0]).tolist()]
     starts += [
-        at for item in skipped for at in (item.start, *views.breaks_of(pages[0].placed, None, item.start, item.end))
+        at for item in skipped for at in (item.start, *versions.sentence_starts(pages[0].placed, item.start, item.end))
     ]
     spans = [
         span._replace(start=span.start + a.start, end=span.end + a.start) for a, part in parts for span in part.spans

@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Text, bindparam, exists, func, select
+from sqlalchemy import Text, and_, bindparam, exists, func, select
 from sqlalchemy.orm import Session
 
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items
 from alner.server.store import recent, texts
-from alner.server.store.tables import Answer, Item, Lease, Project, Role
+from alner.server.store.tables import Answer, Item, Lease, Member, Project, Role, User
 
 LEASE_SECONDS = 15 * 60
 FIRST = -1
@@ -21,11 +21,20 @@ _AUDIT_EVERY = 4  # items
 _RANDOM_TRIES = 20
 
 _USER = bindparam("user", type_=Text)
+_HOLDERS_ANSWERS = Answer.project_id == Lease.project_id, Answer.item == Lease.item, Answer.user == Lease.user
+_IS_MEMBER = exists().where(Member.project_id == Lease.project_id, Member.user == Lease.user).correlate(Lease)
+_KEEPS_A_DRAFT = and_(
+    exists().where(*_HOLDERS_ANSWERS).correlate(Lease),
+    ~exists().where(*_HOLDERS_ANSWERS, Answer.is_first).correlate(Lease),
+    exists().where(User.name == Lease.user, User.is_active, User.is_admin | _IS_MEMBER).correlate(Lease),
+)
+"""The lease's holder has answered without finishing, and can still come back."""
+_OTHERS_LEASES = Lease.user != _USER, (Lease.expires > bindparam("now")) | _KEEPS_A_DRAFT
 _HELD_BY_OTHERS = select(func.count()).where(
-    Lease.project_id == Item.project_id,
-    Lease.item == Item.number,
-    Lease.user != _USER,
-    Lease.expires > bindparam("now"),
+    Lease.project_id == Item.project_id, Lease.item == Item.number, *_OTHERS_LEASES
+)
+_ANOTHER_HOLDER = select(Lease.user).where(
+    Lease.project_id == bindparam("project"), Lease.item == bindparam("item"), *_OTHERS_LEASES
 )
 _ANSWERED = exists().where(
     Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == _USER, Answer.is_first
@@ -37,71 +46,132 @@ _AVAILABLE = items.CURRENT.where(
 )
 """Open items that the user has not answered, and for which others do not hold all the places that are left."""
 _QUEUED = _AVAILABLE.order_by(Item.rank, Item.number).limit(1)
+_AVAILABLE_BY_NUMBER = _AVAILABLE.where(Item.number == bindparam("item"))
+_AVAILABLE_IN_ROWS = (
+    _AVAILABLE.where(Item.row >= bindparam("row"), Item.row < bindparam("end_row")).order_by(Item.row).limit(1)
+)
 _RESERVED = items.CURRENT.where(Item.state == "reserved", Item.role == bindparam("role")).order_by(Item.rank).limit(1)
-_HELD = select(Lease).where(Lease.project_id == bindparam("project"), Lease.user == _USER, Lease.expires > 0)
+_HELD = (
+    select(Lease)
+    .where(Lease.project_id == bindparam("project"), Lease.user == _USER, Lease.expires > 0)
+    .order_by(Lease.expires.desc())
+)
 
 
 def next_item(db: Session, project: Project, user: str) -> Item | None:
-    """The one that the user holds, or else a new one. The project must be locked."""
+    """Hand out the item that the user holds, or else a new one. The project must be locked.
+
+    Returns:
+        The item, or None if nothing is left for this user.
+    """
     asking = _asking(project, user)
     for lease in db.scalars(_HELD, asking).all():
-        if item := db.scalar(_AVAILABLE.where(Item.number == lease.item), asking):
+        if item := db.scalar(_AVAILABLE_BY_NUMBER, asking | {"item": lease.item}):
             return hand_out(db, project, item, user)
         lease.expires = None
     item = next(filter(None, _offers(db, project, user)), None)
     return item and hand_out(db, project, item, user)
 
 
+def item_after(db: Session, project: Project, finished: Item, user: str) -> Item | None:
+    """Like `next_item`, for somebody who has just finished an item. In a plain project they stay in its document."""
+    if project.kind == "plain" and finished.epoch == project.epoch:
+        placed = recent.document(db, project, finished.document_row)
+        for row in (finished.row, placed.row):
+            if page := _first_available(db, project, user, row, placed.row + placed.rows):
+                return _turn_to(db, project, page, user)
+    return next_item(db, project, user)
+
+
 def open_document(db: Session, project: Project, row: int, user: str, is_admin: bool) -> Item:
-    """In a plain project: the first page that is left for the user, or else the first that they may correct."""
+    """In a plain project: the first page that is left for the user, or else one that they may correct, skips first.
+
+    Raises:
+        NotFound: If there is no document in that row.
+        Conflict: If all of its pages are other people's, or the project is not plain.
+    """
+    require_plain(project)
+    placed = recent.document(db, project, row)
+    if placed.is_purged:
+        raise NotFound("There is no such document.")
+    if page := _first_available(db, project, user, placed.row, placed.row + placed.rows):
+        return _turn_to(db, project, page, user)
+    for page in sorted(items.of_document(db, project, placed), key=lambda page: items.progress(page) != "skipped"):
+        if is_admin or lease_of(db, page, user):
+            return page
+    raise Conflict("Somebody else has this document.")
+
+
+def open_page(db: Session, project: Project, page: Item, user: str, is_admin: bool) -> Item:
+    """In a plain project: hand out that page if it is left for the user, or else give it if they may correct it.
+
+    Raises:
+        Conflict: If the page is somebody else's, or the project is not plain.
+    """
+    require_plain(project)
+    if db.scalar(_AVAILABLE_BY_NUMBER, _asking(project, user) | {"item": page.number}):
+        return _turn_to(db, project, page, user)
+    if is_admin or lease_of(db, page, user):
+        return page
+    raise Conflict("Somebody else has this page.")
+
+
+def require_plain(project: Project) -> None:
+    """Raise `Conflict` unless people choose the project's documents themselves."""
     if project.kind != "plain":
         raise Conflict("In this project, the model chooses what is asked.")
-    placed = recent.document(db, project, row)
-    within = Item.row >= placed.row, Item.row < placed.row + placed.rows
-    if item := db.scalar(_AVAILABLE.where(*within).order_by(Item.row).limit(1), asking := _asking(project, user)):
-        for lease in db.scalars(_HELD, asking).all():
-            lease.expires = None
-        return hand_out(db, project, item, user)
-    for item in db.scalars(items.current(project).where(*within).order_by(Item.row)).all():
-        if is_admin or was_given(db, item, user):
-            return item
-    raise NotFound("There is no such document.") if placed.is_purged else Conflict("Somebody else has this document.")
 
 
 def earlier(db: Session, project: Project, user: str, steps: int) -> Item:
-    mine = (
-        (Answer.project_id == Item.project_id) & (Answer.item == Item.number) & (Answer.user == user) & Answer.is_first
-    )
-    finished = items.current(project).join(Answer, mine).where(Item.state != "merged").order_by(Answer.number.desc())
-    if (item := db.scalar(finished.offset(steps - 1).limit(1))) is None:
+    """The item that the user finished so many steps ago.
+
+    Raises:
+        NotFound: If they have not finished that many.
+    """
+    its_answer = (Answer.project_id == Item.project_id) & (Answer.item == Item.number)
+    finished = items.current(project).join(Answer, its_answer).where(Answer.user == user, Answer.is_first)
+    latest_first = finished.where(Item.state != "merged").order_by(Answer.number.desc())
+    if (item := db.scalar(latest_first.offset(steps - 1).limit(1))) is None:
         raise NotFound("There is no earlier item.")
     return item
 
 
 def hand_out(db: Session, project: Project, item: Item, user: str) -> Item:
+    """Lease the item to the user. The first time, that decides how many people are to answer it."""
     lease = Lease(project_id=project.id, item=item.number, user=user, expires=time.time() + LEASE_SECONDS)
     if item.wanted:
         db.merge(lease)
         return item
-    item.wanted = 1 + (random.Random(item.row).random() < project.settings["overlap"])
-    item.state, item.rank, item.changed = "open", FIRST, project.tick()
+    item.wanted = 2 if random.Random(item.row).random() < project.settings["overlap"] else 1
+    item.state = "open"
+    item.rank = FIRST
+    item.changed = project.tick()
     project.handed_out += 1
     db.add(lease)
     return item
 
 
-def was_given(db: Session, item: Item, user: str) -> bool:
-    return db.get(Lease, (item.project_id, item.number, user)) is not None
+def lease_of(db: Session, item: Item, user: str) -> Lease | None:
+    """The record that the item was given to the user, if it ever was."""
+    return db.get(Lease, (item.project_id, item.number, user))
 
 
 def is_held_by_another(db: Session, item: Item, user: str) -> bool:
-    held = (
-        Lease.project_id == item.project_id,
-        Lease.item == item.number,
-        Lease.user != user,
-        Lease.expires > time.time(),
-    )
-    return db.scalar(select(Lease.user).where(*held).limit(1)) is not None
+    """Whether somebody else is labelling the item, or keeps a draft of it."""
+    asking = {"project": item.project_id, "item": item.number, "user": user, "now": time.time()}
+    return db.scalar(_ANOTHER_HOLDER, asking) is not None
+
+
+def _first_available(db: Session, project: Project, user: str, row: int, end_row: int) -> Item | None:
+    return db.scalar(_AVAILABLE_IN_ROWS, _asking(project, user) | {"row": row, "end_row": end_row})
+
+
+def _turn_to(db: Session, project: Project, page: Item, user: str) -> Item:
+    """Hand out the page, and give back those that the user holds in other documents."""
+    for lease in db.scalars(_HELD, _asking(project, user)).all():
+        if items.numbered(db, project, lease.item).document_row != page.document_row:
+            lease.expires = None
+    return hand_out(db, project, page, user)
 
 
 def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
@@ -134,7 +204,7 @@ def _random(db: Session, project: Project) -> Item | None:
 
 
 def _free_rows(db: Session, project: Project) -> Iterator[int]:
-    """By chance; and when few are left, from the gaps between the items."""
+    """At random; and when few are left, from the gaps between the items."""
     rows = (random.randrange(project.rows) for _ in range(_RANDOM_TRIES * bool(project.rows)))
     yield from (row for row in rows if not items.covering(db, project, row))
     taken = items.current(project).where(Item.state != "merged").with_only_columns(Item.row, Item.end_row)

@@ -3,37 +3,40 @@
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from alner.corpus.document import Range, tokens_touching
-from alner.errors import AlnerError
-from alner.server.errors import Conflict
-from alner.server.projects import items, leasing
+from alner.server.projects import items, leasing, versions
+from alner.server.projects.passages import Passage
 from alner.server.projects.settings import Strict
-from alner.server.store import recent, texts
-from alner.server.store.tables import Answer, Item, Project, StoredSpans
+from alner.server.store.tables import Answer, Item, Project, Status, StoredSpans, User
 
 _CONTEXT = 400  # characters
-_MAX_JOINED = 10  # sentences
-
-_ANSWERS = (
-    select(Answer)
-    .where(Answer.project_id == bindparam("project"), Answer.item == bindparam("item"))
-    .order_by(Answer.number)
-)
+_MAX_FIELD = 200  # characters
 
 
 class LabelledSpan(Strict):
+    """`text[start:end]` has this label."""
+
     start: int
     end: int
     label: str
 
 
-class ItemView(BaseModel):
+class Comment(BaseModel):
+    """What somebody wrote beside an answer."""
+
+    user: str
+    status: Status
+    comment: str
+
+
+class ItemView(BaseModel, use_attribute_docstrings=True):
     """Offsets count code points in `text`, except for `start` and `end`, which say where that is in its document."""
 
     number: int
+    revision: int
+    """Send it with the answer, which is then refused if it would overwrite one that was not shown here."""
     document: str
     document_row: int
     fields: dict[str, Any]
@@ -45,98 +48,108 @@ class ItemView(BaseModel):
     tokens: list[Range]
     breaks: list[int]
     asked: list[Range] | None
+    """The stretches that the model doubts, if only those are asked."""
     suggested: list[LabelledSpan]
     spans: list[LabelledSpan] | None
     """Those that were given before, if any were."""
+    origins: list[versions.Origin] | None
+    """Where each of the `spans` came from."""
     status: Literal["new", "done", "skip", "draft", "settled"]
+    is_settled: bool
+    """Whether a lead's decision holds, which an annotator's answer does not change."""
+    settles: bool
+    """Whether this user's answer would be stored as a lead's decision."""
     comment: str
+    """The user's own."""
+    comments: list[Comment]
+    """Everybody's, for a lead who reviews the item."""
     types: list[str]
+    type_ids: list[int]
+    """One for each of the `types`. It stays the same when the type is renamed."""
     pages: list[int]
     """In a plain project, the items of its document."""
+    page_states: list[items.Progress]
+    """One for each of the `pages`."""
 
 
-def view(db: Session, project: Project, item: Item, user: str, rows: Range | None = None) -> ItemView:
-    """With `rows`, joined with its neighbours, whose labels it then shows too."""
-    placed = recent.document(db, project, item.document_row)
-    document, (start, end) = placed.document, placed.extent(*rows) if rows else (item.start, item.end)
-    own = answers_to(db, item)
-    earlier = next((answer for answer in reversed(own) if answer.user == user), None)
-    if own and earlier is None and not leasing.was_given(db, item, user):  # a lead, who looks at others' work
-        earlier = next((answer for answer in own if answer.number == item.answer), own[-1])
-    given = None if earlier is None or earlier.status == "skip" else earlier.all_spans
-    shows = item.role != "audit" and (project.settings["suggestions"] or item.asked is not None)
-    suggested = (item.suggested or []) * shows
-    for other in neighbours(db, project, item, rows) if rows else ():
-        if other.answer is not None:
-            given = [
-                *(suggested if given is None else given),
-                *db.get_one(Answer, (project.id, other.answer)).all_spans,
-            ]
-    is_as_posed = (start, end) == (item.start, item.end) and not (
-        earlier and earlier.status != "skip" and not earlier.asked
-    )
-    asked = (earlier and earlier.asked) or item.asked if is_as_posed else None
+def view(db: Session, project: Project, passage: Passage, user: User, review: bool = False) -> ItemView:
+    """Show a passage to a person.
+
+    Args:
+        db: The session.
+        project: The passage's project.
+        passage: An item, perhaps joined with neighbours, whose labels and sentence breaks are then shown too.
+        user: Who looks at it.
+        review: Show the labels that hold and everybody's comments, also to a lead who has answered as an annotator.
+    """
+    item, document = passage.item, passage.placed.document
+    start, end = passage.extent
+    lease = leasing.lease_of(db, item, user.name)
+    reviews = review or versions.reviews(passage, user, lease)
+    settles = versions.settles(passage, user, lease)
+    answers = versions.shown_to(passage, user, reviews)
+    suggested = suggestions(project, item)
+    version = versions.pieced(passage, answers, user.name, suggested if answers else None)
+    mine = passage.answers_to(item, user.name)
+    pages = items.of_document(db, project, passage.placed) if project.kind == "plain" else []
     return ItemView(
         number=item.number,
+        revision=passage.revision,
         document=document.id,
-        document_row=placed.row,
-        fields={key: value for key, value in document.meta.items() if len(str(value)) <= 200},
+        document_row=passage.placed.row,
+        fields={key: value for key, value in document.meta.items() if len(str(value)) <= _MAX_FIELD},
         start=start,
         end=end,
         before=document.text[max(start - _CONTEXT, 0) : start],
         text=document.text[start:end],
         after=document.text[end : end + _CONTEXT],
         tokens=(document.tokens[slice(*tokens_touching(document.tokens, start, end))] - start).tolist(),
-        breaks=[at - start for at in breaks_of(placed, earlier, start, end)],
-        asked=items.shifted(asked, -start),
-        suggested=shown(project, suggested, start),
-        spans=None if given is None else shown(project, given, start),
-        status=earlier.status if earlier else "new",
-        comment=earlier.comment if earlier else "",
+        breaks=[at - start for at in version.breaks],
+        asked=None if settles or review else items.shifted(_asked(passage, mine), -start),
+        suggested=shown(project, sorted(suggested), start),
+        spans=shown(project, version.spans, start) if answers else None,
+        origins=version.origins if answers else None,
+        status=_status(passage, mine, reviews),
+        is_settled=passage.is_settled(item),
+        settles=settles,
+        comment=mine[-1].comment if mine else "",
+        comments=_comments(passage) if reviews else [],
         types=project.types,
-        pages=_pages(db, project, placed) if project.kind == "plain" else [],
+        type_ids=list(range(len(project.types))),
+        pages=[page.number for page in pages],
+        page_states=[items.progress(page) for page in pages],
     )
 
 
 def shown(project: Project, spans: StoredSpans, start: int) -> list[LabelledSpan]:
-    return [LabelledSpan(**span._asdict()) for span in sorted(items.named(project, spans, -start))]
+    """Stored spans with their types' names, counted from `start`."""
+    return [LabelledSpan(**span._asdict()) for span in items.named(project, spans, -start)]
 
 
-def answers_to(db: Session, item: Item) -> list[Answer]:
-    return list(db.scalars(_ANSWERS, {"project": item.project_id, "item": item.number}))
+def suggestions(project: Project, item: Item) -> StoredSpans:
+    """The model's spans that people are shown. The audit has none, since they would sway it."""
+    are_shown = item.role != "audit" and (project.settings["suggestions"] or item.asked is not None)
+    return (item.suggested or []) if are_shown else []
 
 
-def breaks_of(placed: texts.Placed, answer: Answer | None, start: int, end: int) -> list[int]:
-    """Where the further sentences within `start:end` start: as the answer has them, and outside it the document."""
-    starts = placed.document.tokens[placed.document.breaks[:-1], 0]
-    own = starts[(start < starts) & (starts < end)].tolist()
-    if answer is None or answer.breaks is None:
-        return own
-    return sorted({*answer.breaks, *(at for at in own if not answer.start < at < answer.end)})
+def _asked(passage: Passage, mine: list[Answer]) -> list[list[int]] | None:
+    """The doubtful stretches, and whatever else the user has changed. Joined text is asked whole."""
+    if passage.item.asked is None or passage.extent != passage.item.extent:
+        return None
+    given = [answer.asked for answer in mine if answer.status != "skip" and answer.asked]
+    return given[-1] if given else passage.item.asked
 
 
-def widened(db: Session, project: Project, item: Item, start: int, end: int) -> Range:
-    """The rows of the item, with the sentences that `start:end` touches, and whatever items those are in."""
-    placed = recent.document(db, project, item.document_row)
-    first, last = tokens_touching(placed.document.tokens, min(start, item.start), max(end, item.end))
-    row = placed.row + int(placed.document.breaks.searchsorted(first, "right")) - 1
-    end_row = placed.row + int(placed.document.breaks.searchsorted(last))
-    if (row, end_row) == (item.row, item.end_row):
-        return row, end_row
-    if project.kind == "plain":
-        raise Conflict("A page cannot be joined with another.")
-    others = [other for edge in (row, end_row - 1) if (other := items.covering(db, project, edge))]
-    row, end_row = min([row, *(other.row for other in others)]), max([end_row, *(other.end_row for other in others)])
-    if end_row - row > _MAX_JOINED:
-        raise AlnerError(f"No more than {_MAX_JOINED} sentences can be joined.")
-    return row, end_row
+def _status(passage: Passage, mine: list[Answer], reviews: bool) -> Status | Literal["new"]:
+    if not reviews:
+        return mine[-1].status if mine else "new"
+    if holds := passage.holding(passage.item):
+        return holds.status
+    given = passage.answers_to(passage.item)
+    return given[-1].status if given else "new"
 
 
-def neighbours(db: Session, project: Project, item: Item, rows: Range) -> list[Item]:
-    within = Item.row >= rows[0], Item.row < rows[1], Item.number != item.number, Item.state != "merged"
-    return list(db.scalars(items.current(project).where(*within)))
-
-
-def _pages(db: Session, project: Project, placed: texts.Placed) -> list[int]:
-    within = items.current(project).where(Item.row >= placed.row, Item.row < placed.row + placed.rows)
-    return list(db.scalars(within.with_only_columns(Item.number).order_by(Item.row)))
+def _comments(passage: Passage) -> list[Comment]:
+    """A comment that came again with a correction is given once."""
+    distinct = {(answer.user, answer.comment): answer.status for answer in passage.answers if answer.comment}
+    return [Comment(user=user, status=status, comment=comment) for (user, comment), status in distinct.items()]

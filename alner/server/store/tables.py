@@ -130,7 +130,8 @@ class StoredDocument(Table):
 class Item(Table):
     """What is put before a person: the sentences `row:end_row` of one document, which are its text `start:end`.
 
-    An `open` item is in the queue, in the order of `rank`. A `merged` one became part of its neighbour.
+    An `open` item is in the queue, in the order of `rank`. A `merged` one became part of its neighbour. Once an item
+    has answers, its `answer`, its `state` and its text are derived from them, by `passages.conclude`.
     """
 
     __tablename__ = "items"
@@ -138,6 +139,7 @@ class Item(Table):
         Index("ix_items_queue", "project_id", "epoch", "state", "rank", "number"),
         Index("ix_items_rows", "project_id", "epoch", "row"),
         Index("ix_items_changed", "project_id", "changed"),
+        Index("ix_items_joined", "project_id", "join_group"),
     )
     project_id: Mapped[int] = _of_project(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
@@ -160,10 +162,27 @@ class Item(Table):
     confidence: Mapped[list[float] | None] = mapped_column(_JSON)
     changed: Mapped[int]
     """The project's clock then."""
+    join_group: Mapped[int | None]
+    """The same for all items whose answers bear on each other, because somebody has joined them."""
+    before_join: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """While it has taken in a neighbour: the earlier values of the fields that this changed."""
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """Where its text starts and ends in the document."""
+        return self.start, self.end
+
+    @property
+    def posed_extent(self) -> tuple[int, int]:
+        """Its extent without any neighbour that it has taken in."""
+        return (self.before_join["start"], self.before_join["end"]) if self.before_join else self.extent
 
 
 class Lease(Table):
-    """An item was given to a person. It is theirs until `expires`, which is empty once they are done with it."""
+    """An item was given to a person. It is theirs until `expires`, which is empty once they are done with it.
+
+    While they keep a draft of the item, it stays theirs whatever `expires` says.
+    """
 
     __tablename__ = "leases"
     __table_args__ = (Index("ix_leases_held", "project_id", "user", "expires"),)
@@ -179,7 +198,7 @@ class Answer(Table):
     __tablename__ = "answers"
     __table_args__ = (
         UniqueConstraint("project_id", "user", "key"),
-        Index("ix_answers_item", "project_id", "item"),
+        Index("ix_answers_item", "project_id", "item", "number"),
         Index("ix_answers_user", "project_id", "user", "number"),
     )
     project_id: Mapped[int] = _of_project(primary_key=True)
@@ -201,6 +220,8 @@ class Answer(Table):
     asked: Mapped[Ranges | None] = mapped_column(_JSON)
     self_tags: Mapped[StoredSpans | None] = mapped_column(_JSON)
     """The suggestions outside what was asked, which were left as they were."""
+    kept_suggestions: Mapped[StoredSpans | None] = mapped_column(_JSON)
+    """Those of `spans` that the model had suggested, and that the person saw and left as they were."""
     types: Mapped[list[int]] = mapped_column(_JSON)
     saw_suggestions: Mapped[bool] = mapped_column(default=False)
     seconds: Mapped[float | None]
@@ -208,8 +229,18 @@ class Answer(Table):
     at: Mapped[float] = mapped_column(default=time.time)
 
     @property
+    def extent(self) -> tuple[int, int]:
+        """Where the text that was answered starts and ends in the document."""
+        return self.start, self.end
+
+    @property
     def all_spans(self) -> StoredSpans:
+        """The person's spans and the self-tags."""
         return [*self.spans, *(self.self_tags or ())]
+
+    def copy(self, **changes: Any) -> "Answer":
+        """The same answer with some other values. It is in no session."""
+        return Answer(**{column.name: getattr(self, column.name) for column in self.__table__.columns} | changes)
 
 
 class Worker(Table):

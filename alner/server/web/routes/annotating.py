@@ -1,14 +1,16 @@
+"""The routes by which people get items and answer them."""
+
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from alner.server.errors import Conflict, NotFound
-from alner.server.projects import answering, items, leasing, progress, views
+from alner.server.errors import Forbidden, NotFound
+from alner.server.projects import answering, counts, items, leasing, passages, views
 from alner.server.projects.views import ItemView
 from alner.server.store import recent
-from alner.server.store.tables import Item, Project
+from alner.server.store.tables import Item, Project, Status
 from alner.server.web.access import AsMember, Number, ProjectAccess
 
 router = APIRouter(prefix="/projects/{project_id}", tags=["annotating"])
@@ -16,15 +18,23 @@ router = APIRouter(prefix="/projects/{project_id}", tags=["annotating"])
 Offset = Annotated[int | None, Query(ge=0, lt=1 << 31)]
 
 
-class Next(BaseModel):
+class Next(BaseModel, use_attribute_docstrings=True):
+    """What the user is to label now."""
+
     next: ItemView | None
     """None when nothing is left for this user."""
 
 
 class Saved(Next):
+    """What became of an answer."""
+
     answer: int
+    status: Status
+    """As it was stored. A lead's correction of a settlement, or of somebody else's item, is `settled`."""
+    revision: int
+    """For a further answer to the same item."""
     is_first: bool
-    """Whether the user has finished one more item."""
+    """Whether the user has finished one more item. A settlement is none."""
     unused: str | None
     """Why the answer is only kept in the history, if it is."""
 
@@ -39,31 +49,69 @@ def next_item(access: AsMember) -> Next:
 
 @router.post("/items/{number}/answers")
 def answer(access: AsMember, number: Number, given: answering.Submission) -> Saved:
-    """Also corrects an earlier answer. When this returns, the answer is on disk."""
+    """Answer an item, or correct an earlier answer. When this returns, the answer is on disk."""
     with access.site.changing(access.project.id) as (db, project):
         item = items.numbered(db, project, number)
         saved = answering.save(db, project, item, access.user, given)
         unused = answering.why_unused(db, project, item, saved)
-        following = None if given.status == "settled" else leasing.next_item(db, project, access.user.name)
-    return Saved(answer=saved.number, is_first=saved.is_first, unused=unused, next=_shown(access, project, following))
+        is_first = saved.is_first and saved.status != "settled"
+        if given.status == "settled":
+            following = None
+        elif is_first:
+            following = leasing.item_after(db, project, item, access.user.name)
+        else:
+            following = leasing.next_item(db, project, access.user.name)
+    return Saved(
+        answer=saved.number,
+        status=saved.status,
+        revision=saved.number,
+        is_first=is_first,
+        unused=unused,
+        next=_shown(access, project, following),
+    )
 
 
 @router.get("/items/{number}")
-def get_item(access: AsMember, number: Number, start: Offset = None, end: Offset = None) -> ItemView:
-    """With `start` and `end` in its document, joined with the sentences that those touch. An answer makes that last."""
+def get_item(
+    access: AsMember,
+    number: Number,
+    start: Offset = None,
+    end: Offset = None,
+    revision: Offset = None,
+    review: bool = False,
+) -> ItemView:
+    """An item that was given to the user. A lead can see any.
+
+    With `start` and `end` in its document, it is joined with the sentences or pages that those touch. An answer makes
+    that last. With `revision`, the status is 409 if the user has saved the item since. With `review`, a lead gets the
+    labels that hold, and everybody's comments.
+    """
+    if review and not access.user.is_admin:
+        raise Forbidden("Only a lead can review.")
+    project = access.project
     with access.site.reading() as db:
         item = _reachable(db, access, number)
-        rows = None if start is None or end is None else views.widened(db, access.project, item, start, end)
-        if rows and any(
-            leasing.is_held_by_another(db, o, access.user.name)
-            for o in views.neighbours(db, access.project, item, rows)
-        ):
-            raise Conflict("Somebody else is labelling that sentence. Save this one, and join them later with Back.")
-        return views.view(db, access.project, item, access.user.name, rows)
+        passage = passages.load(db, project, item)
+        if revision is not None:
+            answering.check_revision(passage, access.user, revision)
+        if start is not None and end is not None:
+            passage = passages.load(db, project, item, passages.widened(db, project, item, start, end))
+            answering.check_join(db, passage, access.user)
+        return views.view(db, project, passage, access.user, review)
+
+
+@router.post("/items/{number}/open")
+def open_page(access: AsMember, number: Number) -> Next:
+    """In a plain project: take that page if it is free, or see it if it is the user's to correct."""
+    with access.site.changing(access.project.id) as (db, project):
+        page = items.numbered(db, project, number)
+        leasing.open_page(db, project, page, access.user.name, access.user.is_admin)
+    return Next(next=_shown(access, project, page))
 
 
 @router.get("/items/{number}/document")
 def get_source(access: AsMember, number: Number) -> dict[str, Any]:
+    """The whole document that an item is from."""
     with access.site.reading() as db:
         document = recent.document(db, access.project, _reachable(db, access, number).document_row).document
     return {"name": document.id, "text": document.text, "fields": document.meta}
@@ -73,21 +121,20 @@ def get_source(access: AsMember, number: Number) -> dict[str, Any]:
 def earlier_item(access: AsMember, steps: Annotated[int, Query(ge=1, lt=1 << 31)] = 1) -> ItemView:
     """The item that the user finished so many steps ago."""
     with access.site.reading() as db:
-        return views.view(
-            db, access.project, leasing.earlier(db, access.project, access.user.name, steps), access.user.name
-        )
+        item = leasing.earlier(db, access.project, access.user.name, steps)
+        return views.view(db, access.project, passages.load(db, access.project, item), access.user)
 
 
 @router.get("/documents")
 def list_documents(access: AsMember, first_row: Offset = None) -> dict[str, Any]:
-    """Of a plain project, a page at a time."""
-    if access.project.kind != "plain":
-        raise Conflict("In this project, the model chooses what is asked.")
-    return progress.documents(access.site, access.project, first_row or 0)
+    """The documents of a plain project, a page at a time."""
+    leasing.require_plain(access.project)
+    return counts.documents(access.site, access.project, first_row or 0)
 
 
 @router.post("/documents/{row}/open")
 def open_document(access: AsMember, row: Number) -> Next:
+    """In a plain project: the first page of that document that is left for the user, or else one to correct."""
     with access.site.changing(access.project.id) as (db, project):
         item = leasing.open_document(db, project, row, access.user.name, access.user.is_admin)
     return Next(next=_shown(access, project, item))
@@ -95,12 +142,14 @@ def open_document(access: AsMember, row: Number) -> Next:
 
 def _shown(access: ProjectAccess, project: Project, item: Item | None) -> ItemView | None:
     """After the project's lock is given up, so that nobody waits while a long document is read."""
+    if item is None:
+        return None
     with access.site.reading() as db:
-        return views.view(db, project, item, access.user.name) if item else None
+        return views.view(db, project, passages.load(db, project, item), access.user)
 
 
 def _reachable(db: Session, access: ProjectAccess, number: int) -> Item:
     item = items.numbered(db, access.project, number)
-    if not access.user.is_admin and not leasing.was_given(db, item, access.user.name):
+    if not access.user.is_admin and leasing.lease_of(db, item, access.user.name) is None:
         raise NotFound("This item has not been given to you.")
     return item

@@ -5,7 +5,7 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import agreement, backup, history, managing, progress
+from alner.server.projects import agreement, backup, counts, history, managing, progress
 from alner.server.projects.settings import Name, Strict
 from alner.server.store.site import Site
 from alner.server.store.tables import Member, Project
@@ -109,4 +109,4 @@ def described(site: Site, project_id: int, user: str) -> dict[str, Any]:
 
 
 def _for(db: Session, project: Project, user: str) -> dict[str, Any]:
-    return progress.description(db, project) | {"answered": progress.answered_by(db, project, user)}
+    return progress.description(db, project) | {"answered": counts.answered_by(db, project, user)}

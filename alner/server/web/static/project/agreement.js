@@ -4,15 +4,16 @@ import { card, count, fill, h, marked, score, table } from "../dom.js";
 export async function show(body, project) {
   const base = `/projects/${project.id}`;
   const { pairs, unsettled, disagreements } = await get(`${base}/agreement`);
+  // The list is drawn again after a refusal too, so that the answer which overtook this one is seen.
   const settle = (item, labels) =>
-    post(`${base}/items/${item}/answers`, { status: "settled", ...labels }).then(() => show(body, project));
-  const version = ({ item, text }, { user, spans, breaks, comment }) =>
+    post(`${base}/items/${item}/answers`, { status: "settled", ...labels }).finally(() => show(body, project));
+  const version = ({ item, text, revision }, { user, spans, breaks, types, type_ids, comment }) =>
     h(
       "div.version",
       h(
         "div.row",
         h("strong.grows", user),
-        h("button", { onclick: () => settle(item, { spans, breaks }) }, "This is right"),
+        h("button", { onclick: () => settle(item, { spans, breaks, types, type_ids, revision }) }, "This is right"),
       ),
       marked(text, spans, project.types),
       comment && h("small", h("bdi", comment)),
@@ -27,7 +28,7 @@ export async function show(body, project) {
       ),
       h(
         "div.columns",
-        found.versions.map((own) => version(found, own)),
+        found.versions.map((each) => version(found, each)),
       ),
     );
   const row = (pair) => [

@@ -1,0 +1,16 @@
+"""Joins that can be undone, kept suggestions, and an index that finds an item's answers in order."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.add_column("items", sa.Column("join_group", sa.Integer(), nullable=True))
+    op.add_column("items", sa.Column("before_join", sa.JSON(none_as_null=True), nullable=True))
+    op.create_index("ix_items_joined", "items", ["project_id", "join_group"])
+    op.add_column("answers", sa.Column("kept_suggestions", sa.JSON(none_as_null=True), nullable=True))
+    op.drop_index("ix_answers_item", "answers")
+    op.create_index("ix_answers_item", "answers", ["project_id", "item", "number"])
