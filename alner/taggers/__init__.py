@@ -1,12 +1,14 @@
 """Taggers, their features and encoders, committees, and saved models."""
 
-from alner.taggers.base import Model, Tagger
+from alner.corpus.prediction import ScoredSpan, SpanPredictor
+from alner.taggers.base import Tagger
 from alner.taggers.classic.classifiers import SVM, MaxEnt, NaiveBayes
 from alner.taggers.classic.hmm import HMM
 from alner.taggers.committees import Bagging, Committee, Heterogeneous, MCDropout
 from alner.taggers.examples import Example, Examples
 from alner.taggers.linear.crf import FeatureCRF, FrozenTransformerCRF
 from alner.taggers.loading import load_model
+from alner.taggers.model import Model
 from alner.taggers.neural.bilstm import BiLSTMCRF
 from alner.taggers.neural.transformer import TransformerCRF
 
@@ -25,6 +27,8 @@ __all__ = [
     "MaxEnt",
     "Model",
     "NaiveBayes",
+    "ScoredSpan",
+    "SpanPredictor",
     "Tagger",
     "TransformerCRF",
     "load_model",

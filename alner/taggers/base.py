@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import copy
-import inspect
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+import logging
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict
-from functools import cache
-from itertools import islice
+from functools import wraps
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -17,187 +15,349 @@ import numpy as np
 
 from alner.arrays import Floats, Ints
 from alner.corpus import Corpus, Span, Tagset, Words
-from alner.corpus.document import Kind, to_characters
+from alner.corpus.document import Kind
+from alner.corpus.prediction import ScoredSpan
 from alner.corpus.schemes import PLAIN
 from alner.corpus.segmentation import base_language
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_choice
 from alner.storage import Checkpoint, user_path
+from alner.taggers.arguments import NotJson, RemembersArguments, takes_keyword
+from alner.taggers.arguments import parameters_of as parameters_of
+from alner.taggers.copying import copy_attributes
+from alner.taggers.decoding import best_spans, scored_spans
 from alner.taggers.examples import Examples
+from alner.taggers.model import CHUNK, Members, Model
+from alner.taggers.model import Progress as Progress
+
+log = logging.getLogger(__name__)
 
 MODEL_FILE = "model.json"
 MODEL_VERSION = 1
-CHUNK = 8192  # tokens
-
-Progress = Callable[[int, int], None]
-"""Is told how much is done, and of how much."""
-Members = Iterator[Iterable[Distribution]]
-"""For each chunk of some sentences, the posterior of each member. They are computed as they are read."""
 
 
-class Model(ABC):
-    """What a utility consults: a committee, or a tagger, which is a committee of one."""
+class _IsCalibrated:
+    """Another name for `is_calibrated`, on a class and on its instances."""
 
-    @property
-    @abstractmethod
-    def tagger(self) -> Tagger:
-        """The one that is fitted on all the labels. Every member has its tags."""
+    def __get__(self, tagger: Tagger | None, kind: type[Tagger]) -> bool:
+        return (kind if tagger is None else tagger).is_calibrated
 
-    @abstractmethod
-    def members(self, words: Words, rng: np.random.Generator) -> Members: ...
-
-    @abstractmethod
-    def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        """Learn from all the examples so far, starting from the last fit, and set the tagger's `tagset`."""
-
-    @abstractmethod
-    def state(self) -> Checkpoint: ...
-
-    @abstractmethod
-    def restore(self, state: Checkpoint) -> None: ...
-
-    @property
-    def is_fitted(self) -> bool:
-        return self.tagger.tagset is not None
-
-    @property
-    def gives_probabilities(self) -> bool:
-        """If not, only the best paths and the margins of its posteriors mean anything."""
-        return self.tagger is self or self.tagger.gives_probabilities
-
-    def load_resources(self) -> None:  # noqa: B027
-        """Fetch what is needed from outside, so that a failure comes before any long work."""
-
-    def prepare(self, words: Words, progress: Progress | None = None) -> None:  # noqa: B027
-        """Do and keep the work on these sentences that no fit will change."""
+    def __set__(self, tagger: Tagger, value: bool) -> None:
+        vars(tagger)["is_calibrated"] = value
 
 
-class Tagger(Model):
-    """Fits on examples, and gives posteriors in chunks. Nothing above it knows how."""
+class Tagger(Model, RemembersArguments):
+    """A sequence tagger: it is fitted on examples, and gives a distribution over each sentence's tags.
+
+    To write one, set `name` and implement `fit`, `posterior`, `weights` and `set_weights`. Predicting, saving, cloning
+    and serving in a committee all follow from those. A constructor of your own should pass `language` and `scheme` on
+    to this one. Its other arguments are saved with the model.
+
+    Args:
+        language: The language's code, by which raw text is split into sentences and tokens.
+        scheme: How spans become tags: `BIOES` or `IOB2`.
+
+    Example:
+        >>> class TagFrequencies(Tagger):
+        ...     name = "tag_frequencies"
+        ...
+        ...     def fit(self, examples, rng):
+        ...         self.tagset = examples.tagset(self.scheme)
+        ...         tags = examples.single_tags(self.tagset)  # -1 where the labels leave several tags open
+        ...         self.counts = 1.0 + np.bincount(tags[tags >= 0], minlength=len(self.tagset))
+        ...
+        ...     def posterior(self, words):
+        ...         emissions = torch.tensor(self.counts).log().repeat(words.size, 1)
+        ...         return Chain.of_table(emissions, words.lengths, torch.tensor(self.tagset.legal).double().log())
+        ...
+        ...     def weights(self):
+        ...         return {"counts": self.counts}
+        ...
+        ...     def set_weights(self, weights):
+        ...         self.counts = weights["counts"]
+    """
 
     name: ClassVar[str]
-    """Stands for the class in saved models. See `load_model`."""
+    """Stands for the class in settings and in saved models. See `load_model`."""
     is_calibrated: ClassVar[bool] = False
     """Whether its marginals are near enough the truth to self-tag before any has been checked."""
+    is_modest = _IsCalibrated()
+    """Another name for `is_calibrated`."""
     is_slow: ClassVar[bool] = False
     """Whether a new sentence costs it a pass of a neural network."""
+    uses_weights: ClassVar[bool] = False
+    """Whether `fit` reads `Example.weight`. If not, it is given `Examples.unweighted()`, with repeats for weights."""
     dropout_layers: ClassVar[tuple[str, ...]] = ()
     """Where `dropout_members` can apply dropout: `all`, `head`, or both."""
+    local_arguments: ClassVar[tuple[str, ...]] = ("device", "backend", "cache_dir", "cache_gb")
+    """The constructor's arguments that are never saved, because they belong to one machine. Add any secret to them."""
+    fitted_attributes: ClassVar[tuple[str, ...] | None] = None
+    """The attributes that `fit` sets, which `reset` deletes. With None, a copy from before the first fit is kept."""
+
+    _before_first_fit: Tagger | None = None
 
     def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
         require_choice("scheme", scheme, ("IOB2", "BIOES"))
-        self.language, self.scheme = base_language(language), scheme
+        self.language = base_language(language)
+        self.scheme = scheme
         self.tagset: Tagset | None = None
-        """None until the first fit. Setting it to None makes the next fit start afresh."""
+        """The tags that it was fitted with, or None while it is not fitted."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "is_modest" in vars(cls):
+            cls.is_calibrated = vars(cls)["is_modest"]
+            del cls.is_modest
+        if not hasattr(cls.fit, "is_prepared"):
+            cls.fit = _prepared(cls.fit)  # type: ignore[method-assign]
+            if "fitted_attributes" not in vars(cls):
+                cls.fitted_attributes = None  # those of a base class say nothing about this fit
 
     @abstractmethod
     def posterior(self, words: Words) -> Distribution:
-        """After a fit: the distribution of a few sentences' tags."""
+        """Give the distribution over the tags of a few sentences. It is called only after a fit.
+
+        Args:
+            words: The sentences. Token `t`, counted over them all, is `words.vocabulary[words.ids[t]]`.
+
+        Returns:
+            Usually `Chain.of_table(emissions, words.lengths, transitions)`. `emissions` has a row of log-scores for
+            each token, and a column for each of `tagset.tags`. `transitions` is -inf wherever `tagset.legal` is False.
+        """
 
     @abstractmethod
     def weights(self) -> dict[str, np.ndarray]:
-        """All that was fitted."""
+        """Return all that was fitted, apart from the tagset, as arrays of numbers. No name may contain a slash."""
 
     @abstractmethod
-    def set_weights(self, weights: dict[str, np.ndarray]) -> None: ...
+    def set_weights(self, weights: dict[str, np.ndarray]) -> None:
+        """Take over what `weights()` returned for a tagger with the same settings. `tagset` is already set."""
 
     def settings(self) -> dict[str, Any]:
-        """Constructor arguments, as JSON, that make a tagger fit to take this one's weights."""
-        return {"language": self.language, "scheme": self.scheme}
+        """Return constructor arguments, as JSON values, with which a new tagger can take this one's weights.
+
+        The arguments that the constructor was given are saved without this, and a tuple comes back as a list. Extend
+        this to give an argument that is not JSON in a form that is, or to save the value that a default stood for.
+        """
+        common = {"language": self.language, "scheme": self.scheme}
+        return {name: value for name, value in common.items() if takes_keyword(type(self), name)}
 
     def posteriors(self, words: Words) -> Iterator[Distribution]:
-        """A distribution for each of `words.chunks(CHUNK)`, so that any number of sentences fits in memory."""
+        """Yield a distribution for each of `words.chunks(CHUNK)`, so that any number of sentences fits in memory."""
         return map(self.posterior, words.chunks(CHUNK))
 
     @property
     def tagger(self) -> Tagger:
+        """This tagger itself."""
         return self
 
     def members(self, words: Words, rng: np.random.Generator) -> Members:
+        """Yield its own posterior for each chunk, as a committee of one."""
         return ([posterior] for posterior in self.posteriors(words))
 
     def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Distribution]:
-        """For each seed, the posterior of a few sentences under dropout. `rate` is the head's, if not its own."""
+        """Yield the posterior of a few sentences under dropout, once for each seed. `MCDropout` needs this.
+
+        Args:
+            words: The sentences.
+            seeds: One for each member. The same seed must give the same member.
+            layers: One of `dropout_layers`.
+            rate: The dropout before the head, or None for the tagger's own.
+        """
         raise NotImplementedError
 
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
-        """[len(tokens), D] Vectors that point the same way for tokens that the tagger finds alike."""
-        raise AlnerError(f"The tagger {self.name} gives no token vectors. Choose a selection that needs none: top.")
+        """Give vectors that point the same way for tokens that the tagger finds alike. Diverse batches need these.
+
+        Args:
+            words: Some sentences.
+            tokens: The wanted tokens, counted over all those sentences.
+
+        Returns:
+            A row for each of `tokens`.
+
+        Raises:
+            AlnerError: Unless a subclass implements this. See `gives_token_vectors`.
+        """
+        raise AlnerError(f"The tagger {self.name} gives no token vectors. Choose a `selection` that needs none: top.")
+
+    @property
+    def gives_token_vectors(self) -> bool:
+        """Whether `token_vectors` is implemented."""
+        return type(self).token_vectors is not Tagger.token_vectors
 
     def remembering(self) -> AbstractContextManager[None]:
-        """Within this, and with no fit, a slow tagger may keep its work on sentences for the next call."""
+        """Return a context in which there is no fit, so that a slow tagger may keep its work from call to call."""
         return nullcontext()
 
+    def shared_resources(self) -> list[object]:
+        """Return the large objects that no fit changes, such as a frozen encoder. Clones share them uncopied."""
+        return []
+
+    def clone(self) -> Self:
+        """Return an independent copy, with whatever has been fitted. Fitting either never changes the other.
+
+        All is copied deeply, except for `shared_resources()`. An attribute that Python cannot copy is shared too, with
+        a warning.
+        """
+        return self._copy()
+
+    def reset(self) -> None:
+        """Forget what has been fitted, so that the next fit starts afresh.
+
+        This deletes the `fitted_attributes`. If the class names none, every attribute goes back to what it was before
+        the first fit, so that this also holds for a tagger that fits in place.
+        """
+        before = self._before_first_fit
+        if before is not None:
+            vars(self).clear()
+            copy_attributes(before, self, before.shared_resources())
+        for name in self.fitted_attributes or ():
+            with suppress(KeyError):
+                del vars(self)[name]
+        self.tagset = None
+
     def unfitted(self) -> Self:
-        """Another of this kind. It shares this one's resources, so a fit must rebind what it changes."""
-        other = copy.copy(self)
-        other.tagset = None
+        """Return an independent copy that has not been fitted: `clone` and `reset`, without copying the weights."""
+        other = (self._before_first_fit or self)._copy(without=self.fitted_attributes or ())
+        other.reset()
+        return other  # type: ignore[return-value]
+
+    def _copy(self, without: Collection[str] = (), warn: bool = True) -> Self:
+        other = object.__new__(type(self))
+        shared = [self._arguments, self._before_first_fit, *self.shared_resources()]
+        uncopied = copy_attributes(self, other, shared, without)
+        if uncopied and warn:
+            log.warning(
+                "Copies of %s share its `%s`, which cannot be copied. If no fit changes that, return it from "
+                "shared_resources(). Otherwise, give it a __deepcopy__ method.",
+                type(self).__name__,
+                "`, `".join(uncopied),
+            )
         return other
+
+    def _keep_unfitted_state(self) -> None:
+        """Keep what `reset` goes back to, if it will need that."""
+        if self.fitted_attributes is None and self._before_first_fit is None:
+            self._before_first_fit = self._copy(warn=False)
 
     @property
     def fitted_tagset(self) -> Tagset:
+        """The `tagset`. Reading it before a fit raises an `AlnerError`."""
         if self.tagset is None:
             raise AlnerError("The tagger has not been fitted. Teach some answers and call fit() first.")
         return self.tagset
 
+    @property
+    def kind(self) -> Kind:
+        """What it was fitted to find: `spans`, or `tags` for one tag on every token."""
+        return "tags" if self.fitted_tagset.scheme == PLAIN else "spans"
+
     def predict(self, texts: Iterable[str]) -> list[list[Span]]:
-        """The spans of each text, which may hold many sentences."""
+        """Find the spans in raw texts.
+
+        Args:
+            texts: The texts, each of which may hold many sentences.
+
+        Returns:
+            A list for each text, with offsets that count characters from its start.
+
+        Raises:
+            AlnerError: If the tagger is not fitted, or `texts` is not a list of strings.
+        """
         if isinstance(texts, str):
             raise AlnerError("predict takes a list of texts. For one text, write predict([text]).")
         return [list(document.spans) for document in self.label(Corpus.from_texts(texts, self.language)).documents]
 
     def label(self, corpus: Corpus, probabilities: bool = False) -> Corpus:
-        """The corpus with predicted spans in place of its own; if asked, each has its `probability` in `details`."""
-        found = list(self._found(corpus, probabilities and self.gives_probabilities))
-        labelled = corpus.with_spans([spans for spans, _ in found])
-        for sentence, (spans, chances) in zip(labelled, found, strict=True):
-            for (start, end, label), chance in zip(spans, chances, strict=False):
-                span = Span(start + sentence.start, end + sentence.start, label)
-                sentence.document.details[span] = {"probability": round(min(chance, 1.0), 4)}
+        """Return a copy of a corpus with predicted spans in place of its own.
+
+        Args:
+            corpus: The sentences to label.
+            probabilities: Whether to put each span's `probability` in its document's `details`. An SVM gives none.
+        """
+        if probabilities and self.gives_probabilities:
+            found = self.find_spans(corpus)
+            labelled = corpus.with_spans([[scored.span for scored in spans] for spans in found])
+            for sentence, spans in zip(labelled, found, strict=True):
+                for start, end, label, score in spans:
+                    in_document = Span(sentence.start + start, sentence.start + end, label)
+                    sentence.document.details[in_document] = {"probability": round(score, 4)}
+        else:
+            labelled = corpus.with_spans(self.spans(corpus))
         labelled.kind = self.kind
         return labelled
 
     def spans(self, corpus: Corpus) -> list[list[Span]]:
-        """Each sentence's predicted spans, counted from its start."""
-        return [spans for spans, _ in self._found(corpus, False)]
+        """Return each sentence's predicted spans, with offsets that count characters from its start."""
+        return list(best_spans(self.fitted_tagset, self.posteriors(corpus.words), corpus))
 
-    @property
-    def kind(self) -> Kind:
-        return "tags" if self.fitted_tagset.scheme == PLAIN else "spans"
+    def find_spans(self, sentences: Corpus) -> list[list[ScoredSpan]]:
+        """Return the same spans as `spans`, each with a score. This makes every tagger a `SpanPredictor`.
 
-    def _found(self, corpus: Corpus, probabilities: bool) -> Iterator[tuple[list[Span], list[float]]]:
-        tagset, sentences = self.fitted_tagset, iter(corpus)
-        pattern = cache(tagset.pattern)
-        for posterior in self.posteriors(corpus.words):
-            found = tagset.spans(posterior.best_path().numpy(force=True), posterior.offsets)
-            placed = [(shift, span) for shift, own in zip(posterior.offsets, found, strict=False) for span in own]
-            firsts = [shift + span.start for shift, span in placed] if probabilities else []
-            patterns = [pattern(end - start, label) for _, (start, end, label) in placed[: len(firsts)]]
-            chances = iter(posterior.span_probability(firsts, patterns).tolist())
-            for spans, sentence in zip(found, sentences, strict=False):
-                yield spans and to_characters(spans, sentence.tokens), list(islice(chances, len(spans)))
+        The score is the posterior probability of exactly that span with that type. For an SVM it is computed in the
+        same way from the decision values, so it ranks spans from 0 to 1 but is no probability.
+        """
+        return list(scored_spans(self.fitted_tagset, self.posteriors(sentences.words), sentences))
 
     def state(self) -> Checkpoint:
+        """Return its name, settings, tagset and weights. It raises an `AlnerError` if the tagger is not fitted."""
         tagset = asdict(self.fitted_tagset)
-        return Checkpoint({"tagger": self.name, "settings": self.settings(), "tagset": tagset}, self.weights())
+        settings = {name: value for name, value in self._saved_settings().items() if not isinstance(value, NotJson)}
+        return Checkpoint({"tagger": self.name, "settings": settings, "tagset": tagset}, self.weights())
 
     def restore(self, state: Checkpoint) -> None:
-        saved = state.values["tagger"], state.values["settings"].get("language", self.language)
-        if saved != (self.name, self.language):
-            raise AlnerError(f"The saved tagger is {saved[0]} for the language {saved[1]}. Use the same settings.")
-        self.tagset = Tagset(**state.values["tagset"] | {"types": tuple(state.values["tagset"]["types"])})
+        """Take over the fit that `state()` returned.
+
+        Raises:
+            AlnerError: If the state is of another tagger, or of another language.
+        """
+        name = state.values["tagger"]
+        language = state.values["settings"].get("language", self.language)
+        if (name, language) != (self.name, self.language):
+            raise AlnerError(f"The saved tagger is {name} for the language {language}. Use the same settings.")
+        self._keep_unfitted_state()
+        tagset = state.values["tagset"]
+        self.tagset = Tagset(**tagset | {"types": tuple(tagset["types"])})
         self.set_weights(state.own_arrays)
 
     def save(self, folder: str | Path) -> None:
+        """Write the model into a folder, from which `load_model` opens it.
+
+        Raises:
+            AlnerError: If the tagger is not fitted, or was constructed with an argument that is not JSON and that
+                `settings()` does not give.
+        """
+        for name, value in self._saved_settings().items():
+            if isinstance(value, NotJson):
+                raise AlnerError(
+                    f"{type(self).__name__} cannot be saved: its argument `{name}` is a {value.type_name} that JSON "
+                    "cannot hold. Return a JSON value for it from settings(), or name it in local_arguments."
+                )
         self.state().write(user_path(folder) / MODEL_FILE, MODEL_VERSION)
+
+    def _saved_settings(self) -> dict[str, Any]:
+        given = {name: value for name, value in self._arguments.items() if name not in self.local_arguments}
+        return given | self.settings()
+
+
+def _prepared(fit: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a subclass's `fit` in what holds for every tagger, so that neither its author nor its caller sees to it."""
+
+    @wraps(fit)
+    def prepared_fit(self: Tagger, examples: Examples, *args: Any, **kwargs: Any) -> None:
+        if examples.initial is self:
+            raise AlnerError("`initial` is the tagger that is being fitted, and would change. Give its clone().")
+        usable = examples.with_positive_weight() if self.uses_weights else examples.unweighted()
+        if examples.items and not usable.items:
+            raise AlnerError("Every example has the `weight` 0, so there is nothing to learn from.")
+        self._keep_unfitted_state()
+        return fit(self, usable, *args, **kwargs)
+
+    prepared_fit.is_prepared = True  # type: ignore[attr-defined]
+    return prepared_fit
 
 
 def dropout_mask(seed: int, size: int, rate: float) -> Floats:
-    """[size] Factors for a head's inputs. One mask for all tokens makes a member the same model on every sentence."""
+    """Factors for a head's `size` inputs. One mask for all tokens makes a member the same model on every sentence."""
     return ((np.random.default_rng(seed).random(size) >= rate) / (1 - rate)).astype(np.float32)
-
-
-def parameters_of(kind: type) -> dict[str, inspect.Parameter]:
-    """Of a constructor, with those of its base classes that it passes `**options` on to."""
-    own = dict(inspect.signature(kind, eval_str=True).parameters)
-    return parameters_of(kind.__mro__[1]) | own if own.pop("options", None) else own

@@ -33,30 +33,31 @@ class Committee(Model):
 
     @property
     def is_fitted(self) -> bool:
-        return all(tagger.is_fitted for tagger in (self.tagger, *self.taggers))
+        return all(tagger.is_fitted for tagger in self._all_taggers())
 
     def members(self, words: Words, rng: np.random.Generator) -> Members:
         streams = [tagger.posteriors(words) for tagger in self.taggers]
         return (map(next, streams) for _ in words.chunks(CHUNK))
 
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        if self.tagger.tagset is None:
+        if not self.tagger.is_fitted:
             for tagger in self.taggers:
-                tagger.tagset = None
+                tagger.reset()
         self.tagger.fit(examples, rng)
         self.fit_members(examples, rng)
 
     def fit_members(self, examples: Examples, rng: np.random.Generator) -> None:
+        examples = examples.with_positive_weight()
         size = max(1, round(self.share * len(examples.items)))
         for number, tagger in enumerate(self.taggers):
             tagger.fit(examples.take(np.sort(_shuffled(examples.words.keys, number)[:size])), rng)
 
     def load_resources(self) -> None:
-        for tagger in (self.tagger, *self.taggers):
+        for tagger in self._all_taggers():
             tagger.load_resources()
 
     def prepare(self, words: Words, progress: Progress | None = None) -> None:
-        for tagger in (self.tagger, *self.taggers):
+        for tagger in self._all_taggers():
             tagger.prepare(words, progress)
 
     def state(self) -> Checkpoint:
@@ -76,6 +77,9 @@ class Committee(Model):
             raise AlnerError("The saved model has a smaller committee than this one. Use the same settings.")
         for tagger, member in zip(self.taggers, filter(None, members), strict=False):
             tagger.restore(member)
+
+    def _all_taggers(self) -> list[Tagger]:
+        return [self.tagger, *self.taggers]
 
 
 class Bagging(Committee):

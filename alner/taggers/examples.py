@@ -2,68 +2,185 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from alner.arrays import Bools, Ints
+from alner.arrays import Bools, Floats, Ints
 from alner.corpus import Corpus, Span, Tagset, Words
 from alner.corpus.alignment import align, covered
 from alner.corpus.document import Kind, Range, Sentence, words_at
 from alner.corpus.schemes import PLAIN
+from alner.errors import AlnerError
+
+if TYPE_CHECKING:
+    from alner.taggers.base import Tagger
 
 
 @dataclass(frozen=True)
 class Example:
+    """One sentence with its labels, which may be partial.
+
+    Attributes:
+        words: Its tokens.
+        spans: Its spans, counted in tokens. They do not overlap.
+        asked: For each token, whether it was labelled. One that was asked about and is in no span is no entity.
+        known: The types that were looked for, or None for every type.
+        weight: How much it counts in the loss: 2 is as if it were there twice, and 0 as if it were left out.
+        source: Where its labels came from, such as `person` or `self_tagged`.
+
+    Raises:
+        AlnerError: If `weight` is negative or not finite.
+    """
+
     words: list[str]
     spans: list[Span]
-    """In tokens, and without overlap."""
     asked: Bools
     known: frozenset[str] | None = None
-    """The types that were looked for. None is every type."""
+    weight: float = 1.0
+    source: str = "person"
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.weight < math.inf:
+            raise AlnerError(f"`weight` is {self.weight}. It must be a finite number of at least 0.")
 
     @classmethod
     def of(
-        cls, sentence: Sentence, spans: Iterable[Span], unlabelled: Iterable[Range], known: Iterable[str] | None = None
+        cls,
+        sentence: Sentence,
+        spans: Iterable[Span],
+        unlabelled: Iterable[Range],
+        known: Iterable[str] | None = None,
+        *,
+        weight: float = 1.0,
+        source: str = "person",
     ) -> Example:
-        tokens, flat = align(sentence.tokens, spans)
-        known = None if known is None else frozenset(known)
-        return cls(words_at(sentence.text, tokens), flat, ~covered(tokens, unlabelled), known)
+        """Make an example from labels that count in characters. A token is split where a span ends inside it.
+
+        A token has one tag, so of two spans that overlap only the longer is learnt. Where the other one reaches beyond
+        it, the tokens count as not asked, and are never learnt as being outside every span.
+
+        Args:
+            sentence: The sentence. Its own spans play no part.
+            spans: The spans, counted from the sentence's start.
+            unlabelled: The ranges that nobody was asked about.
+            known: The types that were looked for, or None for every type.
+            weight: How much the example counts.
+            source: Where its labels came from.
+        """
+        marked = list(spans)
+        tokens, kept = align(sentence.tokens, marked)
+        asked = ~covered(tokens, unlabelled)
+        if len(kept) < len(marked):
+            in_dropped_span = covered(tokens, [(span.start, span.end) for span in marked])
+            for span in kept:
+                in_dropped_span[span.start : span.end] = False
+            asked &= ~in_dropped_span
+        known_types = None if known is None else frozenset(known)
+        return cls(words_at(sentence.text, tokens), kept, asked, known_types, weight, source)
 
 
 @dataclass(frozen=True)
 class Examples:
+    """A training set, with the views of it that a `fit` needs.
+
+    Attributes:
+        items: The examples.
+        kind: `spans`, or `tags` for one tag on every token.
+        more_types: Types that get tags though they may not occur here.
+        initial: A fitted tagger to build on, which is never changed. Every tagger gets tags for its types, and one
+            that `can_build_on` it also keeps what it knows.
+
+    Raises:
+        AlnerError: If `initial` is not fitted, or was fitted on the other `kind` of labels.
+    """
+
     items: Sequence[Example]
     kind: Kind = "spans"
     more_types: tuple[str, ...] = ()
-    """Types that get tags though they may not occur here."""
+    initial: Tagger | None = None
+
+    def __post_init__(self) -> None:
+        if self.initial is None:
+            return
+        if not self.initial.is_fitted:
+            raise AlnerError("`initial` has not been fitted. Give a fitted tagger, such as one from load_model().")
+        if self.initial.kind != self.kind:
+            raise AlnerError(
+                f"`initial` finds {self.initial.kind}, but the labels are {self.kind}. Give another model."
+            )
 
     @classmethod
     def of(cls, corpus: Corpus) -> Examples:
+        """Make an example of each sentence of a labelled corpus, except for those that were labelled for an audit."""
         kept = (sentence for sentence in corpus if not sentence.document.meta.get("audit"))
         items = [Example.of(s, s.spans, s.unlabelled, s.document.meta.get("known_types")) for s in kept]
         return cls(items, corpus.kind)
 
     @cached_property
     def words(self) -> Words:
+        """The tokens of all examples, as flat arrays."""
         return Words.of(example.words for example in self.items)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """Each example's weight."""
+        return np.array([example.weight for example in self.items], dtype=np.float64)
+
+    @property
+    def token_weights(self) -> Floats:
+        """For each token of `words`, the weight of its example."""
+        return np.repeat(self.weights, self.words.lengths)
 
     @property
     def types(self) -> tuple[str, ...]:
-        return tuple(sorted({span.label for example in self.items for span in example.spans}.union(self.more_types)))
+        """The types that occur, with `more_types` and those of `initial`, in alphabetical order."""
+        occurring = {span.label for example in self.items for span in example.spans}
+        inherited = () if self.initial is None else self.initial.fitted_tagset.types
+        return tuple(sorted(occurring.union(self.more_types, inherited)))
 
     def take(self, rows: Iterable[int]) -> Examples:
-        """Some of them, for a model with the tags of all."""
-        return Examples([self.items[row] for row in rows], self.kind, self.types)
+        """Return the examples in these rows. They keep `initial` and the types of all, and so give the same tags."""
+        return replace(self, items=[self.items[row] for row in rows], more_types=self.types)
+
+    def with_positive_weight(self) -> Examples:
+        """Return them without those whose weight is 0."""
+        if self.weights.all():
+            return self
+        return replace(self, items=[example for example in self.items if example.weight])
+
+    def unweighted(self) -> Examples:
+        """Return them with repeats in place of weights, for a tagger that knows nothing of weights.
+
+        Each example is there as many times as its rounded weight, and has the weight 1. What rounding leaves over is
+        carried on to the next, so that of ten examples with the weight 0.3, three are kept rather than none.
+        """
+        if (self.weights == 1).all():
+            return self
+        positive = self.with_positive_weight()
+        fractions, wholes = np.modf(positive.weights)
+        counts = wholes + np.diff(np.floor(fractions.cumsum() + 0.5), prepend=0)
+        if len(counts) and not counts.any():
+            counts[fractions.argmax()] = 1
+        plain = [replace(example, weight=1.0) for example in positive.items]
+        rows = [row for repeat in range(int(counts.max(initial=0))) for row in np.flatnonzero(counts > repeat)]
+        return replace(self, items=[plain[row] for row in rows], more_types=positive.types)
 
     def tagset(self, scheme: str, transitions: bool = True) -> Tagset:
-        """Tags for the types that occur, and for no other: a type that was never seen cannot be learnt."""
+        """Return the tags for `types`, and for no other: a type that was never seen cannot be learnt.
+
+        Args:
+            scheme: `BIOES` or `IOB2`. It plays no part if `kind` is `tags`.
+            transitions: Whether a token's tag depends on its neighbours' tags.
+        """
         return Tagset(self.types, PLAIN if self.kind == "tags" else scheme, transitions)
 
     def allowed(self, tagset: Tagset) -> Bools:
-        """[T, K] The tags that the labels leave open."""
+        """Return which tags the labels leave open: a row for each token of `words`, and a column for each tag."""
         offsets: Ints = self.words.offsets
         spans = [
             Span(shift + start, shift + end, label)
@@ -78,6 +195,6 @@ class Examples:
         return allowed
 
     def single_tags(self, tagset: Tagset) -> Ints:
-        """[T] Each token's tag, or -1 if the labels leave it several."""
+        """Return each token's place in `tagset.tags`, or -1 for a token that the labels leave several tags."""
         allowed = self.allowed(tagset)
         return np.where(allowed.sum(1) == 1, allowed.argmax(1), -1)

@@ -82,11 +82,16 @@ class WordFeatures:
 
 
 class SparseTagger(Tagger):
-    """A tagger on these features."""
+    """The base of the taggers that read the sparse features of words."""
+
+    uses_weights = True
 
     def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
         super().__init__(language, scheme=scheme)
         self._features = WordFeatures(self.language)
+
+    def shared_resources(self) -> list[object]:
+        return [self._features]
 
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
         return self._features.sketches(words, tokens)

@@ -12,7 +12,7 @@ import torch
 from alner import AlnerError, Corpus, Span, evaluate, load_model
 from alner.acquisition import Margin
 from alner.corpus import Words
-from alner.taggers import Example, Examples
+from alner.taggers import Example, Examples, SpanPredictor
 from alner.taggers.loading import BUILT_IN
 from tests.taggers.samples import CITIES, corpus_of, fit, marginals
 
@@ -109,6 +109,17 @@ def test_predictions_are_offsets_into_the_text(new):
     nothing, *found = fit(new(), CITIES).predict(["", *texts])
     assert nothing == []
     assert all("Oslo" in [text[s.start : s.end] for s in spans] for text, spans in zip(texts, found, strict=True))
+
+
+def test_every_tagger_finds_scored_spans_counted_from_each_sentence(new):
+    tagger, sentences = fit(new(), CITIES), Corpus.from_texts(["rain in rain\n\nin Oslo rain", "rain Lima in"])
+    found = tagger.find_spans(sentences)
+    assert isinstance(tagger, SpanPredictor)
+    assert [[scored.span for scored in spans] for spans in found] == [[], [(3, 7, "City")], [(5, 9, "City")]]
+    assert all(0 < scored.score <= 1 for spans in found for scored in spans)
+    if tagger.gives_probabilities:
+        single = marginals(tagger, sentences.words)[[4, 7], tagger.tagset.names.index("S-City")]
+        assert [found[1][0].score, found[2][0].score] == pytest.approx(single.tolist(), abs=1e-4)
 
 
 def test_no_entity_in_any_example(new):

@@ -83,7 +83,7 @@ def test_a_real_failure_to_allocate():
 def test_divergence_is_explained_and_leaves_the_last_model(new):
     tagger = fit(new(), CITIES)
     before, tagger.training = marginals(tagger, CITIES.words), new(learning_rate=1e30, head_learning_rate=1e30).training
-    with pytest.raises(AlnerError, match=r"Lower model\.learning_rate"):
+    with pytest.raises(AlnerError, match=r"Lower `learning_rate`"):
         fit(tagger, CITIES)
     assert torch.equal(marginals(tagger, CITIES.words), before)
 

@@ -23,22 +23,32 @@ _UNSEEN = -1e4  # the score of a tag that no token had. It is finite, so that so
 class TokenClassifier(SparseTagger):
     """A linear score for each token and tag. The posterior is the tokens' own, given that the path is legal."""
 
+    fitted_attributes = ("_arrays",)
     _arrays: dict[str, np.ndarray]
 
     @abstractmethod
-    def _solved(self, inputs: Any, tags: Ints, seed: int) -> tuple[Floats, Floats]:
+    def _solve(self, inputs: Any, tags: Ints, token_weights: Floats | None, seed: int) -> tuple[Floats, Floats]:
         """Weights [tags that occur, inputs] and biases, or a single row for the second of two tags."""
 
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        words, tagset = examples.words, examples.tagset(self.scheme)
-        keys, tags = self._features.keys(words.vocabulary), examples.single_tags(tagset)
-        features, seen = np.unique(keys[keys != ABSENT]), np.unique(tags[tags >= 0])
-        weights, bias = np.zeros((len(tagset), 3 * len(features))), np.full(len(tagset), _UNSEEN * bool(len(seen)))
-        bias[seen] = 0
-        if len(seen) > 1:
-            inputs = _inputs(words, rows_of(keys, features), len(features))[tags >= 0]
-            found, biases = self._solved(inputs, tags[tags >= 0], int(rng.integers(1 << 31)))
-            weights[seen[-len(found) :]], bias[seen[-len(found) :]] = found, biases
+        words = examples.words
+        tagset = examples.tagset(self.scheme)
+        keys = self._features.keys(words.vocabulary)
+        features = np.unique(keys[keys != ABSENT])
+        tags = examples.single_tags(tagset)
+        labelled = tags >= 0
+        seen_tags = np.unique(tags[labelled])
+
+        weights = np.zeros((len(tagset), 3 * len(features)))
+        bias = np.full(len(tagset), _UNSEEN if len(seen_tags) else 0.0)
+        bias[seen_tags] = 0
+        if len(seen_tags) > 1:
+            inputs = _inputs(words, rows_of(keys, features), len(features))[labelled]
+            token_weights = None if (examples.weights == 1).all() else examples.token_weights[labelled]
+            coefficients, intercepts = self._solve(inputs, tags[labelled], token_weights, int(rng.integers(1 << 31)))
+            solved_tags = seen_tags[-len(coefficients) :]
+            weights[solved_tags] = coefficients
+            bias[solved_tags] = intercepts
         by_feature = weights.T.reshape(len(features), -1).astype(np.float32, order="C")
         self._arrays = {"features": features, "weights": by_feature, "bias": bias.astype(np.float32)}
         self.tagset = tagset
@@ -81,10 +91,10 @@ class MaxEnt(TokenClassifier):
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"l2": self.l2}
 
-    def _solved(self, inputs: Any, tags: Ints, seed: int) -> tuple[Floats, Floats]:
+    def _solve(self, inputs: Any, tags: Ints, token_weights: Floats | None, seed: int) -> tuple[Floats, Floats]:
         from sklearn.linear_model import LogisticRegression
 
-        fitted = _fitted(LogisticRegression(C=1 / self.l2, solver="newton-cg"), inputs, tags)
+        fitted = _fitted(LogisticRegression(C=1 / self.l2, solver="newton-cg"), inputs, tags, token_weights)
         return fitted.coef_, fitted.intercept_
 
 
@@ -101,10 +111,10 @@ class NaiveBayes(TokenClassifier):
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"smoothing": self.smoothing}
 
-    def _solved(self, inputs: Any, tags: Ints, seed: int) -> tuple[Floats, Floats]:
+    def _solve(self, inputs: Any, tags: Ints, token_weights: Floats | None, seed: int) -> tuple[Floats, Floats]:
         from sklearn.naive_bayes import MultinomialNB
 
-        fitted = _fitted(MultinomialNB(alpha=self.smoothing), inputs, tags)
+        fitted = _fitted(MultinomialNB(alpha=self.smoothing), inputs, tags, token_weights)
         return fitted.feature_log_prob_, fitted.class_log_prior_
 
 
@@ -128,10 +138,10 @@ class SVM(TokenClassifier):
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"l2": self.l2}
 
-    def _solved(self, inputs: Any, tags: Ints, seed: int) -> tuple[Floats, Floats]:
+    def _solve(self, inputs: Any, tags: Ints, token_weights: Floats | None, seed: int) -> tuple[Floats, Floats]:
         from sklearn.svm import LinearSVC
 
-        fitted = _fitted(LinearSVC(C=1 / self.l2, dual=True, tol=1e-2, random_state=seed), inputs, tags)
+        fitted = _fitted(LinearSVC(C=1 / self.l2, dual=True, tol=1e-2, random_state=seed), inputs, tags, token_weights)
         signs = np.array([-1, 1] if len(fitted.coef_) == 1 else [1])
         return signs[:, None] * fitted.coef_, signs * fitted.intercept_
 
@@ -148,10 +158,10 @@ class _Decisions(Chain):
         return torch.zeros_like(self.emissions).scatter_add(1, tags.expand(-1, 2), shares)
 
 
-def _fitted(estimator: Any, inputs: Any, tags: Ints) -> Any:
+def _fitted(estimator: Any, inputs: Any, tags: Ints, token_weights: Floats | None) -> Any:
     """Without advice about an estimator that the user never sees."""
     with warnings.catch_warnings(action="ignore"):
-        return estimator.fit(inputs, tags)
+        return estimator.fit(inputs, tags, sample_weight=token_weights)
 
 
 def _inputs(words: Words, features: Ints, count: int) -> Any:

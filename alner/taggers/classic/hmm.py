@@ -21,35 +21,44 @@ class HMM(SparseTagger):
     """
 
     name = "hmm"
+    fitted_attributes = ("_arrays",)
     _arrays: dict[str, np.ndarray]
 
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        words, tagset = examples.words, examples.tagset(self.scheme)
-        keys, tags = self._features.keys(words.vocabulary)[:, _TRAITS], examples.single_tags(tagset)
+        words = examples.words
+        tagset = examples.tagset(self.scheme)
+        keys = self._features.keys(words.vocabulary)[:, _TRAITS]
         features = np.unique(keys)
-        pairs, times = np.unique(np.stack([words.ids, tags])[:, tags >= 0], axis=1, return_counts=True)
-        rows, counts = rows_of(keys, features)[pairs[0]], np.zeros((len(features) + 1, len(tagset)))
-        np.add.at(counts, (rows[:, 0], pairs[1]), times)
-        np.add.at(counts, (rows[:, 1:], pairs[1][:, None]), 1)
-        of_traits = [counts[np.unique(column)] for column in rows.T]
+        tags = examples.single_tags(tagset)
+        labelled = tags >= 0
+
+        pairs, pair_of_token = np.unique(np.stack([words.ids, tags])[:, labelled], axis=1, return_inverse=True)
+        pair_words, pair_tags = pairs
+        pair_counts = np.bincount(pair_of_token.ravel(), examples.token_weights[labelled])
+        rows = rows_of(keys, features)[pair_words]
+        counts = np.zeros((len(features) + 1, len(tagset)))
+        np.add.at(counts, (rows[:, 0], pair_tags), pair_counts)
+        np.add.at(counts, (rows[:, 1:], pair_tags[:, None]), np.minimum(pair_counts, 1)[:, None])  # once a word
+        by_trait = [counts[np.unique(column)] for column in rows.T]
         self._arrays = {
             "features": features,
             "counts": counts,
-            "totals": np.array([part.sum(0) for part in of_traits]),
-            "distinct": np.array([np.count_nonzero(part, axis=0) + 1 for part in of_traits]),
-            "transitions": _transitions(tags, words.offsets, tagset.legal),
+            "totals": np.array([part.sum(0) for part in by_trait]),
+            "distinct": np.array([np.minimum(part, 1).sum(0) + 1 for part in by_trait]),
+            "transitions": _transitions(tags, words.offsets, examples.weights, tagset.legal),
         }
         self.tagset = tagset
 
     def posterior(self, words: Words) -> Chain:
-        words, totals, distinct = words.compact(), self._arrays["totals"], self._arrays["distinct"]
+        words = words.compact()
+        distinct = self._arrays["distinct"]
+        denominators = self._arrays["totals"] + distinct
         rows = rows_of(self._features.keys(words.vocabulary)[:, _TRAITS], self._arrays["features"])
         counts = self._arrays["counts"][rows]  # [V, traits, K]; the last row, for unknown features, is 0
-        spelling = ((counts[:, 1:] + distinct[1:] / _VALUES[:, None]) / (totals + distinct)[1:]).prod(1)
-        emissions = np.log((counts[:, 0] + distinct[0] * spelling) / (totals + distinct)[0])[words.ids]
-        return Chain.of_table(
-            torch.from_numpy(emissions), words.lengths, torch.tensor(self._arrays["transitions"]).log()
-        )
+        spelling = ((counts[:, 1:] + distinct[1:] / _VALUES[:, None]) / denominators[1:]).prod(1)
+        emissions = np.log((counts[:, 0] + distinct[0] * spelling) / denominators[0])[words.ids]
+        transitions = torch.tensor(self._arrays["transitions"]).log()
+        return Chain.of_table(torch.from_numpy(emissions), words.lengths, transitions)
 
     def weights(self) -> dict[str, np.ndarray]:
         return self._arrays
@@ -58,10 +67,11 @@ class HMM(SparseTagger):
         self._arrays = {name: weights[name] for name in ("features", "counts", "totals", "distinct", "transitions")}
 
 
-def _transitions(tags: Ints, offsets: Ints, legal: np.ndarray) -> Floats:
-    """[K + 1, K + 1] P(column | row)."""
+def _transitions(tags: Ints, offsets: Ints, weights: Floats, legal: np.ndarray) -> Floats:
+    """[K + 1, K + 1] The probability that the column's tag follows the row's. `weights` are the sentences'."""
     path = np.insert(tags, offsets, len(legal) - 1)
     known = (path[:-1] >= 0) & (path[1:] >= 0)
     counts = np.full(legal.shape, _PSEUDO_COUNT)
-    np.add.at(counts, (path[:-1][known], path[1:][known]), 1)
+    step_weights = np.repeat(weights, np.diff(offsets) + 1)
+    np.add.at(counts, (path[:-1][known], path[1:][known]), step_weights[known])
     return counts * legal / (counts * legal).sum(1, keepdims=True)

@@ -1,17 +1,18 @@
 """Linear CRFs: on sparse features alone, or with a frozen encoder's word vectors beside them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
 
 from alner.arrays import Floats, Ints, row_of_item
-from alner.corpus import Words
+from alner.corpus import Tagset, Words
 from alner.crf import Chain, Distribution, Independent
 from alner.errors import AlnerError, require_at_least
 from alner.storage import Checkpoint
-from alner.taggers.base import CHUNK, Progress, dropout_mask
+from alner.taggers.base import CHUNK, Progress, Tagger, dropout_mask
 from alner.taggers.encoders.frozen import Encoder
 from alner.taggers.encoders.pretrained import default_encoder
 from alner.taggers.encoders.vector_cache import VectorCache
@@ -34,6 +35,7 @@ class FeatureCRF(SparseTagger):
 
     name = "feature_crf"
     is_calibrated = True
+    fitted_attributes = ("_model", "_flat")
     vector_norm = 0.0
 
     def __init__(
@@ -52,25 +54,75 @@ class FeatureCRF(SparseTagger):
         require_at_least("miss_margin", miss_margin, 0)
         require_at_least("tolerance", tolerance, 0)
         require_at_least("max_iterations", max_iterations, 1)
-        self.transitions, self.l2, self.miss_margin = transitions, l2, miss_margin
-        self.tolerance, self.max_iterations = tolerance, max_iterations
+        self.transitions = transitions
+        self.l2 = l2
+        self.miss_margin = miss_margin
+        self.tolerance = tolerance
+        self.max_iterations = max_iterations
         self._model: LinearModel
         self._flat: Floats
 
+    def can_build_on(self, initial: Tagger) -> bool:
+        """Whether `initial` is a fitted tagger of the same class, language and scheme."""
+        is_alike = type(initial) is type(self) and (initial.language, initial.scheme) == (self.language, self.scheme)
+        return is_alike and initial.is_fitted
+
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
-        words, tagset = examples.words, examples.tagset(self.scheme, self.transitions)
+        tagset = examples.tagset(self.scheme, self.transitions)
+        initial = examples.initial
+        if isinstance(initial, FeatureCRF) and self.can_build_on(initial):
+            self._model, self._flat = self._built_on(initial, examples, tagset)
+        else:
+            self._model, self._flat = self._optimised(examples, tagset)
+        self.tagset = tagset
+
+    def _built_on(self, initial: "FeatureCRF", examples: Examples, tagset: Tagset) -> tuple[LinearModel, Floats]:
+        """Fit with the penalty centred on the initial model, and with its standardisation.
+
+        A feature that the examples lack has its optimum at the centre, so it is left out of the search, and copied.
+        """
+        stretch = np.float32(self.vector_norm / initial.vector_norm if initial.vector_norm else 1)
+        prior = replace(initial._model, tagset=tagset, scale=initial._model.scale * stretch)
+        prior_weights = initial._weights._replace(dense=initial._weights.dense / stretch)
+        centre = prior.carried_over(initial._model, prior_weights)
+        if not examples.items:
+            return prior, centre
+        fitted, flat = self._optimised(examples, tagset, (prior, prior.view(centre)))
+        merged = replace(prior, features=np.union1d(prior.features, fitted.features))
+        unchanged = merged.carried_over(prior, prior.view(centre))
+        return merged, merged.carried_over(fitted, fitted.view(flat), unchanged)
+
+    def _optimised(
+        self, examples: Examples, tagset: Tagset, prior: tuple[LinearModel, Weights] | None = None
+    ) -> tuple[LinearModel, Floats]:
+        """The layout for the examples' features, and the weights that minimise the loss."""
+        words = examples.words
         self.prepare(words)
-        keys, vectors = self._features.keys(words.vocabulary), self._vectors(words)
-        mean, deviation = products.mean_and_deviation(vectors)
-        scale = self.vector_norm / np.sqrt(max(len(mean), 1)) / np.maximum(deviation, _MIN_DEVIATION)
-        model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean.astype(np.float32), scale.astype(np.float32))
+        keys = self._features.keys(words.vocabulary)
+        vectors = self._vectors(words)
+        if prior is None:
+            mean, scale = self._standardisation(vectors, examples.token_weights)
+        else:
+            mean, scale = prior[0].mean, prior[0].scale
+        model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean, scale)
+        centre = None if prior is None else model.carried_over(*prior)
         features = rows_of(keys, model.features)
-        loss = LinearLoss(model, words, features, vectors, examples.allowed(tagset), self.l2, self.miss_margin)
-        start = model.zeros() if self.tagset is None else model.carried_over(self._model, self._weights)
-        self._flat = minimise(
-            loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations
-        )
-        self._model, self.tagset = model, tagset
+        allowed = examples.allowed(tagset)
+        loss = LinearLoss(model, words, features, vectors, allowed, self.l2, self.miss_margin, examples.weights, centre)
+
+        start = model.zeros() if centre is None else centre
+        if self.is_fitted:
+            last_fit = model.carried_over(self._model, self._weights, start)
+            if centre is None or loss(last_fit)[0] < loss(centre)[0]:  # the last fit may have had another centre
+                start = last_fit
+        flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations)
+        return model, flat
+
+    def _standardisation(self, vectors: Ints, token_weights: Floats) -> tuple[Floats, Floats]:
+        """The mean and the scale that centre these vectors, and give them a length of about `vector_norm`."""
+        mean, deviation = products.mean_and_deviation(vectors, token_weights)
+        scale = self.vector_norm / np.sqrt(max(len(mean), 1)) / np.maximum(deviation, _MIN_DEVIATION)
+        return mean.astype(np.float32), scale.astype(np.float32)
 
     def posterior(self, words: Words) -> Distribution:
         words = words.compact()
@@ -143,6 +195,15 @@ class FrozenTransformerCRF(FeatureCRF):
         self.vector_norm = vector_norm
         self.encoder = Encoder(encoder or default_encoder(self.language), revision, layers, device)
         self._cache = VectorCache(self.encoder, cache_dir, cache_gb)
+
+    def can_build_on(self, initial: Tagger) -> bool:
+        """Whether `initial` is a fitted tagger of the same class, language and scheme, which reads the same vectors."""
+        if not isinstance(initial, FrozenTransformerCRF) or not super().can_build_on(initial):
+            return False
+        return (initial.encoder.revision, initial.encoder.layers) == (self.encoder.revision, self.encoder.layers)
+
+    def shared_resources(self) -> list[object]:
+        return [*super().shared_resources(), self.encoder, self._cache]
 
     def load_resources(self) -> None:
         self.encoder.load()

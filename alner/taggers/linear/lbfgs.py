@@ -18,23 +18,35 @@ _HALVINGS = 20
 def minimise(
     objective: Callable[[Floats], tuple[float, Floats]], start: Floats, scale: Floats, tolerance: float, iterations: int
 ) -> Floats:
-    """The point at which the objective, which gives a value and a gradient, gains less than `tolerance` of itself.
+    """Search for a minimum.
 
-    `scale` is a guess at the inverse Hessian's diagonal.
+    Args:
+        objective: Gives the value and the gradient at a point.
+        start: The first point.
+        scale: A guess at the inverse Hessian's diagonal.
+        tolerance: The search ends when an iteration gains less than this share of the value.
+        iterations: The most iterations.
+
+    Returns:
+        The last point, which is the best.
     """
-    point, (value, gradient) = start, objective(start)
+    point = start
+    value, gradient = objective(point)
+    values = [value]
     steps, changes = np.empty((2, _HISTORY, len(start)), dtype=np.float32)
-    curvatures, values, gamma = np.empty(_HISTORY), [value], 1.0
-    slots: list[int] = []  # oldest first
+    curvatures = np.empty(_HISTORY)
+    slots: list[int] = []  # the rows of the history that are in use, oldest first
+    gamma = 1.0
     for _ in range(iterations):
         direction = _direction(gradient, scale, gamma, steps, changes, curvatures, np.array(slots, dtype=np.int64))
         found = _search(objective, point, value, direction, dot(direction, gradient))
         if found is None:
             break
+        next_point, value, next_gradient = found
         slot = slots.pop(0) if len(slots) == _HISTORY else min(set(range(_HISTORY)) - set(slots))
-        np.subtract(found[0], point, out=steps[slot])
-        np.subtract(found[2], gradient, out=changes[slot])
-        point, value, gradient = found
+        np.subtract(next_point, point, out=steps[slot])
+        np.subtract(next_gradient, gradient, out=changes[slot])
+        point, gradient = next_point, next_gradient
         curvatures[slot] = dot(steps[slot], changes[slot])
         if curvatures[slot] > 0:  # partial labels make the loss non-convex, so this can fail
             gamma = curvatures[slot] / dot(changes[slot], changes[slot] * scale)
@@ -63,7 +75,7 @@ def _search(
 def _direction(
     gradient: Floats, scale: Floats, gamma: float, steps: Floats, changes: Floats, curvatures: Floats, slots: Ints
 ) -> Floats:
-    """The two-loop recursion."""
+    """The direction of the next step, by the two-loop recursion."""
     direction, alphas = -gradient, np.empty(len(curvatures))
     for slot in slots[::-1]:
         alphas[slot] = dot(steps[slot], direction) / curvatures[slot]
@@ -77,6 +89,7 @@ def _direction(
 
 @serial
 def dot(left: Floats, right: Floats) -> float:
+    """The dot product, summed in the same order whatever the number of threads."""
     total = np.float32(0)
     for i in range(len(left)):
         total += left[i] * right[i]

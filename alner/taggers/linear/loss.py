@@ -14,55 +14,117 @@ from alner.taggers.linear.lbfgs import dot
 from alner.taggers.linear.model import LinearModel
 
 _CURVATURE = 0.01  # a typical p (1 - p) of a token's tag near the optimum
+_MAX_BLOCKS = 256  # whose transition counts are in memory at once
 
 
 class LinearLoss:
-    """sum over sentences of (log Z - log Z(allowed)) + l2 / 2 |w|²
+    """The sum over sentences of weight * (log Z - log Z(allowed)), plus l2 / 2 |w - centre|².
 
-    In Z, the tag O scores `margin` more wherever the labels rule it out, so that it must lose by that much (Gimpel and
-    Smith 2010). That trades precision for recall. `features` are each distinct word's rows of the sparse weights.
+    Args:
+        model: The layout of the flat vector w.
+        words: The sentences.
+        features: Each distinct word's rows of the sparse weights.
+        vectors: [T, D] Each token's vector, in bfloat16.
+        allowed: [T, K] The tags that the labels leave open.
+        l2: The strength of the penalty.
+        margin: In Z, the tag O scores this much more wherever the labels rule it out, so that it must lose by that much
+            (Gimpel and Smith 2010). That trades precision for recall.
+        sentence_weights: Each sentence's weight. None is 1 for all.
+        centre: The weights that the penalty pulls towards. None is 0.
     """
 
     def __init__(
-        self, model: LinearModel, words: Words, features: Ints, vectors: Ints, allowed: Bools, l2: float, margin: float
+        self,
+        model: LinearModel,
+        words: Words,
+        features: Ints,
+        vectors: Ints,
+        allowed: Bools,
+        l2: float,
+        margin: float,
+        sentence_weights: Floats | None = None,
+        centre: Floats | None = None,
     ) -> None:
-        self._model, self._words, self._features, self._vectors = model, words, features, vectors
-        self._allowed, self._l2 = allowed, l2
-        self._margins = margin * ~allowed[:, 0] * (model.tagset.scheme != PLAIN)
+        self._model = model
+        self._words = words
+        self._features = features
+        self._vectors = vectors
+        self._allowed = allowed
+        self._l2 = l2
+        self._centre = centre
+        self._margins = np.where(allowed[:, 0], 0.0, 0.0 if model.tagset.scheme == PLAIN else margin)
+        self._sentence_weights = np.ones(len(words)) if sentence_weights is None else sentence_weights
+        self._token_weights = np.repeat(self._sentence_weights, words.lengths)
+        self._is_weighted = bool((self._sentence_weights != 1).any())
         self._blocks = words.offsets.searchsorted(np.linspace(0, words.size, BLOCKS + 1))
+        if self._is_weighted:  # transitions are counted by the block, so a block's sentences must share their weight
+            self._blocks = np.union1d(self._blocks, np.flatnonzero(np.diff(self._sentence_weights)) + 1)
 
     def __call__(self, flat: Floats) -> tuple[float, Floats]:
-        model, words, weights = self._model, self._words, self._model.view(flat)
+        """Return the loss at these weights, and its gradient."""
+        model, words = self._model, self._words
+        weights = model.view(flat)
         emissions = model.emissions(weights, products.word_scores(self._features, weights.sparse), words, self._vectors)
         emissions[:, 0] += self._margins
-        if model.tagset.transitions:
-            table = model.transitions(weights)
-            losses, of_tags, counts = forward_backward(
-                emissions, words.offsets, table, self._allowed, self._blocks, True
-            )
+        if not model.tagset.transitions:
+            loss, of_tags, of_transitions = self._independent_loss(emissions)
+        elif self._is_weighted:
+            loss, of_tags, of_transitions = self._weighted_chain_loss(emissions, model.transitions(weights))
         else:
-            (losses, of_tags), counts = _softmax_loss(emissions, self._allowed), np.zeros(1)
-        gradient = np.float32(self._l2) * flat
-        value = float(losses.sum()) + dot(gradient, flat) / 2
+            loss, of_tags, of_transitions = self._chain_loss(emissions, model.transitions(weights))
+
+        distance = flat if self._centre is None else flat - self._centre
+        gradient = np.float32(self._l2) * distance
+        penalty = dot(gradient, distance) / 2
         sparse, dense, transitions = model.view(gradient)
         of_parts = products.part_gradients(of_tags, model.parts_of_tags, len(model.parts))
+        if self._is_weighted:
+            of_parts *= self._token_weights[:, None]
         products.add_sparse_gradient(of_parts, words.ids, words.offsets, self._features, sparse)
         if len(model.mean):
-            raw = products.dense_gradients(self._vectors, of_parts).sum(0)
-            dense += (raw - np.einsum("tc->c", of_parts)[:, None] * model.mean) * model.scale
-        transitions += counts.sum(0)
-        return value, gradient
+            unstandardised = products.dense_gradients(self._vectors, of_parts).sum(0)
+            dense += (unstandardised - np.einsum("tc->c", of_parts)[:, None] * model.mean) * model.scale
+        transitions += of_transitions
+        return loss + penalty, gradient
 
     def inverse_curvature(self, vector_norm: float) -> Floats:
-        """A guess at the inverse Hessian's diagonal, from each input's sum of squares."""
+        """Return a guess at the inverse Hessian's diagonal, from each input's sum of squares."""
         squares = self._model.zeros()
         sparse, dense, transitions = self._model.view(squares)
-        present, tokens = self._features >= 0, self._words.size
-        counts = np.broadcast_to(np.bincount(self._words.ids)[:, None], present.shape)
+        present = self._features >= 0
+        tokens = float(self._token_weights.sum())
+        counts = np.broadcast_to(np.bincount(self._words.ids, self._token_weights)[:, None], present.shape)
         sparse[:] = np.bincount(self._features[present], counts[present])[:, None]
         dense[:] = tokens * vector_norm**2 / max(dense.shape[1], 1)
         transitions[:] = tokens / len(transitions)
         return 1 / (np.float32(self._l2) + np.float32(_CURVATURE) * squares)
+
+    def _chain_loss(self, emissions: Floats, table: Floats) -> tuple[float, Floats, Floats]:
+        """The loss without its penalty, its gradient for the emissions, and its gradient for the transitions."""
+        offsets = self._words.offsets
+        losses, of_tags, counts = forward_backward(emissions, offsets, table, self._allowed, self._blocks, True)
+        return float(losses.sum()), of_tags, counts.sum(0)
+
+    def _weighted_chain_loss(self, emissions: Floats, table: Floats) -> tuple[float, Floats, Floats]:
+        """As `_chain_loss`, with weights. The gradient for the emissions is left for the caller to weight."""
+        loss = 0.0
+        of_tags = np.empty(emissions.shape)
+        of_transitions = np.zeros(table.shape)
+        for first_block in range(0, len(self._blocks) - 1, _MAX_BLOCKS):
+            blocks = self._blocks[first_block : first_block + _MAX_BLOCKS + 1]
+            offsets = self._words.offsets[blocks[0] : blocks[-1] + 1]
+            tokens = slice(offsets[0], offsets[-1])
+            losses, of_tags[tokens], counts = forward_backward(
+                emissions[tokens], offsets - offsets[0], table, self._allowed[tokens], blocks - blocks[0], True
+            )
+            loss += float((losses * self._sentence_weights[blocks[0] : blocks[-1]]).sum())
+            of_transitions += np.einsum("b,bij->ij", self._sentence_weights[blocks[:-1]], counts)
+        return loss, of_tags, of_transitions
+
+    def _independent_loss(self, emissions: Floats) -> tuple[float, Floats, Floats]:
+        """As `_weighted_chain_loss`, for tags without transitions."""
+        losses, of_tags = _softmax_loss(emissions, self._allowed)
+        return float((losses * self._token_weights).sum()), of_tags, np.zeros(1)
 
 
 @parallel
@@ -74,9 +136,11 @@ def _softmax_loss(scores: Floats, allowed: Bools) -> tuple[Floats, Floats]:
         for k in range(scores.shape[1]):
             gradient[t, k] = scores[t, k] - highest
         exponentiate(gradient[t], -600.0)
-        every, within = 0.0, 0.0
+        every = 0.0
+        within = 0.0
         for k in range(scores.shape[1]):
-            every, within = every + gradient[t, k], within + gradient[t, k] * allowed[t, k]
+            every += gradient[t, k]
+            within += gradient[t, k] * allowed[t, k]
         for k in range(scores.shape[1]):
             gradient[t, k] *= 1 / every - allowed[t, k] / within
         losses[t] = np.log(every / within)

@@ -20,6 +20,8 @@ from alner.taggers.linear import products
 
 
 class Weights(NamedTuple):
+    """The weights of a linear CRF, or their gradient."""
+
     sparse: Floats
     """[features, 3 C] For a feature of the left neighbour, of the token, and of the right neighbour."""
     dense: Floats
@@ -28,6 +30,7 @@ class Weights(NamedTuple):
     """[K + 1, K + 1] As in `Tagset.legal`."""
 
     def flat(self) -> Floats:
+        """All of them in one vector, as `LinearModel.view` takes it."""
         return np.concatenate([array.ravel() for array in self], dtype=np.float32)
 
 
@@ -44,7 +47,7 @@ class LinearModel:
 
     @cached_property
     def parts(self) -> list[str]:
-        """[C]"""
+        """The names of the C parts: the types, and then the roles."""
         roles = [] if self.tagset.scheme == PLAIN else dict.fromkeys(role for role, _ in self.tagset.tags[1:])
         return [*(f"type {label}" for label in self.tagset.types), *(f"role {role}" for role in roles)]
 
@@ -55,20 +58,24 @@ class LinearModel:
         return np.array([[places.get(f"type {t}", -1), places.get(f"role {r}", -1)] for r, t in self.tagset.tags])
 
     def zeros(self) -> Floats:
-        parts, tags = len(self.parts), len(self.tagset)
-        return np.zeros((3 * len(self.features) + len(self.mean)) * parts + (tags + 1) ** 2, dtype=np.float32)
+        """A flat vector of weights that are all 0."""
+        inputs = 3 * len(self.features) + len(self.mean)
+        return np.zeros(inputs * len(self.parts) + (len(self.tagset) + 1) ** 2, dtype=np.float32)
 
     def view(self, flat: Floats) -> Weights:
-        parts, tags, features, size = len(self.parts), len(self.tagset), len(self.features), len(self.mean)
-        sparse, dense = 3 * features * parts, (3 * features + size) * parts
+        """The three tables of a flat vector. Writing to them changes it."""
+        parts = len(self.parts)
+        states = len(self.tagset) + 1
+        sparse_end = 3 * len(self.features) * parts
+        dense_end = sparse_end + len(self.mean) * parts
         return Weights(
-            flat[:sparse].reshape(features, 3 * parts),
-            flat[sparse:dense].reshape(parts, size),
-            flat[dense:].reshape(tags + 1, tags + 1),
+            flat[:sparse_end].reshape(len(self.features), 3 * parts),
+            flat[sparse_end:dense_end].reshape(parts, len(self.mean)),
+            flat[dense_end:].reshape(states, states),
         )
 
     def emissions(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Floats:
-        """[T, K]"""
+        """[T, K] Each token's score for each tag, from `products.word_scores` and the tokens' raw `vectors`."""
         dense = weights.dense * self.scale
         scores = products.token_scores(word_scores, words.ids, words.offsets, -(dense * self.mean).sum(1))
         if len(self.mean):
@@ -76,17 +83,20 @@ class LinearModel:
         return products.tag_scores(scores, self.parts_of_tags)
 
     def transitions(self, weights: Weights) -> Floats:
+        """[K + 1, K + 1] The score of each transition, which is -inf for an illegal one."""
         return np.where(self.tagset.legal, weights.transitions.astype(np.float64), -np.inf)
 
-    def carried_over(self, earlier: LinearModel, weights: Weights) -> Floats:
-        """An earlier model's weights in this one's layout. New features and tags start at 0."""
-        flat = self.zeros()
+    def carried_over(self, earlier: LinearModel, weights: Weights, defaults: Floats | None = None) -> Floats:
+        """An earlier model's weights in this one's layout. What it lacks is taken from `defaults`, or else is 0."""
+        flat = self.zeros() if defaults is None else defaults.copy()
         new = self.view(flat)
+        new_parts, old_parts = shared_places(self.parts, earlier.parts)
         rows = rows_of(self.features, earlier.features)
-        to, of = shared_places(self.parts, earlier.parts)
-        kept = weights.sparse.reshape(len(earlier.features), 3, len(earlier.parts))[rows] * (rows >= 0)[:, None, None]
-        new.sparse.reshape(len(rows), 3, len(self.parts))[..., to] = kept[..., of]
-        new.dense[to] = weights.dense[of]
-        to, of = shared_places([*self.tagset.names, ""], [*earlier.tagset.names, ""])
-        new.transitions[np.ix_(to, to)] = weights.transitions[np.ix_(of, of)]
+        new_rows = np.flatnonzero(rows >= 0)
+        new_columns = [place * len(self.parts) + part for place in range(3) for part in new_parts]
+        old_columns = [place * len(earlier.parts) + part for place in range(3) for part in old_parts]
+        new.sparse[np.ix_(new_rows, new_columns)] = weights.sparse[np.ix_(rows[new_rows], old_columns)]
+        new.dense[new_parts] = weights.dense[old_parts]
+        new_tags, old_tags = shared_places([*self.tagset.names, ""], [*earlier.tagset.names, ""])
+        new.transitions[np.ix_(new_tags, new_tags)] = weights.transitions[np.ix_(old_tags, old_tags)]
         return flat

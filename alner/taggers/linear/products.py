@@ -16,7 +16,7 @@ _NEGLIGIBLE = 1e-4  # a token with no gradient above this is already right, and 
 
 @parallel
 def word_scores(features: Ints, weights: Floats) -> Floats:
-    """[V, 3 C] from each word's `features` [V, any], with -1 for none, and `weights` [features, 3 C]."""
+    """[V, 3 C] For each word, the sum of the rows of `weights` that its `features` [V, any] name. -1 names none."""
     scores = np.zeros((len(features), weights.shape[1]), dtype=np.float32)
     for word in prange(len(features)):
         for slot in range(features.shape[1]):
@@ -28,7 +28,7 @@ def word_scores(features: Ints, weights: Floats) -> Floats:
 
 @parallel
 def token_scores(of_words: Floats, ids: Ints, offsets: Ints, bias: Floats) -> Floats:
-    """[T, C] from `word_scores`."""
+    """[T, C] For each token, `bias` plus the `word_scores` of itself and of its neighbours in the sentence."""
     columns = len(bias)
     scores = np.empty((len(ids), columns), dtype=np.float32)
     for s in prange(len(offsets) - 1):
@@ -55,7 +55,7 @@ def tag_scores(scores: Floats, parts: Ints) -> Floats:
 
 @parallel
 def part_gradients(of_tags: Floats, parts: Ints, columns: int) -> Floats:
-    """[T, C] The way back through `tag_scores`."""
+    """[T, C] Backpropagate the gradient `of_tags` [T, K] through `tag_scores`."""
     of_parts = np.zeros((len(of_tags), columns), dtype=np.float32)
     for t in prange(len(of_tags)):
         for k in range(len(parts)):
@@ -67,7 +67,7 @@ def part_gradients(of_tags: Floats, parts: Ints, columns: int) -> Floats:
 
 @serial
 def add_sparse_gradient(of_tokens: Floats, ids: Ints, offsets: Ints, features: Ints, gradient: Floats) -> None:
-    """The way back through `token_scores` and `word_scores`, from [T, C] to [features, 3 C]."""
+    """Backpropagate `of_tokens` [T, C] through `token_scores` and `word_scores`, into `gradient` [features, 3 C]."""
     columns = of_tokens.shape[1]
     of_words = np.zeros((len(features), 3 * columns), dtype=np.float32)
     for s in range(len(offsets) - 1):
@@ -85,7 +85,7 @@ def add_sparse_gradient(of_tokens: Floats, ids: Ints, offsets: Ints, features: I
 
 @parallel
 def add_dense_scores(vectors: Ints, weights: Floats, scores: Floats) -> None:
-    """scores [T, C] += vectors [T, D] @ weights [C, D].T"""
+    """Add `vectors` [T, D] @ `weights` [C, D].T to `scores` [T, C]."""
     for block in prange(BLOCKS):
         first, last = block * len(vectors) // BLOCKS, (block + 1) * len(vectors) // BLOCKS
         _add_dense_scores(vectors[first:last], weights, scores[first:last])
@@ -121,6 +121,7 @@ def dense_gradients(vectors: Ints, of_tokens: Floats) -> Floats:
 
 @serial
 def _add_dense_gradient(vectors: Ints, of_tokens: Floats, gradient: Floats) -> None:
+    """Four tokens at a time, of those whose gradient is not negligible."""
     four = np.zeros((4, vectors.shape[1]), dtype=np.float32)
     shares = np.zeros((4, len(gradient)), dtype=np.float32)
     size = 0
@@ -150,20 +151,29 @@ def _widen(vectors: Ints, t: int, into: Floats, row: int) -> None:
 
 
 def widened(vectors: Ints) -> Floats:
+    """Vectors in bfloat16, as float32."""
     return (vectors.astype(np.uint32) << 16).view(np.float32)
 
 
+def mean_and_deviation(vectors: Ints, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation of each column of `vectors` [T, D], whose rows count by `weights` [T]."""
+    return _mean_and_deviation(vectors, np.ones(len(vectors)) if weights is None else weights)
+
+
 @serial
-def mean_and_deviation(vectors: Ints) -> tuple[Floats, Floats]:
-    """[D] twice."""
+def _mean_and_deviation(vectors: Ints, weights: Floats) -> tuple[Floats, Floats]:
     row = np.empty((1, vectors.shape[1]), dtype=np.float32)
-    mean, deviation = np.zeros(vectors.shape[1]), np.zeros(vectors.shape[1])
+    mean = np.zeros(vectors.shape[1])
+    deviation = np.zeros(vectors.shape[1])
+    total = 0.0
     for t in range(len(vectors)):
         _widen(vectors, t, row, 0)
+        weight = weights[t]
+        total += weight
         for d in range(len(mean)):
-            mean[d] += row[0, d]
-            deviation[d] += np.float64(row[0, d]) ** 2
+            mean[d] += weight * row[0, d]
+            deviation[d] += weight * np.float64(row[0, d]) ** 2
     for d in range(len(mean)):
-        mean[d] /= len(vectors)
-        deviation[d] = np.sqrt(max(deviation[d] / len(vectors) - mean[d] ** 2, 0.0))
+        mean[d] /= total
+        deviation[d] = np.sqrt(max(deviation[d] / total - mean[d] ** 2, 0.0))
     return mean, deviation

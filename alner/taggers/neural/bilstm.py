@@ -64,6 +64,14 @@ class BiLSTMCRF(NeuralTagger):
     def load_resources(self) -> None:
         _ = self._pretrained
 
+    def shared_resources(self) -> list[object]:
+        resources = super().shared_resources()
+        if "_pretrained" in vars(self):  # it has been read
+            resources += [self._pretrained, self._pretrained.keys]
+        if self.is_fitted:
+            resources += [self._network.body.pretrained, self._network.body.pretrained_keys]
+        return resources
+
     def settings(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("vectors", "max_vectors", "word_dropout")}
         return super().settings() | asdict(self._sizes) | own

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -32,7 +32,10 @@ class NeuralTagger(Tagger):
     """With `warm_start`, a fit goes on from the last one. Without, it starts from the beginning every time."""
 
     is_slow = True
+    uses_weights = True
     dropout_layers = ("all", "head")
+    fitted_attributes = ("_network", "_trained_on", "_remembered")
+    _remembered: dict[int, Tensor] | None = None
 
     def __init__(
         self,
@@ -66,7 +69,6 @@ class NeuralTagger(Tagger):
         )
         self._network: Network
         self._trained_on: Ints
-        self._remembered: dict[int, Tensor] | None = None
 
     @abstractmethod
     def _body_for(self, words: Words, earlier: Body | None) -> Body:
@@ -88,7 +90,7 @@ class NeuralTagger(Tagger):
             if earlier:
                 network.head.take_over(earlier.head)
             batches = self.training.batches(body.lengths(words), known, rng)
-            self.training.run(network, words, examples.allowed(tagset), batches)
+            self.training.run(network, words, examples.allowed(tagset), batches, examples.weights)
         self._network, self.tagset, self._trained_on = network, tagset, keys
 
     @torch.no_grad()
@@ -114,6 +116,14 @@ class NeuralTagger(Tagger):
             yield
         finally:
             self._remembered = None
+
+    def shared_resources(self) -> list[object]:
+        return list(_frozen(self._network).values()) if self.is_fitted else []
+
+    def clone(self) -> Self:
+        other = super().clone()
+        other._remembered = None  # the copy is outside any `remembering` context of this one
+        return other
 
     def settings(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("dropout", "warm_start", "transitions")}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from alner.arrays import Bools, Ints, by_length, ranges
+from alner.arrays import Bools, Floats, Ints, by_length, ranges
 from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_share
 from alner.taggers.neural.network import Network
@@ -17,6 +17,8 @@ _JITTER = 3  # tokens by which lengths are blurred, so that batches differ from 
 
 @dataclass(frozen=True)
 class Training:
+    """How a network is trained. `NeuralTagger` describes the fields."""
+
     epochs: float
     min_steps: int
     """Little data gets as many more epochs as it takes to fill these (Mosbach et al. 2021). Rehearsal takes fewer."""
@@ -40,39 +42,90 @@ class Training:
         require_share("warmup", self.warmup)
 
     def batches(self, lengths: Ints, known: Bools, rng: np.random.Generator) -> list[Ints]:
-        """The rows of every step's sentences."""
-        size = min(self.batch_tokens, math.ceil(lengths.sum() / _MIN_BATCHES))
-        epochs = math.ceil(max(self.epochs, self.min_steps / len(by_length(lengths, size))))
-        pace, phase = np.where(known, min(self.rehearsal, 1), 1), rng.random(len(lengths))
+        """Plan a fit.
+
+        Args:
+            lengths: Each sentence's length.
+            known: For each sentence, whether the network has been trained on it before.
+            rng: Decides the order of the batches.
+
+        Returns:
+            For every step, the rows of its sentences.
+        """
+        batch_tokens = min(self.batch_tokens, math.ceil(lengths.sum() / _MIN_BATCHES))
+        steps_per_epoch = len(by_length(lengths, batch_tokens))
+        epochs = math.ceil(max(self.epochs, self.min_steps / steps_per_epoch))
+        visits_per_epoch = np.where(known, min(self.rehearsal, 1), 1)
+        phase = rng.random(len(lengths))
         batches: list[Ints] = []
         for epoch in range(epochs):
-            due = np.flatnonzero(np.floor(phase + pace * (epoch + 1)) > np.floor(phase + pace * epoch))
-            found = by_length(lengths[due], size, _JITTER * rng.random(len(due))) if len(due) else []
-            batches += [due[found[i]] for i in rng.permutation(len(found))]
+            visits_before = np.floor(phase + visits_per_epoch * epoch)
+            visits_after = np.floor(phase + visits_per_epoch * (epoch + 1))
+            due = np.flatnonzero(visits_after > visits_before)
+            groups = by_length(lengths[due], batch_tokens, _JITTER * rng.random(len(due))) if len(due) else []
+            batches += [due[groups[i]] for i in rng.permutation(len(groups))]
         return batches
 
-    def run(self, network: Network, words: Words, allowed: Bools, batches: list[Ints]) -> None:
-        """Minimise log Z - log Z(allowed) with AdamW. No step reads a value back from the device."""
+    def run(
+        self, network: Network, words: Words, allowed: Bools, batches: list[Ints], weights: Floats | None = None
+    ) -> None:
+        """Minimise `NetworkLoss` with AdamW, in place. No step reads a value back from the device.
+
+        Args:
+            network: The network to train.
+            words: All the sentences.
+            allowed: [T, K] The tags that the labels leave open.
+            batches: The plan from `batches`.
+            weights: Each sentence's weight. None is 1 for all.
+
+        Raises:
+            AlnerError: If training diverges.
+        """
         body = [parameter for parameter in network.body.parameters() if parameter.requires_grad]
         groups = [
             {"params": body, "lr": network.body.learning_rate if self.learning_rate is None else self.learning_rate},
             {"params": network.head.parameters(), "lr": self.head_learning_rate},
         ]
         optimiser = torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=True)
-        rising = max(self.warmup * len(batches), 1)
-        rates = torch.optim.lr_scheduler.LambdaLR(
-            optimiser, lambda step: min((step + 1) / rising, (len(batches) - step) / max(len(batches) - rising, 1), 1)
-        )
-        constraints, lengths = torch.from_numpy(allowed), words.lengths
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._rate_factor(step, len(batches)))
+        loss = NetworkLoss(words, allowed, np.ones(len(words)) if weights is None else weights)
         network.train()
         for rows in batches:
-            posterior = network(words.take(rows))
-            labels = constraints[ranges(words.offsets[rows], lengths[rows])].to(posterior.emissions.device)
-            loss = -posterior.log_likelihood(labels).sum() / len(labels)
-            loss.backward()
+            loss(network, rows).backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), self.max_gradient_norm)
             optimiser.step()
             optimiser.zero_grad()
-            rates.step()
+            schedule.step()
         if not network.head.weight.isfinite().all():
-            raise AlnerError("Training diverged. Lower model.learning_rate and model.head_learning_rate.")
+            raise AlnerError("Training diverged. Lower `learning_rate` and `head_learning_rate`.")
+
+    def _rate_factor(self, step: int, steps: int) -> float:
+        """The share of the learning rates that a step uses."""
+        warmup_steps = max(self.warmup * steps, 1)
+        rising = (step + 1) / warmup_steps
+        falling = (steps - step) / max(steps - warmup_steps, 1)
+        return min(rising, falling, 1)
+
+
+class NetworkLoss:
+    """A batch's sum of weight * (log Z - log Z(allowed)), divided by its tokens.
+
+    The weights are divided by the mean weight of a token in the whole set, and not in the batch. A batch of light
+    sentences therefore counts for less than one of heavy sentences.
+    """
+
+    def __init__(self, words: Words, allowed: Bools, weights: Floats) -> None:
+        self._words = words
+        self._lengths = words.lengths
+        self._allowed = torch.from_numpy(allowed)
+        mean_weight = np.average(weights, weights=self._lengths)
+        self._weights = None if (weights == 1).all() else torch.from_numpy(weights / mean_weight)
+
+    def __call__(self, network: Network, rows: Ints) -> torch.Tensor:
+        """Return the loss of the sentences in these rows."""
+        posterior = network(self._words.take(rows))
+        tokens = ranges(self._words.offsets[rows], self._lengths[rows])
+        likelihoods = posterior.log_likelihood(self._allowed[tokens].to(posterior.emissions.device))
+        if self._weights is not None:
+            likelihoods = likelihoods * self._weights[rows].to(likelihoods)
+        return -likelihoods.sum() / len(tokens)

@@ -48,6 +48,10 @@ class TransformerCRF(NeuralTagger):
     def load_resources(self) -> None:
         self._body_like({})
 
+    def shared_resources(self) -> list[object]:
+        tokenizer = [self.encoder.subwords] if self.is_fitted else []
+        return [*super().shared_resources(), self.encoder, *tokenizer]
+
     def settings(self) -> dict[str, Any]:
         encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision}
         return super().settings() | encoder | {"frozen_layers": self.frozen_layers, "precision": self.precision}

@@ -1,0 +1,50 @@
+"""What anything that finds spans has in common, be it a tagger, a term list or another library's model."""
+
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Span
+
+
+class ScoredSpan(NamedTuple):
+    """A predicted span, with the predictor's confidence in it.
+
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last character.
+        label: Its type.
+        score: From 0 to 1, and higher for a span that is more likely to be right.
+    """
+
+    start: int
+    end: int
+    label: str
+    score: float
+
+    @property
+    def span(self) -> Span:
+        """The same span without its score."""
+        return Span(self.start, self.end, self.label)
+
+
+@runtime_checkable
+class SpanPredictor(Protocol):
+    """Anything that takes sentences and gives scored spans. A class needs the one method, and no base class.
+
+    Example:
+        >>> class Years:
+        ...     def find_spans(self, sentences):
+        ...         matches = (re.finditer("[0-9]{4}", sentence.text) for sentence in sentences)
+        ...         return [[ScoredSpan(*match.span(), "Year", 0.9) for match in found] for found in matches]
+    """
+
+    def find_spans(self, sentences: Corpus) -> list[list[ScoredSpan]]:
+        """Find the spans of each sentence.
+
+        Args:
+            sentences: The sentences to read. Any labels that they have play no part.
+
+        Returns:
+            A list for each sentence, in order. Offsets count characters from the start of that sentence.
+        """
+        ...

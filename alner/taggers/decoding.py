@@ -1,0 +1,39 @@
+"""From posteriors over tags to spans of characters."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from alner.corpus import Sentence, Span, Tagset
+from alner.corpus.document import to_characters
+from alner.corpus.prediction import ScoredSpan
+from alner.crf import Distribution
+
+
+def best_spans(
+    tagset: Tagset, posteriors: Iterable[Distribution], sentences: Iterable[Sentence]
+) -> Iterator[list[Span]]:
+    """The spans on each sentence's best path. The `posteriors` cover the `sentences`, a chunk at a time."""
+    found = (spans for posterior in posteriors for spans in _token_spans(tagset, posterior))
+    for spans, sentence in zip(found, sentences, strict=True):
+        yield to_characters(spans, sentence.tokens) if spans else []
+
+
+def scored_spans(
+    tagset: Tagset, posteriors: Iterable[Distribution], sentences: Iterable[Sentence]
+) -> Iterator[list[ScoredSpan]]:
+    """The same spans as `best_spans`, each with its probability."""
+    pattern = cache(tagset.pattern)
+    remaining = iter(sentences)
+    for posterior in posteriors:
+        found = _token_spans(tagset, posterior)
+        firsts = [
+            offset + span.start for offset, spans in zip(posterior.offsets, found, strict=False) for span in spans
+        ]
+        patterns = [pattern(span.end - span.start, span.label) for spans in found for span in spans]
+        scores = iter(posterior.span_probability(firsts, patterns).clamp(max=1).tolist())
+        for spans, sentence in zip(found, remaining, strict=False):
+            yield [ScoredSpan(*span, next(scores)) for span in to_characters(spans, sentence.tokens)] if spans else []
+
+
+def _token_spans(tagset: Tagset, posterior: Distribution) -> list[list[Span]]:
+    return tagset.spans(posterior.best_path().numpy(force=True), posterior.offsets)
