@@ -11,23 +11,39 @@ from omegaconf import DictConfig
 
 from alner.errors import plain_messages
 from alner.settings import run, sweep
-from alner.settings.command_line import for_hydra, literal, sweep_folder
+from alner.settings.command_line import config_folders, for_hydra, literal, sweep_folder
 from alner.settings.composing import CONF, checked
+from alner.settings.options import store_outside_options
 
 
 def job(config: DictConfig) -> None:
+    """Do one run. Hydra calls this once for each job of a sweep, perhaps in another process."""
     context = HydraConfig.get()
     with plain_messages():
         if context.mode == RunMode.MULTIRUN:
-            folder, shares_a_terminal = Path(context.runtime.output_dir), "joblib" in context.launcher._target_
+            folder = Path(context.runtime.output_dir)
+            shares_a_terminal = "joblib" in context.launcher._target_
             sweep.run_job(checked(config), context.overrides.task, folder, context.job.num, shares_a_terminal)
         else:
             run(checked(config), context.overrides.task)
 
 
 def main(arguments: Sequence[str]) -> None:
+    """Do the run or the sweep that a command line asks for.
+
+    A `_target_` may name a module in the working folder. That is searched last, so its files hide no installed package.
+
+    Args:
+        arguments: Hydra's overrides and options.
+
+    Raises:
+        SystemExit: With status 1 after a message, if the input is at fault or a job has failed.
+    """
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     folder = sweep_folder(arguments) if sweep.asks_for_a_sweep(arguments) else None
     with plain_messages():
+        store_outside_options([CONF, *config_folders(arguments)])
         if folder:
             sweep.begin(folder)
             arguments = [f"hydra.sweep.dir={literal(str(folder))}", *arguments, "hydra.mode=MULTIRUN"]

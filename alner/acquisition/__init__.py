@@ -1,13 +1,15 @@
 """Which sentences to ask about: a utility scores them, and a selection rule makes the batch."""
 
-from alner.acquisition.balance import Balance, Rarity
+from alner.acquisition.balance import Balance
 from alner.acquisition.combination import Combined
-from alner.acquisition.cost import Cheapness, Cost
+from alner.acquisition.cost import Cost
+from alner.acquisition.cost_sensitive import BenefitCostRatio, Cheapness, CostConstrained, LinearRankCombination
 from alner.acquisition.criteria import Density, combined
 from alner.acquisition.disagreement import BALD, FComplement, VariationRatio, VoteEntropy
 from alner.acquisition.diverse import Diverse
 from alner.acquisition.experience import Experience
 from alner.acquisition.geometric import Badge, Coreset
+from alner.acquisition.rare_types import BalancedBatch, BoostedDisagreement, Rarity
 from alner.acquisition.selection import Candidates, Selection, Top
 from alner.acquisition.utilities import (
     MNLP,
@@ -31,17 +33,22 @@ __all__ = [
     "MNLP",
     "Badge",
     "Balance",
+    "BalancedBatch",
+    "BenefitCostRatio",
+    "BoostedDisagreement",
     "Candidates",
     "Cheapness",
     "Combined",
     "Coreset",
     "Cost",
+    "CostConstrained",
     "Density",
     "Diverse",
     "Entropy",
     "Experience",
     "FComplement",
     "LeastConfidence",
+    "LinearRankCombination",
     "Longest",
     "Margin",
     "MembersUtility",

@@ -1,27 +1,52 @@
 """Selecting by what a sentence will cost in seconds (Tomanek 2010, 11.4)."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from alner.acquisition.combination import Combined
+from alner.acquisition.cost_sensitive import BenefitCostRatio, Cheapness, CostConstrained, LinearRankCombination
 from alner.acquisition.experience import Experience
-from alner.acquisition.timing import TimeModel, modelled_seconds
-from alner.acquisition.utilities import SequenceLeastConfidence, Utility
+from alner.acquisition.timing import MIN_SECONDS, TimeModel
+from alner.acquisition.utilities import Utility
 from alner.arrays import Floats
 from alner.corpus import Corpus, Words
 from alner.corpus.schemes import PLAIN
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_share
-from alner.taggers import Model
 
-METHODS = ("peak", "ratio", "ranks", "constrained", "blind")
-_MIN_SECONDS = 0.1
+__all__ = ["METHODS", "Cheapness", "Cost"]
+
+_WRAPPERS: dict[str, Callable[[Utility, "Cost"], Utility]] = {
+    "peak": lambda utility, cost: BenefitCostRatio(utility, "max"),
+    "ratio": lambda utility, cost: BenefitCostRatio(utility, "sum"),
+    "ranks": lambda utility, cost: LinearRankCombination(utility, cost.weight),
+    "constrained": lambda utility, cost: CostConstrained(utility, cost.max_seconds),
+    "blind": lambda utility, cost: utility,
+}
+METHODS = tuple(_WRAPPERS)
 
 
 class Cost:
-    """Predicts each sentence's seconds, and makes a utility mind them by `method`.
+    """A learner's model of annotation time, and the wrapper by which its utility takes that time into account.
 
-    The `source` is the `formula`, a model `learnt` from the answers' times, or the times `recorded` in a corpus. Under
-    self-tagging, `reading` says whether the annotator reads the whole `sentence` or only what is `asked`.
+    Args:
+        method: The wrapper. `peak` and `ratio` are `BenefitCostRatio` of the most doubtful token and of the sum over
+            tokens, `ranks` is `LinearRankCombination`, and `constrained` is `CostConstrained`. With `blind` there is
+            none, and times serve only to fill a batch, or a wrapper that you apply yourself.
+        source: Where times come from: a model `learnt` from the answers' times, the fixed `formula`, or the times that
+            are `recorded` in the pool's corpus.
+        reading: Under self-tagging, whether the annotator reads the whole `sentence` or only what is `asked`.
+        max_seconds: For `constrained`, the most that a sentence should take.
+        weight: For `ranks`, the weight of cheapness, from 0 to below 1.
+
+    Raises:
+        AlnerError: If an argument is none of its choices, or out of its range.
+
+    Example:
+        ```python
+        learner = ActiveLearner(pool, cost=Cost("peak"))
+        queries = learner.propose(50, seconds=300)
+        ```
     """
 
     def __init__(
@@ -35,49 +60,89 @@ class Cost:
         require_choice("method", method, METHODS)
         require_choice("source", source, ("learnt", "formula", "recorded"))
         require_choice("reading", reading, ("sentence", "asked"))
-        require_at_least("max_seconds", max_seconds, _MIN_SECONDS)
+        require_at_least("max_seconds", max_seconds, MIN_SECONDS)
         require_share("weight", weight)
-        self.method, self.source, self.reading = method, source, reading
-        self.max_seconds, self.weight = max_seconds, weight
-        self._recorded: dict[int, float] = {}
+        self.method = method
+        self.source = source
+        self.reading = reading
+        self.max_seconds = max_seconds
+        self.weight = weight
+        self._recorded: dict[int, float] = {}  # by a sentence's key
         self._experience: Experience
         self._model: TimeModel | None = None
 
+    @property
+    def wraps_utility(self) -> bool:
+        """Whether time has a part in which sentences are chosen."""
+        return self.method != "blind"
+
+    def wrap(self, utility: Utility) -> Utility:
+        """Return the utility inside the wrapper that `method` names."""
+        return _WRAPPERS[self.method](utility, self)
+
+    minded_by = wrap  # its name in release 0.1
+
     def take_times(self, corpus: Corpus) -> None:
-        """Keep the corpus's recorded times, if those are the source."""
+        """Keep the recorded times of a corpus, if those are the `source`. Earlier ones stay, so a pool may grow.
+
+        Raises:
+            AlnerError: If a sentence has no time. None of the corpus's times is then kept.
+        """
         if self.source != "recorded":
             return
+        times = {}
         for sentence, key in zip(corpus, corpus.words.keys.tolist(), strict=True):
             if sentence.seconds is None:
-                remedy = "Give every record its `seconds`, or set cost.source=learnt."
-                raise AlnerError(f"cost.source is recorded, but document {sentence.document.id} has no time. {remedy}")
-            self._recorded[key] = sentence.seconds
+                remedy = "Give every record its `seconds`, or set `source` to learnt."
+                raise AlnerError(f"`source` is recorded, but document {sentence.document.id} has no time. {remedy}")
+            times[key] = sentence.seconds
+        self._recorded |= times
 
     def update(self, experience: Experience) -> None:
-        self._experience, self._model = experience, None
+        """Take in the answers so far. The learner calls this before each batch."""
+        self._experience = experience
+        self._model = None
 
     @property
     def time_model(self) -> TimeModel:
+        """The rates and paces that follow from the last `update`. They are fitted when they are first read."""
         if self._model is None:
             timings = self._experience.timings if self.source == "learnt" else ()
-            self._model = TimeModel.fitted(
-                [t._replace(tokens=t.asked) if self.reading == "asked" else t for t in timings]
-            )
+            if self.reading == "asked":
+                timings = [timing._replace(tokens=timing.asked) for timing in timings]
+            self._model = TimeModel.fitted(timings)
         return self._model
 
     def seconds(self, words: Words) -> Floats:
-        """[S] With the expected number of entities, since the true one is not known yet."""
+        """Predict each sentence's time from its length and the number of entities that the tagger expects in it.
+
+        Args:
+            words: The sentences. With recorded times, they must be in a corpus that `take_times` was given.
+
+        Returns:
+            The seconds for what would be asked of each sentence.
+        """
         tagger = self._experience.tagger
-        if tagger.tagset is None:
-            whole = part = self.time_model.seconds(words.lengths, 0)
+        if tagger.is_fitted:
+            chunks = [self._whole_and_asked(posterior) for posterior in tagger.posteriors(words)]
+            whole, asked = np.concatenate(chunks, axis=1)
         else:
-            whole, part = np.concatenate([self._whole_and_part(p) for p in tagger.posteriors(words)], axis=1)
+            whole = asked = self.time_model.seconds(words.lengths, 0)
         if self.source == "recorded":
-            part = part / whole * np.array([self._recorded[key] for key in words.keys.tolist()])
-        return np.maximum(part, _MIN_SECONDS)
+            recorded = np.array([self._recorded[key] for key in words.keys.tolist()])
+            asked = asked / whole * recorded
+        return np.maximum(asked, MIN_SECONDS)
 
     def fitting(self, words: Words, seconds: float) -> list[int]:
-        """The rows, taken in their order, that fit the time. The first always does."""
+        """Fill a time with sentences, taking them in their order and passing over those that do not fit.
+
+        Args:
+            words: The sentences, best first.
+            seconds: The time to fill.
+
+        Returns:
+            The rows that were taken. The first row is always among them.
+        """
         kept: list[int] = []
         for row, cost in enumerate(self.seconds(words).tolist()):
             if cost <= seconds or not kept:
@@ -85,52 +150,15 @@ class Cost:
                 seconds -= cost
         return kept
 
-    def minded_by(self, utility: Utility) -> Utility:
-        if self.method == "ranks":
-            return Combined([utility, Cheapness()], "sum", [1 - self.weight, self.weight], on="ranks")
-        if self.method == "constrained":
-            return Combined([_Affordable(self.max_seconds), utility], "lexicographic")
-        if self.method == "blind":
-            return utility
-        benefit = _benefit(utility, "max" if self.method == "peak" else "sum")
-        return Combined([benefit, Cheapness()], "product", on="values")
-
-    def _whole_and_part(self, posterior: Distribution) -> Floats:
-        """[2, S] The seconds for all of each sentence, and for what would be asked of it."""
-        tagset, doubtful = self._experience.tagger.fitted_tagset, self._experience.doubtful
-        opens, starts = tagset.opens & (tagset.scheme != PLAIN), posterior.offsets[:-1]
-        entities = posterior.marginals().numpy(force=True)[:, opens].sum(1)
-        asked = doubtful(posterior) if doubtful else np.ones(len(entities), dtype=bool)
-        read = np.add.reduceat(asked, starts) if self.reading == "asked" else posterior.lengths
+    def _whole_and_asked(self, posterior: Distribution) -> Floats:
+        """Return two rows: the seconds for all of each sentence, and for what would be asked of it."""
+        tagset = self._experience.tagger.fitted_tagset
+        doubtful = self._experience.doubtful
+        starts = posterior.offsets[:-1]
+        opens_entity = tagset.opens & (tagset.scheme != PLAIN)
+        entities = posterior.marginals().numpy(force=True)[:, opens_entity].sum(1)
+        is_asked = doubtful(posterior) if doubtful else np.ones(len(entities), dtype=bool)
+        tokens_read = np.add.reduceat(is_asked, starts) if self.reading == "asked" else posterior.lengths
         whole = self.time_model.seconds(posterior.lengths, np.add.reduceat(entities, starts))
-        return np.stack([whole, self.time_model.seconds(read, np.add.reduceat(entities * asked, starts))])
-
-
-class Cheapness(Utility):
-    """1 / predicted seconds"""
-
-    def update(self, experience: Experience) -> None:
-        self._seconds = experience.seconds or (lambda words: modelled_seconds(words.lengths, 0))
-
-    def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
-        return 1 / self._seconds(words)
-
-
-class _Affordable(Cheapness):
-    def __init__(self, max_seconds: float) -> None:
-        self._max_seconds = max_seconds
-
-    def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
-        return (self._seconds(words) <= self._max_seconds).astype(float)
-
-
-class _SteepLeastConfidence(SequenceLeastConfidence):
-    """exp(20 (1 - P(y*))), scaled to at most 1"""
-
-    def of(self, posterior: Distribution) -> Floats:
-        return np.exp(20 * (super().of(posterior) - 1))
-
-
-def _benefit(utility: Utility, aggregate: str) -> Utility:
-    """The utility in a form that can be divided by a cost (Tomanek 2010, 11.4.2)."""
-    return _SteepLeastConfidence() if type(utility) is SequenceLeastConfidence else utility.preferring(aggregate)
+        asked = self.time_model.seconds(tokens_read, np.add.reduceat(np.where(is_asked, entities, 0), starts))
+        return np.stack([whole, asked])

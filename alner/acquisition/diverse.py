@@ -25,11 +25,11 @@ class _Doubts:
     row: int
     utility: float
     vectors: Floats
-    """[tokens, D] Of length 1."""
+    """A vector of length 1 for each token."""
     shares: Floats
-    """[tokens] Of the sentence's doubt. They add up to 1."""
+    """Each token's share of the sentence's doubt. They add up to 1."""
     nearest: Floats
-    """[tokens] The highest similarity to a token of the first `compared` sentences of the batch."""
+    """Each token's highest similarity to a token of the first `compared` sentences of the batch."""
     compared: int = 0
 
 
@@ -41,7 +41,15 @@ class Diverse(Selection):
     candidates need a look only once the best so far has fallen below them (lazy greedy, Minoux 1978).
 
     Exact duplicates are asked once, in this batch or an earlier one.
+
+    Args:
+        threshold: The cosine above which a token counts as alike to one in the batch.
+
+    Raises:
+        AlnerError: Unless `threshold` is at least 0 and below 1.
     """
+
+    needs_token_vectors = True
 
     def __init__(self, threshold: float = 0.5) -> None:
         require_share("threshold", threshold)
@@ -49,10 +57,12 @@ class Diverse(Selection):
 
     def __call__(self, candidates: Candidates, n: int) -> Ints:
         ranking = candidates.distinct()[: n + _MAX_CANDIDATES]
-        waiting, seen = _doubts(candidates, ranking), 0
+        waiting = _doubts(candidates, ranking)
+        seen = 0  # candidates that have entered the heap
         heap: list[tuple[float, int, _Doubts]] = []
         batch: list[_Doubts] = []
-        taken, offsets = np.empty((0, 0), dtype=np.float32), [0]
+        taken = np.empty((0, 0), dtype=np.float32)  # the vectors of the batch's uncertain tokens
+        offsets = [0]  # where each sentence of the batch starts in those
         while len(batch) < min(n, len(ranking)):
             if seen < len(ranking) and (not heap or -heap[0][0] < candidates.utility[ranking[seen]]):
                 doubts = next(waiting)
@@ -75,6 +85,7 @@ class Diverse(Selection):
 
 
 def _doubts(candidates: Candidates, ranking: Ints) -> Iterator[_Doubts]:
+    """Yield the candidates in the order of `ranking`, computing a block of them only when it is reached."""
     for rows in np.split(ranking, range(_BLOCK, len(ranking), _BLOCK)):
         words = candidates.words.take(rows)
         margins = (Margin().of_tokens(posterior.marginals()) for posterior in candidates.tagger.posteriors(words))
@@ -85,20 +96,21 @@ def _doubts(candidates: Candidates, ranking: Ints) -> Iterator[_Doubts]:
         edges = offsets_of(np.bincount(row_of_item(words.offsets)[tokens])).tolist()
         for row, first, last in zip(rows.tolist(), edges, edges[1:], strict=False):
             shares = doubt[tokens[first:last]]
-            yield _Doubts(
-                row, candidates.utility[row], vectors[first:last], shares / shares.sum(), np.zeros(len(shares))
-            )
+            nearest = np.zeros(len(shares))
+            yield _Doubts(row, candidates.utility[row], vectors[first:last], shares / shares.sum(), nearest)
 
 
 def _uncertain(doubt: Floats, offsets: Ints) -> Ints:
-    """The most doubtful tokens of each sentence, sentence by sentence."""
+    """Return the most doubtful tokens of each sentence, sentence by sentence."""
     rows = row_of_item(offsets)
     order = np.lexsort((-doubt, rows))
     place = np.arange(len(rows)) - offsets[rows]
-    return order[(place < _MAX_TOKENS) & (doubt[order] >= _MIN_SHARE * doubt[order[offsets[rows]]])]
+    highest = doubt[order[offsets[rows]]]
+    return order[(place < _MAX_TOKENS) & (doubt[order] >= _MIN_SHARE * highest)]
 
 
 def _appended(buffer: Floats, used: int, rows: Floats) -> Floats:
+    """Write `rows` after the `used` ones, in a larger buffer if they do not fit."""
     if used + len(rows) > len(buffer):
         buffer = np.resize(buffer, (2 * (used + len(rows)), rows.shape[1]))
     buffer[used : used + len(rows)] = rows

@@ -12,11 +12,18 @@ from alner.taggers import Examples, Tagger
 
 @dataclass(frozen=True)
 class Experience:
+    """What a learner hands to `Utility.update` before each batch.
+
+    Attributes:
+        examples: The labels that hold now.
+        tagger: The tagger that knows every type, even where the model that selects does not.
+        timings: How long the answers took.
+        doubtful: Says for each token of a posterior whether it would be asked. None means that all would be.
+        seconds: Predicts the time of each of some sentences, by the learner's `Cost`.
+    """
+
     examples: Examples
     tagger: Tagger
-    """The one that knows every type, even where the model that selects does not."""
     timings: Sequence[Timing] = ()
     doubtful: Callable[[Distribution], Bools] | None = None
-    """[T] The tokens that would be asked. None is all."""
     seconds: Callable[[Words], Floats] | None = None
-    """[S] What the learner's cost model predicts."""

@@ -17,14 +17,20 @@ _NEGLIGIBLE = 0.02  # of the largest error in its sentence, below which a token 
 
 
 class _Spread(Selection):
+    """A rule that chooses among the distinct candidates by their vectors alone."""
+
     uses_utility = False
+    needs_token_vectors = True
 
     def __call__(self, candidates: Candidates, n: int) -> Ints:
         rows = candidates.distinct()[: n + _MAX_CANDIDATES]
-        return rows[self._chosen(candidates, candidates.words.take(rows), min(n, len(rows)))] if len(rows) else rows
+        if not len(rows):
+            return rows
+        return rows[self._chosen(candidates, candidates.words.take(rows), min(n, len(rows)))]
 
     @abstractmethod
-    def _chosen(self, candidates: Candidates, words: Words, n: int) -> list[int]: ...
+    def _chosen(self, candidates: Candidates, words: Words, n: int) -> list[int]:
+        """Return exactly `n` different rows of `words`."""
 
 
 class Coreset(_Spread):
@@ -55,8 +61,11 @@ class Badge(_Spread):
 
 
 class _Points:
+    """Vectors, each with its distance to the nearest of the centres so far."""
+
     def __init__(self, vectors: Floats) -> None:
-        self._vectors, self.squares = vectors, np.square(vectors).sum(1)
+        self._vectors = vectors
+        self.squares = np.square(vectors).sum(1)
         self.distances = np.full(len(vectors), np.inf, dtype=np.float32)
         """Squared, to the nearest centre. Those that were taken have -1."""
 
@@ -71,20 +80,26 @@ class _Points:
 
 
 def sentence_vectors(tagger: Tagger, words: Words) -> Iterator[Floats]:
-    """[S, D] for each chunk: the direction of the sum of each sentence's token vectors."""
+    """Yield a matrix for each chunk of the sentences. A row is the sum of a sentence's token vectors, of length 1."""
     for chunk in words.chunks(CHUNK):
         sums = np.add.reduceat(tagger.token_vectors(chunk, np.arange(chunk.size)), chunk.offsets[:-1])
         yield sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
 
 
 def _gradients(tagger: Tagger, words: Words, seed: int) -> Floats:
-    posterior, tokens, rng = tagger.posterior(words), np.arange(words.size), np.random.default_rng(seed)
+    """Return a sketch of each sentence's gradient. Sketches with the same seed can be compared."""
+    posterior = tagger.posterior(words)
+    tokens = np.arange(words.size)
     errors = posterior.marginals().numpy(force=True).astype(np.float32)
     errors[tokens, posterior.best_path().numpy(force=True)] -= 1
     sizes = np.abs(errors).sum(1)
-    tokens = tokens[sizes >= _NEGLIGIBLE * np.maximum.reduceat(sizes, words.offsets[:-1]).repeat(words.lengths)]
-    left, right = (
-        factor @ rng.choice(np.array([-1, 1], dtype=np.float32), (factor.shape[1], _SKETCH))
-        for factor in (errors[tokens], tagger.token_vectors(words, tokens))
-    )
-    return np.add.reduceat(left * right, tokens.searchsorted(words.offsets[:-1])) / _SKETCH**0.5
+    largest = np.maximum.reduceat(sizes, words.offsets[:-1]).repeat(words.lengths)
+    tokens = tokens[sizes >= _NEGLIGIBLE * largest]
+    rng = np.random.default_rng(seed)
+    sketches = _projected(errors[tokens], rng) * _projected(tagger.token_vectors(words, tokens), rng)
+    return np.add.reduceat(sketches, tokens.searchsorted(words.offsets[:-1])) / _SKETCH**0.5
+
+
+def _projected(vectors: Floats, rng: np.random.Generator) -> Floats:
+    signs = rng.choice(np.array([-1, 1], dtype=np.float32), (vectors.shape[1], _SKETCH))
+    return vectors @ signs

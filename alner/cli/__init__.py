@@ -1,7 +1,11 @@
 """The `alner` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from alner import registry
 from alner.cli import project, user
 from alner.cli.check import check
 from alner.cli.convert import convert
@@ -11,6 +15,7 @@ from alner.cli.predict import predict
 from alner.cli.report import report
 from alner.cli.serve import serve, worker
 from alner.cli.train import train
+from alner.errors import plain_messages
 
 app = typer.Typer(
     help="Batch active learning for named entities and other sequence labels.",
@@ -23,6 +28,18 @@ for command in (predict, evaluate, check, convert, report, download, serve, work
     app.command()(command)
 app.add_typer(project.app, name="project")
 app.add_typer(user.app, name="user")
+
+
+@app.callback()
+def _add_plugins(
+    plugin: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE.py", help="A Python file that registers your own parts. Also $ALNER_PLUGINS."),
+    ] = None,
+) -> None:
+    with plain_messages():
+        for path in plugin or ():
+            registry.add_plugin(path)
 
 
 def main() -> None:

@@ -1,11 +1,7 @@
 """From settings to plain objects."""
 
-import inspect
 from dataclasses import replace
 from typing import Any
-
-from hydra.errors import InstantiationException
-from hydra.utils import instantiate
 
 from alner.corpus import Corpus
 from alner.errors import AlnerError, renaming_arguments, require_at_least
@@ -28,6 +24,7 @@ from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings import keys
 from alner.settings.data import Splits
+from alner.settings.parts import build_part
 from alner.settings.replaying import log_to_replay
 from alner.settings.schema import Loop, Settings
 from alner.taggers import Tagger
@@ -37,34 +34,57 @@ from alner.taggers.devices import device_named
 def build_learner(
     settings: Settings, pool: Corpus, chunks: Corpus | None = None, validation: Corpus | None = None
 ) -> ActiveLearner:
+    """Make the learner that the settings describe.
+
+    Args:
+        settings: As from `compose`.
+        pool: The sentences to ask about.
+        chunks: The same sentences with chunks as their labels, for `annotation.unit=chunk`.
+        validation: Sentences for the agreement curves, in place of some that are set aside from the pool.
+
+    Returns:
+        A learner without any answer.
+
+    Raises:
+        AlnerError: If a setting is wrong, or two do not fit together. The message names their keys.
+    """
     device_named(settings.device)
-    loop, tagger = settings.loop, _part("model", settings.model)
-    committee, utility = _part("committee", settings.committee, tagger), _part("acquisition", settings.acquisition)
-    stopping = _part("stopping", settings.stopping)
-    if isinstance(stopping, TargetF1) and not loop.audit_size:
-        raise AlnerError("stopping=target_f1 reads the audit's estimate. Set loop.audit_size, such as 300.")
-    asked_for = committee or utility.needs_committee or validation or (stopping and stopping.needs_agreement)
-    agreement = bool(asked_for if loop.monitor is None else loop.monitor)
-    with renaming_arguments(keys.MONITOR):
-        monitor = Monitor(stopping, validation, loop.validation_size, agreement)
+    tagger = _tagger("model", settings.model, pool)
+    committee = build_part("committee", settings.committee, tagger)
+    utility = build_part("acquisition", settings.acquisition)
+    selection = build_part("selection", settings.selection)
+    monitor = _monitor(settings, validation, has_committee=bool(committee or utility.needs_committee))
     with renaming_arguments(keys.keys_of(settings)):
         return ActiveLearner(
             pool,
             tagger=committee or tagger,
             utility=utility,
             monitor=monitor,
-            selection=_part("selection", settings.selection),
-            subsample=_shortlist(loop, tagger, len(pool)),
-            annotation=_part("annotation", settings.annotation, **({"chunks": chunks} if chunks else {})),
-            cost=_part("cost", settings.cost),
-            balance=_part("balance", settings.balance),
+            selection=selection,
+            subsample=_shortlist(settings.loop, tagger, len(pool)),
+            annotation=build_part("annotation", settings.annotation, **({"chunks": chunks} if chunks else {})),
+            cost=build_part("cost", settings.cost),
+            balance=build_part("balance", settings.balance),
             seed=settings.seed,
         )
 
 
 @renaming_arguments(keys.SCHEDULE | keys.SIMULATION)
 def build_simulation(settings: Settings, splits: Splits) -> Simulation:
-    loop, layers = settings.loop, dict(splits.layers)
+    """Make the run that the settings describe, without starting it or writing anything.
+
+    Args:
+        settings: As from `compose`.
+        splits: The corpora, as from `load_splits`.
+
+    Returns:
+        A simulation, whose `rounds` does the work.
+
+    Raises:
+        AlnerError: If a setting is wrong, or does not fit another or the data. The message names the keys.
+    """
+    loop = settings.loop
+    layers = dict(splits.layers)
     require_at_least("loop.consumer_every", loop.consumer_every, 1)
     schedule = Schedule(
         loop.budget,
@@ -83,12 +103,13 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
         learner.selector.balance.require_among(splits.train.types)
     _require_all_times_or_none(settings, splits.train)
     oracle = SimulatedOracle(splits.train, learner.selector.cost.reading)
-    test, dev = Evaluator(splits.test), Evaluator(splits.dev) if splits.dev else None
+    test = Evaluator(splits.test)
+    dev = Evaluator(splits.dev) if splits.dev else None
     if settings.replay:
         log = log_to_replay(settings.replay, splits, schedule)
         return Replay(learner, oracle, log, loop.consumer_every, test, schedule, dev)
     with about_the_consumer():
-        tagger = _part("consumer", settings.consumer)
+        tagger = _tagger("consumer", settings.consumer, splits.train)
     consumer = tagger and Consumer(tagger, loop.consumer_every)
     if not layers and (settings.tasks.rule or settings.tasks.weights):
         raise AlnerError("`tasks` is set, but there is only one. Add a layer, as +data.layers.pos.column=2.")
@@ -104,6 +125,27 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     )
 
 
+def _tagger(group: str, config: dict[str, Any], pool: Corpus) -> Any:
+    """Build the tagger, if there is one, and refuse it now if its first fit or save would fail."""
+    tagger = build_part(group, config)
+    if isinstance(tagger, Tagger) and not hasattr(tagger, "name"):
+        raise AlnerError(f"{config['_target_']} has no name to be saved under. Register it, or set its `name`.")
+    if config.get("transitions") is False and pool.kind == "spans":
+        raise AlnerError(f"Spans need transitions between their tags. Set {group}.transitions=true.")
+    return tagger
+
+
+def _monitor(settings: Settings, validation: Corpus | None, has_committee: bool) -> Monitor:
+    loop = settings.loop
+    stopping = build_part("stopping", settings.stopping)
+    if isinstance(stopping, TargetF1) and not loop.audit_size:
+        raise AlnerError("stopping=target_f1 reads the audit's estimate. Set loop.audit_size, such as 300.")
+    is_called_for = has_committee or validation or (stopping and stopping.needs_agreement)
+    agreement = bool(is_called_for if loop.monitor is None else loop.monitor)
+    with renaming_arguments(keys.MONITOR):
+        return Monitor(stopping, validation, loop.validation_size, agreement)
+
+
 def _shortlist(loop: Loop, tagger: Tagger, pool_size: int) -> Shortlist:
     with renaming_arguments(keys.SHORTLIST | keys.CASCADE):
         plain = Shortlist(loop.subsample, loop.rescore, loop.full_pass_every)
@@ -116,38 +158,24 @@ def _shortlist(loop: Loop, tagger: Tagger, pool_size: int) -> Shortlist:
 
 
 def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
-    """With the run's tagger and utility. Self-tagging, cost and balance are for the corpus's own layer."""
-    model, none = settings.model, {"_target_": None}
+    """Build a further layer with the run's tagger and utility. It has no self-tagging, cost or balance."""
+    model = settings.model
     if name in (HEAD, RELATION) and "transitions" in model:
         model = model | {"transitions": False}
-    unused: dict[str, Any] = dict.fromkeys(("annotation", "cost", "balance", "stopping"), none)
+    unused: dict[str, Any] = {group: {"_target_": None} for group in ("annotation", "cost", "balance", "stopping")}
     learner = build_learner(replace(settings, model=model, loop=replace(settings.loop, monitor=False), **unused), train)
     return Layer(learner, SimulatedOracle(train), Evaluator(test))
 
 
 def _require_all_times_or_none(settings: Settings, corpus: Corpus) -> None:
     """Recorded and modelled seconds are on different scales, so neither a budget nor a cost model may mix them."""
-    minds_time = (
+    uses_time = (
         settings.cost.get("method") != "blind" or settings.loop.batch_seconds or settings.loop.budget_unit == "seconds"
     )
-    if not minds_time or all(sentence.seconds is None for sentence in corpus):
+    if not uses_time or all(sentence.seconds is None for sentence in corpus):
         return
     if untimed := [sentence for sentence in corpus if sentence.seconds is None and sentence.has_labels]:
         raise AlnerError(
             f"{len(untimed):,} sentences have no recorded time though others have, such as one in document "
             f"{untimed[0].document.id}. Give `seconds` in every record, or in none."
         )
-
-
-def _part(group: str, config: dict[str, Any], *wrapped: Any, **built: Any) -> Any:
-    """Calls the constructor itself, so that its errors reach the user as they are. The option `none` gives None."""
-    if config == {"_target_": None} or (group == "annotation" and not config["_target_"]):
-        return None
-    try:
-        constructor = instantiate(config, _partial_=True, _convert_="all")
-        inspect.signature(constructor).bind(*wrapped, **built)
-    except (InstantiationException, TypeError, ValueError) as error:
-        cause = " ".join(str(error.__cause__ or error).split("\n")[:2])
-        raise AlnerError(f"The settings of {group} do not fit {config.get('_target_')}: {cause}. Check them.") from None
-    with renaming_arguments(keys.keys_in(group, config)):
-        return constructor(*wrapped, **built)

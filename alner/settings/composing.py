@@ -10,23 +10,41 @@ from omegaconf.errors import OmegaConfBaseException
 
 from alner.errors import AlnerError
 from alner.settings.command_line import for_resuming, quoted
-from alner.settings.schema import Settings, register
+from alner.settings.options import store_built_in_options, store_outside_options
+from alner.settings.schema import Settings
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf" / "config.yaml").is_file() else _PACKAGE.parent / "conf"
 """Inside the package once that is installed from a wheel, and beside it in a checkout."""
 
-register()
+store_built_in_options(CONF)
 
 
 def compose(overrides: Sequence[str] = ()) -> Settings:
-    """The settings that `alner train` would have with these overrides."""
+    """Make the settings that `alner train` would have.
+
+    Args:
+        overrides: As on its command line.
+
+    Returns:
+        The settings, with their keys and types checked.
+
+    Raises:
+        AlnerError: If a value is missing, or an added key is unknown.
+        hydra.errors.HydraException: If an override names no option or key, or has a value of the wrong type.
+
+    Example:
+        ```python
+        settings = compose(["model=feature_crf", "loop.budget=5000"])
+        ```
+    """
+    store_outside_options([CONF])
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         return checked(hydra.compose("config", [quoted(override) for override in for_resuming(overrides)]))
 
 
 def checked(config: DictConfig) -> Settings:
-    """Plain values, with every key and type checked: Hydra's `+key=value` gets past the schema."""
+    """Return plain values, with every key and type checked: Hydra's `+key=value` gets past the schema."""
     try:
         values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         return cast(Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), values)))

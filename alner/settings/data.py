@@ -21,24 +21,45 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Splits:
+    """The corpora of a run.
+
+    Attributes:
+        name: What to call the data in titles.
+        train: The pool, with the labels that the simulated oracle gives.
+        test: The sentences on which every round is scored.
+        dev: Further sentences that are scored, if any.
+        note: How the test set was made, if it was not given.
+        layers: For each further layer, its `train` and `test` corpus.
+        validation: Sentences without labels for the agreement curves, if any.
+    """
+
     name: str
     train: Corpus
     test: Corpus
     dev: Corpus | None
     note: str
-    """How the test set was made, if it was not given."""
     layers: dict[str, dict[str, Corpus]]
-    """For each further layer, `train` and `test`."""
     validation: Corpus | None
-    """Without labels."""
 
     @property
     def all(self) -> dict[str, Corpus]:
+        """The corpora that there are, by the name of their part."""
         parts = {"train": self.train, "test": self.test, "dev": self.dev, "validation": self.validation}
         return {name: corpus for name, corpus in parts.items() if corpus}
 
 
 def load_splits(data: Data) -> Splits:
+    """Read and filter a run's corpora. Without a test set, a fifth of the training data is held out as one.
+
+    Args:
+        data: The `data` of a run's settings. If it names no file and no dataset, the demo corpus is used.
+
+    Returns:
+        The corpora.
+
+    Raises:
+        AlnerError: If a file cannot be read, has no labels, or does not fit the others or the filters.
+    """
     name, whole = _sources(data)
     if unknown := set(data.drop_types).difference(*(corpus.types for corpus in whole.values())):
         types = ", ".join(whole["train"].types)

@@ -14,7 +14,7 @@ _DEFAULT_ENCODER = ("default", "frozen_transformer_crf", "transformer_crf")
 
 
 def fetch(name: str, folder: Path | None, language: str) -> tuple[Path, str]:
-    """Gives the folder, and the setting that uses it."""
+    """Download an encoder or a preset's dataset, unless it is there. Return its folder and the setting that uses it."""
     language = base_language(language)
     if name in {path.stem for path in (CONF / "data").glob("*.yaml")}:
         return _dataset(name, folder, language)

@@ -13,7 +13,14 @@ from alner.settings.command_line import new_folder
 from alner.settings.data import Splits, load_splits
 from alner.settings.keys import keys_of
 from alner.settings.replaying import replay_settings
-from alner.settings.resuming import config_text, provenance_of, require_same_data, resumed_settings, take_up
+from alner.settings.resuming import (
+    config_text,
+    provenance_of,
+    require_same_code,
+    require_same_data,
+    resumed_settings,
+    take_up,
+)
 from alner.settings.schema import Settings
 from alner.storage import user_path
 from alner.taggers import Committee
@@ -23,7 +30,23 @@ from alner.taggers.devices import out_of_memory
 def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
     """Start a run in `output_dir`, or go on with the one in `resume`. All is checked before anything is written.
 
-    A resumed run takes from `settings` only what `overrides` name, and the rest from its saved config.
+    Args:
+        settings: As from `compose`.
+        overrides: Those that `settings` were composed with. A resumed run takes from `settings` only what these name,
+            and the rest from its saved config.
+
+    Returns:
+        The finished simulation, whose results are also in the run's folder.
+
+    Raises:
+        AlnerError: If the settings or the data are wrong, the folder is in use, or a run that is to go on had other
+            data, settings or plug-in code.
+
+    Example:
+        ```python
+        simulation = run(compose(["model=feature_crf", "loop.budget=5000"]))
+        simulation.curve[-1]["f1"]
+        ```
     """
     keys = [override.lstrip("+~").partition("=")[0] for override in overrides]
     if settings.resume:
@@ -37,13 +60,16 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
 def _run(settings: Settings) -> Simulation:
     display = Display()
     folder = RunFolder(user_path(settings.resume or settings.output_dir or new_folder()))
-    if not settings.resume:
+    if settings.resume:
+        require_same_code(folder, settings)
+    else:
         folder.require_free()
     splits = load_splits(settings.data)
     simulation = build_simulation(settings, splits)
     if not settings.resume:
         _load_resources(simulation)
-    provenance, config = provenance_of(splits, simulation), config_text(settings, folder)
+    provenance = provenance_of(settings, splits, simulation)
+    config = config_text(settings, folder)
     with folder.locked():
         if settings.resume:
             require_same_data(folder, splits)
@@ -127,7 +153,7 @@ def _strategy(settings: Settings, learner: ActiveLearner) -> Iterator[str]:
         if isinstance(selector.model, Committee):
             yield type(selector.model).__name__
         yield type(selector.selection).__name__
-        if selector.cost.method != "blind":
+        if selector.cost.wraps_utility:
             yield f"cost by {selector.cost.method}"
         if selector.balance.method:
             yield f"balance by {selector.balance.method}"

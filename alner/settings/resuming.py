@@ -15,6 +15,7 @@ from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.command_line import LAYER_PATH, PATHS
 from alner.settings.composing import checked
 from alner.settings.data import Splits
+from alner.settings.outside_code import code_hashes
 from alner.settings.schema import Settings
 from alner.storage import user_path
 
@@ -39,8 +40,10 @@ _GROUPS = {
 }
 
 
-def provenance_of(splits: Splits, simulation: Simulation) -> dict[str, Any]:
+def provenance_of(settings: Settings, splits: Splits, simulation: Simulation) -> dict[str, Any]:
+    """Return what a run records about its data, its code and its tagger."""
     return {
+        "code": code_hashes(settings),
         "corpora": _corpora(splits),
         "name": splits.name,
         "split": splits.note or None,
@@ -55,14 +58,26 @@ def _corpora(splits: Splits) -> dict[str, Any]:
 
 
 def require_same_data(folder: RunFolder, splits: Splits) -> None:
+    """Raise a `FileError` if a corpus differs from the one that the run had."""
     saved = folder.provenance()["corpora"]
     for part, corpus in _corpora(splits).items():
         if saved.get(part) != corpus:
             raise FileError(folder.path, f"the {part} data differ from this run's. Restore them, or start a new run.")
 
 
+def require_same_code(folder: RunFolder, settings: Settings) -> None:
+    """Raise a `FileError` if a plug-in's code differs from the run's. A run that recorded none is taken on trust."""
+    saved = folder.provenance().get("code")
+    if saved is None:
+        return
+    current = code_hashes(settings)
+    if changed := sorted(name for name in saved | current if saved.get(name) != current.get(name)):
+        remedy = "Restore it, or start anew with another output_dir."
+        raise FileError(folder.path, f"the code of {', '.join(changed)} differs from this run's. {remedy}")
+
+
 def config_text(settings: Settings, folder: RunFolder) -> str:
-    """With absolute paths, so that the run resumes from any working folder."""
+    """Return a run's `config.yaml`. It has absolute paths, so that the run resumes from any working folder."""
     config = OmegaConf.structured(replace(settings, output_dir=str(folder.path.resolve()), resume=None))
     for key in (*PATHS, *(f"data.layers.{name}.{part}" for name in settings.data.layers for part in ("train", "test"))):
         if (value := OmegaConf.select(config, key)) and (path := user_path(value)).exists():
@@ -71,6 +86,7 @@ def config_text(settings: Settings, folder: RunFolder) -> str:
 
 
 def saved_config(folder: RunFolder) -> DictConfig:
+    """Read a run's `config.yaml`. Raises a `FileError` if there is no run, or the file is damaged."""
     folder.provenance()
     try:
         return cast(DictConfig, OmegaConf.load(folder.config_path))
@@ -79,7 +95,7 @@ def saved_config(folder: RunFolder) -> DictConfig:
 
 
 def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
-    """A run's saved settings, with those few changes that leave its past rounds valid."""
+    """Return a run's saved settings, with those few changes that leave its past rounds valid."""
     config, wanted = saved_config(RunFolder(user_path(str(given.resume)))), OmegaConf.structured(given)
     names = set(keys) - {"resume", "output_dir"}
     for name in sorted(names | ({"balance.oversample"} if "balance" in names else set())):
@@ -104,6 +120,7 @@ def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
 
 
 def take_up(folder: RunFolder, simulation: Simulation, provenance: dict[str, Any]) -> None:
+    """Bring a simulation to the run's last finished round. Raises a `FileError` if the encoder has changed."""
     saved = folder.provenance()
     if saved["tagger"].get("revision") != provenance["tagger"].get("revision"):
         raise FileError(folder.path, "the encoder differs from this run's. Restore it, or start a new run.")

@@ -1,18 +1,12 @@
 """The types of all settings. The values of a group's options stand in `conf/`."""
 
-from dataclasses import dataclass, field, make_dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
-from alner.acquisition import Balance, Cost, Diverse, TokenUtility, combined
-from alner.loop import AgreementSlope, Partial, StablePredictions, TargetF1
-from alner.taggers import Bagging, Heterogeneous, MCDropout
-from alner.taggers.base import parameters_of
-from alner.taggers.loading import BUILT_IN
-
-_BUILT = ("tagger", "chunks")  # arguments that are no settings
+PARTS = ("model", "committee", "consumer", "acquisition", "selection", "annotation", "cost", "balance", "stopping")
+"""The groups whose settings are a class (`_target_`) and its arguments."""
 
 
 @dataclass
@@ -27,6 +21,8 @@ class Layer:
 
 @dataclass
 class Data:
+    """Where a run's corpora are, how to read them, and what to leave out of them."""
+
     train: str | None = None
     dev: str | None = None
     test: str | None = None
@@ -52,12 +48,16 @@ class Data:
 
 @dataclass
 class Tasks:
+    """How one batch is chosen for several layers. The fields are those of `MultiTaskLearner`."""
+
     rule: str | None = MISSING
     weights: list[float] | None = MISSING
 
 
 @dataclass
 class Loop:
+    """The sizes and the schedule of a run's rounds. `conf/loop/active.yaml` explains each."""
+
     passive: bool = MISSING
     budget: float | None = MISSING
     budget_unit: str = MISSING
@@ -80,7 +80,11 @@ class Loop:
 
 @dataclass
 class Settings:
-    """Each group of type Any is a class (`_target_`) and its arguments, so any package can add one."""
+    """All the settings of a run, as `compose` returns them.
+
+    Each field of type Any is a dictionary with a class (`_target_`) and its arguments. `alner train --help` lists every
+    key with its value.
+    """
 
     data: Data = field(default_factory=Data)
     model: Any = MISSING
@@ -99,17 +103,3 @@ class Settings:
     output_dir: str | None = MISSING
     resume: str | None = MISSING
     replay: str | None = MISSING
-
-
-def register() -> None:
-    """A group's option names one of these in its defaults, so that Hydra checks its keys and their types."""
-    store = ConfigStore.instance()
-    store.store("schema", Settings)
-    others: dict[str, Any] = {"token_utility": TokenUtility, "diverse": Diverse, "combined": combined}
-    others |= {"partial": Partial, "cost": Cost, "balance": Balance}
-    others |= {rule.name: rule for rule in (StablePredictions, AgreementSlope, TargetF1)}
-    committees = {"bagging": Bagging, "mc_dropout": MCDropout, "heterogeneous": Heterogeneous}
-    for name, kind in (BUILT_IN | committees | others).items():
-        types = {name: parameter.annotation for name, parameter in parameters_of(kind).items() if name not in _BUILT}
-        fields = [(name, annotation, MISSING) for name, annotation in ({"_target_": str} | types).items()]
-        store.store(name, make_dataclass(kind.__name__, fields), group="schema")

@@ -24,13 +24,13 @@ from alner.settings.command_line import is_sweep
 from alner.settings.composing import CONF
 from alner.settings.data import load_splits
 from alner.settings.job import run
-from alner.settings.resuming import config_text, require_same_data
+from alner.settings.resuming import config_text, require_same_code, require_same_data
 from alner.settings.schema import Settings
 from alner.storage import write_text
 
 
 def asks_for_a_sweep(arguments: Sequence[str]) -> bool:
-    """By -m, or by an experiment that is a comparison."""
+    """Say whether a command line asks for several runs: by -m, or by an experiment that is a comparison."""
     experiments = [path for path in (CONF / "experiment").glob("*.yaml") if f"experiment={path.stem}" in arguments]
     return is_sweep(arguments) or any(
         OmegaConf.select(OmegaConf.load(p), "hydra.mode") == "MULTIRUN" for p in experiments
@@ -38,7 +38,7 @@ def asks_for_a_sweep(arguments: Sequence[str]) -> bool:
 
 
 def begin(folder: Path) -> None:
-    """Failures are forgotten, since their jobs are tried again."""
+    """Prepare a sweep's folder. Earlier failures are forgotten, since their jobs are tried again."""
     RunFolder(folder).require_free()
     for error in folder.glob(f"*/{FAILED}"):
         error.unlink()
@@ -52,6 +52,7 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
             torch.cuda.set_device(number % torch.cuda.device_count())
         folder = _folder_for(settings, given)
         if (folder / FINISHED).exists():
+            require_same_code(RunFolder(folder), settings)
             require_same_data(RunFolder(folder), load_splits(settings.data))
         else:
             resume = str(folder) if (folder / CONFIG).exists() else None
@@ -74,7 +75,7 @@ def conclude(folder: Path) -> None:
     for group in runs.comparable()[0]:
         if len(group.all) > 1:
             unit = group.all[0].config["loop"]["budget_unit"]
-            curves = {name: [each.curve for each in own.values()] for name, own in group.by_strategy().items()}
+            curves = {name: [each.curve for each in seeds.values()] for name, seeds in group.by_strategy().items()}
             Display().show_table(f"Means over seeds, at the most {unit} that every run reached", compared(curves, unit))
     if runs.failed:
         names = ", ".join(path.name for path in runs.failed)
@@ -85,7 +86,7 @@ def conclude(folder: Path) -> None:
 
 
 def _folder_for(settings: Settings, given: Path) -> Path:
-    """The one that has a run with these settings, wherever the job now stands in the sweep; or else a free one."""
+    """Return the folder that has a run with these settings, whatever its number, or else a free one."""
     wanted = _essence(config_text(settings, RunFolder(given)))
     for config in sorted(given.parent.glob(f"*/{CONFIG}")):
         if _essence(config.read_text("utf-8")) == wanted:

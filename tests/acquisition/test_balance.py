@@ -89,5 +89,5 @@ def test_focus_selects_by_the_rare_types_and_keeps_a_model_of_all():
 def test_misuse_is_explained():
     with pytest.raises(AlnerError, match=r"'dose'\. Choose one of: Dose"):
         ActiveLearner(POOL, ["Dose"], tagger=FeatureCRF(), balance=a.Balance(types=["dose"]))
-    with pytest.raises(AlnerError, match="Set acquisition to margin"):
+    with pytest.raises(AlnerError, match="Set `utility` to margin"):
         ActiveLearner(POOL, tagger=FeatureCRF(), utility=a.MNLP(), balance=a.Balance())

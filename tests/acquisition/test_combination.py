@@ -50,7 +50,7 @@ def test_density_prefers_what_the_pool_has_much_of(fitted):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"criteria": ["margin", "price"]}, "criteria is 'price'"),
+        ({"criteria": ["margin", "price"]}, "`criteria` is 'price'"),
         ({"criteria": []}, "0 criteria"),
         ({"weights": [1]}, "one weight for each"),
         ({"weights": [1, -1]}, "negative"),

@@ -4,18 +4,17 @@ import numpy as np
 import pytest
 import torch
 
-from alner import Corpus, Span
+from alner import Corpus, Span, registry
 from alner.acquisition import Candidates
 from alner.corpus import Words
 from alner.loop import SimulatedOracle
 from alner.settings import build_learner, compose
-from alner.settings.composing import CONF
 from alner.taggers import Bagging, FeatureCRF
 from tests.taggers.samples import fit
 
-UTILITIES = sorted(path.stem for path in (CONF / "acquisition").glob("*.yaml"))
+UTILITIES = [*(name for name in registry.utilities if name not in ("cheapness", "density", "rarity")), "combined"]
 ALONE = [name for name in UTILITIES if name != "combined"]  # density depends on the other sentences
-SELECTIONS = sorted(path.stem for path in (CONF / "selection").glob("*.yaml"))
+SELECTIONS = list(registry.selections)
 
 
 def rng():

@@ -84,7 +84,7 @@ def test_a_batch_is_filled_to_its_time(timed, utility):
 
 
 def test_recorded_times_must_all_be_there(demo):
-    with pytest.raises(AlnerError, match=r"has no time.*cost\.source=learnt"):
+    with pytest.raises(AlnerError, match=r"has no time.*`source` to learnt"):
         ActiveLearner(demo[0], tagger=FeatureCRF(), cost=a.Cost(source="recorded"))
 
 

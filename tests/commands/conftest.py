@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hydra._internal.hydra import Hydra
 
@@ -10,6 +12,7 @@ def alner(capsys, tmp_path, monkeypatch, request):
     """Runs the command in this process, in an empty folder. An exception that would be a traceback fails the test."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["alner"])
+    monkeypatch.setattr("sys.path", [entry for entry in sys.path if entry])  # as in the installed command
     if not request.node.get_closest_marker("plots"):  # they take longer than a small run
         for name in ("plot_curve", "plot_types", "plot_agreement"):
             monkeypatch.setattr(f"alner.loop.simulated.run_folder.{name}", lambda *_: None)

@@ -9,11 +9,14 @@ from alner import read
 from alner.loop.simulated.run_folder import RunFolder
 from alner.settings import build_simulation, compose, load_splits
 from alner.settings.composing import CONF
+from alner.settings.options import GROUPS
 from alner.taggers.base import parameters_of
 from tests.commands.results import curve, results, snapshot
 
 COLUMNS = "round sentences tokens_read tokens_asked seconds precision recall f1 macro_f1 fit_time select_time"
-OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(CONF.glob("*/*.yaml"))]
+FILES = [f"{path.parent.name}={path.stem}" for path in sorted(CONF.glob("*/*.yaml"))]
+REGISTERED = [f"{group}={name}" for group, parts in (GROUPS | {"consumer": GROUPS["model"]}).items() for name in parts]
+OPTIONS = sorted({*FILES, *REGISTERED})
 
 
 @pytest.mark.plots
@@ -91,20 +94,21 @@ def test_every_option_composes_and_builds(option, files):
     ],
 )
 def test_the_configs_defaults_are_the_constructors(option):
-    values = getattr(compose([option]), option.partition("=")[0])
+    group, _, name = option.partition("=")
+    values = getattr(compose([option]), group)
     kind = get_class(values.pop("_target_"))
+    assert group not in GROUPS or kind is GROUPS[group][name]
     parameters = parameters_of(kind)
     assert values == {name: parameters[name].default for name in values}
 
 
-def test_another_package_adds_a_utility_with_a_config_file(alner, small, monkeypatch):
+def test_a_module_in_the_working_folder_adds_a_utility_with_a_config_file(alner, small):
     Path("mine/acquisition").mkdir(parents=True)
     Path("mine/acquisition/last.yaml").write_text("_target_: my_strategies.Last\n")
     Path("my_strategies.py").write_text(
         "import numpy\nfrom alner.acquisition import Utility\n\n\nclass Last(Utility):\n"
         "    def __call__(self, tagger, words, rng):\n        return numpy.arange(len(words))\n"
     )
-    monkeypatch.syspath_prepend(Path.cwd())
     alner("train", *small, "--config-dir", "mine", "acquisition=last", "selection=top", "output_dir=run")
     later = [int(d.meta["document"]) for d in read("run/labelled.jsonl").documents if d.meta["round"]]
     assert min(later) > 250

@@ -1,2 +1,0 @@
-defaults:
-  - /model/bilstm_crf@_here_

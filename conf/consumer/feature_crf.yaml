@@ -1,2 +1,0 @@
-defaults:
-  - /model/feature_crf@_here_

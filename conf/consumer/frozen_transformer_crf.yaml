@@ -1,2 +1,0 @@
-defaults:
-  - /model/frozen_transformer_crf@_here_

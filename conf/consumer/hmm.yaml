@@ -1,2 +1,0 @@
-defaults:
-  - /model/hmm@_here_

@@ -1,2 +1,0 @@
-defaults:
-  - /model/maxent@_here_

@@ -1,2 +1,0 @@
-defaults:
-  - /model/naive_bayes@_here_

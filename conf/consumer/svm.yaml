@@ -1,2 +1,0 @@
-defaults:
-  - /model/svm@_here_

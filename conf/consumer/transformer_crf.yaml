@@ -1,2 +1,0 @@
-defaults:
-  - /model/transformer_crf@_here_
