@@ -70,7 +70,7 @@ def test_a_fit_with_weights_equals_one_with_repeats(kind, tiny):
 def test_the_heavier_of_two_contrary_examples_wins_and_weight_0_is_left_out(new):
     entity, nothing, other = Examples.of(corpus_of("Oslo/City", "Oslo", "an otter/Animal")).items
     for heavy, light, expected in ((entity, nothing, [(0, 4, "City")]), (nothing, entity, [])):
-        items = [replace(heavy, weight=5), replace(light, weight=0.2), replace(light, weight=0.2)]
+        items = [replace(heavy, weight=5), replace(light, weight=0.2), replace(light, weight=0.2)] * 16
         tagger = fitted_on(new(), Examples(items))
         assert tagger.predict(["Oslo"]) == [expected]
     with_zero = fitted_on(new(), Examples([replace(other, weight=0), *items]))
