@@ -13,7 +13,7 @@ from pathlib import Path
 
 def postgresql_programs() -> Path | None:
     found = shutil.which("pg_ctl") or max(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"), default=None)
-    return Path(found).parent if found else None
+    return Path(found).resolve().parent if found else None
 
 
 @contextmanager

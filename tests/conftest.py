@@ -13,11 +13,24 @@ from alner.corpus.demo import demo_corpus
 from alner.taggers import Examples, FeatureCRF
 
 ROOT = Path(__file__).parents[1]
+MAX_ID_LENGTH = 40  # characters of one parameter
 
 gc.set_threshold(50_000)  # composing a config makes many objects, and each collection walks through torch's
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when a kernel is defined
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Name long texts by their start, and bytes by their argument, since a compressed file's bytes hold the time.
+
+    pytest numbers the ids that are then alike.
+    """
+    if isinstance(val, bytes):
+        return argname
+    if isinstance(val, str) and len(escaped := val.encode("unicode_escape").decode()) > MAX_ID_LENGTH:
+        return f"{escaped[:MAX_ID_LENGTH]}..."
+    return None
 
 
 def pytest_runtest_setup(item):
