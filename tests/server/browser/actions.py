@@ -1,3 +1,7 @@
+"""What a person does in the editor."""
+
+import re
+
 from playwright.sync_api import expect
 
 
@@ -9,3 +13,23 @@ def press(page, keys):
 def save(page, done):
     press(page, "Enter")
     expect(page.locator("#done")).to_have_text(f"{done} done")
+    wait(page)
+
+
+def wait(page):
+    """Until the editor has the server's reply, and takes keys again."""
+    expect(page.locator("[aria-busy=false]")).to_be_visible()
+
+
+def button(page, name):
+    """The one whose text starts so. Its key may follow."""
+    return page.get_by_role("button", name=re.compile(f"^{re.escape(name)}"))
+
+
+def expect_marks(page, *texts):
+    expect(page.locator("main mark")).to_have_text(list(texts))
+
+
+def long_text(name, pages):
+    """Ten tokens a sentence and 40 sentences a page. Each sentence starts with `name` and its number."""
+    return " ".join(f"{name}{n} had some more rain than we had hoped." for n in range(40 * pages))

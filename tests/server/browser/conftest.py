@@ -22,9 +22,10 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """No script may fail, and nothing may be asked of another host."""
-    faults, page = [], browser.new_page()
+def page(browser, request):
+    """No script may fail, and nothing may be asked of another host. A parameter gives the page's options."""
+    faults = []
+    page = browser.new_page(**getattr(request, "param", {}))
     page.on("pageerror", faults.append)
     page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
     page.on("dialog", lambda dialog: dialog.accept())
@@ -62,3 +63,11 @@ def editor(editing, page, request):
         return lead
 
     return start
+
+
+@pytest.fixture(scope="package")
+def colleague(editing):
+    """A second lead, at the API."""
+    _, lead = editing
+    lead.post("/users", {"name": "colleague", "password": PASSWORD, "is_admin": True}, status=201)
+    return Person(lead.client, "colleague")

@@ -1,7 +1,9 @@
+"""Marking text with the keyboard, the mouse and a finger."""
+
+import pytest
 from playwright.sync_api import expect
 
-from tests.server.browser.actions import press, save
-from tests.server.people import PASSWORD, Person
+from tests.server.browser.actions import button, expect_marks, long_text, press, save
 
 
 def test_by_keyboard_with_emoji_a_split_word_undo_and_a_correction(editor, page):
@@ -75,15 +77,75 @@ def test_time_away_does_not_count_and_an_unsent_answer_outlives_the_page(editor,
     assert 40 <= lead.get("/status")["people"][0]["seconds"] < 58
 
 
-def test_a_disagreement_is_settled_side_by_side(editor, editing, page):
-    server, admin = editing
-    lead = editor("Bank of Oslo", overlap=1)
-    admin.post("/users", {"name": "other", "password": PASSWORD, "is_admin": True}, status=201)
-    other = Person(admin.client, "other").at(lead.project_id)
-    other.answer(other.next(), "Oslo")
-    press(page, "1")
+def test_keys_under_a_russian_layout(editor, page):
+    lead = editor("In Oslo")
+    keyboard = page.context.new_cdp_session(page)
+    for key, code in (("ц", "KeyW"), ("2", "Digit2"), ("г", "KeyU"), ("1", "Digit1")):  # split, label, undo, label
+        keyboard.send("Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "code": code})
     save(page, 1)
-    page.goto(f"{server.url}/projects/{lead.project_id}#agreement")
-    page.locator(".version", has_text="other").get_by_role("button").click()
-    expect(page.get_by_text("0 to settle")).to_be_visible()
-    assert lead.labels() == {"Bank of Oslo": [("Oslo", "X")]}
+    assert lead.labels() == {"In Oslo": [("I", "X")]}
+
+
+def test_the_pointer_labels_its_words_at_the_foot_of_a_long_page_and_nothing_scrolls(editor, page):
+    editor(long_text("A", 1), kind="plain")
+    passage = page.locator(".passage")
+    passage.evaluate("passage => passage.scrollTop = 150")
+    lowest_line = passage.evaluate("""passage => {
+        const frame = passage.getBoundingClientRect();
+        const words = [...passage.querySelectorAll(".unit")]
+            .map((unit) => [unit.textContent, unit.getBoundingClientRect()])
+            .filter(([, box]) => box.bottom < frame.bottom);
+        return words.filter(([, box]) => box.top === words.at(-1)[1].top)
+            .map(([text, box]) => [text, box.x + box.width / 2, box.y + box.height / 2]);
+    }""")
+    (first, *first_at), (dragged, *dragged_at) = lowest_line[0], lowest_line[4]
+    page.mouse.move(dragged_at[0] - 1, dragged_at[1])
+    page.mouse.down()
+    page.mouse.move(*lowest_line[5][1:], steps=4)
+    page.mouse.up()
+    page.mouse.dblclick(*first_at)
+    marked = page.locator("mark").evaluate_all(
+        "marks => marks.map((mark) => [...mark.querySelectorAll('.unit')].map((unit) => unit.textContent))"
+    )
+    assert marked == [[first], [dragged, lowest_line[5][0]]]
+    assert passage.evaluate("passage => passage.scrollTop") == 150
+
+    passage.evaluate("passage => passage.scrollTop = 20")
+    page.locator(".type").last.click()
+    button(page, "Undo").click()
+    assert passage.evaluate("passage => passage.scrollTop") == 20
+    press(page, "End")
+    expect(page.locator(".unit").last).to_be_in_viewport()
+
+
+def test_a_type_after_remove_labels_nothing(editor, page):
+    editor("In Oslo")
+    page.locator(".unit").last.dblclick()
+    page.locator("mark .unit").click()
+    button(page, "Remove").click()
+    page.locator(".type").last.click()
+    expect(page.locator(".type").last).to_have_attribute("aria-pressed", "true")
+    expect_marks(page)
+
+
+def test_a_span_shows_that_it_covers_another(editor, page):
+    lead = editor("Bank of Oslo")
+    lead.answer(lead.next(), "Bank of Oslo", "Oslo")
+    page.reload()
+    button(page, "Correct earlier").click()
+    expect(page.locator("mark")).to_have_attribute("title", "Covers “Oslo” (X)")
+    press(page, "2 Enter")
+    expect(page.get_by_text("Nothing is left")).to_be_visible()
+    assert lead.labels() == {"Bank of Oslo": [("Bank of Oslo", "<b>Y</b>"), ("Oslo", "X")]}
+
+
+@pytest.mark.parametrize("page", [{"viewport": {"width": 360, "height": 740}, "has_touch": True}], indirect=True)
+def test_by_finger_at_phone_width(editor, page):
+    lead = editor("They flew to New York City")
+    for place in (3, 5):
+        page.locator(".unit").nth(place).tap()
+    page.locator(".type").first.tap()
+    assert page.locator("main").evaluate("main => main.scrollWidth") <= 360
+    button(page, "Save").tap()
+    expect(page.locator("#done")).to_have_text("1 done")
+    assert [*lead.labels().values()] == [[("New York City", "X")]]

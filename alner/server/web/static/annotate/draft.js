@@ -1,185 +1,298 @@
 // An item while it is being labelled: its spans, its sentence breaks and a selection. It knows nothing of the page.
 
-import { outermost, overlaps } from "../spans.js";
+import { coincides, outermost, overlaps, shifted } from "../spans.js";
+import { Cursor } from "./cursor.js";
 
-const graphemes = new Intl.Segmenter(undefined, { granularity: "grapheme" });
+/** @typedef {object} Item An item as the server shows it: `ItemView` in the API's description. */
+/** @typedef {"own" | "suggestion" | "self_tag" | "other" | "imported"} Origin */
+/** @typedef {import("../spans.js").Span & {origin: Origin}} ShownSpan */
 
 export class Draft {
+  /** Active time spent on the item. */
+  seconds = 0;
+  /** Whether it has taken in a neighbour, which the server does not know until it is saved. */
+  isJoined = false;
+  /** What `undo` goes back to, oldest first: earlier labels, or a whole draft that this one took the place of. */
+  #history = [];
+  /** The suggestions that are switched off. */
+  #hidden = [];
+  /** Whether it began as an answer that the server does not have. */
+  #isRecovered = false;
+
+  /**
+   * @param {Item} item
+   * @param {boolean} withSuggestions Whether an item without an answer starts from the model's spans. One of which only
+   *   some stretches are asked always does.
+   */
   constructor(item, withSuggestions) {
     this.item = item;
     this.characters = Array.from(item.text);
-    const suggests = item.spans === null && (withSuggestions || item.asked !== null);
-    this.sawSuggestions = suggests && item.suggested.length > 0;
-    this.spans = item.spans ?? (suggests ? item.suggested : []);
-    this.hidden = item.spans === null && !suggests ? item.suggested : [];
-    this.breaks = item.breaks;
-    /** Whether the person has made the selection, and not yet used it with the mouse. */
-    this.isPicked = false;
     this.comment = item.comment;
-    this.seconds = 0;
-    this.past = [];
-    /** What a selection snaps to: words, or the characters of one that was split. */
-    this.units = item.tokens.map(([start, end]) => ({ start, end }));
-    for (const span of [...this.spans, ...item.suggested]) this.cut([span.start, span.end]);
-    this.anchor = this.focus = Math.max(
-      this.units.findIndex((unit) => this.isAsked(unit)),
-      0,
-    );
+    /** @type {number[]} Where the sentences after the first start. */
+    this.breaks = item.breaks;
+    /** @type {ShownSpan[]} */
+    this.spans = item.spans?.map((span, place) => ({ ...span, origin: item.origins[place] })) ?? [];
+    this.sawSuggestions = false;
+    if (item.spans === null) {
+      const suggested = item.suggested.map((span) => ({
+        ...span,
+        origin: this.isAsked(span) ? "suggestion" : "self_tag",
+      }));
+      if (withSuggestions || item.asked !== null) this.spans = suggested;
+      else this.#hidden = suggested;
+      this.sawSuggestions = this.spans.length > 0;
+    }
+    this.cursor = new Cursor(this.characters, item.tokens);
+    this.cursor.cutAround([...this.spans, ...this.#hidden]);
+    this.cursor.startAt((unit) => this.isAsked(unit));
   }
 
+  /** Whether leaving the draft would lose something. */
   get isChanged() {
-    return this.past.length > 0 || this.comment !== this.item.comment;
+    return this.#isRecovered || this.#history.length > 0 || this.comment !== this.item.comment;
   }
 
-  get selection() {
-    const [first, last] = [this.anchor, this.focus].sort((a, b) => a - b);
-    return { start: this.units[first].start, end: this.units[last].end };
+  /** Whether the person has answered this item for good. A skip and a kept draft do not count. */
+  get isAnswered() {
+    return this.item.status === "done" || this.item.status === "settled";
   }
 
+  /** Whether it holds a person's work, as opposed to nothing or the model's suggestions alone. */
+  get hasWork() {
+    const hasOwnSpans = this.spans.some((span) => span.origin === "own");
+    return hasOwnSpans || this.item.status === "draft" || String(this.breaks) !== String(this.item.breaks);
+  }
+
+  /** Returns the text of a range. */
   textOf({ start, end }) {
     return this.characters.slice(start, end).join("");
   }
 
+  /** Says whether the person is asked about any of a range. */
   isAsked(range) {
     return this.item.asked?.some(([start, end]) => overlaps({ start, end }, range)) ?? true;
   }
 
-  isSuggested(span) {
-    return this.item.suggested.includes(span);
+  /** Returns the spans that are drawn and that the selection touches. */
+  selectedSpans() {
+    const { selection } = this.cursor;
+    return selection ? outermost(this.spans).filter((span) => overlaps(span, selection)) : [];
   }
 
-  select(anchor, focus = anchor) {
-    this.isPicked = true;
-    [this.anchor, this.focus] = [anchor, focus].map((place) => Math.min(Math.max(place, 0), this.units.length - 1));
+  /** Selects the whole of the span that the selection touches, if there is one. */
+  selectSpan() {
+    const [span] = this.selectedSpans();
+    if (span) this.cursor.selectRange(span);
   }
 
-  selectRange(range) {
-    const inside = (unit) => overlaps(unit, range);
-    this.select(this.units.findIndex(inside), this.units.findLastIndex(inside));
+  /** Selects the unit at `place`, or its span. After a tap on a word outside any span, it selects from there to here. */
+  tap(place) {
+    const { cursor } = this;
+    const isSecondTap = cursor.isFresh && cursor.anchor === cursor.focus && this.selectedSpans().length === 0;
+    cursor.select(isSecondTap ? cursor.anchor : place, place);
+    if (!isSecondTap) this.selectSpan();
   }
 
-  /** To the next or the last span or doubtful stretch. */
+  /** Selects the next (`step` 1) or previous (-1) span or doubtful stretch, going round at the ends. */
   jump(step) {
     const stretches = (this.item.asked ?? []).map(([start, end]) => ({ start, end }));
-    const stops = outermost([
-      ...this.spans,
-      ...stretches.filter((own) => !this.spans.some((span) => overlaps(span, own))),
-    ]);
-    const { start, end } = this.selection;
-    const isAhead = (stop) => stop.start > start || (stop.start === start && stop.end > end);
-    const stop =
-      step > 0 ? (stops.find(isAhead) ?? stops[0]) : (stops.findLast((stop) => stop.start < start) ?? stops.at(-1));
-    if (stop) this.selectRange(stop);
+    const bare = stretches.filter((stretch) => !this.spans.some((span) => overlaps(span, stretch)));
+    const stops = outermost([...this.spans, ...bare]);
+    const { start, end } = this.cursor.range;
+    const next = stops.find((stop) => stop.start > start || (stop.start === start && stop.end > end)) ?? stops[0];
+    const previous = stops.findLast((stop) => stop.start < start) ?? stops.at(-1);
+    if (stops.length > 0) this.cursor.selectRange(step > 0 ? next : previous);
   }
 
-  /** With the cursor alone inside a span of another type, that span gets this one, unless it is to be `exact`. */
-  label(label, exact) {
-    const isOther = (span) => overlaps(span, this.selection) && span.label !== label;
-    const around = !exact && this.anchor === this.focus && outermost(this.spans).find(isOther);
-    const { start, end } = around || this.selection;
-    this.change({ spans: [...this.spans.filter((span) => !overlaps(span, { start, end })), { start, end, label }] });
+  /**
+   * Makes the selection a span, in place of those drawn there. Spans that are nested inside the new one stay.
+   * @param {string} label
+   * @param {boolean} exactly If false, a selection of one unit inside a span of another type stands for that span.
+   */
+  label(label, exactly = false) {
+    const { selection, anchor, focus } = this.cursor;
+    if (!selection) return;
+    const replaced = this.selectedSpans();
+    const around = !exactly && anchor === focus && replaced.find((span) => span.label !== label);
+    const { start, end } = around || selection;
+    const added = { start, end, label, origin: "own" };
+    const isNested = (span) =>
+      start <= span.start && span.end <= end && !(coincides(span, added) && span.label === label);
+    // A span that crosses the edge of one that only changes its type was hidden before, and stays so.
+    const isRetyped = replaced.some((span) => coincides(span, added));
+    const isKept = (span) => !overlaps(span, added) || isNested(span) || (isRetyped && !coincides(span, added));
+    this.#change({ spans: [added, ...this.spans.filter((span) => !replaced.includes(span) && isKept(span))] });
+    this.cursor.isFresh = false;
   }
 
-  erase() {
-    const hit = outermost(this.spans).filter((span) => overlaps(span, this.selection));
-    if (hit.length) this.change({ spans: this.spans.filter((span) => !hit.includes(span)) });
+  /** Removes the spans that the selection touches, which uncovers any nested ones, and then selects nothing. */
+  remove() {
+    const removed = this.selectedSpans();
+    if (removed.length > 0) this.#change({ spans: this.spans.filter((span) => !removed.includes(span)) });
+    this.cursor.deselect();
   }
 
-  splitWord() {
-    const { start } = this.units[this.focus];
-    let at = start;
-    this.cut(
-      Array.from(
-        graphemes.segment(this.textOf(this.units[this.focus])),
-        ({ segment }) => (at += Array.from(segment).length),
-      ),
-    );
-    this.select(this.units.findIndex((unit) => unit.start === start));
-  }
-
-  /** Start a sentence at the selection's word, or stop doing so. */
+  /** Starts a sentence at the cursor's word, or stops doing so. */
   toggleBreak() {
-    const [at] = this.item.tokens.findLast(([start]) => start <= this.selection.start);
-    if (at > 0)
-      this.change({
-        breaks: this.breaks.includes(at) ? this.breaks.filter((own) => own !== at) : [...this.breaks, at],
-      });
+    const [offset] = this.item.tokens.findLast(([start]) => start <= this.cursor.range.start);
+    if (offset === 0) return;
+    const others = this.breaks.filter((other) => other !== offset);
+    this.#change({ breaks: this.breaks.includes(offset) ? others : [...others, offset].sort((a, b) => a - b) });
   }
 
-  /** Take away the break after or before the cursor. Says whether there was one. */
-  joinWithin(step) {
-    const sorted = this.breaks.toSorted((a, b) => a - b);
-    const at =
-      step > 0 ? sorted.find((at) => at > this.selection.start) : sorted.findLast((at) => at <= this.selection.start);
-    if (at !== undefined) this.change({ breaks: this.breaks.filter((own) => own !== at) });
-    return at !== undefined;
+  /** Takes away the break after (`step` 1) or before (-1) the cursor, and says whether there was one. */
+  removeBreak(step) {
+    const { start } = this.cursor.range;
+    const found =
+      step > 0 ? this.breaks.find((offset) => offset > start) : this.breaks.findLast((offset) => offset <= start);
+    if (found === undefined) return false;
+    this.#change({ breaks: this.breaks.filter((offset) => offset !== found) });
+    return true;
   }
 
-  /** The draft of `wider`, which is this item with a neighbour, as one sentence with this one. */
+  /**
+   * Returns the range of the document that reaches into the next (`step` 1) or previous (-1) sentence.
+   * @throws {Error} If the document ends there.
+   */
+  rangeWithNeighbour(step) {
+    const { start, end, before, after } = this.item;
+    if (!(step > 0 ? after : before).trim()) throw new Error("The document has no sentence there.");
+    if (step > 0) return { start, end: end + after.search(/\S/) + 1 };
+    return { start: start - (before.length - before.trimEnd().length) - 1, end };
+  }
+
+  /**
+   * Joins this item with a neighbour, without a sentence break between the two. The neighbour keeps its other breaks.
+   * @param {Item} wider The two together, as the server shows them.
+   * @returns {Draft} A new draft, whose `undo` gives this one.
+   */
   joined(wider) {
-    const [other, shift] = [new Draft(wider, false), this.item.start - wider.start];
-    const own = { start: shift, end: shift + this.characters.length };
-    const moved = this.spans.map((span) => ({ ...span, start: span.start + shift, end: span.end + shift }));
-    const outside = wider.breaks.filter((at) => at < own.start || at >= own.end).sort((a, b) => a - b);
-    const seam = shift ? null : outside[0];
-    other.spans = [...moved, ...other.spans.filter((span) => !overlaps(span, own))];
-    other.breaks = [...this.breaks.map((at) => at + shift), ...outside.filter((at) => at !== seam)];
-    for (const span of other.spans) other.cut([span.start, span.end]);
-    other.selectRange({ start: this.selection.start + shift, end: this.selection.end + shift });
-    return Object.assign(other, {
-      past: [this],
-      hidden: [],
-      seconds: this.seconds,
-      comment: this.comment,
-      sawSuggestions: this.sawSuggestions,
-    });
-  }
-
-  /** Those that the person has not touched come and go. */
-  showSuggestions(shows) {
-    if (this.item.spans !== null || this.item.asked !== null) return;
-    const [own, untouched] = [false, true].map((is) => this.spans.filter((span) => this.isSuggested(span) === is));
-    const free = this.hidden.filter((span) => !own.some((other) => overlaps(other, span)));
-    this.change(
-      shows
-        ? { spans: [...own, ...untouched, ...free], hidden: [] }
-        : { spans: own, hidden: [...this.hidden, ...untouched] },
+    const joined = new Draft(wider, false);
+    const shift = this.item.start - wider.start;
+    const ownPart = shifted({ start: 0, end: this.characters.length }, shift);
+    const seam = wider.tokens.find(([start]) => start >= ownPart.end)?.[0];
+    const spans = this.spans.map((span) => relabelled(shifted(span, shift), this.item, wider));
+    joined.#overwrite(
+      ownPart,
+      spans,
+      this.breaks.map((offset) => offset + shift),
     );
-    this.sawSuggestions ||= shows && this.item.suggested.length > 0;
+    joined.breaks = joined.breaks.filter((offset) => offset !== ownPart.start && offset !== seam);
+    joined.cursor.selectRange(shifted(this.cursor.range, shift));
+    joined.cursor.isFresh = false;
+    joined.sawSuggestions = this.sawSuggestions;
+    joined.isJoined = true;
+    joined.succeed(this);
+    return joined;
   }
 
-  /** Gives the draft to go on with, which after a join is the one from before. */
+  /**
+   * Makes the draft that an answer would be, on a newer view of its item. What lies outside that view is left out.
+   * @param {Item} item
+   * @param {object} answer As `answer` returns it.
+   */
+  static fromAnswer(item, answer) {
+    const draft = new Draft(item, false);
+    const shift = answer.start - item.start;
+    const { length } = draft.characters;
+    const originOf = (span) =>
+      draft.spans.find((other) => coincides(other, span) && other.label === span.label)?.origin;
+    const spans = (answer.spans ?? [])
+      .map((span) => relabelled(shifted(span, shift), answer, item))
+      .filter((span) => span.start >= 0 && span.end <= length)
+      .map((span) => ({ ...span, origin: originOf(span) ?? "own" }));
+    const breaks = answer.breaks?.map((offset) => offset + shift).filter((offset) => offset > 0 && offset < length);
+    draft.#overwrite({ start: shift, end: answer.end - item.start }, spans, breaks ?? item.breaks);
+    draft.#isRecovered = true;
+    draft.comment = answer.comment;
+    draft.seconds = answer.seconds;
+    draft.sawSuggestions = answer.saw_suggestions;
+    return draft;
+  }
+
+  /** Takes the place of another draft, with its time and comment, so that `undo` gives that one back. */
+  succeed(earlier) {
+    this.#history = [earlier];
+    this.seconds = Math.max(this.seconds, earlier.seconds);
+    this.comment ||= earlier.comment;
+  }
+
+  /** Shows or hides the suggestions that the person has not touched, in an item that has no answer yet. */
+  showSuggestions(isShown) {
+    if (this.item.spans !== null || this.item.asked !== null) return;
+    const untouched = this.spans.filter((span) => span.origin === "suggestion");
+    const free = this.#hidden.filter((span) => !this.spans.some((other) => overlaps(other, span)));
+    if (isShown && free.length > 0) {
+      this.#change({ spans: [...this.spans, ...free], hidden: [] });
+      this.sawSuggestions = true;
+    } else if (!isShown && untouched.length > 0) {
+      this.#change({
+        spans: this.spans.filter((span) => !untouched.includes(span)),
+        hidden: [...this.#hidden, ...untouched],
+      });
+    }
+  }
+
+  /** Takes back the last change, and returns the draft to go on with: this one, or the one that it succeeded. */
   undo() {
-    const before = this.past.pop();
-    return before instanceof Draft ? Object.assign(before, { seconds: this.seconds }) : Object.assign(this, before);
+    const earlier = this.#history.pop();
+    if (earlier instanceof Draft) {
+      earlier.seconds = this.seconds;
+      earlier.comment ||= this.comment;
+      return earlier;
+    }
+    if (earlier) this.#set(earlier);
+    return this;
   }
 
+  /**
+   * Returns what is sent to the server, with a new key: `Submission` in the API's description.
+   * @param {"done" | "draft" | "skip" | "settled"} status A skip carries a person's work along, so that Back shows it.
+   */
   answer(status) {
-    const { start, end, types } = this.item;
+    const { start, end, types, type_ids, revision } = this.item;
     const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-    const labels = status === "skip" ? {} : { spans: this.spans, breaks: this.breaks };
-    return {
+    const { comment, seconds, breaks } = this;
+    const answer = {
       key,
       status,
       start,
       end,
       types,
-      ...labels,
-      comment: this.comment,
-      seconds: this.seconds,
+      type_ids,
+      revision,
+      comment,
+      seconds,
       saw_suggestions: this.sawSuggestions,
     };
+    const spans = this.spans.map(({ start, end, label }) => ({ start, end, label }));
+    if (status !== "skip") return { ...answer, spans, breaks };
+    return this.hasWork ? { ...answer, spans, breaks, keeps_labels: true } : answer;
   }
 
-  change(values) {
-    this.past.push({ spans: this.spans, hidden: this.hidden, breaks: this.breaks });
-    Object.assign(this, values);
+  #change(labels) {
+    this.#history.push({ spans: this.spans, hidden: this.#hidden, breaks: this.breaks });
+    this.#set(labels);
   }
 
-  cut(offsets) {
-    this.units = this.units.flatMap((unit) => {
-      const edges = [unit.start, ...offsets.filter((at) => unit.start < at && at < unit.end), unit.end];
-      return edges.slice(1).map((end, i) => ({ start: edges[i], end }));
-    });
+  #set({ spans = this.spans, hidden = this.#hidden, breaks = this.breaks }) {
+    this.spans = spans;
+    this.#hidden = hidden;
+    this.breaks = breaks;
   }
+
+  /** Puts these spans and breaks in place of those within `range`. */
+  #overwrite(range, spans, breaks) {
+    const outside = this.breaks.filter((offset) => offset <= range.start || offset >= range.end);
+    this.spans = [...spans, ...this.spans.filter((span) => !overlaps(span, range))];
+    this.breaks = [...new Set([...breaks, ...outside])].sort((a, b) => a - b);
+    this.#hidden = [];
+    this.cursor.cutAround(spans);
+  }
+}
+
+/** Gives a span the name that its type has in `newer`, since a lead may have renamed types after `older` was shown. */
+function relabelled(span, older, newer) {
+  const id = older.type_ids?.[older.types.indexOf(span.label)];
+  return { ...span, label: newer.types[newer.type_ids.indexOf(id)] ?? span.label };
 }

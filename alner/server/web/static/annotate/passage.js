@@ -3,86 +3,92 @@
 import { fill, h, mark } from "../dom.js";
 import { outermost, overlaps } from "../spans.js";
 
-export function draw(element, draft) {
-  const { item, units, selection } = draft;
-  const spans = outermost(draft.spans);
+const CONTEXT_CHARACTERS = 400; // as many as the server sends on each side
+
+const ORIGINS = {
+  suggestion: "The model suggested this",
+  self_tag: "The model marked this, and nobody was asked about it",
+  other: "Somebody else marked this",
+  imported: "This came with the uploaded file",
+};
+
+/** Draws a draft into `passage`, which stays scrolled as it is. */
+export function drawPassage(passage, draft) {
+  const { item } = draft;
+  const context = (text) => h("div.context", h("span", text.trim()));
+  const before = withoutHalfWord(item.before, /^\S*\s+/, "… ");
+  const after = withoutHalfWord(item.after, /\s+\S*$/, " …");
+  fill(passage, context(before), h("div.own", markedText(draft, draft.cursor.selection)), context(after));
+  passage.classList.toggle("page", item.pages.length > 0);
+  passage.dir = directionOf(item.text);
+}
+
+/** Returns a draft's text with its spans and sentence breaks, only to be looked at. */
+export function preview(draft) {
+  return h("p.marked", { dir: directionOf(draft.item.text) }, markedText(draft, null));
+}
+
+/** Scrolls `passage`, and not the window, just enough to show the cursor with a line on either side. */
+export function revealCursor(passage, draft) {
+  const unit = passage.querySelector(`[data-place="${draft.cursor.focus}"]`).getBoundingClientRect();
+  const frame = passage.getBoundingClientRect();
+  const margin = 2 * unit.height;
+  if (unit.top - margin < frame.top) passage.scrollTop -= frame.top - unit.top + margin;
+  else if (unit.bottom + margin > frame.bottom) passage.scrollTop += unit.bottom + margin - frame.bottom;
+}
+
+function markedText(draft, selection) {
+  const drawn = outermost(draft.spans);
+  const wordStarts = new Set(draft.item.tokens.map(([start]) => start));
   const parts = [];
-  let [at, into] = [0, null];
-  units.forEach((unit, place) => {
-    const span = spans.find((span) => overlaps(span, unit));
-    const isSelected = overlaps(unit, selection);
-    const gap = h("span", draft.textOf({ start: at, end: unit.start }));
+  const marks = new Map();
+  let offset = 0;
+  for (const [place, unit] of draft.cursor.units.entries()) {
+    const isSelected = selection !== null && overlaps(unit, selection);
+    const gap = h("span", draft.textOf({ start: offset, end: unit.start }));
     gap.classList.toggle("selected", isSelected && unit.start > selection.start);
-    const lead = [gap, draft.breaks.includes(unit.start) && h("span.break", { title: "A sentence starts here" })];
+    const between = [gap];
+    if (draft.breaks.includes(unit.start)) between.push(h("span.break", { title: "A sentence starts here" }));
+
     const word = h("span.unit", { "data-place": place }, draft.textOf(unit));
     word.classList.toggle("selected", isSelected);
-    word.classList.toggle("cut", !item.tokens.some(([start]) => start === unit.start));
-    if (item.asked) word.classList.add(draft.isAsked(unit) ? "asked" : "settled");
-    if (span && span === into?.span) {
-      into.element.append(...lead.filter(Boolean), word);
+    word.classList.toggle("cursor", place === draft.cursor.focus);
+    word.classList.toggle("cut", !wordStarts.has(unit.start));
+    if (draft.item.asked) word.classList.add(draft.isAsked(unit) ? "asked" : "unasked");
+
+    const span = drawn.find((span) => overlaps(span, unit));
+    if (span && marks.has(span)) {
+      marks.get(span).append(...between, word);
+    } else if (span) {
+      marks.set(span, spanMark(draft, span, word));
+      parts.push(between, marks.get(span));
     } else {
-      into = span && { span, element: mark(item.types, span.label, word) };
-      into?.element.classList.toggle("suggested", draft.isSuggested(span));
-      parts.push(lead, into?.element ?? word);
+      parts.push(between, word);
     }
-    at = unit.end;
-  });
-  const context = (text) => h("div.context", h("span", text.trim()));
-  const [before, after] = [clipped(item.before, /^\S*\s+/, "… "), clipped(item.after, /\s+\S*$/, " …")];
-  fill(element, context(before), h("div.own", parts), context(after));
-  element.classList.toggle("page", item.pages.length > 0);
-  element.dir = isRightToLeft(item.text) ? "rtl" : "ltr";
-  element.querySelector(`[data-place="${draft.focus}"]`).scrollIntoView({ block: "nearest" });
+    offset = unit.end;
+  }
+  return parts;
+}
+
+function spanMark(draft, span, firstWord) {
+  const element = mark(draft.item.types, span.label, firstWord);
+  const hidden = draft.spans.filter((other) => other !== span && overlaps(other, span));
+  const notes = hidden.map((other) => `Covers “${draft.textOf(other)}” (${other.label})`);
+  if (hidden.length > 0) element.dataset.covers = hidden.length;
+  element.dataset.origin = span.origin;
+  element.classList.toggle("suggested", span.origin === "suggestion" || span.origin === "self_tag");
+  element.title = [ORIGINS[span.origin], ...notes].filter(Boolean).join("\n");
+  return element;
 }
 
 /** Context that the server has cut short loses its half word. */
-const clipped = (text, halfWord, dots) => (Array.from(text).length < 400 ? text : text.replace(halfWord, dots));
-
-/** By most of its letters, since a Hebrew or Arabic sentence may start with a Latin name. */
-function isRightToLeft(text) {
-  const letters = text.match(/\p{L}/gu) ?? [];
-  return 2 * letters.filter((letter) => /[\u0590-\u08ff\ufb1d-\ufeff]/.test(letter)).length > letters.length;
+function withoutHalfWord(text, halfWord, dots) {
+  return Array.from(text).length < CONTEXT_CHARACTERS ? text : text.replace(halfWord, dots);
 }
 
-/** A click selects a word or its span, a drag or a double click labels, and Alt splits the word under the pointer. */
-export function listen(element, current, redraw, label) {
-  let drag = null;
-  const placeAt = ({ clientX, clientY }) =>
-    Number(document.elementFromPoint(clientX, clientY)?.closest(".unit")?.dataset.place ?? NaN);
-
-  element.addEventListener("mousedown", (event) => {
-    const draft = current();
-    if (event.button !== 0 || !draft || Number.isNaN(placeAt(event))) return;
-    event.preventDefault();
-    document.activeElement.blur();
-    if (event.altKey) {
-      draft.select(placeAt(event));
-      draft.splitWord();
-      redraw();
-    }
-    const place = Number.isNaN(placeAt(event)) ? draft.focus : placeAt(event);
-    draft.select(event.shiftKey ? draft.anchor : place, place);
-    drag = { x: event.clientX, labels: event.shiftKey || event.detail === 2 };
-    redraw();
-  });
-  addEventListener("mousemove", (event) => {
-    const [draft, place] = [current(), drag ? placeAt(event) : NaN];
-    if (Number.isNaN(place) || !draft) return;
-    drag.labels ||= place !== draft.anchor || Math.abs(event.clientX - drag.x) > 8;
-    if (place !== draft.focus) {
-      draft.select(draft.anchor, place);
-      redraw();
-    }
-  });
-  addEventListener("mouseup", () => {
-    const [draft, ended] = [current(), drag];
-    drag = null;
-    if (!ended || !draft) return;
-    const span = outermost(draft.spans).find((span) => overlaps(span, draft.selection));
-    if (ended.labels) label();
-    else if (span) {
-      draft.selectRange(span);
-      redraw();
-    }
-  });
+/** Goes by most of the letters, since a Hebrew or Arabic sentence may start with a Latin name. */
+function directionOf(text) {
+  const letters = text.match(/\p{L}/gu) ?? [];
+  const rightToLeft = letters.filter((letter) => /[\u0590-\u08ff\ufb1d-\ufeff]/.test(letter));
+  return rightToLeft.length > letters.length / 2 ? "rtl" : "ltr";
 }

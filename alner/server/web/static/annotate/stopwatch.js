@@ -1,25 +1,31 @@
 // Active time: it runs while the page has the focus, and stops after half a minute without a key or a move.
 
-const IDLE = 30_000; // milliseconds
+const IDLE_MILLISECONDS = 30_000;
 
-export function stopwatch(add) {
-  let last = performance.now();
+/**
+ * Starts to measure the time that the person spends at the page.
+ * @param {(seconds: number) => void} add Is given each stretch of active time when it ends.
+ * @returns {() => void} Ends the present stretch at once, and starts the next.
+ */
+export function startStopwatch(add) {
+  let lastLap = performance.now();
   let isAway = !document.hasFocus();
 
-  function tick() {
+  function lap() {
     const now = performance.now();
-    if (!isAway) add(Math.min(now - last, IDLE) / 1000);
-    last = now;
+    if (!isAway) add(Math.min(now - lastLap, IDLE_MILLISECONDS) / 1000);
+    lastLap = now;
   }
 
-  const set = (away) => {
-    tick();
-    isAway = away;
-  };
-  for (const name of ["keydown", "mousedown"]) addEventListener(name, () => set(false), true);
-  for (const name of ["mousemove", "wheel"]) addEventListener(name, tick, { capture: true, passive: true });
-  addEventListener("focus", () => set(false));
-  addEventListener("blur", () => set(true));
-  document.addEventListener("visibilitychange", () => set(document.hidden || !document.hasFocus()));
-  return tick;
+  function setAway(value) {
+    lap();
+    isAway = value;
+  }
+
+  for (const name of ["keydown", "mousedown"]) addEventListener(name, () => setAway(false), true);
+  for (const name of ["mousemove", "wheel"]) addEventListener(name, lap, { capture: true, passive: true });
+  addEventListener("focus", () => setAway(false));
+  addEventListener("blur", () => setAway(true));
+  document.addEventListener("visibilitychange", () => setAway(document.hidden || !document.hasFocus()));
+  return lap;
 }

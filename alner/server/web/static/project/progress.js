@@ -39,7 +39,7 @@ export async function show(body, project) {
           c.user,
           h("bdi", c.comment),
           when(c.time),
-          h("a", { href: `/projects/${project.id}/annotate?item=${c.item}&settle` }, "Show"),
+          h("a", { href: `/projects/${project.id}/annotate?item=${c.item}` }, "Show"),
         ]),
       ),
     ),
