@@ -10,7 +10,8 @@ import torch
 import torchcrf
 
 from alner.crf import CRF
-from benchmarks.common import row, table
+from benchmarks.common import arguments, run
+from benchmarks.tables import row, table
 
 
 def median_seconds(functions: list[Callable[[], object]], turns: int = 7) -> list[float]:
@@ -30,8 +31,10 @@ def loss_and_gradient(layer: torchcrf.CRF, emissions: torch.Tensor, tags: torch.
     return torch.autograd.grad(layer(emissions, tags, mask), [emissions, *layer.parameters()])
 
 
-def main() -> None:
-    table("tags", "batch", "call", "pytorch-crf (ms)", "alner (ms)", "ratio")
+def layer_calls() -> None:
+    table(
+        "tags", "batch", "loss and gradient: pytorch-crf", "alner", "ratio", "decoding: pytorch-crf", "alner", "ratio"
+    )
     for size in (9, 37):
         for batch in (32, 256):
             torch.manual_seed(0)
@@ -40,15 +43,15 @@ def main() -> None:
             emissions, tags = torch.randn(*mask.shape, size, requires_grad=True), torch.randint(size, mask.shape)
             layers = [torchcrf.CRF(size, batch_first=True), CRF(size, batch_first=True)]
             layers[1].load_state_dict(layers[0].state_dict())
-            calls = {
-                "loss and gradient": [partial(loss_and_gradient, layer, emissions, tags, mask) for layer in layers],
-                "decoding": [torch.no_grad()(partial(layer.decode, emissions, mask)) for layer in layers],
-            }
-            for name, pair in calls.items():
+            losses = [partial(loss_and_gradient, layer, emissions, tags, mask) for layer in layers]
+            decodings = [torch.no_grad()(partial(layer.decode, emissions, mask)) for layer in layers]
+            cells = []
+            for pair in (losses, decodings):
                 torch.testing.assert_close(pair[1](), pair[0](), rtol=1e-3, atol=1e-3)
                 theirs, ours = median_seconds(pair)
-                row(size, batch, name, f"{theirs * 1e3:.1f}", f"{ours * 1e3:.2f}", f"{theirs / ours:.0f}x")
+                cells += [f"{theirs * 1e3:.1f}", f"{ours * 1e3:.2f}", f"{theirs / ours:.0f}"]
+            row(size, batch, *cells)
 
 
 if __name__ == "__main__":
-    main()
+    run(arguments(__doc__), layer_calls)

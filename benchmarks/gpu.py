@@ -20,7 +20,7 @@ from alner.crf import Chain
 from alner.taggers import BiLSTMCRF, Examples, MCDropout, Tagger, TransformerCRF
 from alner.taggers.devices import device_named
 from alner.taggers.encoders.frozen import Encoder
-from benchmarks.common import row, table
+from benchmarks.tables import machine, row, table
 
 RNG = np.random.default_rng(0)
 
@@ -91,7 +91,7 @@ def main(arguments: list[str] | None = None) -> None:
     device = device_named(options.device)
     clock, corpus = Clock(device, 0 if options.small else 2), demo_corpus(20 if options.small else 2000)
     backends = ["numba", "torch"] if device.type == "cpu" else ["torch", "triton"][: 1 + bool(find_spec("triton"))]
-    print(torch.cuda.get_device_name(device) if device.type == "cuda" else device)
+    print(torch.cuda.get_device_name(device) if device.type == "cuda" else device, "on", machine())
     chains(clock, backends, [(4, 2)] if options.small else [(32, 2), (512, 2), (512, 16)])
 
     table("tokens a second", "training", "scoring", "10 passes of the head", "10 passes of all layers")

@@ -5,13 +5,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
-from benchmarks.common import arguments, files, row, table
+from benchmarks.common import arguments, files, run
+from benchmarks.tables import row, table
 
 
-def main() -> None:
-    data = files(arguments(__doc__).parse_args().corpora, "ncbi_disease")
-    table("cache", "peak memory (GB)", "wall time (s)")
+def default_run(corpora: Path) -> None:
+    data = files(corpora, "ncbi_disease")
+    table("vector cache", "peak resident memory (GB)", "wall time (s)")
     with tempfile.TemporaryDirectory() as folder:
         for cache in ("cold", "warm"):
             places = [f"output_dir={folder}/{cache}", f"model.cache_dir={folder}/cache"]
@@ -25,4 +27,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run(arguments(__doc__), default_run)

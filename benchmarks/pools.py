@@ -20,8 +20,9 @@ from alner.acquisition import Margin
 from alner.analysis import mean_curve
 from alner.settings import build_simulation, compose, load_splits
 from alner.taggers import Examples, FeatureCRF
-from benchmarks.common import DEV_CORPORA, SEEDS, curves, dev_files, files, parts_from_arguments, row, table
+from benchmarks.common import DEV_CORPORA, SEEDS, arguments, curves, dev_files, files, label, run
 from benchmarks.crfsuite_peer import Peer, items
+from benchmarks.tables import row, table
 
 FOLDER = Path("outputs/pools")
 MILLION = 1_000_000
@@ -58,13 +59,19 @@ def scoring(corpora: Path) -> None:
     features = [items(sentence.text) for sentence in part]
     first, again = (_seconds(lambda: Margin()(tagger, large.words, rng)) / large.words.size for _ in range(2))
     theirs = _seconds(lambda: peer.select(features, 50)) / part.words.size
-    table(f"{large.words.size:,} tokens, {len(large.words.vocabulary):,} words", "microseconds a token", "speed")
-    for name, seconds in {"CRFsuite": theirs, "feature_crf": again, "with its features": first}.items():
+    size = f"{large.words.size:,} tokens, {len(large.words.vocabulary):,} distinct words"
+    table(size, "microseconds a token", "against CRFsuite")
+    times = {"python-crfsuite": theirs, "`feature_crf`": again, "`feature_crf` the first time": first}
+    for name, seconds in times.items():
         row(name, f"{1e6 * seconds:.2f}", f"{theirs / seconds:.1f}x")
 
 
-def growth(corpora: Path, sizes: tuple[int, ...] = (MILLION // 10, MILLION)) -> None:
-    table("sentences", "read (s)", "first selection (s)", "a later one (s)", "peak memory (GB)")
+def growth(corpora: Path) -> None:
+    _runs_on(corpora, [MILLION // 10, MILLION])
+
+
+def _runs_on(corpora: Path, sizes: list[int]) -> None:
+    table("sentences", "reading (s)", "first selection (s)", "a later one (s)", "peak memory (GB)")
     for size in sizes:
         overrides = [f"data.train={pool(corpora, size)}", files(corpora, "ncbi_disease")[1]]
         code = f"from benchmarks.pools import measure; measure({overrides!r})"
@@ -73,7 +80,7 @@ def growth(corpora: Path, sizes: tuple[int, ...] = (MILLION // 10, MILLION)) -> 
 
 
 def five_million(corpora: Path) -> None:
-    growth(corpora, (5 * MILLION,))
+    _runs_on(corpora, [5 * MILLION])
 
 
 def measure(overrides: list[str]) -> None:
@@ -95,7 +102,10 @@ def rounds(corpora: Path) -> None:
     data = [*files(corpora, "ncbi_disease"), "loop.budget=20000"]
     with tempfile.TemporaryDirectory() as cache:
         large = [f"data.train={pool(corpora, MILLION)}", f"model.cache_dir={cache}"]
-        for name, more in {"NCBI disease": [], "a million sentences": large}.items():
+        for name, more in {
+            "NCBI disease, with its vectors cached": [],
+            "A million sentences, with none cached": large,
+        }.items():
             curve = curves([*data, *more], [0])[0]
             fit, select = (np.mean([point[key] for point in curve[-3:]]) for key in ("fit_time", "select_time"))
             row(name, *(f"{seconds:.2f}" for seconds in (fit, select, fit + select)), f"{curve[-1]['f1']:.3f}")
@@ -113,8 +123,11 @@ def cascade_on_dev(corpora: Path) -> None:
 def _compare(data: dict[str, list[str]], variants: list[str]) -> None:
     table("F1 at 10,000 and 20,000 tokens", *data)
     for variant in variants:
-        means = (mean_curve(curves([*own, "loop.budget=20000", *variant.split()], SEEDS)) for own in data.values())
-        row(variant, *("{:.3f}, {:.3f}".format(*np.interp([10_000, 20_000], *mean)) for mean in means))
+        means = (
+            mean_curve(curves([*files_of_corpus, "loop.budget=20000", *variant.split()], SEEDS))
+            for files_of_corpus in data.values()
+        )
+        row(label(variant), *("{:.3f}, {:.3f}".format(*np.interp([10_000, 20_000], *mean)) for mean in means))
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -124,6 +137,4 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 if __name__ == "__main__":
-    corpora, parts = parts_from_arguments(__doc__, scoring, growth, rounds, cascade, cascade_on_dev, five_million)
-    for part in parts:
-        part(corpora)
+    run(arguments(__doc__), scoring, growth, rounds, cascade, cascade_on_dev, five_million)

@@ -1,67 +1,118 @@
-"""A round (fit, score the pool, select) at 25,000 labelled tokens of NCBI disease, against python-crfsuite.
+"""A round (fit, score the pool, select) at 25,000 labelled tokens of NCBI disease, and the same with python-crfsuite.
 
 CRFsuite is given the sentences that `feature_crf` has labelled by then, and the same features.
 """
 
 import time
 from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from alner.corpus import Corpus
 from alner.settings import build_simulation, compose, load_splits
 from alner.settings.data import Splits
-from benchmarks.common import SEEDS, arguments, files, row, table
+from benchmarks.common import arguments, files, run
+from benchmarks.comparing import call_with, code_of, ratio
 from benchmarks.crfsuite_peer import Peer, items
+from benchmarks.releases import ROOT
+from benchmarks.tables import row, table
 
-TOKENS = 25_000
-PEERS = [("IOB2", 100), ("BIOES", 25), ("BIOES", 50), ("BIOES", 100)]
+MODELS = ("frozen_transformer_crf", "feature_crf")
+PEERS = [("BIOES", 100), ("BIOES", 50), ("BIOES", 25), ("IOB2", 100)]
+HEADINGS = ("tagger", "F1", "fit (s)", "select (s)", "round (s)")
+COMPARED_ROUNDS = 10  # since three are too few to show a difference of a tenth
 
 
-def our_round(overrides: list[str], splits: Splits) -> tuple[tuple[float, float, float], Corpus]:
-    """Times are the mean of the first round past 25,000 tokens and the rounds on both sides of it."""
+class Round(NamedTuple):
+    f1: float
+    fit: float
+    select: float
+
+    @property
+    def seconds(self) -> float:
+        return self.fit + self.select
+
+    def cells(self) -> list[str]:
+        return [f"{self.f1:.3f}", *(f"{seconds:.2f}" for seconds in (self.fit, self.select, self.seconds))]
+
+
+def taggers(corpora: Path, tokens: int, seeds: int, overrides: list[str], against: str | None) -> None:
+    """Each run has a process of its own. Against a commit, the two versions take turns at going first."""
+    versions = {"today": ROOT} | ({"released": code_of(against)} if against else {})
+    rounds, means = defaultdict(list), defaultdict(list)
+    for seed in range(seeds):
+        for model in MODELS:
+            settings = [*files(corpora, "ncbi_disease"), f"model={model}", f"seed={seed}", *overrides]
+            for version in sorted(versions, reverse=seed % 2 == 1):
+                measured, mean = call_with(versions[version], "benchmarks.rounds:timed_run", settings, tokens)
+                rounds[model, version].append(measured)
+                means[model, version].append(mean)
+    table(*HEADINGS)
+    for model in MODELS:
+        row(f"`{model}`", *_mean(rounds[model, "today"]).cells())
+    if against:
+        table("tagger", f"a round of {against} (s)", "today (s)", "ratio (95% interval)", suffix=".against")
+        for model in MODELS:
+            now, then = means[model, "today"], means[model, "released"]
+            row(f"`{model}`", f"{np.mean(then):.3f}", f"{np.mean(now):.3f}", ratio(now, then))
+
+
+def crfsuite(corpora: Path, tokens: int, seeds: int, overrides: list[str]) -> None:
+    """alner's taggers are timed again between the peers, so that a change in the machine's speed meets them all."""
+    data = [*files(corpora, "ncbi_disease"), *overrides]
+    splits, rounds = load_splits(compose(data).data), defaultdict(list)
+    for seed in range(seeds):
+        for model in MODELS:
+            measured, _, labelled = our_round([*data, f"model={model}", f"seed={seed}"], splits, tokens)
+            rounds[model].append(measured)
+        for scheme, iterations in PEERS:
+            rounds[scheme, iterations].append(peer_round(Peer(scheme, iterations), labelled, splits))
+    table(*HEADINGS, "times `feature_crf`'s", "times the default's")
+    for scheme, iterations in PEERS:
+        peer = _mean(rounds[scheme, iterations])
+        ratios = (f"{peer.seconds / _mean(rounds[model]).seconds:.1f}" for model in reversed(MODELS))
+        row(f"CRFsuite, {scheme}, {iterations} iterations", *peer.cells(), *ratios)
+
+
+def timed_run(overrides: list[str], tokens: int) -> tuple[Round, float]:
+    return our_round(overrides, load_splits(compose(overrides).data), tokens)[:2]
+
+
+def our_round(overrides: list[str], splits: Splits, tokens: int) -> tuple[Round, float, Corpus]:
+    """Run until so many tokens are labelled.
+
+    Returns:
+        The round that gets there, with the mean times of it and its two neighbours; the mean seconds of the last
+        `COMPARED_ROUNDS` rounds; and the sentences that are labelled at that round.
+    """
     simulation = build_simulation(compose([*overrides, "loop.budget=null"]), splits)
     simulation.learner.tagger.prepare(splits.test.words)
-    rounds = simulation.rounds()
-    f1 = next(point for point in rounds if point["tokens_asked"] >= TOKENS)["f1"]
+    points = simulation.rounds()
+    f1 = next(point for point in points if point["tokens_asked"] >= tokens)["f1"]
     labelled = simulation.learner.labelled()
-    next(rounds)
-    fit, select = (np.mean([point[name] for point in simulation.curve[-3:]]) for name in ("fit_time", "select_time"))
-    return (fit, select, f1), labelled
+    next(points)
+    rounds = [Round(f1, point["fit_time"], point["select_time"]) for point in simulation.curve]
+    return _mean(rounds[-3:]), _mean(rounds[-COMPARED_ROUNDS:]).seconds, labelled
 
 
-def peer_round(peer: Peer, labelled: Corpus, splits: Splits) -> tuple[float, float, float]:
+def peer_round(peer: Peer, labelled: Corpus, splits: Splits) -> Round:
     examples, done = peer.examples(labelled), {document.id for document in labelled.documents}
     pool = [items(sentence.text) for sentence in splits.train if sentence.id not in done]
     started = time.perf_counter()
     peer.fit(examples)
     fitted = time.perf_counter()
     peer.select(pool, 50)
-    return fitted - started, time.perf_counter() - fitted, peer.f1(splits.test)
+    selected = time.perf_counter()
+    return Round(peer.f1(splits.test), fitted - started, selected - fitted)
 
 
-def main() -> None:
-    data = files(arguments(__doc__).parse_args().corpora, "ncbi_disease")
-    splits, results = load_splits(compose(data).data), defaultdict(list)
-    for seed in SEEDS:
-        for model in ("frozen_transformer_crf", "feature_crf"):
-            result, labelled = our_round([*data, f"model={model}", f"seed={seed}"], splits)
-            results[model].append(result)
-        for scheme, iterations in PEERS:
-            name = f"CRFsuite, {scheme}, {iterations} iterations"
-            results[name].append(peer_round(Peer(scheme, iterations), labelled, splits))
-    means = {name: np.mean(values, axis=0) for name, values in results.items()}
-    sparse, default = (means[model][:2].sum() for model in ("feature_crf", "frozen_transformer_crf"))
-    table("tagger", "F1", "fit (s)", "select (s)", "round (s)", "over feature_crf's", "over the default's")
-    for name, (fit, select, f1) in means.items():
-        total = fit + select
-        row(
-            name,
-            f"{f1:.3f}",
-            *(f"{t:.2f}" for t in (fit, select, total)),
-            *(f"{total / t:.1f}x" for t in (sparse, default)),
-        )
+def _mean(rounds: list[Round]) -> Round:
+    return Round(*np.mean(rounds, axis=0))
 
 
 if __name__ == "__main__":
-    main()
+    parser = arguments(__doc__, compares=True)
+    parser.add_argument("--tokens", type=int, default=25_000, help="the labelled tokens at which a round is timed")
+    run(parser, taggers, crfsuite)

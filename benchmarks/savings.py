@@ -6,10 +6,17 @@ import numpy as np
 
 from alner.analysis import cost_for
 from alner.analysis.comparison import value_at
-from benchmarks.common import DEV_CORPORA, curves, dev_files, files, parts_from_arguments, row, table
+from benchmarks.common import DEV_CORPORA, arguments, curves, dev_files, files, label, run
+from benchmarks.tables import row, table
 
 PARTIAL, SELF_TAGGING = "annotation=partial", "annotation=self_tagging"
 THESIS = f"{SELF_TAGGING} annotation.calibrate=false annotation.spot_checks=0 acquisition=sequence_least_confidence"
+COSTS = {
+    "tokens_asked": "tokens asked",
+    "tokens_read": "tokens read",
+    "seconds_reading_sentence": "seconds, reading sentences",
+    "seconds_reading_asked": "reading what is asked",
+}
 
 
 def self_tagging(corpora: Path) -> None:
@@ -24,8 +31,8 @@ def self_tag_errors(corpora: Path) -> None:
         "LINNAEUS": [f"data.train={corpora / 'linnaeus/dev.tsv'}"],
     }
     kinds = ("entity_to_o", "o_to_entity", "type", "boundary")
-    costs = ("tokens_asked", "tokens_read", "seconds_reading_sentence", "seconds_reading_asked")
-    table("corpus", "annotation", *costs, "wrong", "in the worst seed", *kinds, "F1")
+    errors = "errors of all seeds: entity to O, O to entity, type, boundary"
+    table("corpus", "annotation", "wrong", "in the worst seed", *COSTS.values(), errors, "F1")
     for name, data in sets.items():
         for variant in (PARTIAL, SELF_TAGGING):
             ends = [curve[-1] for curve in curves([*data, variant, "loop.budget=4000"])]
@@ -35,10 +42,10 @@ def self_tag_errors(corpora: Path) -> None:
             wrong = f"{shares[0]:.2%}", f"{max(shares):.2%}"
             row(
                 name,
-                variant,
-                *(f"{total[column] / len(ends):,.0f}" for column in costs),
+                label(variant),
                 *wrong,
-                *counts,
+                *(f"{total[column] / len(ends):,.0f}" for column in COSTS),
+                ", ".join(map(str, counts)),
                 f"{total['f1'] / len(ends):.3f}",
             )
 
@@ -58,19 +65,19 @@ def cost_on_dev(corpora: Path) -> None:
             curves([*data, f"cost={name}", "loop.budget_unit=seconds", "loop.budget=4000"], (0, 1))
             for data in sets.values()
         ]
-        means = [np.mean([value_at(at, "seconds", "f1", own) for at in range(1000, 4001, 250)]) for own in found]
-        row(f"cost={name}", *(f"{score:.3f}" for score in (*means, np.mean(means))))
+        means = [np.mean([value_at(at, "seconds", "f1", runs) for at in range(1000, 4001, 250)]) for runs in found]
+        row(f"`cost={name}`", *(f"{score:.3f}" for score in (*means, np.mean(means))))
 
 
 def rare_types(corpora: Path) -> None:
     data = [*files(corpora, "bionlp13cg"), "loop.budget=20000", "loop.batch_size=100"]
-    table("balance", "macro-F1 at 20,000 tokens", "F1", "seconds")
+    table("`balance=`", "macro-F1 at 20,000 tokens", "F1", "seconds")
     for name in ("none", "boost_and_oversample", "boost", "oversample_after", "batch", "focus", "oversample"):
         found = curves([*data, f"balance={name}"])
         macro, micro, seconds = (
             value_at(20_000, "tokens_asked", column, found) for column in ("macro_f1", "f1", "seconds")
         )
-        row(name, f"{macro:.3f}", f"{micro:.3f}", f"{seconds:,.0f}")
+        row(f"`{name}`", f"{macro:.3f}", f"{micro:.3f}", f"{seconds:,.0f}")
 
 
 def tasks(corpora: Path) -> None:
@@ -83,33 +90,23 @@ def tasks(corpora: Path) -> None:
     for variant in ("tasks=ranks", "tasks=random", "tasks=alternating"):
         found = curves([*data, "loop.batch_size=100", variant])
         scores = (f"{value_at(320, 'sentences', column, found):.3f}" for column in ("f1", "parse_uas", "parse_las"))
-        row(variant, *scores, f"{value_at(320, 'sentences', 'tokens_read', found):,.0f}")
+        row(label(variant), *scores, f"{value_at(320, 'sentences', 'tokens_read', found):,.0f}")
 
 
 def _costs(data: list[str], variants: list[str], f1: float, unit: str) -> None:
-    columns = ("tokens_asked", "tokens_read", "seconds_reading_sentence", "seconds_reading_asked")
-    table(
-        f"for F1 {f1}",
-        "tokens asked",
-        "tokens read",
-        "seconds, reading sentences",
-        "reading the asked",
-        "wrong self-tags",
-    )
+    table(f"for F1 {f1}", *COSTS.values(), "wrong self-tags")
     for variant in variants:
         found = curves([*data, *variant.split()])
         reached = cost_for(f1, found, unit)
         at, partly = reached or min(curve[-1][unit] for curve in found), "self_tagged" in found[0][0]
-        costs = (value_at(at, unit, column if column in found[0][0] else "seconds", found) for column in columns)
+        costs = (value_at(at, unit, column if column in found[0][0] else "seconds", found) for column in COSTS)
         wrong = (
             f"{value_at(at, unit, 'self_tag_errors', found) / value_at(at, unit, 'self_tagged', found):.2%}"
             if partly
             else ""
         )
-        row(variant, *(f"{'' if reached else 'over '}{each:,.0f}" for each in costs), wrong)
+        row(label(variant), *(f"{'' if reached else 'over '}{each:,.0f}" for each in costs), wrong)
 
 
 if __name__ == "__main__":
-    folder, parts = parts_from_arguments(__doc__, self_tagging, self_tag_errors, cost, cost_on_dev, rare_types, tasks)
-    for part in parts:
-        part(folder)
+    run(arguments(__doc__), self_tagging, self_tag_errors, cost, cost_on_dev, rare_types, tasks)

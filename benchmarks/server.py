@@ -23,9 +23,10 @@ import numpy as np
 from alner import Corpus, Span, evaluate, load_model, read
 from alner.server.store import accounts
 from alner.server.store.site import Site
-from benchmarks.common import curves, files, parts_from_arguments, row, table
+from benchmarks.common import arguments, curves, files, run
 from benchmarks.pools import MILLION, pool
 from benchmarks.services import Server, postgresql
+from benchmarks.tables import row, table
 
 PASSWORD, PEOPLE, BOOKS = "for a benchmark", 20, 60
 
@@ -132,7 +133,16 @@ def books(corpora: Path) -> None:
     """The same load on long documents, more than the server keeps in memory."""
     train, rng = corpora / "ncbi_disease" / "train.tsv", random.Random(0)
     lines = [sentence.text for sentence in read(train)]
-    table("database", "worker", "answers", "median (ms)", "95th percentile", "longest", "errors", "the server (MB)")
+    table(
+        "database",
+        "worker",
+        "answers",
+        "median (ms)",
+        "95th percentile",
+        "longest",
+        "errors",
+        "the server's peak memory (MB)",
+    )
     with tempfile.TemporaryDirectory() as folder:
         for number in range(BOOKS):
             Path(folder, f"{number}.txt").write_text("\n".join(rng.sample(lines, len(lines))))
@@ -232,6 +242,4 @@ def _alner(*arguments: Any) -> None:
 
 
 if __name__ == "__main__":
-    corpora, parts = parts_from_arguments(__doc__, quality, waiting, books, million, kills)
-    for part in parts:
-        part(corpora)
+    run(arguments(__doc__), quality, waiting, books, million, kills)

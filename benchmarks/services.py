@@ -58,7 +58,7 @@ class Server:
     def children(self) -> list[int]:
         """The worker is the first, until it is started again."""
         listed = (path.read_text().split() for path in Path(f"/proc/{self.process.pid}/task").glob("*/children"))
-        pids = sorted(int(pid) for own in listed for pid in own)
+        pids = sorted(int(pid) for of_thread in listed for pid in of_thread)
         return [pid for pid in pids if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
     def kill(self) -> None:

@@ -15,10 +15,13 @@ from alner.loop.monitoring.stopping import column
 from alner.metrics import score_spans
 from alner.metrics.intervals import estimate
 from alner.settings import build_simulation, compose, load_splits
-from benchmarks.common import SEEDS, arguments, curves, files, row, table
+from benchmarks import common
+from benchmarks.common import SEEDS, arguments, curves, files
+from benchmarks.tables import row, table
 
 CORPORA = ("ncbi_disease", "linnaeus", "bionlp13cg")
 AUDIT, TRIALS, TRIAL_ROUNDS = 300, 7, (4, 12)
+SCORES = {"f1": "against the test file", "dev_f1": "against the dev file"}
 
 
 def measured(corpora: Path, name: str, seed: int) -> dict:
@@ -80,47 +83,53 @@ def forecast_errors(history: Curve, score: str) -> list[tuple[float, bool]]:
 
 
 def show(runs: dict[str, list[dict]], score: str) -> None:
-    table(f"against {score}", *runs)
+    table(SCORES[score], *runs)
     row(
-        "correlation of VSA",
-        *(f"{np.mean([correlation(r['history'], score) for r in own]):.2f}" for own in runs.values()),
+        "correlation of VSA with F1",
+        *(f"{np.mean([correlation(r['history'], score) for r in group]):.2f}" for group in runs.values()),
     )
     for rule in (Intrinsic(), StablePredictions(), AgreementSlope()):
-        stops = ([found for run in own if (found := stop(rule, run, score))] for own in runs.values())
+        stops = ([found for run in group if (found := stop(rule, run, score))] for group in runs.values())
         cells = (
-            "{:.3f} lost at {:.0%}".format(*np.mean(own, 0)) + f", {len(own)} seeds" if own else "never"
-            for own in stops
+            "{:.3f}, {:.0%}".format(*np.mean(group, 0)) + f" ({len(group)} seeds)" if group else "not by 60%"
+            for group in stops
         )
-        row(rule.name, *cells)
-    audits = [np.concatenate([run["audits"] for run in own]) for own in runs.values()]
+        row(f"`{rule.name}`: F1 lost, share of the pool labelled", *cells)
+    audits = [np.concatenate([run["audits"] for run in group]) for group in runs.values()]
     row(
-        "audits that hold the truth; width", *(f"{a[:, 0].sum():.0f} of {len(a)}; {a[:, 1].mean():.3f}" for a in audits)
+        "audits whose interval holds the true F1; its mean width",
+        *(f"{a[:, 0].sum():.0f} of {len(a)}; {a[:, 1].mean():.3f}" for a in audits),
     )
-    errors = [np.concatenate([forecast_errors(run["history"], score) for run in own]) for own in runs.values()]
-    row("forecast: median error; in range", *(f"{np.median(e[:, 0]):.3f}; {e[:, 1].mean():.0%}" for e in errors))
+    errors = [np.concatenate([forecast_errors(run["history"], score) for run in group]) for group in runs.values()]
+    row(
+        "the forecast's median error; true gains within its range",
+        *(f"{np.median(e[:, 0]):.3f}; {e[:, 1].mean():.0%}" for e in errors),
+    )
 
 
 def with_the_default_batch(corpora: Path) -> None:
     table("batches of 50", *CORPORA)
     settings = ["model=feature_crf", "loop.monitor=true", "loop.budget=40000"]
     found = ([correlation(curve, "f1") for curve in curves([*files(corpora, name), *settings])] for name in CORPORA)
-    row("correlation of VSA", *(f"{np.mean(own):.2f} ({min(own):.2f} to {max(own):.2f})" for own in found))
+    row(
+        "correlation of VSA with F1",
+        *(f"{np.mean(group):.2f} ({min(group):.2f} to {max(group):.2f})" for group in found),
+    )
 
 
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--kept", type=Path, default=Path("outputs/stopping"), help="finished runs are read from here")
-    options, runs = parser.parse_args(), {name: [] for name in CORPORA}
-    options.kept.mkdir(parents=True, exist_ok=True)
+def rules(corpora: Path, kept: Path) -> None:
+    runs = {name: [] for name in CORPORA}
+    kept.mkdir(parents=True, exist_ok=True)
     for seed in SEEDS:
         for name in CORPORA:
-            if not (path := options.kept / f"{name}-{seed}.json").exists():
-                path.write_text(json.dumps(measured(options.corpora, name, seed)))
+            if not (path := kept / f"{name}-{seed}.json").exists():
+                path.write_text(json.dumps(measured(corpora, name, seed)))
             runs[name].append(json.loads(path.read_text()))
-    for score in ("dev_f1", "f1"):
+    for score in SCORES:
         show(runs, score)
-    with_the_default_batch(options.corpora)
 
 
 if __name__ == "__main__":
-    main()
+    parser = arguments(__doc__)
+    parser.add_argument("--kept", type=Path, default=Path("outputs/stopping"), help="finished runs are read from here")
+    common.run(parser, rules, with_the_default_batch)

@@ -5,16 +5,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from alner.analysis import load_runs
-from benchmarks.common import arguments, files, row, table
+from benchmarks.common import arguments, files, run
+from benchmarks.tables import row, table
 
 RUNS = ["model=feature_crf", "acquisition=margin,entropy", "seed=0,1,2,3"]
 LAUNCHERS = {"basic": dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"), "joblib": {}}
 
 
-def main() -> None:
-    data, curves = files(arguments(__doc__).parse_args().corpora, "ncbi_disease"), []
+def launchers(corpora: Path) -> None:
+    data, curves = files(corpora, "ncbi_disease"), []
     table("launcher", "wall time (s)", "the same curves as the first")
     for launcher, threads in LAUNCHERS.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -24,8 +26,8 @@ def main() -> None:
             subprocess.run(command, env=os.environ | threads, stdout=subprocess.DEVNULL, check=True)
             seconds = time.perf_counter() - started
             curves.append(load_runs(folder).curves.drop(columns=["run", "fit_time", "select_time"]))
-        row(launcher, f"{seconds:.0f}", curves[0].equals(curves[-1]))
+        row(f"`{launcher}`", f"{seconds:.0f}", "yes" if curves[0].equals(curves[-1]) else "no")
 
 
 if __name__ == "__main__":
-    main()
+    run(arguments(__doc__), launchers)

@@ -1,13 +1,13 @@
 """The learnt cost model against a flat rate, on measured annotation times of paragraphs that it has not seen."""
 
-import argparse
 import csv
 from pathlib import Path
 
 import numpy as np
 
 from alner.acquisition.timing import TimeModel, Timing
-from benchmarks.common import row, table
+from benchmarks.common import arguments, run
+from benchmarks.tables import row, table
 
 FOLDS = 5
 
@@ -23,20 +23,22 @@ def errors(seen: list[Timing], unseen: list[Timing]) -> dict[str, np.ndarray]:
     density = sum(t.entities for t in seen) / sum(t.tokens for t in seen)
     predictions = {
         "a flat rate a token": flat_rate(seen) * np.array([t.tokens for t in unseen]),
-        "the formula": [TimeModel().seconds(t.tokens, t.entities) for t in unseen],
-        "learnt": [model.seconds(t.tokens, t.entities, t.annotator) for t in unseen],
-        "learnt, entities guessed from the length": [
+        "the formula, which was fitted on these paragraphs": [
+            TimeModel().seconds(t.tokens, t.entities) for t in unseen
+        ],
+        "learnt, given the annotator and the true number of entities": [
+            model.seconds(t.tokens, t.entities, t.annotator) for t in unseen
+        ],
+        "learnt, with the entities guessed from the length": [
             model.seconds(t.tokens, density * t.tokens, t.annotator) for t in unseen
         ],
-        "learnt, annotator unknown": [model.seconds(t.tokens, t.entities) for t in unseen],
+        "learnt, for an unknown annotator": [model.seconds(t.tokens, t.entities) for t in unseen],
     }
     return {name: abs(truth - seconds) for name, seconds in predictions.items()}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--times", type=Path, default=Path("../shared/timing/paragraph_times.csv"))
-    with parser.parse_args().times.open() as file:
+def against_a_flat_rate(times: Path) -> None:
+    with times.open() as file:
         rows = list(csv.DictReader(file))
     timings = [
         Timing(*[int(r["tokens"])] * 2, int(r["gold_entities"]), float(r["seconds"]), r["annotator"]) for r in rows
@@ -51,4 +53,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = arguments(__doc__)
+    parser.add_argument("--times", type=Path, default=Path("../shared/timing/paragraph_times.csv"))
+    run(parser, against_a_flat_rate)
