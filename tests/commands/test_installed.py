@@ -41,6 +41,7 @@ def test_the_main_job_runs_outside_the_checkout(tmp_path, origin):
         assert "FeatureCRF" in run(sys.executable, "-m", "alner.train", "model=feature_crf", "--cfg=job", **options)
         run(site / "bin" / "alner", "project", "create", "made-by-the-migrations", **options)
         assert (site / "alner" / "server" / "web" / "static" / "annotate" / "page.js").is_file()
+        assert (site / "alner" / "py.typed").is_file()
         return
     run(site / "bin" / "alner", "train", "model=feature_crf", "loop.budget=1", "output_dir=run", **options)
     assert len(curve(work / "run")) == 1
