@@ -28,9 +28,20 @@ SiteEncoder = Annotated[
 
 @contextmanager
 def site_at(data: Path, database: str | None, encoder: str | None = None, must_exist: bool = False) -> Iterator["Site"]:
+    """Give a command its site, not yet opened, and show whatever the user can mend as one message.
+
+    Args:
+        data: The value of `--data`.
+        database: That of `--database`.
+        encoder: That of `--encoder`.
+        must_exist: Whether a folder without a database is a mistake, and not a new site.
+    """
     with plain_messages():
         if not all(map(find_spec, ("alembic", "argon2", "fastapi", "python_multipart", "uvicorn"))):
             raise AlnerError("This command needs the server's packages. In the checkout, run: pip install '.[server]'")
+        from sqlalchemy.exc import OperationalError
+
+        from alner.server.store import disk
         from alner.server.store.site import SQLITE_FILE, Site
 
         if must_exist and not database and not (data / SQLITE_FILE).exists():
@@ -38,10 +49,17 @@ def site_at(data: Path, database: str | None, encoder: str | None = None, must_e
         site = Site(data, database, encoder)
         try:
             yield site
+        except (OSError, OperationalError) as error:
+            if disk.is_out_of_space(error, data):
+                which = "The disk that this writes to" if isinstance(error, OSError) else "The database's disk"
+                raise AlnerError(f"{which} is full. All that was saved is safe. Free some space.") from None
+            if isinstance(error, OSError):
+                raise
+            raise AlnerError("The database is busy or out of reach. Try again.") from None
         finally:
             site.close()
 
 
 def operator() -> str:
-    """For the log."""
+    """Return the name under which a project's log shows what this command does."""
     return f"{getpass.getuser()} (command line)"

@@ -1,5 +1,6 @@
 """The server's child processes. They end with it, however it ends."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -11,34 +12,57 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import filelock
 from sqlalchemy.exc import OperationalError
 
 from alner.errors import AlnerError, plain_messages
 from alner.server.store.site import Site
 from alner.server.worker import loop
 
+log = logging.getLogger(__name__)
+
 Result = TypeVar("Result")
 
 _SPAWN = multiprocessing.get_context("spawn")
-_FIRST_DELAY, _LONGEST_DELAY = 1.0, 30.0  # seconds before a worker is started again
+_FIRST_DELAY = 1.0  # seconds before a worker is started again
+_LONGEST_DELAY = 30.0
+_STEADY = 5.0  # seconds of life, after which a worker's death does not lengthen the delay
+_HANDOVER = 2.0  # seconds that a killed server's worker may take to end
 
 
 class Helpers:
-    """For long or heavy work, which would hold up answers in the server's own process. They leave when idle."""
+    """Processes for long or heavy work, which would hold up answers in the server's own.
+
+    Args:
+        count: How many run at once.
+        idle_seconds: After so long without work they end, and the next call starts new ones.
+    """
 
     def __init__(self, count: int, idle_seconds: float) -> None:
-        self._count, self._idle_seconds = count, idle_seconds
-        self._lock, self._calls, self._running = threading.Lock(), 0, 0
+        self._count = count
+        self._idle_seconds = idle_seconds
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._running = 0
         self._pool: ProcessPoolExecutor | None = None
 
     def run(self, function: Callable[..., Result], site: Site, *arguments: Any) -> Result:
+        """Return `function(site, *arguments)`, computed in one of the processes.
+
+        Raises:
+            AlnerError: If that process is killed. Whatever `function` raises is raised here too.
+        """
         with self._lock:
-            self._pool = pool = self._pool or ProcessPoolExecutor(self._count, _SPAWN, _follow_parent, (True,))
-            self._calls, self._running = self._calls + 1, self._running + 1
+            if self._pool is None:
+                self._pool = ProcessPoolExecutor(self._count, _SPAWN, _follow_parent, (True,))
+            pool = self._pool
+            self._calls += 1
+            self._running += 1
         try:
             return pool.submit(_call, function, site, *arguments).result()
         except BrokenProcessPool:
-            self._pool = None if self._pool is pool else self._pool
+            if self._pool is pool:
+                self._pool = None
             raise AlnerError("The process that did this was killed, perhaps for memory. Try a smaller part.") from None
         finally:
             with self._lock:
@@ -48,6 +72,7 @@ class Helpers:
             timer.start()
 
     def close(self) -> None:
+        """End the processes, unless they are at work."""
         self._close_if_idle(self._calls)
 
     def _close_if_idle(self, calls: int) -> None:
@@ -58,38 +83,61 @@ class Helpers:
 
 
 class Supervisor:
-    """Keeps a worker running, and says so in its projects when one has died."""
+    """Keeps a worker running for `site`, and says so in its projects when one has died.
+
+    A folder has one worker. While another runs there, such as that of another server, this one waits its turn.
+    """
 
     def __init__(self, site: Site) -> None:
-        self._site, self._stopping = site, threading.Event()
+        self._site = site
+        self._stopping = threading.Event()
         self._process: Any = None
         threading.Thread(target=self._supervise, daemon=True).start()
 
     def stop(self) -> None:
+        """Kill the worker, and start no other."""
         self._stopping.set()
         if self._process and self._process.pid:
             self._process.kill()
 
     def _supervise(self) -> None:
         delay = _FIRST_DELAY
-        while not self._stopping.is_set():
-            self._process, started = _SPAWN.Process(target=_work, args=(self._site,), daemon=True), time.monotonic()
+        while self._wait_for_turn():
+            started = time.monotonic()
+            self._process = _SPAWN.Process(target=_work, args=(self._site,), daemon=True)
             self._process.start()
             self._process.join()
             if self._stopping.is_set():
                 return
-            code = self._process.exitcode
-            cause = "was killed, perhaps for lack of memory" if code < 0 else "ended with an error, which is in its log"
-            with suppress(OperationalError):
-                loop.report_failure(self._site, f"The worker {cause}. It is being started again.")
-            delay = _FIRST_DELAY if time.monotonic() - started > 5 else min(2 * delay, _LONGEST_DELAY)
+            self._report_death(self._process.exitcode)
+            delay = _FIRST_DELAY if time.monotonic() - started > _STEADY else min(2 * delay, _LONGEST_DELAY)
             self._stopping.wait(delay)
+
+    def _wait_for_turn(self) -> bool:
+        """Return True once no worker runs in the folder, or False once the server stops."""
+        has_said_so = False
+        while not self._stopping.is_set():
+            with suppress(filelock.Timeout), filelock.FileLock(self._site.worker_lock, timeout=_HANDOVER):
+                return not self._stopping.is_set()
+            if not has_said_so:
+                log.warning(
+                    "Another server or worker is training the projects in %s. This server takes over if that one ends.",
+                    self._site.data,
+                )
+                has_said_so = True
+        return False
+
+    def _report_death(self, code: int) -> None:
+        cause = "was killed, perhaps for lack of memory" if code < 0 else "ended with an error, which is in its log"
+        with suppress(OperationalError):
+            loop.report_failure(self._site, f"The worker {cause}. It is being started again.")
 
 
 def _work(site: Site) -> None:
+    """Of two workers that start at the same moment, one waits for as long as the other lives."""
     _follow_parent()
     with plain_messages():
-        loop.work(site, patience=10)
+        loop.work(site, patience=-1)
 
 
 def _call(function: Callable[..., Result], site: Site, *arguments: Any) -> Result:
@@ -101,6 +149,8 @@ def _call(function: Callable[..., Result], site: Site, *arguments: Any) -> Resul
 
 
 def _follow_parent(give_way: bool = False) -> None:
+    """End this process when its parent ends. With `give_way`, it also takes a lower priority."""
+
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

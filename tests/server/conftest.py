@@ -27,14 +27,16 @@ def postgresql():
         yield url
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def database(request):
-    if request.param == "sqlite":
-        return None
-    url, name = request.getfixturevalue("postgresql"), f"t{uuid.uuid4().hex}"
+def new_database(url):
+    name = f"t{uuid.uuid4().hex}"
     with psycopg.connect(url.format("postgres"), autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     return url.format(name)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    return None if request.param == "sqlite" else new_database(request.getfixturevalue("postgresql"))
 
 
 sqlite_only = pytest.mark.parametrize("database", ["sqlite"], indirect=True)

@@ -1,4 +1,5 @@
 import re
+import unicodedata
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,7 +10,7 @@ from alner import AlnerError
 from alner.server.store import accounts
 from alner.server.store.tables import Table, User
 from tests.server.conftest import sqlite_only
-from tests.server.people import PASSWORD
+from tests.server.people import PASSWORD, Person
 
 PUBLIC = {"/api/login", "/api/setup", "/health"}
 FOR_ANNOTATORS = re.compile(r"/api/(me|logout|projects$)|(/\{project_id\}|/next|/earlier|/predict)$|/items/|/documents")
@@ -88,3 +89,22 @@ def test_managing_people(lead, person):
 def test_a_large_request_is_refused_with_or_without_its_length(lead):
     for content in (b" " * 3_000_000, iter([b" " * 1_000_000] * 3)):
         assert "2 MB" in lead.raw("POST", "/projects", 413, content=content).text
+
+
+@sqlite_only
+def test_names_in_any_script_are_accepted_and_found_however_they_are_typed(lead, client):
+    names = ["राहुल", "தமிழ்", "สมศักดิ์", "علی\u200cرضا", "ג׳ורג׳", "ジョン・スミス", "山田\u3000太郎", "བཀྲ་ཤིས", "İpek"]
+    for name in (*names, "Siobhán O'Brien", "D’Arcy", "Nguyễn Văn An"):
+        stored = lead.post("/users", {"name": name, "password": PASSWORD}, status=201)["name"]
+        lead.send("PATCH", f"/users/{stored}", {"is_admin": True}, status=204)
+        assert Person(client, unicodedata.normalize("NFD", name)).get("/me")["name"] == stored
+    for name in ("a/b", "a, b", "<b>", "\u0301a", "root (command line)"):
+        assert "user's name" in lead.post("/users", {"name": name, "password": PASSWORD}, status=400)
+
+
+@sqlite_only
+def test_setting_ones_own_password_ends_only_the_other_logins(lead, client):
+    elsewhere = Person(client, "lead")
+    lead.send("PATCH", "/users/lead", {"password": "another password"}, status=204)
+    assert lead.get("/me")["name"] == "lead"
+    elsewhere.get("/me", status=401)

@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -21,7 +20,7 @@ from alner.server.errors import Conflict
 from alner.server.projects import managing, upgrading
 from alner.server.projects.exporting import logged
 from alner.server.projects.settings import checked
-from alner.server.store import models, texts
+from alner.server.store import archives, models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Event, Item, Lease, Member, Project, ProjectUpload, Training, Upload, User
 from alner.storage import check_version, replacing
@@ -90,7 +89,7 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
     except BaseException as error:
         for upload in uploads:
             texts.discard(site, upload)
-        if isinstance(error, AlnerError) or not isinstance(error, _DAMAGE):
+        if not _is_damage(error):
             raise
         raise FileError(path, "this is no backup of alner's, or it is damaged. Make it again.") from None
     return project
@@ -111,7 +110,11 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
     return project
 
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError, TypeError, sa.exc.StatementError)
+def _is_damage(error: BaseException) -> bool:
+    """Records that the database refuses are the backup's fault. A database that is full or out of reach is not."""
+    if isinstance(error, AlnerError | sa.exc.OperationalError):
+        return False
+    return isinstance(error, sa.exc.StatementError) or archives.is_damage(error)
 
 
 @contextmanager
@@ -134,6 +137,7 @@ def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what
     try:
         yield building
         with site.changing(building.id, ("building",)) as (db, project):
+            managing.rename(db, project, new.name)
             for key in _COUNTERS:
                 setattr(project, key, int(about[key]))
             project.former_types, project.state = dict(about["former_types"]), "live"
@@ -143,6 +147,7 @@ def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what
             known = db.scalars(sa.select(User.name).where(User.name.in_(about["members"])))
             db.add_all(Member(project_id=project.id, user=user) for user in known.all())
             managing.note(db, project, by, what)
+        building.name = new.name
     except BaseException:
         with site.writing() as db:
             db.execute(sa.delete(Project).where(Project.uid == building.uid))

@@ -9,13 +9,14 @@ from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from alner.corpus.files.format import Output
 from alner.corpus.writing import format_for, write_output
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import agreement, items, labels, managing
-from alner.server.store import models, texts
+from alner.server.store import disk, models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Model, Project
 from alner.spreadsheets import as_text
@@ -77,8 +78,14 @@ def trained_model(db: Session, project_id: int) -> Model:
 
 
 def logged(site: Site, project_id: int, by: str, what: str) -> None:
-    with site.changing(project_id, ("live", "deleted")) as (db, project):
-        managing.note(db, project, by, what)
+    """Note in the project's log what was taken out. A full disk must not keep anybody from rescuing their work."""
+    try:
+        with site.changing(project_id, ("live", "deleted")) as (db, project):
+            managing.note(db, project, by, what)
+    except OperationalError as error:
+        if not disk.is_out_of_space(error, site.data):
+            raise
+        log.warning("The database's disk is full, so the project's log does not say that %s %s.", by, what)
 
 
 def _history(site: Site, project_id: int) -> Iterator[tuple[object, ...]]:

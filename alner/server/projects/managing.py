@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -21,7 +22,7 @@ from alner.server.store.accounts import user_named
 from alner.server.store.site import Site
 from alner.server.store.tables import Event, Member, Model, Project, Training
 
-_LONGEST_BUILD = 3600  # seconds, after which a copy that is not finished was cut off
+_LONGEST_BUILD = 24 * 3600  # seconds, after which a copy that is not finished was cut off
 
 
 class NewProject(Strict):
@@ -40,9 +41,27 @@ class TypeName(Strict):
 
 
 def create(site: Site, new: NewProject, by: str, state: str = "live") -> Project:
+    """Make an empty project.
+
+    Args:
+        site: Where it is kept.
+        new: What the lead has chosen.
+        by: Who makes it, for its log.
+        state: One that is `building` is hidden, and has a placeholder for a name until `rename` gives it its own.
+            So it blocks no name if its process is killed.
+
+    Returns:
+        The project.
+
+    Raises:
+        Conflict: If the name is taken.
+    """
     with site.writing() as db:
+        _clear_abandoned(db)
         _require_free(db, new.name)
         project = Project(**new.model_dump() | {"types": [], "former_types": {}}, state=state)
+        if state == "building":
+            project.name = uuid.uuid4().hex
         for name in new.types:
             add_type(project, name)
         db.add(project)
@@ -63,12 +82,18 @@ def note(db: Session, project: Project, by: str, what: str) -> None:
     db.add(Event(project_id=project.id, user=by, what=what))
 
 
+def rename(db: Session, project: Project, name: str) -> None:
+    """Give a locked project this name, or raise `Conflict` if another has it."""
+    if name != project.name:
+        _require_free(db, name)
+        project.name = name
+
+
 def change(site: Site, project_id: int, by: str, name: str | None, changes: dict[str, Any]) -> None:
     with site.changing(project_id) as (db, project):
         before, after = Settings(**project.settings), checked(Settings, project.settings | changes)
-        if name and name != project.name:
-            _require_free(db, name)
-            project.name = name
+        if name:
+            rename(db, project, name)
         project.settings = after.model_dump()
         if after.tagger != before.tagger:
             db.execute(delete(Model).where(Model.project_id == project_id, Model.origin == "start"))
@@ -160,10 +185,15 @@ def set_deleted(site: Site, project_id: int, by: str, is_deleted: bool) -> None:
         note(db, project, by, "deleted the project" if is_deleted else "brought the project back")
 
 
+def _clear_abandoned(db: Session) -> None:
+    """Delete what is left of copies and restores that were cut off."""
+    recent = select(Event.id).where(Event.project_id == Project.id, Event.at > time.time() - _LONGEST_BUILD)
+    db.execute(delete(Project).where(Project.state == "building", ~recent.exists()))
+
+
 def _require_free(db: Session, name: str) -> None:
-    lately = select(Event.project_id).where(Event.at > time.time() - _LONGEST_BUILD)
-    db.execute(delete(Project).where(Project.name == name, Project.state == "building", Project.id.not_in(lately)))
+    """A restore by release 0.1 that was cut off has left an unfinished project under its real name."""
+    db.execute(delete(Project).where(Project.name == name, Project.state == "building"))
     if other := db.scalar(select(Project).where(Project.name == name)):
-        raise Conflict(
-            f"There is a {'deleted ' * (other.state == 'deleted')}project {name} already. Choose another name."
-        )
+        kind = "deleted project" if other.state == "deleted" else "project"
+        raise Conflict(f"There is a {kind} {name} already. Choose another name.")

@@ -1,8 +1,10 @@
 """What a lead can choose. Presets are names, and only the worker turns them into a run's settings."""
 
+import json
+import unicodedata
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from alner.errors import AlnerError
 
@@ -24,9 +26,14 @@ def _without_nul(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    if not (text := text.strip()) or not all(c.isprintable() or c in "\u200c\u200d" for c in text):
+    if not (text := text.strip()) or not all(map(_belongs_in_a_name, text)):
         raise ValueError("it must be one line of text")
     return text
+
+
+def _belongs_in_a_name(character: str) -> bool:
+    """Scripts have spaces of their own, and need the Mongolian vowel separator and the joiners."""
+    return character.isprintable() or unicodedata.category(character) == "Zs" or character in "\u180e\u200c\u200d"
 
 
 Prose = Annotated[str, AfterValidator(_without_nul)]
@@ -35,6 +42,16 @@ Name = Annotated[str, Field(max_length=100), AfterValidator(_one_line)]
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _is_unicode(cls, value: Any) -> Any:
+        """JSON can spell half of a surrogate pair, which no database or hash takes."""
+        try:
+            json.dumps(value, ensure_ascii=False, default=str).encode()
+        except UnicodeEncodeError:
+            raise ValueError("it holds half of a surrogate pair, which is no character") from None
+        return value
 
 
 class Settings(Strict):

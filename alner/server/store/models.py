@@ -13,6 +13,7 @@ from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError
+from alner.server.store import archives
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, ModelPart
 
@@ -78,8 +79,12 @@ def unpack(file: IO[bytes], folder: Path) -> dict[str, Any]:
                 raise AlnerError(f"The model has over {_MAX_BYTES >> 30} GB. Choose a smaller one.")
             about = json.loads(archive.read(described))
             weights = archive.read(described.removesuffix(MODEL_FILE) + about["arrays"])
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError):
-        raise AlnerError(f"This is no zip of a model's folder, with {MODEL_FILE} and its weights. Zip that.") from None
+    except Exception as error:
+        if isinstance(error, AlnerError) or not archives.is_damage(error):
+            raise
+        raise AlnerError(
+            f"This is no zip of a model's folder, with {MODEL_FILE} and its weights, or it is damaged. Zip that again."
+        ) from None
     about["arrays"] = f"model-{'0' * 12}.safetensors"
     (folder / about["arrays"]).write_bytes(weights)
     (folder / MODEL_FILE).write_text(json.dumps(about))

@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError
-from alner.server.errors import NotFound
-from alner.server.store import scratch
+from alner.server.errors import DiskFull, NotFound
+from alner.server.store import disk, scratch
 from alner.server.store.tables import Project
 
 SQLITE_FILE = "alner.sqlite"
@@ -24,17 +24,28 @@ _MIGRATING = 0x616C6E6572  # PostgreSQL's advisory lock for that
 
 @dataclass(frozen=True)
 class Site:
+    """One installation. It can be pickled, and each process makes its own connections.
+
+    Args:
+        data: The folder for caches, temporary files and the SQLite database.
+        url: That of a PostgreSQL database, to use in place of SQLite.
+        encoder: A Hub name or a folder, to use in place of each language's default encoder.
+    """
+
     data: Path
     url: str | None = field(default=None, repr=False)
-    """Of a PostgreSQL database. None is SQLite in `data`."""
     encoder: str | None = None
-    """In place of each language's default."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Site, (self.data, self.url, self.encoder)
 
     def open(self) -> "Site":
-        """Make the folder, and bring the database up to date."""
+        """Make the folder, bring the database up to date, and return the site.
+
+        Raises:
+            AlnerError: If the database cannot be reached, or was made by a newer alner.
+            DiskFull: If there is no room to open it.
+        """
         from alembic import command, config, util
 
         self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -49,11 +60,14 @@ class Site:
         except util.CommandError:
             raise AlnerError("The database was made by a newer alner. Upgrade this one.") from None
         except sa.exc.DBAPIError as error:
+            if disk.is_out_of_space(error, self.data):
+                raise DiskFull("The database's disk is full. All that was saved is safe. Free some space.") from None
             cause = str(error.orig).strip().partition("\n")[0]
             raise AlnerError(f"The database cannot be opened ({cause}). Check --database and --data.") from None
         return self
 
     def close(self) -> None:
+        """Close this process's connections. The next use opens new ones."""
         if "engine" in vars(self):
             self.engine.dispose()
 
@@ -64,23 +78,30 @@ class Site:
 
     @property
     def caches(self) -> Path:
+        """The folder in which a worker keeps each project's text and vectors."""
         return self.data / "cache"
 
+    @property
+    def worker_lock(self) -> Path:
+        """The file that the folder's worker keeps locked for as long as it lives."""
+        return self.data / "worker.lock"
+
     def keep_temporary_files(self) -> None:
-        """Texts pass through them, so this process makes them in the site's folder."""
+        """Make this process put its temporary files in the site's folder, since texts pass through them."""
         tempfile.tempdir = str(self.scratch)
 
     def clear_scratch(self) -> None:
-        """Of processes that have ended."""
+        """Delete the temporary files of processes that have ended."""
         scratch.clear_abandoned(self.data / "tmp")
 
     @property
     def is_sqlite(self) -> bool:
+        """Whether the database is SQLite, and not PostgreSQL."""
         return self.url is None
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        """It ends in a commit, since a rollback makes psycopg forget its prepared statements."""
+        """Give a session that only reads. It ends in a commit: a rollback makes psycopg drop prepared statements."""
         with Session(self.engine, autoflush=False, expire_on_commit=False) as db:
             yield db
             db.expunge_all()
@@ -88,13 +109,17 @@ class Site:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """One transaction, which is on disk when the block ends."""
+        """Give a session with one transaction, which is on disk when the block ends."""
         with self._turn, Session(self._writer, expire_on_commit=False) as db, db.begin():
             yield db
 
     @contextmanager
     def changing(self, project_id: int, states: tuple[str, ...] = ("live",)) -> Iterator[tuple[Session, Project]]:
-        """A transaction that has the project to itself. Keep it short: every answer waits for it."""
+        """Give a transaction that has the project to itself, and the project. Keep it short: every answer waits.
+
+        Raises:
+            NotFound: If there is no such project in one of `states`.
+        """
         with self.writing() as db:
             project = db.get(Project, project_id, with_for_update={"key_share": True})
             if project is None or project.state not in states:
@@ -103,6 +128,7 @@ class Site:
 
     @cached_property
     def engine(self) -> sa.Engine:
+        """This process's pool of connections."""
         options: dict[str, Any] = {"pool_size": 10, "max_overflow": 40, "hide_parameters": True}
         if self.url is not None:
             return sa.create_engine(_postgresql(self.url), pool_pre_ping=True, **options)

@@ -44,7 +44,7 @@ def work(site: Site, patience: float = 0) -> None:
     """Until the process ends. It gives way to the server."""
     site.keep_temporary_files()
     try:
-        lock = filelock.FileLock(site.data / "worker.lock").acquire(timeout=patience)
+        lock = filelock.FileLock(site.worker_lock).acquire(timeout=patience)
     except filelock.Timeout:
         raise AlnerError(f"A worker is running with {site.data} already. Give this one another --data.") from None
     with lock:

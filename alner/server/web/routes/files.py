@@ -19,9 +19,10 @@ from starlette.formparsers import MultiPartParser
 
 from alner.corpus.files.source import ReadOptions
 from alner.errors import AlnerError, FileError
+from alner.server.errors import DiskFull
 from alner.server.projects import backup, exporting, managing
 from alner.server.projects.settings import Name, Strict
-from alner.server.store import models
+from alner.server.store import disk, models
 from alner.server.store.site import Site
 from alner.server.web import uploads
 from alner.server.web.access import Admin, AsLead, AsMember, ProjectAccess
@@ -31,6 +32,7 @@ from alner.server.worker import predicting
 router = APIRouter(tags=["files"])
 
 MAX_FILES = 5000
+_COPIES = 3  # of an upload, on disk at once: as it arrives, as it is read, and in the database
 MultiPartParser.spool_max_size = 16_384  # bytes of each file that stay in memory
 
 _ENDINGS = {
@@ -144,6 +146,9 @@ def predict(access: AsMember, request: Request, given: Texts) -> dict[str, Any]:
 @asynccontextmanager
 async def _files(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]]]:
     """They are read only now, when the caller is known."""
+    size = int(request.headers.get("content-length", 0))
+    if not disk.has_room(request.app.state.site.data, _COPIES * size):
+        raise DiskFull("The server's disk is too full for this upload, so nothing was added. Free some space first.")
     async with request.form(max_files=MAX_FILES, max_fields=10) as form:
         if not (
             files := [(f.filename or "upload", f.file) for _, f in form.multi_items() if isinstance(f, UploadFile)]
