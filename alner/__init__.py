@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from alner.corpus import Corpus, Document, Span, read, write
+    from alner.corpus import Corpus, Document, Provenance, Span, read, write
     from alner.errors import AlnerError
     from alner.loop import ActiveLearner, Answer, Query
     from alner.metrics import evaluate
@@ -22,6 +22,7 @@ __all__ = [
     "Answer",
     "Corpus",
     "Document",
+    "Provenance",
     "Query",
     "Span",
     "evaluate",
@@ -31,7 +32,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "corpus": ("Corpus", "Document", "Span", "read", "write"),
+    "corpus": ("Corpus", "Document", "Provenance", "Span", "read", "write"),
     "errors": ("AlnerError",),
     "loop": ("ActiveLearner", "Answer", "Query"),
     "metrics": ("evaluate",),

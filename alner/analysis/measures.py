@@ -114,7 +114,7 @@ def sample_traits(runs: Runs) -> pd.DataFrame:
     """What each run's selected sentences are like, without the seed set and the audit."""
     rows = []
     for run in (run for run in runs.all if len(run.curve) > 1):
-        sample = [s for s in read(run.path / "labelled.jsonl") if s.document.meta.get("round")]
+        sample = [s for s in read(run.path / "labelled.jsonl") if s.document.provenance.round]
         rows += [{"strategy": runs.strategy[run], "seed": run.seed} | _traits(sample)] if sample else []
     return pd.DataFrame(rows)
 

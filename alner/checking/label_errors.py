@@ -40,7 +40,7 @@ class LabelErrors:
         labelled = [(row, s) for row, s in enumerate(batch) if s.has_labels]
         judged = [(row, s) for row, s in labelled if known.issuperset(span.label for span in s.spans)]
         self.unjudged += len(labelled) - len(judged)
-        items = [Example.of(s, s.spans, s.unlabelled, s.document.meta.get("known_types")) for _, s in judged]
+        items = [Example.of(s, s.spans, s.unlabelled, s.document.known_types) for _, s in judged]
         found = []
         for rows in chunks(Examples(items).words.offsets, CHUNK):
             for number, probability, given, predicted in self._in(Examples([items[row] for row in rows])):

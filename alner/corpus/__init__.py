@@ -4,6 +4,7 @@ from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Sentence, Span
 from alner.corpus.formats.huggingface import read_dataset
 from alner.corpus.layers import join
+from alner.corpus.provenance import MACHINE_SOURCES, Provenance
 from alner.corpus.reading import read
 from alner.corpus.splits import split
 from alner.corpus.tagset import Tagset
@@ -11,8 +12,10 @@ from alner.corpus.words import Words
 from alner.corpus.writing import write
 
 __all__ = [
+    "MACHINE_SOURCES",
     "Corpus",
     "Document",
+    "Provenance",
     "Sentence",
     "Span",
     "Tagset",

@@ -15,6 +15,7 @@ import numpy as np
 
 from alner.arrays import Ints, offsets_of
 from alner.corpus.document import Document, Span
+from alner.corpus.flat_fields import stored_fields
 from alner.corpus.store import DocumentStore, InMemoryStore, LazyStore, batches
 from alner.corpus.words import Words
 from alner.errors import FileError
@@ -126,7 +127,7 @@ class _Spool:
 
 
 def _record(d: Document) -> bytes:
-    return _encoded([d.id, d.text, d.spans, d.unlabelled, d.meta, d.names, list(d.details.items())])
+    return _encoded([d.id, d.text, d.spans, d.unlabelled, stored_fields(d), d.names, list(d.details.items())])
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=int).encode

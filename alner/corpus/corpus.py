@@ -12,6 +12,7 @@ import numpy as np
 from alner.arrays import Ints, in_order_of_first
 from alner.corpus.columnar import store_of
 from alner.corpus.document import Document, Kind, Sentence, Span
+from alner.corpus.provenance import IMPORTED, Provenance
 from alner.corpus.segmentation import base_language
 from alner.corpus.store import ChainedStore, DocumentStore, InMemoryStore, RelabelledStore
 from alner.corpus.words import Words, hashes
@@ -116,9 +117,10 @@ class Corpus:
     def without_types(self, types: Collection[str]) -> Corpus:
         return self._changed(lambda d: replace(d, spans=tuple(span for span in d.spans if span.label not in types)))
 
-    def with_spans(self, spans: Sequence[Iterable[Span]]) -> Corpus:
+    def with_spans(self, spans: Sequence[Iterable[Span]], provenance: Provenance = IMPORTED) -> Corpus:
         """The same sentences with these spans in place of their own: a list for each, counted from its start."""
-        return self.with_documents([document.relabelled(own) for document, own in self.by_document(spans).items()])
+        found = self.by_document(spans)
+        return self.with_documents([document.relabelled(found[document], provenance) for document in found])
 
     def with_documents(self, documents: Sequence[Document]) -> Corpus:
         """The same sentences, out of a new version of each document."""

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, chain
 from operator import itemgetter
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
 from alner.arrays import Ints
+from alner.corpus.flat_fields import Meta, attach_meta
+from alner.corpus.provenance import IMPORTED, Provenance
 from alner.corpus.segmentation import segment
 
 Kind = Literal["spans", "tags"]
@@ -21,7 +23,7 @@ Kind = Literal["spans", "tags"]
 Range = tuple[int, int]
 
 SOURCES = ("person", "self_tagged", "imported")
-_PROVENANCE = ("annotator", "audit", "known_types", "round", "seconds", "modelled_seconds", "self_tagged")
+"""The sources that an answer may have. `LABEL_SOURCES` has those of a document."""
 
 
 class Span(NamedTuple):
@@ -44,13 +46,24 @@ class Document:
     unlabelled: tuple[Range, ...] = ()
     """Ranges that nobody was asked about, in order. Everywhere else, no span means no entity."""
     meta: dict[str, Any] = field(default_factory=dict)
-    """Further fields of a JSON Lines record, such as `source`, `round` or `seconds`."""
+    """The user's own fields, such as a record's `author`. It also shows the typed fields, as `flat_fields` says."""
     names: tuple[str, ...] = ()
     """The sentences' ids in their file, if it gives any."""
     details: dict[Span, dict[str, Any]] = field(default_factory=dict)
     """Further fields of some spans, such as `probability` or `concept`."""
     lines: Sequence[int] = ()
     """For messages: where each sentence, or else the document, starts in its file."""
+    provenance: Provenance = IMPORTED
+    """Where its labels came from."""
+    known_types: tuple[str, ...] | None = None
+    """The types that were looked for, so that the text is no negative example for others. None is all types."""
+
+    def __post_init__(self) -> None:
+        attach_meta(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        attach_meta(self)
 
     @classmethod
     def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = "en") -> Document:
@@ -78,26 +91,36 @@ class Document:
     def is_raw(self) -> bool:
         return not self.spans and self.unlabelled == ((0, len(self.text)),)
 
+    @property
+    def user_meta(self) -> dict[str, Any]:
+        """A copy of the user's own fields alone. They stay the user's when it is given to another document."""
+        return cast(Meta, self.meta).user_fields()
+
     def was_asked(self, span: Span) -> bool:
         """Whether the labels say that such a span is right or wrong, or leave it open."""
         in_gap = any(start < span.end and span.start < end for start, end in self.unlabelled)
-        return span in self.spans or (not in_gap and span.label in self.meta.get("known_types", [span.label]))
+        is_known = self.known_types is None or span.label in self.known_types
+        return span in self.spans or (is_known and not in_gap)
 
     def source_at(self, offset: int) -> str:
         """Where the label at that character came from."""
-        ranges = self.meta.get("self_tagged", ())
-        self_tagged = (place := bisect_right(ranges, offset, key=itemgetter(0))) and offset < ranges[place - 1][1]
-        return "self_tagged" if self_tagged else str(self.meta.get("source", "imported"))
+        ranges = self.provenance.self_tagged or ()
+        earlier = bisect_right(ranges, offset, key=itemgetter(0))
+        return "self_tagged" if earlier and offset < ranges[earlier - 1][1] else self.provenance.source
 
-    def relabelled(self, spans: Iterable[Span]) -> Document:
-        """With these spans, and without the fields that tell how its own came about."""
-        outdated = {*_PROVENANCE, "source"} if self.meta.get("source") in SOURCES else {*_PROVENANCE}
-        outdated &= {"known_types", "self_tagged"} if self.is_raw else outdated  # raw text's fields are its own
-        meta = {name: value for name, value in self.meta.items() if name not in outdated}
-        return replace(self, spans=tuple(sorted(spans)), unlabelled=(), meta=meta, details={})
+    def relabelled(self, spans: Iterable[Span], provenance: Provenance = IMPORTED) -> Document:
+        """The document labelled throughout with these spans, which have this provenance. The user's fields stay."""
+        spans = tuple(sorted(spans))
+        return replace(
+            self, spans=spans, unlabelled=(), meta=self.user_meta, details={}, provenance=provenance, known_types=None
+        )
 
     def without_labels(self) -> Document:
-        return replace(self, spans=(), unlabelled=((0, len(self.text)),) * bool(self.text), meta={}, details={})
+        """The text and tokens alone, as a pool has them: without labels, their provenance, or the user's fields."""
+        everything = ((0, len(self.text)),) if self.text else ()
+        return replace(
+            self, spans=(), unlabelled=everything, meta={}, details={}, provenance=IMPORTED, known_types=None
+        )
 
     @cached_property
     def sentences(self) -> list[Sentence]:
@@ -155,7 +178,7 @@ class Sentence:
     @property
     def seconds(self) -> float | None:
         """Its share, by tokens, of the time that is recorded for its document."""
-        recorded = self.document.meta.get("seconds")
+        recorded = self.document.provenance.seconds
         return None if recorded is None else recorded * len(self) / len(self.document.tokens)
 
     @property
@@ -173,13 +196,30 @@ class Sentence:
 
     def alone(self) -> Document:
         """This sentence as a document of its own."""
-        meta = {name: value for name, value in self.document.meta.items() if name != "seconds"}
-        if "self_tagged" in meta:
-            meta["self_tagged"] = self._own(meta["self_tagged"])
         moved = ((Span(a + self.start, b + self.start, label), Span(a, b, label)) for a, b, label in self.spans)
         details = {own: self.document.details[span] for span, own in moved if span in self.document.details}
         breaks = np.array([0, len(self)])
-        return Document(self.id, self.text, self.tokens, breaks, self.spans, self.unlabelled, meta, details=details)
+        return Document(
+            self.id,
+            self.text,
+            self.tokens,
+            breaks,
+            self.spans,
+            self.unlabelled,
+            self.document.meta,
+            details=details,
+            provenance=self._provenance(),
+            known_types=self.document.known_types,
+        )
+
+    def _provenance(self) -> Provenance:
+        """The document's, with its ranges cut to this sentence, and without the time that the whole took."""
+        whole = self.document.provenance
+        if whole is IMPORTED:
+            return whole
+        self_tagged = None if whole.self_tagged is None else self._own(whole.self_tagged)
+        suggested = tuple(piece for each in whole.suggested for piece in self._own([each]))
+        return replace(whole, seconds=None, self_tagged=self_tagged, suggested=suggested)
 
     @property
     def _in_document(self) -> Ints:

@@ -43,7 +43,10 @@ class DocumentStore(Sequence[Document]):
 
     @cached_property
     def label_keys(self) -> Ints:
-        """[S] A hash of each sentence's labels and recorded time."""
+        """[S] A hash of each sentence's labels and recorded time.
+
+        Stored runs and pools hold these hashes, so they are of the fields in the form in which `meta` shows them.
+        """
         return hashes(
             repr([*map(tuple, s.spans), s.unlabelled, *map(s.document.meta.get, ("known_types", "seconds"))])
             for s in self.sentences()

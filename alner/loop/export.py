@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from alner.corpus import Document, Sentence, Span
+from alner.corpus import Document, Provenance, Sentence, Span
 from alner.corpus.alignment import runs
 from alner.loop.answers import Entry
 
@@ -11,11 +11,18 @@ from alner.loop.answers import Entry
 def exported(sentence: Sentence, entry: Entry, self_tags: Sequence[Span] | None) -> Document:
     """With `self_tags`, the ranges that were not asked hold those, and are listed as `self_tagged`."""
     answer, unlabelled = entry.answer, entry.answer.unlabelled(len(sentence.text))
-    meta = {"round": entry.round, "source": answer.source, "document": sentence.document.id, "start": sentence.start}
-    meta |= {name: value for name, value in {"annotator": answer.annotator, "audit": answer.audit}.items() if value}
-    recorded = {"seconds": answer.seconds, "known_types": answer.types}
-    meta |= {name: value for name, value in recorded.items() if value is not None}
-    if self_tags is None:
-        return replace(sentence.alone(), spans=entry.spans, unlabelled=unlabelled, meta=meta)
-    meta["self_tagged"] = runs(sentence.tokens, ~entry.answered(sentence))
-    return replace(sentence.alone(), spans=tuple(sorted([*entry.spans, *self_tags])), unlabelled=(), meta=meta)
+    spans, self_tagged = entry.spans, None
+    if self_tags is not None:
+        spans, unlabelled = tuple(sorted([*spans, *self_tags])), ()
+        self_tagged = runs(sentence.tokens, ~entry.answered(sentence))
+    provenance = Provenance(
+        answer.source, answer.annotator, entry.round, answer.seconds, audit=answer.audit, self_tagged=self_tagged
+    )
+    return replace(
+        sentence.alone(),
+        spans=spans,
+        unlabelled=unlabelled,
+        meta={"document": sentence.document.id, "start": sentence.start},
+        provenance=provenance,
+        known_types=None if answer.types is None else tuple(answer.types),
+    )

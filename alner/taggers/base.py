@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from alner.arrays import Floats, Ints
-from alner.corpus import Corpus, Span, Tagset, Words
+from alner.corpus import Corpus, Provenance, Span, Tagset, Words
 from alner.corpus.document import Kind
 from alner.corpus.prediction import ScoredSpan
 from alner.corpus.schemes import PLAIN
@@ -278,13 +278,13 @@ class Tagger(Model, RemembersArguments):
         """
         if probabilities and self.gives_probabilities:
             found = self.find_spans(corpus)
-            labelled = corpus.with_spans([[scored.span for scored in spans] for spans in found])
+            labelled = corpus.with_spans([[scored.span for scored in spans] for spans in found], Provenance("model"))
             for sentence, spans in zip(labelled, found, strict=True):
                 for start, end, label, score in spans:
                     in_document = Span(sentence.start + start, sentence.start + end, label)
                     sentence.document.details[in_document] = {"probability": round(score, 4)}
         else:
-            labelled = corpus.with_spans(self.spans(corpus))
+            labelled = corpus.with_spans(self.spans(corpus), Provenance("model"))
         labelled.kind = self.kind
         return labelled
 

@@ -117,8 +117,8 @@ class Examples:
     @classmethod
     def of(cls, corpus: Corpus) -> Examples:
         """Make an example of each sentence of a labelled corpus, except for those that were labelled for an audit."""
-        kept = (sentence for sentence in corpus if not sentence.document.meta.get("audit"))
-        items = [Example.of(s, s.spans, s.unlabelled, s.document.meta.get("known_types")) for s in kept]
+        kept = (sentence for sentence in corpus if not sentence.document.provenance.audit)
+        items = [Example.of(s, s.spans, s.unlabelled, s.document.known_types) for s in kept]
         return cls(items, corpus.kind)
 
     @cached_property

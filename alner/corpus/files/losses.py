@@ -49,7 +49,7 @@ class Losses:
             self._count_others(document, ~holds, number, language)
             if Holds.KNOWN_TYPES not in holds:
                 types.update(span.label for span in document.spans)
-                known.update([frozenset(document.meta["known_types"])] if "known_types" in document.meta else [])
+                known.update([] if document.known_types is None else [frozenset(document.known_types)])
             yield document
         unaware = sum(count for own, count in known.items() if not types.union(*known) <= own)
         self.of_labels["{} documents were labelled before a type was added, and will look free of it"] += unaware
@@ -64,7 +64,7 @@ class Losses:
             gaps = sum(bool(range(*tokens_touching(document.tokens, *gap))) for gap in document.unlabelled)
             count["{} unlabelled ranges will look free of entities"] += gaps
         if Holds.SELF_TAGS in lacks:
-            count["{} self-tagged ranges will look like a person's work"] += len(document.meta.get("self_tagged", ()))
+            count["{} self-tagged ranges will look like a person's work"] += len(document.provenance.self_tagged or ())
         if Holds.KIND in lacks and kind == "tags":
             self.others["{} tags will be read back as entities"] += len(spans)
 

@@ -13,6 +13,7 @@ from alner.corpus import limits
 from alner.corpus.alignment import checked_span
 from alner.corpus.document import Document, Range, Span, tokens_touching
 from alner.corpus.files.source import Source
+from alner.corpus.flat_fields import OVERFLOW
 from alner.corpus.segmentation import segment
 
 OWN_FIELDS = ("format_version", "id", "kind", "text", "spans", "tokens", "sentences", "sentence_ids", "unlabelled")
@@ -38,9 +39,6 @@ def document(
 ) -> Document:
     """Without `spans`, nobody was asked. Raises ValueError, with the remedy."""
     text, meta, ordered = checked_text(text), meta or {}, tuple(sorted(spans or ()))
-    seconds = meta.get("seconds")
-    if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
-        raise ValueError("`seconds` is no annotation time. Give a number from 0, or leave it out.")
     if tokens is None or breaks is None:
         tokens, breaks = segment(text, source.options.language, tokens)
     else:
@@ -50,6 +48,9 @@ def document(
     built = Document(
         str(name).encode(errors="replace").decode(), text, tokens, breaks, ordered, gaps, meta, (), details, (line,)
     )
+    seconds = built.provenance.seconds if OVERFLOW in meta else meta.get("seconds")
+    if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
+        raise ValueError("`seconds` is no annotation time. Give a number from 0, or leave it out.")
     if ordered:
         _check_alignment(source, line, built)
     return built
@@ -68,7 +69,7 @@ def checked_text(text: object) -> str:
 
 def further_fields(record: Mapping[str, Any], *taken: str) -> dict[str, Any]:
     """Another tool's fields. One whose name means something to alner gets `_` after it."""
-    reserved = (*OWN_FIELDS, *LABEL_FIELDS, "audit", "seconds")
+    reserved = (*OWN_FIELDS, *LABEL_FIELDS, OVERFLOW, "audit", "seconds")
     return {f"{key}_" if key.lower() in reserved else key: value for key, value in record.items() if key not in taken}
 
 

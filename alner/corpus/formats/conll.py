@@ -50,7 +50,7 @@ class Conll(Format):
         for document in chain(first, rest):
             if marked := marked or _has_sentences(document):
                 yield f"{DOCUMENT_START}\t{OUTSIDE}\n\n"
-            lost = len(document.meta.get("self_tagged", ())) * (not with_sources)
+            lost = len(document.provenance.self_tagged or ()) * (not with_sources)
             output.losses.of_labels["{} self-tagged ranges will look like a person's work"] += lost
             yield from (_written(sentence, output, with_sources) for sentence in document.sentences)
 
@@ -165,7 +165,7 @@ def _has_sentences(document: Document) -> bool:
 
 
 def _has_self_tags(document: Document) -> bool:
-    return "self_tagged" in document.meta
+    return document.provenance.self_tagged is not None
 
 
 def _written(sentence: Sentence, output: Output, with_sources: bool) -> str:

@@ -13,6 +13,7 @@ from alner.corpus.files.format import Format, Output, json_lines
 from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import Source
 from alner.corpus.files.text_column import text_column
+from alner.corpus.flat_fields import OVERFLOW, stored_fields
 from alner.storage import check_version
 
 VERSION = 1
@@ -44,7 +45,7 @@ class JsonLines(Format):
 
 def _record(document: Document, kind: Kind) -> dict[str, Any]:
     def written(span: Span) -> dict[str, Any]:
-        source = {"source": document.source_at(span.start)} if "self_tagged" in document.meta else {}
+        source = {"source": document.source_at(span.start)} if document.provenance.self_tagged is not None else {}
         return span._asdict() | document.details.get(span, {}) | source
 
     optional = {
@@ -59,7 +60,7 @@ def _record(document: Document, kind: Kind) -> dict[str, Any]:
         "spans": list(map(written, document.spans)),
         "tokens": document.tokens.tolist(),
         **{name: value for name, value in optional.items() if value},
-        **document.meta,
+        **stored_fields(document),
         "format_version": VERSION,
     }
 
@@ -67,7 +68,8 @@ def _record(document: Document, kind: Kind) -> dict[str, Any]:
 def _document(source: Source, line: int, number: int, record: dict[str, Any], text: object) -> Document:
     text = offsets.checked_text(text)
     own = {name: value for name, value in record.items() if _is_own(name, value)}
-    reserved = (*offsets.OWN_FIELDS, "seconds") if isinstance(record.get("seconds"), str) else offsets.OWN_FIELDS
+    is_no_time = isinstance(record.get("seconds"), str) and OVERFLOW not in record
+    reserved = (*offsets.OWN_FIELDS, "seconds") if is_no_time else offsets.OWN_FIELDS
     meta = {f"{name}_" if name in reserved else name: value for name, value in record.items() if name not in own}
     _check_fields(record, len(text))
     source.kind = own.get("kind") or "spans"

@@ -71,7 +71,7 @@ class SimulatedOracle:
         seconds = self._seconds(
             sentence, ~covered(sentence.tokens, gaps), len(spans), self._reading if query.asked else ""
         )
-        types = sentence.document.meta.get("known_types")
+        types = sentence.document.known_types
         return Answer(sentence.id, spans, seconds=seconds, asked=asked, types=types, source="imported")
 
     def _seconds(self, sentence: Sentence, asked: Bools, entities: int, reading: str) -> float:

@@ -4,12 +4,12 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from alner.acquisition.timing import UNITS
 from alner.analysis import Curve, Point
-from alner.corpus import Corpus
+from alner.corpus import Corpus, Document
 from alner.errors import require_at_least, require_choice
 from alner.loop.answers import Answer, Query
 from alner.loop.learner import ActiveLearner
@@ -83,10 +83,13 @@ class Simulation:
     def labels(self) -> dict[str, Corpus]:
         """By the name of their folder. A modelled time is named so, lest it be read back as a recorded one."""
         labelled = self.learner.labelled()
-        for document in labelled.documents:
-            if not self.oracle.has_recorded_time(document.id):
-                document.meta["modelled_seconds"] = document.meta.pop("seconds", None)
-        return {".": labelled}
+        return {".": labelled.with_documents([self._with_kind_of_time(each) for each in labelled.documents])}
+
+    def _with_kind_of_time(self, document: Document) -> Document:
+        if self.oracle.has_recorded_time(document.id):
+            return document
+        given = document.provenance
+        return replace(document, provenance=replace(given, seconds=None, modelled_seconds=given.seconds))
 
     @property
     def has_stopped(self) -> bool:

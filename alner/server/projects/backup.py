@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from alner.corpus import Document
 from alner.corpus.files import offsets
+from alner.corpus.flat_fields import stored_fields
 from alner.errors import AlnerError, FileError
 from alner.server.errors import Conflict
 from alner.server.projects import managing, upgrading
@@ -200,7 +201,7 @@ def _document_record(placed: texts.Placed) -> dict[str, Any]:
         "rows": placed.rows,
         "tokens": own.tokens.tolist(),
         "breaks": own.breaks.tolist(),
-        "meta": own.meta,
+        "meta": stored_fields(own),
     }
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
-from alner.corpus import Document
+from alner.corpus import Document, Provenance
 from alner.corpus.alignment import complement
-from alner.corpus.files.offsets import LABEL_FIELDS
+from alner.corpus.flat_fields import Meta
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError
 from alner.server.projects import items, managing, seeding
@@ -22,8 +22,6 @@ from alner.server.store.tables import Answer, Item, Project, ProjectUpload, Uplo
 
 Page = tuple[dict[str, int], dict[str, Any] | None]
 """Where an item is, in rows from the upload's first; and its imported labels, if it has any."""
-
-_ABOUT_LABELS = (*LABEL_FIELDS, "audit", "seconds", "annotator", "round", "modelled_seconds")
 
 
 def add_text(
@@ -42,7 +40,7 @@ def add_text(
             pages.extend(_pages(placed, is_plain))
             yield (
                 placed.rows,
-                replace(document, meta=_kept(document.meta)),
+                replace(document, meta=Meta(_kept(document.user_meta)), provenance=Provenance(), known_types=None),
             )
             row += placed.rows
 
@@ -68,9 +66,8 @@ def add_text(
 
 def _kept(meta: dict[str, Any]) -> dict[str, Any]:
     """As strict JSON in UTF-8, which has no NaN and no half of a surrogate pair."""
-    own = {key: value for key, value in meta.items() if key not in _ABOUT_LABELS}
-    return own and json.loads(
-        json.dumps(own, ensure_ascii=False).encode(errors="replace"), parse_constant=lambda _: None
+    return meta and json.loads(
+        json.dumps(meta, ensure_ascii=False).encode(errors="replace"), parse_constant=lambda _: None
     )
 
 
@@ -80,7 +77,7 @@ def _checked(reading: Reading, with_labels: bool) -> Iterator[Document]:
         source, line = reading.source, document.lines[0] if document.lines else None
         if "\0" in document.text + document.id:
             raise source.error("the text holds the character NUL, which a database cannot. Remove it.", line)
-        document = document if with_labels else replace(document.without_labels(), meta=document.meta)
+        document = document if with_labels else replace(document.without_labels(), meta=document.user_meta)
         with source.at(line):
             for label in {span.label for span in document.spans} - labels:
                 labels.add(checked(managing.TypeName, {"name": label}).name)
@@ -103,7 +100,7 @@ def _pages(placed: texts.Placed, is_plain: bool) -> Iterator[Page]:
 
 def _labels(document: Document, start: int, end: int) -> dict[str, Any]:
     """Self-tags stay apart from what a person said."""
-    guessed = [tuple(each) for each in document.meta.get("self_tagged", ())]
+    guessed = document.provenance.self_tagged or ()
     gaps = [gap for gap in (*document.unlabelled, *guessed) if gap[0] < end and start < gap[1]]
     spans = [span for span in document.spans if start <= span.start < end]
     self_tags = [span for span in spans if any(first <= span.start < last for first, last in guessed)]
@@ -113,8 +110,8 @@ def _labels(document: Document, start: int, end: int) -> dict[str, Any]:
         "asked": [(max(a, start), min(b, end)) for a, b in complement(gaps, end) if start < b and a < end]
         if gaps
         else None,
-        "types": document.meta.get("known_types"),
-        "is_audit": bool(document.meta.get("audit")),
+        "types": document.known_types,
+        "is_audit": document.provenance.audit,
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select
 
-from alner.corpus import Document
+from alner.corpus import Document, Provenance
 from alner.corpus.alignment import complement, covered, runs
 from alner.corpus.document import tokens_touching
 from alner.corpus.segmentation import breaks_at
@@ -55,14 +55,20 @@ def as_document(project: Project, placed: texts.Placed, answer: Answer, with_sel
     whole, start, end = placed.document, answer.start, answer.end
     tokens = whole.tokens[slice(*tokens_touching(whole.tokens, start, end))] - start
     breaks = breaks_at(tokens, [at - start for at in versions.breaks_of(placed, answer)])
-    spans, meta = items.named(project, answer.spans, -start), dict[str, Any]()
+    spans, self_tagged = items.named(project, answer.spans, -start), None
     gaps = () if answer.asked is None else complement(items.shifted(answer.asked, -start) or [], end - start)
     if with_self_tags and answer.self_tags is not None:
         spans += items.named(project, answer.self_tags, -start)
-        gaps, meta = (), {"self_tagged": runs(tokens, covered(tokens, gaps))}
-    meta["known_types"] = [project.types[place] for place in answer.types]
+        gaps, self_tagged = (), runs(tokens, covered(tokens, gaps))
     return Document(
-        f"{whole.id}:{start}-{end}", whole.text[start:end], tokens, breaks, tuple(sorted(spans)), gaps, meta
+        f"{whole.id}:{start}-{end}",
+        whole.text[start:end],
+        tokens,
+        breaks,
+        tuple(sorted(spans)),
+        gaps,
+        provenance=replace(_credits([answer]), self_tagged=self_tagged),
+        known_types=tuple(project.types[place] for place in answer.types),
     )
 
 
@@ -77,10 +83,8 @@ def finished(site: Site, project: Project) -> Iterator[Document]:
     for placed, item, answer in in_order(site, project, Item.answer.is_not(None)):
         assert answer is not None
         document = as_document(project, placed, answer)
-        place = {"document": placed.document.id, "start": answer.start} | (
-            {"audit": True} if item.role == "audit" else {}
-        )
-        yield replace(document, meta=placed.document.meta | place | document.meta | _credits([answer]))
+        meta = placed.document.user_meta | {"document": placed.document.id, "start": answer.start}
+        yield replace(document, meta=meta, provenance=replace(document.provenance, audit=item.role == "audit"))
 
 
 def _whole(project: Project, pages: list[Labelled]) -> Document:
@@ -99,19 +103,22 @@ def _whole(project: Project, pages: list[Labelled]) -> Document:
         return [(first + answer.start, last + answer.start) for answer, part in parts for first, last in of(part)]
 
     gaps = sorted([*ranges(lambda part: part.unlabelled), *((item.start, item.end) for item in skipped)])
-    known = [name for name in project.types if all(name in part.meta["known_types"] for _, part in parts)]
-    guessed = ranges(lambda part: part.meta.get("self_tagged", ()))
-    meta = (
-        whole.meta
-        | {"known_types": known}
-        | _credits(a for a, _ in parts)
-        | ({"self_tagged": guessed} if guessed else {})
-    )
+    known = tuple(name for name in project.types if all(name in (part.known_types or ()) for _, part in parts))
+    guessed = ranges(lambda part: part.provenance.self_tagged or ())
+    provenance = replace(_credits(a for a, _ in parts), self_tagged=tuple(guessed) or None)
     return Document(
-        whole.id, whole.text, whole.tokens, breaks_at(whole.tokens, starts), tuple(spans), tuple(gaps), meta
+        whole.id,
+        whole.text,
+        whole.tokens,
+        breaks_at(whole.tokens, starts),
+        tuple(spans),
+        tuple(gaps),
+        whole.user_meta,
+        provenance=provenance,
+        known_types=known,
     )
 
 
-def _credits(answers: Iterable[Answer]) -> dict[str, Any]:
+def _credits(answers: Iterable[Answer]) -> Provenance:
     people = sorted({answer.user for answer in answers} - {""})
-    return {"annotator": ", ".join(people)} if people else {}
+    return Provenance("person" if people else "imported", ", ".join(people))

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
 from alner.corpus import Document
+from alner.corpus.flat_fields import stored_fields
 from alner.server.errors import NotFound
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, ProjectUpload, StoredDocument, Upload
@@ -128,7 +129,8 @@ def _record(upload: Upload, sentences: int, document: Document) -> dict[str, Any
     )
     place = {"upload_id": upload.id, "first": upload.sentences, "sentences": sentences}
     upload.documents, upload.sentences = upload.documents + 1, upload.sentences + sentences
-    return place | {"name": document.id, "text": document.text, "layout": layout, "meta": document.meta or None}
+    meta = stored_fields(document) or None
+    return place | {"name": document.id, "text": document.text, "layout": layout, "meta": meta}
 
 
 def _batches(records: Iterator[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:

@@ -98,7 +98,7 @@ class Teacher:
             given = replace(given, supersedes=earlier.id if (earlier := self._taught.get(sentence.id)) else None)
             learner.teach([given])
             self._taught[sentence.id] = given
-        mended = [Example.of(s, s.spans, s.unlabelled, s.document.meta["known_types"]) for s in own.values()]
+        mended = [Example.of(s, s.spans, s.unlabelled, s.document.known_types) for s in own.values()]
         learner.extra_examples[item.number] = mended if item.role != "audit" else []
         if answer and item.role != "audit":
             self.labels += len(sentences)
@@ -114,7 +114,7 @@ class Teacher:
             seconds or None,
             audit=item.role == "audit",
             asked=None if answer.asked is None else complement(sentence.unlabelled, len(sentence.text)),
-            types=sentence.document.meta["known_types"],
+            types=sentence.document.known_types,
             source="person" if answer.user else "imported",
         )
 
