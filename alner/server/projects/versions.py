@@ -78,8 +78,10 @@ def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
     if not answers and not item.answered and (reviews or item.wanted == 1):
         answers = _last_labels(passage.answers_to(item))  # the draft of somebody who has left it
     for neighbour in passage.neighbours:
-        theirs = passage.holding(neighbour)
-        answers += [theirs] if theirs else _last_labels(passage.answers_to(neighbour, user.name))
+        if theirs := passage.holding(neighbour):
+            answers.insert(0, theirs)
+        else:
+            answers += _last_labels(passage.answers_to(neighbour, user.name))
     return answers
 
 

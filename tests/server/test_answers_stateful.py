@@ -1,0 +1,270 @@
+"""Several people work on one document in any order. A small model, which shares no code with the server, says what
+must be refused, what the export must be, and what the counts must be."""
+
+import itertools
+from collections import Counter
+from random import Random
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
+from sqlalchemy import update
+
+from alner.server.store.tables import Lease
+from tests.server.conftest import sqlite_only
+
+SENTENCES = ["Ann flew home.", "Bob came late.", "Eve sang well.", "Joe left soon."]
+TEXT = " ".join(SENTENCES)
+WIDTH = 15  # of a sentence, with the space after it
+NAMES = ("lead", "a", "b")
+
+
+class Event(NamedTuple):
+    user: str
+    item: int
+    status: str
+    sentences: range
+    spans: frozenset
+    breaks: frozenset
+
+
+class Tab(NamedTuple):
+    """An item on somebody's screen, what they did to it, and how many events there had been."""
+
+    user: str
+    view: dict
+    body: dict
+    seen: int
+
+
+def sentences_of(view):
+    return range(view["start"] // WIDTH, view["end"] // WIDTH + 1)
+
+
+def spans_of(record, shift):
+    return frozenset((span["start"] + shift, span["end"] + shift, span["label"]) for span in record["spans"] or ())
+
+
+class Model:
+    def __init__(self, wanted):
+        self.wanted, self.events, self.home, self.leases = wanted, [], {}, {}
+
+    def finished(self, item=None, user=None):
+        return [e for e in self.events if e.status != "draft" and item in (None, e.item) and user in (None, e.user)]
+
+    def holding(self):
+        """By sentence, the event whose labels it has."""
+        last = {
+            (e.user, e.item): (e.status == "settled", len(e.sentences), n, e) for n, e in enumerate(self.finished())
+        }
+        owners = {}
+        for *_, event in sorted(last.values(), reverse=True):
+            home = self.home[event.item]
+            if event.status == "skip" or home in owners:
+                continue
+            if owners.keys() & event.sentences:
+                spans = frozenset(span for span in event.spans if span[0] // WIDTH == home)
+                breaks = frozenset(at for at in event.breaks if at // WIDTH == home and at % WIDTH)
+                event = event._replace(sentences=range(home, home + 1), spans=spans, breaks=breaks)
+            owners |= dict.fromkeys(event.sentences, event)
+        return owners
+
+    def is_closed(self, sentence):
+        event = self.holding().get(sentence)
+        item = event.item if event else next((item for item, home in self.home.items() if home == sentence), -1)
+        return (event and event.status == "settled") or len({e.user for e in self.finished(item)}) >= self.wanted
+
+    def people(self):
+        counts = Counter()
+        for user, item in {(e.user, e.item) for e in self.finished()}:
+            statuses = [e.status for e in self.finished(item, user)]
+            counts[user, "items"] += [status for status in statuses if status != "settled"][-1:] == ["done"]
+            counts[user, "skipped"] += statuses[-1] == "skip"
+            counts[user, "settled"] += statuses[-1] == "settled"
+        return +counts
+
+    def overwrites(self, tab, status):
+        """Whether the tab's answer would bury work that came after it was shown."""
+        item, sentences = tab.view["number"], set(sentences_of(tab.view))
+        holder = self.holding().get(self.home[item])
+        added = sentences - set(holder.sentences if holder and holder.item == item else [self.home[item]])
+        is_merged = holder and holder.item != item
+        for event in self.events[tab.seen :]:
+            theirs = set(event.sentences) if event.status != "draft" else set()
+            if sentences & set(event.sentences) and event.user == tab.user:
+                return True
+            if sentences & theirs and (status == "settled" or (added & theirs and not is_merged)):
+                return True
+        return False
+
+
+class Team(RuleBasedStateMachine):
+    def __init__(self, make_project, site, kind, happened):
+        super().__init__()
+        self.make_project, self.site, self.kind, self.happened = make_project, site, kind, happened
+        self.tabs, self.sent, self.keys = [], [], map(str, itertools.count())
+
+    @initialize(overlap=st.sampled_from([1, 0]), seed=st.integers(0, 2**32))
+    def begin(self, overlap, seed):
+        self.random = Random(seed)
+        self.people = dict(zip(NAMES, self.make_project(self.kind, overlap), strict=True))
+        self.model = Model(wanted=1 + overlap)
+
+    def work(self, random):
+        """Somebody gets an item, perhaps joins it, edits it, and sends it now or leaves the tab open."""
+        user = random.choice(NAMES)
+        view = self.fetch(user, random)
+        if view is None:
+            return
+        if random.random() < 0.35:
+            view = self.joined(user, view, random.choice([-1, 1])) or view
+        starts = [start for start, _ in view["tokens"]]
+        words = random.sample(view["tokens"], 2)
+        status = random.choice(["done"] * 5 + ["skip", "draft"] + ["settled"] * 2 * (user == "lead"))
+        body = {name: view[name] for name in ("start", "end", "revision", "types", "type_ids")}
+        body |= {"key": next(self.keys), "status": status, "keeps_labels": status == "skip"}
+        body["spans"] = [{"start": start, "end": end, "label": random.choice("XY")} for start, end in words]
+        body["breaks"] = sorted(set(view["breaks"]) ^ set(random.sample(starts[1:], random.choice([0, 1]))))
+        tab = Tab(user, view, body, len(self.model.events))
+        if random.random() < 0.2:
+            self.tabs.append(tab)
+        else:
+            self.send(tab)
+
+    @rule()
+    def work_on(self):
+        for _ in range(3):
+            self.work(self.random)
+
+    @precondition(lambda self: self.tabs)
+    @rule()
+    def save_an_old_tab(self):
+        self.send(self.tabs.pop(0))
+
+    @precondition(lambda self: self.sent)
+    @rule()
+    def resend(self):
+        tab, number = self.sent.pop(self.random.randrange(len(self.sent)))
+        saved = self.people[tab.user].post(f"/items/{tab.view['number']}/answers", tab.body)
+        assert saved["answer"] == number
+        self.note(tab.user, saved["next"])
+        self.check()
+        self.happened["resend"] += 1
+
+    @precondition(lambda self: self.model.leases)
+    @rule()
+    def let_leases_lapse(self):
+        with self.site.writing() as db:
+            db.execute(update(Lease).where(Lease.expires > 0).values(expires=1))
+        self.model.leases.clear()
+
+    def fetch(self, user, random):
+        person, model = self.people[user], self.model
+        if random.random() < 0.5 and (view := self.note(user, person.next())):
+            return view
+        known = [item for item in model.home if user == "lead" or model.finished(item, user)]
+        return person.get(f"/items/{random.choice(known)}") if known else None
+
+    def note(self, user, view):
+        """An item was handed out, which must have had a place left, kept drafts counted."""
+        if view:
+            model, item = self.model, view["number"]
+            model.home.setdefault(item, sentences_of(view)[0])
+            finished = {event.user for event in model.finished(item)}
+            drafting = {event.user for event in model.events if event.item == item}
+            holding = {name for name, held in model.leases.items() if held == item}
+            assert user not in finished
+            assert len((finished | drafting | holding) - {user}) < model.wanted
+            model.leases[user] = item
+        return view
+
+    def joined(self, user, view, step):
+        """The joined view must show the labels and the breaks that hold for the neighbour."""
+        person, query = self.people[user], {"start": max(view["start"] + min(step, 0) * 2, 0)}
+        query["end"] = view["end"] + max(step, 0) * 2
+        response = person.client.get(f"{person.base}/items/{view['number']}", params=query, headers=person.headers)
+        assert response.status_code in (200, 409), response.text
+        if response.status_code == 409:
+            return None
+        wider, holding = response.json(), self.model.holding()
+        holder = holding.get(self.model.home[view["number"]])
+        if holder and holder.item != view["number"]:
+            return None
+        for sentence in (set(sentences_of(wider)) - set(sentences_of(view))) & holding.keys():
+            assert holding[sentence].spans <= spans_of(wider, wider["start"])
+            assert holding[sentence].breaks <= {at + wider["start"] for at in wider["breaks"]}
+        return wider
+
+    def send(self, tab):
+        model, person, item = self.model, self.people[tab.user], tab.view["number"]
+        is_fresh, status = tab.seen == len(model.events), tab.body["status"]
+        response = person.client.post(f"{person.base}/items/{item}/answers", json=tab.body, headers=person.headers)
+        if response.status_code == 409:
+            is_join = len(sentences_of(tab.view)) > 1
+            assert not is_fresh or is_join or (status == "draft" and model.finished(item, tab.user)), response.text
+            self.happened["conflict"] += not is_fresh
+        else:
+            assert response.status_code == 200, response.text
+            saved, shift = response.json(), tab.view["start"]
+            if status == "done" and any(event.status == "settled" for event in model.finished(item, tab.user)):
+                assert saved["status"] == "settled"
+            elif tab.user != "lead" or status != "done":
+                assert saved["status"] == status
+            assert not model.overwrites(tab, saved["status"])
+            breaks = frozenset(at + shift for at in tab.body["breaks"])
+            event = Event(tab.user, item, saved["status"], sentences_of(tab.view), spans_of(tab.body, shift), breaks)
+            model.events.append(event)
+            if model.leases.get(tab.user) == item and status != "draft":
+                del model.leases[tab.user]
+            self.note(tab.user, saved["next"])
+            self.sent.append((tab, saved["answer"]))
+            self.happened[saved["status"], len(event.sentences) > 1] += 1
+        self.check()
+
+    def check(self):
+        lead, holding = self.people["lead"], self.model.holding()
+        spans = {span for event in holding.values() for span in event.spans}
+        status = lead.get("/status")
+        counted = {
+            (row["user"], name): row[name] for row in status["people"] for name in ("items", "skipped", "settled")
+        }
+        assert +Counter(counted) == self.model.people()
+        assert (status["labelled"]["sentences"], status["labelled"]["tokens"]) == (len(holding), 4 * len(holding))
+        assert +Counter(status["spans"]) == Counter(label for _, _, label in spans)
+
+        if not holding or (self.kind == "plain" and not all(map(self.model.is_closed, range(len(SENTENCES))))):
+            lead.get("/export", status=409)
+            return
+        exported = [(record, record.get("start", 0)) for record in lead.exported()]
+        assert {span for record, start in exported for span in spans_of(record, start)} == spans
+        starts = {at for event in holding.values() for at in (event.sentences[0] * WIDTH, *event.breaks)}
+        if self.kind == "plain":
+            starts |= {sentence * WIDTH for sentence in range(len(SENTENCES)) if sentence not in holding}
+        found = [start + r["tokens"][token][0] for r, start in exported for token in r.get("sentences", [0])]
+        assert found == sorted(starts)
+        self.happened["export"] += 1
+
+
+@sqlite_only
+@pytest.mark.parametrize("kind", ["active", "plain"])
+def test_the_export_and_the_counts_are_the_models(kind, project, site, monkeypatch):
+    monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
+    names, happened = map("p{}".format, itertools.count()), Counter()
+
+    def make_project(kind, overlap):
+        return project([TEXT], kind, name=next(names), overlap=overlap, audit_size=0)
+
+    options = settings(
+        max_examples=5,
+        stateful_step_count=25,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    run_state_machine_as_test(lambda: Team(make_project, site, kind, happened), settings=options)
+    print(happened)
+    assert (+happened).keys() >= {"conflict", "resend", "export", ("done", True), ("settled", True), ("skip", False)}
