@@ -15,7 +15,7 @@ context.configure(connection, target_metadata=Table.metadata, render_as_batch=Tr
 found = context.get_context().get_current_revision()
 context.run_migrations()
 
-if found == "0001":
+if found == "0001" and context.get_context().get_current_revision() != found:
     from alner.server.projects import upgrading
 
     with Session(connection) as db:

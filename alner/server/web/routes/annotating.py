@@ -41,7 +41,7 @@ class Saved(Next):
 
 @router.post("/next")
 def next_item(access: AsMember) -> Next:
-    """The item that the user holds, for another 15 minutes; or else a new one."""
+    """The item that the user holds, with its lease renewed; or else a new one."""
     with access.site.changing(access.project.id) as (db, project):
         item = leasing.next_item(db, project, access.user.name)
     return Next(next=_shown(access, project, item))
