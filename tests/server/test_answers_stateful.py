@@ -7,9 +7,6 @@ from random import Random
 from typing import NamedTuple
 
 import pytest
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 from sqlalchemy import update
 
 from alner.server.store.tables import Lease
@@ -19,6 +16,8 @@ SENTENCES = ["Ann flew home.", "Bob came late.", "Eve sang well.", "Joe left soo
 TEXT = " ".join(SENTENCES)
 WIDTH = 15  # of a sentence, with the space after it
 NAMES = ("lead", "a", "b")
+SEEDS = range(4)
+STEPS = 40
 
 
 class Event(NamedTuple):
@@ -50,11 +49,12 @@ def spans_of(record, shift):
 class Model:
     def __init__(self, wanted):
         self.wanted, self.events, self.home, self.leases = wanted, [], {}, {}
+        self.handed_out = set()
 
     def finished(self, item=None, user=None):
         return [e for e in self.events if e.status != "draft" and item in (None, e.item) and user in (None, e.user)]
 
-    def holding(self):
+    def labels(self):
         """By sentence, the event whose labels it has."""
         last = {
             (e.user, e.item): (e.status == "settled", len(e.sentences), n, e) for n, e in enumerate(self.finished())
@@ -72,9 +72,15 @@ class Model:
         return owners
 
     def is_closed(self, sentence):
-        event = self.holding().get(sentence)
+        event = self.labels().get(sentence)
         item = event.item if event else next((item for item, home in self.home.items() if home == sentence), -1)
         return (event and event.status == "settled") or len({e.user for e in self.finished(item)}) >= self.wanted
+
+    def is_a_leads_correction(self, item):
+        """Whether the lead has settled the item before, or has not been asked to label what others finished."""
+        statuses = {event.status for event in self.events if (event.item, event.user) == (item, "lead")}
+        is_annotator = statuses or ("lead", item) in self.handed_out
+        return "settled" in statuses or (self.finished(item) and not is_annotator)
 
     def people(self):
         counts = Counter()
@@ -88,7 +94,7 @@ class Model:
     def overwrites(self, tab, status):
         """Whether the tab's answer would bury work that came after it was shown."""
         item, sentences = tab.view["number"], set(sentences_of(tab.view))
-        holder = self.holding().get(self.home[item])
+        holder = self.labels().get(self.home[item])
         added = sentences - set(holder.sentences if holder and holder.item == item else [self.home[item]])
         is_merged = holder and holder.item != item
         for event in self.events[tab.seen :]:
@@ -100,20 +106,22 @@ class Model:
         return False
 
 
-class Team(RuleBasedStateMachine):
-    def __init__(self, make_project, site, kind, happened):
-        super().__init__()
-        self.make_project, self.site, self.kind, self.happened = make_project, site, kind, happened
-        self.tabs, self.sent, self.keys = [], [], map(str, itertools.count())
-
-    @initialize(overlap=st.sampled_from([1, 0]), seed=st.integers(0, 2**32))
-    def begin(self, overlap, seed):
-        self.random = Random(seed)
-        self.people = dict(zip(NAMES, self.make_project(self.kind, overlap), strict=True))
+class Team:
+    def __init__(self, people, site, kind, overlap, seed):
+        self.people = dict(zip(NAMES, people, strict=True))
+        self.site, self.kind, self.random = site, kind, Random(seed)
         self.model = Model(wanted=1 + overlap)
+        self.tabs, self.sent, self.keys = [], [], map(str, itertools.count())
+        self.happened = Counter()
 
-    def work(self, random):
+    def step(self):
+        possible = [self.work] * 8 + [self.let_leases_lapse]
+        possible += [self.save_an_old_tab] * bool(self.tabs) + [self.resend] * bool(self.sent)
+        self.random.choice(possible)()
+
+    def work(self):
         """Somebody gets an item, perhaps joins it, edits it, and sends it now or leaves the tab open."""
+        random = self.random
         user = random.choice(NAMES)
         view = self.fetch(user, random)
         if view is None:
@@ -133,18 +141,9 @@ class Team(RuleBasedStateMachine):
         else:
             self.send(tab)
 
-    @rule()
-    def work_on(self):
-        for _ in range(3):
-            self.work(self.random)
-
-    @precondition(lambda self: self.tabs)
-    @rule()
     def save_an_old_tab(self):
         self.send(self.tabs.pop(0))
 
-    @precondition(lambda self: self.sent)
-    @rule()
     def resend(self):
         tab, number = self.sent.pop(self.random.randrange(len(self.sent)))
         saved = self.people[tab.user].post(f"/items/{tab.view['number']}/answers", tab.body)
@@ -153,8 +152,6 @@ class Team(RuleBasedStateMachine):
         self.check()
         self.happened["resend"] += 1
 
-    @precondition(lambda self: self.model.leases)
-    @rule()
     def let_leases_lapse(self):
         with self.site.writing() as db:
             db.execute(update(Lease).where(Lease.expires > 0).values(expires=1))
@@ -174,10 +171,11 @@ class Team(RuleBasedStateMachine):
             model.home.setdefault(item, sentences_of(view)[0])
             finished = {event.user for event in model.finished(item)}
             drafting = {event.user for event in model.events if event.item == item}
-            holding = {name for name, held in model.leases.items() if held == item}
+            leasing = {name for name, held in model.leases.items() if held == item}
             assert user not in finished
-            assert len((finished | drafting | holding) - {user}) < model.wanted
+            assert len((finished | drafting | leasing) - {user}) < model.wanted
             model.leases[user] = item
+            model.handed_out.add((user, item))
         return view
 
     def joined(self, user, view, step):
@@ -188,13 +186,13 @@ class Team(RuleBasedStateMachine):
         assert response.status_code in (200, 409), response.text
         if response.status_code == 409:
             return None
-        wider, holding = response.json(), self.model.holding()
-        holder = holding.get(self.model.home[view["number"]])
+        wider, labels = response.json(), self.model.labels()
+        holder = labels.get(self.model.home[view["number"]])
         if holder and holder.item != view["number"]:
             return None
-        for sentence in (set(sentences_of(wider)) - set(sentences_of(view))) & holding.keys():
-            assert holding[sentence].spans <= spans_of(wider, wider["start"])
-            assert holding[sentence].breaks <= {at + wider["start"] for at in wider["breaks"]}
+        for sentence in (set(sentences_of(wider)) - set(sentences_of(view))) & labels.keys():
+            assert labels[sentence].spans <= spans_of(wider, wider["start"])
+            assert labels[sentence].breaks <= {at + wider["start"] for at in wider["breaks"]}
         return wider
 
     def send(self, tab):
@@ -208,10 +206,11 @@ class Team(RuleBasedStateMachine):
         else:
             assert response.status_code == 200, response.text
             saved, shift = response.json(), tab.view["start"]
-            if status == "done" and any(event.status == "settled" for event in model.finished(item, tab.user)):
-                assert saved["status"] == "settled"
-            elif tab.user != "lead" or status != "done":
+            if tab.user != "lead" or status != "done":
                 assert saved["status"] == status
+            elif model.is_a_leads_correction(item):
+                assert saved["status"] == "settled"
+                self.happened["a lead's correction"] += 1
             assert not model.overwrites(tab, saved["status"])
             breaks = frozenset(at + shift for at in tab.body["breaks"])
             event = Event(tab.user, item, saved["status"], sentences_of(tab.view), spans_of(tab.body, shift), breaks)
@@ -224,24 +223,24 @@ class Team(RuleBasedStateMachine):
         self.check()
 
     def check(self):
-        lead, holding = self.people["lead"], self.model.holding()
-        spans = {span for event in holding.values() for span in event.spans}
+        lead, labels = self.people["lead"], self.model.labels()
+        spans = {span for event in labels.values() for span in event.spans}
         status = lead.get("/status")
         counted = {
             (row["user"], name): row[name] for row in status["people"] for name in ("items", "skipped", "settled")
         }
         assert +Counter(counted) == self.model.people()
-        assert (status["labelled"]["sentences"], status["labelled"]["tokens"]) == (len(holding), 4 * len(holding))
+        assert (status["labelled"]["sentences"], status["labelled"]["tokens"]) == (len(labels), 4 * len(labels))
         assert +Counter(status["spans"]) == Counter(label for _, _, label in spans)
 
-        if not holding or (self.kind == "plain" and not all(map(self.model.is_closed, range(len(SENTENCES))))):
+        if not labels or (self.kind == "plain" and not all(map(self.model.is_closed, range(len(SENTENCES))))):
             lead.get("/export", status=409)
             return
         exported = [(record, record.get("start", 0)) for record in lead.exported()]
         assert {span for record, start in exported for span in spans_of(record, start)} == spans
-        starts = {at for event in holding.values() for at in (event.sentences[0] * WIDTH, *event.breaks)}
+        starts = {at for event in labels.values() for at in (event.sentences[0] * WIDTH, *event.breaks)}
         if self.kind == "plain":
-            starts |= {sentence * WIDTH for sentence in range(len(SENTENCES)) if sentence not in holding}
+            starts |= {sentence * WIDTH for sentence in range(len(SENTENCES)) if sentence not in labels}
         found = [start + r["tokens"][token][0] for r, start in exported for token in r.get("sentences", [0])]
         assert found == sorted(starts)
         self.happened["export"] += 1
@@ -251,20 +250,12 @@ class Team(RuleBasedStateMachine):
 @pytest.mark.parametrize("kind", ["active", "plain"])
 def test_the_export_and_the_counts_are_the_models(kind, project, site, monkeypatch):
     monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
-    names, happened = map("p{}".format, itertools.count()), Counter()
-
-    def make_project(kind, overlap):
-        return project([TEXT], kind, name=next(names), overlap=overlap, audit_size=0)
-
-    options = settings(
-        max_examples=5,
-        stateful_step_count=25,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(lambda: Team(make_project, site, kind, happened), settings=options)
-    print(happened)
-    assert (+happened).keys() >= {"conflict", "resend", "export", ("done", True), ("settled", True), ("skip", False)}
+    happened = Counter()
+    for seed in SEEDS:
+        overlap = seed % 2
+        team = Team(project([TEXT], kind, name=f"p{seed}", overlap=overlap, audit_size=0), site, kind, overlap, seed)
+        for _ in range(STEPS):
+            team.step()
+        happened += team.happened
+    joins = {("done", True), ("settled", True)}
+    assert happened.keys() >= {"conflict", "resend", "export", "a lead's correction", ("skip", False), *joins}
