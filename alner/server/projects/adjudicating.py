@@ -19,14 +19,14 @@ class Verdict(NamedTuple):
     answer: Answer | None
 
 
-def what_holds(posed: Mapping[int, Range], answers: Sequence[Answer]) -> dict[int, Verdict]:
+def what_holds(original: Mapping[int, Range], answers: Sequence[Answer]) -> dict[int, Verdict]:
     """Share out a stretch of text among the answers to it, the strongest first.
 
     An answer that joins its item with a neighbour takes both, unless a stronger answer has either. If only the
     neighbour is taken, the answer still holds for its own item's text.
 
     Args:
-        posed: By item, where its text was in the document before any join.
+        original: By item, where its text was in the document before any join.
         answers: All answers to those items, in the order of their arrival.
 
     Returns:
@@ -38,16 +38,16 @@ def what_holds(posed: Mapping[int, Range], answers: Sequence[Answer]) -> dict[in
         if item not in verdicts and not any(overlap(extent, taken.extent) for taken in verdicts.values()):
             verdicts[item] = Verdict(extent, answer)
 
-    for answer in standing(answers):
-        start, end = posed[answer.item]
+    for answer in ranked(answers):
+        start, end = original[answer.item]
         give(answer.item, (min(start, answer.start), max(end, answer.end)), answer)
         give(answer.item, (start, end), answer)
-    for item, extent in posed.items():
+    for item, extent in original.items():
         give(item, extent, None)
     return verdicts
 
 
-def standing(answers: Iterable[Answer]) -> list[Answer]:
+def ranked(answers: Iterable[Answer]) -> list[Answer]:
     """Rank the answers that nobody has corrected or taken back.
 
     Args:
@@ -77,7 +77,7 @@ def standing(answers: Iterable[Answer]) -> list[Answer]:
 
 def opinions(answers: Iterable[Answer]) -> list[Answer]:
     """Rank what people said as annotators. A settlement is no opinion, and does not hide its author's earlier one."""
-    return standing(answer for answer in answers if answer.user and answer.status != "settled")
+    return ranked(answer for answer in answers if answer.user and answer.status != "settled")
 
 
 def overlap(one: Sequence[int], other: Sequence[int]) -> bool:

@@ -13,8 +13,8 @@ from alner.corpus import Span
 from alner.corpus.alignment import complement, token_tags
 from alner.corpus.document import Range, tokens_touching
 from alner.metrics.agreement import kappa
-from alner.server.projects import holding, items, labels, passages, versions, views
-from alner.server.projects.holding import overlap
+from alner.server.projects import adjudicating, items, labels, passages, versions, views
+from alner.server.projects.adjudicating import overlap
 from alner.server.projects.passages import Passage
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project
@@ -63,7 +63,7 @@ def agreement(site: Site, project: Project) -> dict[str, Any]:
     disagreements = []
     unsettled = 0
     for passage in _shared(site, project):
-        people = sorted(answer.user for answer in holding.opinions(passage.answers_to(passage.item)))
+        people = sorted(answer.user for answer in adjudicating.opinions(passage.answers_to(passage.item)))
         opinions = {person: versions.opinion_of(passage, person) for person in people}
         differs = False
         for one, other in combinations(people, 2):
@@ -110,7 +110,7 @@ def _comparable(
     tokens = np.concatenate([all_tokens[slice(*tokens_touching(all_tokens, *stretch))] for stretch in read])
 
     def spans_of(answers: list[Answer]) -> set[Span]:
-        version = versions.pieced(passage, answers)
+        version = versions.overlay(passage, answers)
         said = (span for span, origin in zip(version.spans, version.origins, strict=True) if origin != "self_tag")
         shared = [span for span in said if span[2] in types and any(overlap(span, stretch) for stretch in read)]
         return set(items.named(project, shared))
@@ -125,10 +125,10 @@ def _outside(answers: list[Answer], end: int) -> tuple[Range, ...]:
 def _disagreement(project: Project, passage: Passage, opinions: dict[str, list[Answer]]) -> dict[str, Any]:
     """Where a person has not read all of a joined item, their version has the labels that hold."""
     item, document = passage.item, passage.placed.document
-    holds = passage.holding(item)
+    holds = passage.labels_of(item)
     shown = []
     for person, answers in opinions.items():
-        version = versions.pieced(passage, [*answers, holds] if holds else answers)
+        version = versions.overlay(passage, [*answers, holds] if holds else answers)
         type_ids = sorted({*answers[0].types, *(span[2] for span in version.spans)})
         shown.append(
             {

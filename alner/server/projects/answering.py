@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from alner.corpus.document import Range
 from alner.server.errors import Conflict, Forbidden
 from alner.server.projects import items, leasing, passages, versions
-from alner.server.projects.holding import overlap
+from alner.server.projects.adjudicating import overlap
 from alner.server.projects.passages import Passage
 from alner.server.projects.submissions import Submission, stored_fields
 from alner.server.store import recent
@@ -52,7 +52,7 @@ def save(db: Session, project: Project, item: Item, user: User, given: Submissio
     _check(db, passage, user, given, settles=status == "settled")
 
     shown = versions.shown_to(passage, user, reviews=status == "settled" or versions.reviews(passage, user, lease))
-    fields = stored_fields(project, passage, given, status, versions.pieced(passage, shown))
+    fields = stored_fields(project, passage, given, status, versions.overlay(passage, shown))
     answer = Answer(project_id=project.id, number=project.tick(), item=item.number, user=user.name, **fields)
     answer.key = given.key or f"{digest}-{answer.number}"
     answer.is_first = status != "draft" and not any(earlier.is_first for earlier in mine)
@@ -152,8 +152,8 @@ def _extent(db: Session, project: Project, item: Item, given: Submission) -> Ran
     end = item.end if given.end is None else given.end
     if (start, end) == item.extent:
         return start, end
-    posed_start, posed_end = item.posed_extent
-    if item.start <= start <= posed_start and posed_end <= end <= item.end:
+    original_start, original_end = item.original_extent
+    if item.start <= start <= original_start and original_end <= end <= item.end:
         placed = recent.document(db, project, item.document_row)
         expected = placed.extent(*items.rows_touching(placed, start, end))
     else:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import holding, items, labels, passages
+from alner.server.projects import adjudicating, items, labels, passages
 from alner.server.store import recent, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Lease, Project
@@ -109,7 +109,7 @@ class _Tally:
 
     def add(self, answers: list[Any]) -> None:
         """Count their answers to one item, which are in order."""
-        for opinion in holding.opinions(answers):
+        for opinion in adjudicating.opinions(answers):
             self.items += 1
             self.tokens += opinion.tokens
         if answers[-1].status == "skip":

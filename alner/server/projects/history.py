@@ -27,13 +27,21 @@ _PLACE = ("document_row", "row", "end_row", "start", "end")
 
 
 def reset(site: Site, project_id: int, by: str) -> None:
-    """People's answers so far become history. The text, the settings and imported labels stay."""
+    """Start a project afresh. People's answers become history, and the text, the settings and imported labels stay.
+
+    Args:
+        site: The server's storage.
+        project_id: The project.
+        by: The user's name, for the project's log.
+    """
     with site.changing(project_id) as (db, project):
-        own = items.current(project).with_only_columns(Item.__table__)
-        pages = db.execute(own.where(Item.role == "page").order_by(Item.row)).all()
+        columns = items.current(project).with_only_columns(Item.__table__)
+        pages = db.execute(columns.where(Item.role == "page").order_by(Item.row)).all()
         its_answer = (Answer.project_id == Item.project_id) & (Answer.item == Item.number) & (Answer.user == "")
         imported = db.execute(items.current(project).add_columns(Answer).join(Answer, its_answer)).all()
-        project.epoch, project.version, project.handed_out = project.epoch + 1, project.version + 1, 0
+        project.epoch += 1
+        project.version += 1
+        project.handed_out = 0
         insert_all(db, Item, (items.fields(project, "page", "open", **_place(page)) for page in pages))
         _import_again(db, project, imported)
         _forget_training(db, project, Model.origin != "start")
@@ -42,9 +50,22 @@ def reset(site: Site, project_id: int, by: str) -> None:
 
 
 def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
-    """Erase every document of that name, with its answers, from the project and its copies, which it names.
+    """Erase every document of that name, with its answers, from the project and its copies.
 
     Their models and caches go too. A worker on another machine deletes its own caches when it next looks.
+
+    Args:
+        site: The server's storage.
+        project_id: The project.
+        by: The user's name, for the projects' logs.
+        name: The document's name.
+
+    Returns:
+        The names of the projects that had the document.
+
+    Raises:
+        NotFound: If the project has no such document.
+        Conflict: If it is deleted, but a running backup or download keeps it on disk.
     """
     with site.writing() as db:  # what an import that was killed has left
         with_it = select(StoredDocument.upload_id).where(StoredDocument.name == name)
@@ -59,25 +80,17 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
         _overwrite(site)
         raise NotFound(f"The project has no document {name!r}. Give its name as the editor or an export shows it.")
     with site.writing() as db:
-        holders = select(ProjectUpload.project_id).where(
-            ProjectUpload.upload_id.in_({place.upload_id for place in places})
-        )
-        projects = db.scalars(
-            select(Project).where(Project.id.in_(holders)).order_by(Project.id).with_for_update()
-        ).all()
+        upload_ids = {place.upload_id for place in places}
+        sharing = select(ProjectUpload.project_id).where(ProjectUpload.upload_id.in_(upload_ids))
+        locked = select(Project).where(Project.id.in_(sharing)).order_by(Project.id).with_for_update()
+        projects = db.scalars(locked).all()
         for upload_id, first, sentences in places:
-            for placement in db.scalars(select(ProjectUpload).where(ProjectUpload.upload_id == upload_id)).all():
-                _erase_items(
-                    db,
-                    placement.project_id,
-                    range(placement.first_row + first, placement.first_row + first + sentences),
-                )
-            same = StoredDocument.upload_id == upload_id, StoredDocument.first == first
-            db.execute(update(StoredDocument).where(*same).values(name="", text="", layout=b"", meta=None))
+            _erase_document(db, upload_id, first, sentences)
             if name in (upload := db.get_one(Upload, upload_id)).name:
                 upload.name = "(purged)"
         for project in projects:
-            project.purges, project.version = project.purges + 1, project.version + 1
+            project.purges += 1
+            project.version += 1
             _forget_training(db, project)
             managing.note(db, project, by, f"purged {len(places)} documents")
     for folder in (folder for project in projects for folder in site.caches.glob(f"{project.uid}-*")):
@@ -93,15 +106,27 @@ def _place(item: Any) -> dict[str, int]:
 
 
 def _import_again(db: Session, project: Project, imported: Iterable[Any]) -> None:
-    new_items, answers = [], []
+    """Give each imported answer a new item, in the project's present epoch."""
+    new_items = []
+    answers = []
     for item, answer in imported:
         role = (item.before_join or {}).get("role", item.role)
-        own = items.fields(project, role, "closed", **_place(item), wanted=1, answered=1)
+        fields = items.fields(project, role, "closed", **_place(item), wanted=1, answered=1)
+        number = fields["number"]
         values = {column.name: getattr(answer, column.name) for column in Answer.__table__.columns}
-        new_items.append(own | {"answer": own["number"]})
-        answers.append(values | {"number": own["number"], "item": own["number"], "key": str(own["number"])})
+        new_items.append(fields | {"answer": number})
+        answers.append(values | {"number": number, "item": number, "key": str(number)})
     insert_all(db, Item, new_items)
     insert_all(db, Answer, answers)
+
+
+def _erase_document(db: Session, upload_id: int, first: int, sentences: int) -> None:
+    """Empty a stored document, and delete its items in every project that has its upload."""
+    for placement in db.scalars(select(ProjectUpload).where(ProjectUpload.upload_id == upload_id)).all():
+        row = placement.first_row + first
+        _erase_items(db, placement.project_id, range(row, row + sentences))
+    same = StoredDocument.upload_id == upload_id, StoredDocument.first == first
+    db.execute(update(StoredDocument).where(*same).values(name="", text="", layout=b"", meta=None))
 
 
 def _erase_items(db: Session, project_id: int, rows: range) -> None:

@@ -9,7 +9,7 @@ from alner.corpus.alignment import complement
 from alner.corpus.document import Range, tokens_touching
 from alner.errors import AlnerError
 from alner.server.projects import items
-from alner.server.projects.holding import Verdict, overlap, what_holds
+from alner.server.projects.adjudicating import Verdict, overlap, what_holds
 from alner.server.store import recent
 from alner.server.store.tables import Answer, Item, Project, State
 from alner.server.store.texts import Placed
@@ -58,14 +58,14 @@ class Passage:
         """Everybody's answers to one of the items, or one user's."""
         return [answer for answer in self.answers if answer.item == item.number and user in (None, answer.user)]
 
-    def holding(self, item: Item) -> Answer | None:
+    def labels_of(self, item: Item) -> Answer | None:
         """The labels that hold for one of the items."""
         answer = next((answer for answer in self.answers if answer.number == item.answer), None)
         return answer and clipped(self.placed, item, answer)
 
     def is_settled(self, item: Item) -> bool:
         """Whether a lead's decision holds for one of the items."""
-        answer = self.holding(item)
+        answer = self.labels_of(item)
         return answer is not None and answer.status == "settled"
 
     def with_answer(self, answer: Answer) -> "Passage":
@@ -127,9 +127,9 @@ def widened(db: Session, project: Project, item: Item, start: int, end: int) -> 
 
 def conclude(project: Project, passage: Passage) -> None:
     """Write on the passage's items what holds now: each one's answer, text and state. The project must be locked."""
-    posed = {item.number: item.posed_extent for item in passage.items}
-    verdicts = what_holds(posed, passage.answers)
-    is_joined = len(posed) > 1 or any(answer.extent != posed[answer.item] for answer in passage.answers)
+    original = {item.number: item.original_extent for item in passage.items}
+    verdicts = what_holds(original, passage.answers)
+    is_joined = len(original) > 1 or any(answer.extent != original[answer.item] for answer in passage.answers)
     for item in passage.items:
         before = item.answer, item.state, item.extent
         verdict = verdicts.get(item.number)
@@ -143,7 +143,7 @@ def conclude(project: Project, passage: Passage) -> None:
             item.answer = verdict.answer.number if verdict.answer else None
             item.state = _state(item, verdict.answer)
         if is_joined:
-            item.join_group = min(posed)
+            item.join_group = min(original)
         if before != (item.answer, item.state, item.extent):
             item.changed = project.clock
     _keep_audit_apart(passage.items)
@@ -210,16 +210,16 @@ def _move(placed: Placed, item: Item, extent: Range) -> None:
         item.asked = item.confidence = None
 
 
-def _state(item: Item, holding: Answer | None) -> State:
+def _state(item: Item, labels: Answer | None) -> State:
     if item.wanted == 0:
         return "reserved" if item.role in ("audit", "validation") else "open"
-    is_settled = holding is not None and holding.status == "settled"
+    is_settled = labels is not None and labels.status == "settled"
     return "closed" if is_settled or item.answered >= item.wanted else "open"
 
 
 def _keep_audit_apart(related: list[Item]) -> None:
     """An item that has taken in a sentence of the audit belongs to the audit, so that no model is trained on it."""
-    taken_in = [item.posed_extent for item in related if item.state == "merged" and item.role == "audit"]
+    taken_in = [item.original_extent for item in related if item.state == "merged" and item.role == "audit"]
     for item in related:
         if item.before_join and item.role != "audit" and any(overlap(item.extent, extent) for extent in taken_in):
             item.before_join = item.before_join | {"role": item.role}

@@ -10,7 +10,7 @@ from alner.corpus.alignment import checked_span, complement
 from alner.corpus.document import tokens_touching
 from alner.errors import AlnerError
 from alner.server.projects import versions, views
-from alner.server.projects.holding import overlap
+from alner.server.projects.adjudicating import overlap
 from alner.server.projects.managing import place_of_type
 from alner.server.projects.passages import Passage
 from alner.server.projects.settings import Prose, Strict
@@ -80,7 +80,7 @@ def stored_fields(
     }
     item = passage.item
     asked = (item.before_join or {}).get("asked", item.asked)
-    is_partial = asked is not None and passage.extent == item.posed_extent and status in ("done", "draft")
+    is_partial = asked is not None and passage.extent == item.original_extent and status in ("done", "draft")
     if is_partial:
         fields |= _as_asked(asked or [], item.suggested or [], spans, end)
     machines = [span for span, origin in zip(shown.spans, shown.origins, strict=True) if origin in _OF_MACHINES]

@@ -5,7 +5,7 @@ from itertools import groupby, pairwise
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import holding, items, passages, versions
+from alner.server.projects import adjudicating, items, passages, versions
 from alner.server.projects.passages import Passage
 from alner.server.store.tables import Answer, Item, Project
 
@@ -23,7 +23,7 @@ def from_first_release(db: Session, project: Project) -> None:
     for item in joined:
         item.join_group = item.number
     for item in joined:
-        _recall_posed_extent(passages.load(db, project, item))
+        _recall_original_extent(passages.load(db, project, item))
     for item in joined:
         passage = passages.load(db, project, item)
         if settlement := _completed_settlement(project, passage):
@@ -58,8 +58,8 @@ def _joined_items(db: Session, project: Project) -> list[Item]:
     return sorted(found, key=lambda item: item.number)
 
 
-def _recall_posed_extent(passage: Passage) -> None:
-    """An item was posed as the sentences that all of its answers share, and that are no other item's."""
+def _recall_original_extent(passage: Passage) -> None:
+    """Before any join, an item was the sentences that all of its answers share, and that are no other item's."""
     item, placed = passage.item, passage.placed
     rows = set(range(item.row, item.end_row))
     for answer in passage.answers_to(item):
@@ -82,17 +82,18 @@ def _completed_settlement(project: Project, passage: Passage) -> Answer | None:
     editor always records.
     """
     item = passage.item
-    ranked = holding.standing(passage.answers_to(item))
-    if not ranked or ranked[0].status != "settled" or ranked[0].seconds is not None or ranked[0].extent != item.extent:
+    settlement = next(iter(adjudicating.ranked(passage.answers_to(item))), None)
+    if settlement is None or settlement.status != "settled":
         return None
-    settlement = ranked[0]
+    if settlement.seconds is not None or settlement.extent != item.extent:
+        return None
     before = [answer for answer in passage.answers if answer.number < settlement.number]
-    opinions = holding.opinions(answer for answer in before if answer.item == item.number)
+    opinions = adjudicating.opinions(answer for answer in before if answer.item == item.number)
     chosen = [answer for answer in opinions if sorted(answer.all_spans) == settlement.spans]
     if not chosen or any(answer.extent == item.extent for answer in chosen):
         return None
-    theirs = holding.opinions(answer for answer in before if answer.user == chosen[0].user)
-    version = versions.pieced(passage, [*theirs, *opinions])
+    theirs = adjudicating.opinions(answer for answer in before if answer.user == chosen[0].user)
+    version = versions.overlay(passage, [*theirs, *opinions])
     if version.spans == settlement.spans:
         return None
     number = project.tick()

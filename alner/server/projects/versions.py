@@ -1,10 +1,10 @@
-"""One person's version of a passage. After a join, it is pieced together from several answers."""
+"""One person's version of a passage. After a join, it is put together from several answers."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from alner.server.projects import holding
-from alner.server.projects.holding import overlap
+from alner.server.projects import adjudicating
+from alner.server.projects.adjudicating import overlap
 from alner.server.projects.passages import Passage
 from alner.server.store.tables import Answer, Lease, StoredSpans, User
 from alner.server.store.texts import Placed
@@ -23,7 +23,7 @@ class Version(NamedTuple):
     breaks: list[int]
 
 
-def pieced(
+def overlay(
     passage: Passage, answers: Sequence[Answer], user: str = "", suggested: StoredSpans | None = None
 ) -> Version:
     """Lay answers over each other.
@@ -54,11 +54,11 @@ def pieced(
 def opinion_of(passage: Passage, user: str) -> list[Answer]:
     """A person's answers as an annotator to the item and to those that it has taken in, the strongest first."""
     given = (answer for answer in passage.answers if answer.user == user)
-    return [answer for answer in holding.opinions(given) if overlap(answer.extent, passage.item.extent)]
+    return [answer for answer in adjudicating.opinions(given) if overlap(answer.extent, passage.item.extent)]
 
 
 def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
-    """The answers from which the user's view is pieced together, the strongest first.
+    """The answers from which the user's view is put together, the strongest first.
 
     Args:
         passage: The text.
@@ -67,9 +67,9 @@ def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
             each other's.
     """
     item = passage.item
-    holds = passage.holding(item)
+    holds = passage.labels_of(item)
     if reviews:
-        answers = [holds] if holds else holding.standing(passage.answers_to(item))[:1]
+        answers = [holds] if holds else adjudicating.ranked(passage.answers_to(item))[:1]
     else:
         mine = _last_labels(passage.answers_to(item, user.name))
         answers = [*mine, *opinion_of(passage, user.name)]
@@ -78,7 +78,7 @@ def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
     if not answers and not item.answered and (reviews or item.wanted == 1):
         answers = _last_labels(passage.answers_to(item))  # the draft of somebody who has left it
     for neighbour in passage.neighbours:
-        if theirs := passage.holding(neighbour):
+        if theirs := passage.labels_of(neighbour):
             answers.insert(0, theirs)
         else:
             answers += _last_labels(passage.answers_to(neighbour, user.name))

@@ -89,7 +89,7 @@ def view(db: Session, project: Project, passage: Passage, user: User, review: bo
     settles = versions.settles(passage, user, lease)
     answers = versions.shown_to(passage, user, reviews)
     suggested = suggestions(project, item)
-    version = versions.pieced(passage, answers, user.name, suggested if answers else None)
+    version = versions.overlay(passage, answers, user.name, suggested if answers else None)
     mine = passage.answers_to(item, user.name)
     pages = items.of_document(db, project, passage.placed) if project.kind == "plain" else []
     return ItemView(
@@ -143,7 +143,7 @@ def _asked(passage: Passage, mine: list[Answer]) -> list[list[int]] | None:
 def _status(passage: Passage, mine: list[Answer], reviews: bool) -> Status | Literal["new"]:
     if not reviews:
         return mine[-1].status if mine else "new"
-    if holds := passage.holding(passage.item):
+    if holds := passage.labels_of(passage.item):
         return holds.status
     given = passage.answers_to(passage.item)
     return given[-1].status if given else "new"

@@ -173,7 +173,7 @@ class Item(Table):
         return self.start, self.end
 
     @property
-    def posed_extent(self) -> tuple[int, int]:
+    def original_extent(self) -> tuple[int, int]:
         """Its extent without any neighbour that it has taken in."""
         return (self.before_join["start"], self.before_join["end"]) if self.before_join else self.extent
 
