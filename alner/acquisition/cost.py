@@ -65,8 +65,8 @@ class Cost:
         self.method = method
         self.source = source
         self.reading = reading
-        self.max_seconds = max_seconds
-        self.weight = weight
+        self.max_seconds: float = max_seconds
+        self.weight: float = weight
         self._recorded: dict[int, float] = {}  # by a sentence's key
         self._experience: Experience
         self._model: TimeModel | None = None

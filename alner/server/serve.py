@@ -11,6 +11,7 @@ import uvicorn
 
 from alner.errors import AlnerError
 from alner.server.processes import Supervisor
+from alner.server.projects.choices import choices
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from alner.server.web.app import create_app
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 def serve(site: Site, host: str, port: int, cert: Path | None, key: Path | None, with_worker: bool) -> None:
     _require_certificate(cert, key)
+    choices()  # so that a faulty plug-in stops the server now, and no request waits for their import
     listener = _listen(host, port)
     site.open().keep_temporary_files()
     _allow_many_open_files()

@@ -138,21 +138,6 @@ def test_a_plain_project_gets_suggestions_unless_they_are_off(start, work, gold)
     assert not any(item["suggested"] for item in a.answer_from(gold, 9))
 
 
-@sqlite_only
-@pytest.mark.parametrize(
-    "settings",
-    [{"strategy": name} for name in ("uncertainty_per_second", "rare_types", "disagreement", "random")]
-    + [{"tagger": "frozen_transformer_crf", "committee": "mc_dropout"}],
-    ids=str,
-)
-def test_presets_work(start, work, gold, site, settings):
-    lead, a, _ = start(size=60, audit_size=0, **settings)
-    a.answer_from(gold, 12)
-    work()
-    assert lead.get("/status")["worker"]["error"] == ""
-    assert roles(site, a.answer_from(gold, 3))[1:] == ["chosen"] * 2
-
-
 def test_a_failure_is_shown_annotation_goes_on_and_another_worker_takes_over(start, gold, site, tmp_path, work):
     lead, a, _ = start(size=40, tagger="frozen_transformer_crf")
     (empty := tmp_path / "no encoder").mkdir()

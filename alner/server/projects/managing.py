@@ -91,7 +91,8 @@ def rename(db: Session, project: Project, name: str) -> None:
 
 def change(site: Site, project_id: int, by: str, name: str | None, changes: dict[str, Any]) -> None:
     with site.changing(project_id) as (db, project):
-        before, after = Settings(**project.settings), checked(Settings, project.settings | changes)
+        before = Settings.model_construct(**project.settings)  # which may name a plug-in that has gone
+        after = checked(Settings, project.settings | changes)
         if name:
             rename(db, project, name)
         project.settings = after.model_dump()

@@ -2,19 +2,21 @@
 
 import json
 import unicodedata
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar, cast
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from alner.errors import AlnerError
-
-_STRATEGIES = {
-    "uncertainty": [],
-    "uncertainty_per_second": ["cost=seconds"],
-    "rare_types": ["balance=boost"],
-    "disagreement": ["acquisition=vote_entropy"],
-    "random": ["acquisition=random"],
-}
+from alner.server.projects.choices import Choice, Setting, choice, choices
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -54,10 +56,17 @@ class Strict(BaseModel):
         return value
 
 
+def _one_of(setting: Setting, default: str) -> Any:
+    """A field whose values the OpenAPI description lists as they are when it is made, with the plug-ins."""
+    return Field(default, json_schema_extra=lambda schema: schema.update(enum=list(choices()[setting])))
+
+
 class Settings(Strict):
-    tagger: Literal["frozen_transformer_crf", "feature_crf", "bilstm_crf", "transformer_crf"] = "frozen_transformer_crf"
-    strategy: Literal["uncertainty", "uncertainty_per_second", "rare_types", "disagreement", "random"] = "uncertainty"
-    committee: Literal["none", "bagging", "mc_dropout", "heterogeneous"] = "none"
+    """A project's settings. `GET /api/choices` lists the values of `tagger`, `strategy` and `committee`."""
+
+    tagger: str = _one_of("tagger", default="frozen_transformer_crf")
+    strategy: str = _one_of("strategy", default="uncertainty")
+    committee: str = _one_of("committee", default="none")
     self_tagging: bool = False
     """Ask only the stretches that the model doubts."""
     suggestions: bool = True
@@ -72,20 +81,45 @@ class Settings(Strict):
     """Names of entities, whose sentences are asked first."""
     guidelines: Prose = Field(default="", max_length=100_000)
 
+    @field_validator("tagger", "strategy", "committee")
+    @classmethod
+    def _is_offered(cls, name: str, about: ValidationInfo) -> str:
+        setting = cast(Setting, about.field_name)
+        if choice(setting, name) is None:
+            raise ValueError(
+                f"choose one of {', '.join(choices()[setting])}. A plug-in must be installed, or given by --plugin"
+            )
+        return name
+
     @model_validator(mode="after")
-    def _fits(self) -> Self:
-        if self.committee == "mc_dropout" and self.tagger == "feature_crf":
-            raise ValueError("the tagger feature_crf has no dropout, so choose another committee")
+    def _fit_together(self) -> Self:
+        """Refuse now what the worker would refuse later."""
+        gives = self._chosen("tagger").gives
+        for setting in ("strategy", "committee"):
+            if lacking := self._chosen(setting).needs - gives:
+                raise ValueError(f"the tagger {self.tagger} has no {min(lacking)}, so choose another {setting}")
+        if self.self_tagging and "probabilities" not in gives:
+            raise ValueError(f"the tagger {self.tagger} has no probabilities, so turn self-tagging off")
         return self
 
     def overrides(self) -> list[str]:
-        """As `alner train` takes them."""
+        """Return the settings that make the project's learner, as `alner train` takes them."""
         annotation = "partial" if self.self_tagging else "full"
-        groups = [f"model={self.tagger}", f"committee={self.committee}", f"annotation={annotation}"]
-        return [*groups, *_STRATEGIES[self.strategy]]
+        return [
+            *self._chosen("tagger").overrides,
+            *self._chosen("committee").overrides,
+            f"annotation={annotation}",
+            *self._chosen("strategy").overrides,
+        ]
+
+    def _chosen(self, setting: Setting) -> Choice:
+        """Stored settings that were not validated may name a plug-in that has gone."""
+        name = getattr(self, setting)
+        return choice(setting, name) or Choice(name, [f"{setting}={name}"])
 
 
 def checked(kind: type[Checked], values: Any) -> Checked:
+    """Validate values as a model of this kind. Raises an `AlnerError` that names the first fault."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:
@@ -93,7 +127,7 @@ def checked(kind: type[Checked], values: Any) -> Checked:
 
 
 def explained(errors: Any) -> str:
-    """Without the values, which may be text."""
+    """Put the first of pydantic's errors in words, without the value, which may be a user's text."""
     first = errors[0]
     place = ".".join(str(part) for part in first["loc"] if part not in ("body", "query", "path"))
     cause = first["msg"].removeprefix("Value error, ")

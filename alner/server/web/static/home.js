@@ -1,6 +1,5 @@
 import { get, me, post, upload } from "./api.js";
 import { card, choice, count, field, fill, form, h, listed, table } from "./dom.js";
-import { TAGGERS } from "./project/settings.js";
 
 export const KINDS = {
   active: "Active learning: the model chooses sentences",
@@ -27,7 +26,7 @@ export async function show(main) {
     main,
     h("h1", "Projects"),
     card(null, table(["Name", "Kind", "#Sentences", "#Your items", "#"], live.map(row), none)),
-    me.is_admin && h("div.columns", newProject(), restoring()),
+    me.is_admin && h("div.columns", newProject(await get("/choices")), restoring()),
     deleted.length > 0 &&
       card(
         "Deleted",
@@ -39,7 +38,7 @@ export async function show(main) {
   );
 }
 
-function newProject() {
+function newProject(choices) {
   async function submit({ types, tagger, ...values }) {
     const project = await post("/projects", { ...values, types: listed(types), settings: { tagger } });
     location.assign(`/projects/${project.id}#text`);
@@ -55,7 +54,7 @@ function newProject() {
         "Separated by commas. You can add more later.",
       ),
       field("Kind", choice("kind", KINDS)),
-      field("Tagger", choice("tagger", TAGGERS)),
+      field("Tagger", choice("tagger", choices.tagger)),
       field(
         "Language",
         h("input", { name: "language", value: "en", required: true }),

@@ -1,28 +1,9 @@
 import { api, get, post } from "../api.js";
 import { card, choice, colour, field, fill, form, h, listed, notice, tick } from "../dom.js";
 
-export const TAGGERS = {
-  frozen_transformer_crf: "Pretrained encoder (recommended)",
-  feature_crf: "Word features: fastest, and needs no download",
-  bilstm_crf: "BiLSTM: slow without a GPU",
-  transformer_crf: "Fine-tuned transformer: slow without a GPU",
-};
-const STRATEGIES = {
-  uncertainty: "What the model is unsure of (recommended)",
-  uncertainty_per_second: "The same, for the time that it takes",
-  rare_types: "The same, favouring rare types",
-  disagreement: "What a committee disagrees on",
-  random: "Random sentences",
-};
-const COMMITTEES = {
-  none: "One model",
-  bagging: "Bagging",
-  mc_dropout: "Dropout",
-  heterogeneous: "Different learners",
-};
-
 export async function show(body, project, refresh) {
   const base = `/projects/${project.id}`;
+  const choices = await get("/choices");
   const [users, others] = [await get("/users"), h("div")];
   const saved = async (request) => {
     await request;
@@ -37,10 +18,10 @@ export async function show(body, project, refresh) {
   };
   const showOthers = (now) =>
     fill(others, types(base, now, savedAside), members(base, now, users, savedAside), whole(base, now, refresh));
-  fill(body, h("div.columns", general(base, project, saved), showOthers(project)));
+  fill(body, h("div.columns", general(base, project, choices, saved), showOthers(project)));
 }
 
-function general(base, { name, kind, settings }, saved) {
+function general(base, { name, kind, settings }, choices, saved) {
   function submit({ name, examples, overlap, ...values }) {
     const ticks = { suggestions: "suggestions" in values, self_tagging: "self_tagging" in values };
     return saved(
@@ -50,6 +31,9 @@ function general(base, { name, kind, settings }, saved) {
       }),
     );
   }
+  /** A plug-in that has gone stays in the list, lest saving the form replace it unasked. */
+  const offered = (key, chosen = settings[key]) =>
+    choice(key, { ...choices[key], [chosen]: choices[key][chosen] ?? `${chosen} (not installed)` }, chosen);
   const number = (name, value, min, max) => h("input", { name, value, min, max, type: "number", required: true });
   return card(
     "How it works",
@@ -71,15 +55,15 @@ function general(base, { name, kind, settings }, saved) {
         number("overlap", Math.round(100 * settings.overlap), 0, 100),
         "So many items go to two people, to measure their agreement.",
       ),
-      field("Tagger", choice("tagger", TAGGERS, settings.tagger)),
+      field("Tagger", offered("tagger")),
       kind === "active" && [
         field(
           "Example names",
           h("input", { name: "examples", value: settings.examples.join(", "), dir: "auto" }),
           "Separated by commas. Sentences with them are asked first.",
         ),
-        field("Strategy", choice("strategy", STRATEGIES, settings.strategy)),
-        field("Committee", choice("committee", COMMITTEES, settings.committee)),
+        field("Strategy", offered("strategy")),
+        field("Committee", offered("committee")),
         tick(
           "Self-tagging",
           { name: "self_tagging", checked: settings.self_tagging },
