@@ -5,6 +5,7 @@ from alner.loop.cascade import Cascade
 from alner.loop.learner import ActiveLearner
 from alner.loop.monitoring.monitor import Monitor
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, TargetF1
+from alner.loop.pacing import Pacer
 from alner.loop.self_tagging.annotation import Annotation, Partial, SelfTagging
 from alner.loop.shortlist import Shortlist
 from alner.loop.simulated.consumer import Consumer
@@ -12,6 +13,7 @@ from alner.loop.simulated.gold import Evaluator, SimulatedOracle
 from alner.loop.simulated.replay import Replay
 from alner.loop.simulated.simulation import Schedule, Simulation
 from alner.loop.tasks import MultiTaskLearner
+from alner.policy.seeding import SeedSampler, VariedSeed
 
 __all__ = [
     "ActiveLearner",
@@ -24,15 +26,18 @@ __all__ = [
     "Intrinsic",
     "Monitor",
     "MultiTaskLearner",
+    "Pacer",
     "Partial",
     "Query",
     "Replay",
     "Rule",
     "Schedule",
+    "SeedSampler",
     "SelfTagging",
     "Shortlist",
     "SimulatedOracle",
     "Simulation",
     "StablePredictions",
     "TargetF1",
+    "VariedSeed",
 ]

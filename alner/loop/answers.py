@@ -1,63 +1,92 @@
-"""What is asked, what people answer, and the log that keeps it."""
+"""What is asked, and what people answer."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from alner.arrays import Bools
-from alner.corpus import Sentence, Span
-from alner.corpus.alignment import checked_span, complement, covered
-from alner.corpus.document import SOURCES, Range
+from alner.corpus import Span
+from alner.corpus.alignment import checked_span, complement
+from alner.corpus.document import Range
+from alner.corpus.provenance import LABEL_SOURCES, MACHINE_SOURCES
 from alner.errors import AlnerError, require_choice
-from alner.taggers import Example
+
+_LATER_DEFAULTS = {"weight": 1.0, "final": False, "settles": False}
+"""Fields that an answer's `id` leaves out while they have these values, so that ids saved without them still match."""
 
 
 @dataclass(frozen=True)
 class Query:
-    """A sentence to label. Its id is the same in every round and process."""
+    """A sentence to label. All offsets count code points in `text`.
+
+    Attributes:
+        id: Names the sentence in an `Answer`. It is the same in every round and process.
+        text: The sentence, exactly as it stands in its document.
+        tokens: Where each token starts and ends.
+        document: The id of the document that the sentence is from.
+        start: Where `text` starts in that document.
+        asked: Under self-tagging, the stretches to label. None is all of the text.
+        suggested: The model's spans for the whole sentence, under self-tagging or if the learner has `suggest=True`.
+        audit: Whether it is to be labelled whole and without help, to measure the model. It is never trained on.
+        confidence: Under self-tagging, the probability of each token's suggested tag.
+    """
 
     id: str
     text: str
     tokens: tuple[Range, ...]
-    """Offsets into `text`."""
     document: str
     start: int
-    """Where `text` starts in the document with that id."""
     asked: Sequence[Range] | None = None
-    """Under self-tagging, the stretches of `text` to label. None is all of it."""
     suggested: Sequence[Span] = ()
-    """Under self-tagging, the tagger's spans for the whole sentence."""
     audit: bool = False
-    """It is to be labelled whole and without help. The answer measures the tagger, and is never trained on."""
+    confidence: Sequence[float] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Answer:
-    """What somebody said about a query. Offsets count code points in the query's `text`."""
+    """What somebody said about a query. All offsets count code points in the query's `text`.
+
+    Attributes:
+        query_id: The `id` of the query.
+        spans: Each entity as (start, end, label). None at all means that there is no entity.
+        annotator: Who answered.
+        seconds: How long it took.
+        skip: The sentence gets no labels, and is not asked again.
+        audit: The labels are for measuring, and are never trained on.
+        asked: The ranges that were labelled. None is those that the query asked, with the spans.
+        types: The types that were looked for. None is those that the learner had when it first proposed the sentence.
+        source: `person` or `imported`; or for a machine's labels `self_tagged`, `hint` or `model`. A machine's labels
+            give way to a person's, and leave the sentence in the pool.
+        supersedes: The `id` of the answer that this one corrects, whichever of the two arrives first.
+        weight: How much the labels count in training. Give less than 1 for labels that you trust less.
+        final: The sentence is not asked again, even if this answer leaves some of its text or types open.
+        settles: It is a lead's decision, which outranks all other answers, even later ones.
+
+    Raises:
+        AlnerError: If `spans`, `asked` or `types` is not a list. `ActiveLearner.teach` checks the rest.
+
+    Example:
+        >>> Answer(query.id, [(16, 30, "Disease")], annotator="a1", seconds=4.2)
+    """
 
     query_id: str
     spans: Sequence[Span | tuple[int, int, str]] = ()
     annotator: str = ""
     seconds: float | None = None
     skip: bool = field(default=False, kw_only=True)
-    """The sentence gets no labels, and is not asked again."""
     audit: bool = field(default=False, kw_only=True)
-    """The labels are for measuring, and are never trained on."""
     asked: Sequence[Range] | None = field(default=None, kw_only=True)
-    """The ranges that were labelled. None is those that the query asked, with the spans."""
     types: Sequence[str] | None = field(default=None, kw_only=True)
-    """The types that were looked for. None is those that the learner had when it first proposed the sentence."""
     source: str = field(default="person", kw_only=True)
     supersedes: str | None = field(default=None, kw_only=True)
-    """The `id` of the answer that this one corrects, whichever of the two arrives first."""
+    weight: float = field(default=1.0, kw_only=True)
+    final: bool = field(default=False, kw_only=True)
+    settles: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("spans", "asked", "types"):
@@ -72,35 +101,39 @@ class Answer:
         """A hash of the content, so that an answer sent twice is one answer."""
         return hashlib.blake2b(json.dumps(self.to_dict(), default=int).encode(), digest_size=12).hexdigest()
 
+    @property
+    def is_machine(self) -> bool:
+        """Whether a model or a hint gave it, and not a person or an import."""
+        return self.source in MACHINE_SOURCES
+
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {
+        """The fields as JSON values in a fixed order. `Answer(**answer.to_dict())` has the same `id`."""
+        fields = vars(self) | {
             "spans": sorted({tuple(span) for span in self.spans}),
             "seconds": None if self.seconds is None else float(self.seconds),
             "asked": None if self.asked is None else sorted((int(start), int(end)) for start, end in self.asked),
             "types": None if self.types is None else sorted(self.types),
+            "weight": float(self.weight),
         }
+        return {name: value for name, value in fields.items() if (name, value) not in _LATER_DEFAULTS.items()}
 
     def checked(self, text: str) -> Answer:
-        """The answer with its spans in order and trimmed of white space. Raises if it does not fit `text`."""
+        """Give the answer with its spans in order and trimmed of white space.
+
+        Raises:
+            AlnerError: If it does not fit `text`, or a field has an impossible value.
+        """
         try:
             if any(not isinstance(span, Sequence) or len(span) != 3 for span in self.spans):
                 raise ValueError("give each span as (start, end, label).")
             spans = sorted({checked_span(text, *span) for span in self.spans})
-            if self.seconds is not None and not (
-                isinstance(self.seconds, Real) and 0 <= float(self.seconds) < math.inf
-            ):
-                raise ValueError(f"`seconds` is {self.seconds!r}. Give a time from 0, or None.")
-            if not all(0 <= start < end <= len(text) for start, end in self.asked or ()):
-                raise ValueError(f"`asked` must be (start, end) ranges within the {len(text)} characters of the query.")
-            if self.skip and spans:
-                raise ValueError("it is a skip, and has spans. Leave out one or the other.")
-            require_choice("`source`", self.source, SOURCES)
+            self._check_fields(len(text))
         except ValueError as error:
             raise AlnerError(f"In the answer to {self.query_id}, {error}") from None
         return replace(Answer(**replace(self, spans=()).to_dict()), spans=tuple(spans))
 
     def to_part(self, asked: Sequence[Range] | None) -> Answer:
-        """As an answer to a query that asked those ranges. A span counts as asked wherever it is."""
+        """Give it as an answer to a query that asked those ranges. A span counts as asked wherever it is."""
         ranges = asked if self.asked is None and not self.audit else self.asked
         if ranges is None:
             return self
@@ -109,100 +142,20 @@ class Answer:
         return replace(self, asked=complement(complement(ranges, length), length))
 
     def unlabelled(self, length: int) -> tuple[Range, ...]:
+        """The ranges of a text of that length about which the answer says nothing."""
         return () if self.asked is None else complement(self.asked, length)
 
-
-@dataclass(frozen=True)
-class Entry:
-    id: str
-    """Of the answer as it was given."""
-    answer: Answer
-    """Checked, and with its `types` filled in."""
-    round: int
-    """In which the sentence was first proposed."""
-
-    @property
-    def spans(self) -> tuple[Span, ...]:
-        return tuple(Span(*span) for span in self.answer.spans)
-
-    def answered(self, sentence: Sentence) -> Bools:
-        """The tokens that lie wholly in what was asked."""
-        if self.answer.asked is None:
-            return np.ones(len(sentence), dtype=bool)
-        return ~covered(sentence.tokens, self.answer.unlabelled(len(sentence.text)))
-
-    def example(self, sentence: Sentence) -> Example:
-        return Example.of(sentence, self.spans, self.answer.unlabelled(len(sentence.text)), self.answer.types)
-
-    def over(self, earlier: Entry) -> Entry:
-        """This answer, and what an earlier one says about the ranges and types that this one was not asked."""
-        new, old = self.answer, earlier.answer
-
-        def replaced(span: Span) -> bool:
-            looked_for = new.types is None or span.label in new.types
-            return _touches(span, self.spans) or (looked_for and (new.asked is None or _touches(span, new.asked)))
-
-        spans = sorted([*self.spans, *(span for span in earlier.spans if not replaced(span))])
-        asked = None if new.asked is None or old.asked is None else sorted({*new.asked, *old.asked})
-        # A type counts as looked for only if that is true of all the ranges.
-        whole = [answer.types for answer in (new, old) if answer.asked is None or list(answer.asked) == asked]
-        if whole:
-            types = None if None in whole else sorted({label for types in whole for label in types or ()})
-        else:
-            limits = [set(answer.types) for answer in (new, old) if answer.types is not None]
-            types = sorted(set.intersection(*limits)) if limits else None
-        merged = replace(new, spans=spans, asked=asked, types=types, audit=new.audit or old.audit)
-        return Entry(f"{earlier.id}+{self.id}", merged, earlier.round)
+    def _check_fields(self, length: int) -> None:
+        if self.seconds is not None and not _is_finite_from_zero(self.seconds):
+            raise ValueError(f"`seconds` is {self.seconds!r}. Give a time from 0, or None.")
+        if not _is_finite_from_zero(self.weight) or not self.weight:
+            raise ValueError(f"`weight` is {self.weight!r}. Give a number above 0, such as 0.5.")
+        if not all(0 <= start < end <= length for start, end in self.asked or ()):
+            raise ValueError(f"`asked` must be (start, end) ranges within the {length} characters of the query.")
+        if self.skip and self.spans:
+            raise ValueError("it is a skip, and has spans. Leave out one or the other.")
+        require_choice("source", self.source, LABEL_SOURCES)
 
 
-def _touches(span: Span, others: Iterable[Span | Range]) -> bool:
-    return any(other[0] < span.end and span.start < other[1] for other in others)
-
-
-class AnswerLog:
-    """Only ever appended to. What holds for a sentence is derived from it."""
-
-    def __init__(self) -> None:
-        self._entries: dict[str, Entry] = {}
-
-    @classmethod
-    def of(cls, saved: Iterable[dict[str, Any]]) -> AnswerLog:
-        log = cls()
-        for entry in saved:
-            log.append(Entry(entry["id"], Answer(**entry["answer"]), entry["round"]))
-        return log
-
-    def to_list(self) -> list[dict[str, Any]]:
-        return [{"id": entry.id, "round": entry.round, "answer": entry.answer.to_dict()} for entry in self]
-
-    def __iter__(self) -> Iterator[Entry]:
-        return iter(self._entries.values())
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def append(self, entry: Entry) -> None:
-        self._entries.setdefault(entry.id, entry)
-
-    def first_readings(self) -> list[Entry]:
-        """By query, the answer that was the first to label it. A correction's time says nothing about a sentence's."""
-        fresh = [entry for entry in self if not entry.answer.skip and not entry.answer.supersedes]
-        first = {entry.answer.query_id: entry for entry in reversed(fresh)}
-        return [first[query_id] for query_id in sorted(first)]
-
-    def current(self) -> dict[str, Entry]:
-        """For each query, the answers that nothing supersedes, each laid over those before it.
-
-        A skip withdraws labels only if it supersedes an answer.
-        """
-        superseded = {(entry.answer.query_id, entry.answer.supersedes) for entry in self}
-        current: dict[str, Entry] = {}
-        for entry in self:
-            query_id = entry.answer.query_id
-            if (query_id, entry.id) in superseded:
-                continue
-            if not entry.answer.skip:
-                current[query_id] = entry.over(current[query_id]) if query_id in current else entry
-            elif entry.answer.supersedes:
-                current.pop(query_id, None)
-        return current
+def _is_finite_from_zero(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) < math.inf

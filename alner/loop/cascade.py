@@ -15,15 +15,24 @@ _MAX_KEPT = 1000  # candidates
 
 
 class Cascade(Shortlist):
-    """Each round, a `FeatureCRF` scores a random `sample` of the pool, or all, and passes on `passed` new candidates
-    for each sentence of the batch. The best of the earlier candidates, which are encoded already, stay beside them.
+    """Lets a quick `FeatureCRF` choose the candidates that a slow tagger scores. Give it to a learner as `subsample`.
+
+    The best of the earlier candidates, which are encoded already, stay beside the new ones.
+
+    Args:
+        passed: The new candidates in a round, for each sentence of the batch.
+        sample: The random sentences that the quick tagger scores in a round. None is the whole pool.
+
+    Raises:
+        AlnerError: If a value is below 1.
     """
 
     def __init__(self, passed: float = 1.2, sample: int | None = 10_000) -> None:
         super().__init__()
-        require_at_least("loop.cascade_passed", passed, 1)
-        require_at_least("loop.cascade_sample", sample, 1)
-        self.passed, self._sample = passed, Shortlist(sample)
+        require_at_least("passed", passed, 1)
+        require_at_least("sample", sample, 1)
+        self.passed = passed
+        self._sample = Shortlist(sample)
         self._sieve: FeatureCRF | None = None
 
     @property
@@ -64,4 +73,5 @@ class Cascade(Shortlist):
 
 
 def usual_shortlist(tagger: Tagger, pool_size: int, cascade: Cascade) -> Shortlist:
+    """The cascade for a slow tagger on a large pool, and otherwise the whole pool."""
     return cascade if tagger.is_slow and pool_size > LARGE_POOL else Shortlist()

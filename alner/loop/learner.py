@@ -3,37 +3,71 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable
+from collections import ChainMap
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from alner.acquisition import Balance, Cost, Diverse, Experience, Margin, Selection, Utility
-from alner.arrays import Ints
-from alner.corpus import Corpus
-from alner.errors import AlnerError, FileError, require_at_least
-from alner.loop.answers import Answer, AnswerLog, Entry, Query
+from alner.acquisition import Balance, Cost, Experience, Margin, Selection, Utility
+from alner.acquisition.compatibility import default_selection
+from alner.analysis import Curve
+from alner.arrays import Bools, Ints
+from alner.corpus import Corpus, Sentence
+from alner.errors import AlnerError, require_at_least
+from alner.loop import state_file
+from alner.loop.answers import Answer, Query
 from alner.loop.cascade import Cascade, usual_shortlist
-from alner.loop.export import exported
+from alner.loop.export import exported_corpus
+from alner.loop.initial_model import InitialModel
 from alner.loop.ledger import Ledger
+from alner.loop.log import AnswerLog, Entry
 from alner.loop.monitoring.monitor import Monitor
+from alner.loop.queries import query_of, with_suggestions
 from alner.loop.selector import Selector
 from alner.loop.self_tagging.annotation import Annotation, Question
 from alner.loop.shortlist import Batch, Shortlist
-from alner.storage import Checkpoint, read_json, user_path
-from alner.taggers import Example, Examples, FrozenTransformerCRF, Model
-
-STATE_FILE = "state.json"
-STATE_VERSION = 1
+from alner.loop.training import TrainingSet, self_tagged
+from alner.policy import draws
+from alner.policy.holdouts import holdout_sizes
+from alner.policy.seeding import SeedSampler
+from alner.storage import Checkpoint
+from alner.taggers import Example, Examples, FrozenTransformerCRF, Model, Tagger
 
 
 class ActiveLearner:
-    """One learner serves simulations and people. Its state is its settings, the log of answers and the last model.
+    """Chooses the sentences to label, keeps the answers, and fits a tagger on them.
 
-    `pool` is a corpus, whose labels are dropped unseen, or a list of texts. With `types`, answers may use only those,
-    and `add_type` adds more; without, an answer is taken to mark every entity of any type. `tagger` may be wrapped in a
-    committee. `subsample` limits the sentences that are scored for a batch; without it, a slow tagger on a large pool
-    gets a `Cascade`. One thread at a time may call a learner.
+    The same learner serves simulations and people. Its state is its settings, the log of answers and the last model.
+    One thread at a time may call it.
+
+    Args:
+        pool: The text to choose from: a corpus, whose labels are dropped unseen, or a list of texts.
+        types: The entity types that answers may use; `add_type` adds more. Without them, an answer is taken to mark
+            every entity of any type.
+        tagger: The model, which may be wrapped in a committee. The default is a `FrozenTransformerCRF`. One that is
+            fitted already is built on as by `start_from`, and is itself left as it is.
+        utility: Scores the sentences. The default is `Margin`.
+        selection: Makes a batch from the scores. The default is `Diverse`, or `Top` without token vectors.
+        subsample: Limits the sentences that are scored for a batch. Without it, a slow tagger on a large pool gets a
+            `Cascade`.
+        annotation: `Partial` or `SelfTagging` ask only the doubtful stretches. The default asks whole sentences.
+        cost: Makes selection mind the time that a sentence will take.
+        balance: Makes selection or training favour rare types.
+        monitor: Takes a reading at each `fit`, and says when to stop.
+        seed: All random choices follow from it.
+        seed_sampler: Chooses what is asked until there is a model, such as `VariedSeed`. The default is at random.
+        suggest: Whether queries carry the model's spans in `suggested`, whenever there is a model.
+
+    Raises:
+        AlnerError: If an argument is invalid, or two of them do not go together.
+
+    Example:
+        >>> learner = ActiveLearner(alner.read("pool.jsonl"), ["Disease"], tagger=FeatureCRF())
+        >>> while queries := learner.propose(20):
+        ...     learner.teach(Answer(query.id, ask_a_person(query.text)) for query in queries)
+        ...     learner.fit()
     """
 
     def __init__(
@@ -50,202 +84,408 @@ class ActiveLearner:
         balance: Balance | None = None,
         monitor: Monitor | None = None,
         seed: int = 0,
+        seed_sampler: SeedSampler | None = None,
+        suggest: bool = False,
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
             raise AlnerError("The pool must be a corpus, as from alner.read, or a list of texts, and `types` a list.")
         if not isinstance(monitor, Monitor | None):
             raise AlnerError("`monitor` must be a Monitor, as in monitor=Monitor(Intrinsic()).")
-        require_at_least("The seed", seed, 0)
-        language = tagger.tagger.language if tagger else "en"
-        self.pool = pool.without_labels() if isinstance(pool, Corpus) else Corpus.from_texts(pool, language)
-        self.ledger = Ledger(self.pool, types)
-        model = tagger or FrozenTransformerCRF(self.pool.language)
-        subsample = usual_shortlist(model.tagger, len(self.pool), Cascade()) if subsample is None else subsample
-        shortlist = subsample if isinstance(subsample, Shortlist) else Shortlist(subsample)
-        cost, balance = cost or Cost("blind"), balance or Balance(None)
-        self.annotation, utility = annotation or Annotation(), utility or Margin()
-        if self.annotation.self_tags and cost.method != "ratio":
-            utility = utility.preferring("max")  # the tokens that are not in doubt cost nothing, so they must not count
-        self.selector = Selector(model, utility, selection or Diverse(), shortlist, cost, balance)
-        self.tagger, self.seed = self.selector.tagger, seed
-        self._check_parts()
-        cost.take_times(pool if isinstance(pool, Corpus) else self.pool)
-        self.monitor = monitor or Monitor(agreement=False)
-        self.monitor.attach(self.selector, self.pool.words)
+        require_at_least("seed", seed, 0)
+        if not isinstance(pool, Corpus):
+            pool = Corpus.from_texts(pool, tagger.tagger.language if tagger else "en")
+        self.pool = pool.without_labels()
+        """The sentences to choose from."""
+        self.seed = seed
+        self.suggest = suggest
+        self.round = 0
+        """The number of calls of `fit` so far."""
         self.horizon = len(self.pool)
         """Only so many of the pool's first sentences are proposed."""
-        self.round = 0
-        """The number of fits so far."""
         self.extra_examples: dict[int, list[Example]] = {}
-        """Labelled sentences that are not the pool's. They are trained on, by their keys' order, and not saved."""
-        self._examples: dict[str, Example] = {}  # by the id of the answer
+        self.ledger = Ledger(self.pool, types)
+        self.annotation = annotation or Annotation()
+        self.selector = self._make_selector(tagger, utility, selection, subsample, cost, balance)
+        self.tagger = self.selector.tagger
+        """The model, as last fitted. With a committee, it is the tagger inside."""
+        self._check_parts()
+        self.selector.cost.take_times(pool)
+        self.monitor = monitor or Monitor(agreement=False)
+        """Has the readings so far, the estimate of F1, and whether to stop."""
+        self.monitor.attach(self.selector, self.pool.words)
+        self._seed_sampler = seed_sampler
+        self._training_set = TrainingSet()
+        self._initial: InitialModel | None = None
+        if tagger and tagger.tagger.is_fitted:
+            self.start_from(tagger.tagger)
+
+    # What it knows
 
     @property
     def log(self) -> AnswerLog:
+        """Every answer that was taught, in order."""
         return self.ledger.log
 
     @property
     def types(self) -> tuple[str, ...] | None:
+        """The types that answers may use. None is any."""
         return self.ledger.types
 
     @property
     def pending(self) -> list[Query]:
-        """Proposed, and neither answered nor released."""
-        return [self.query(query_id) for query_id in self.ledger.pending]
+        """The queries that were proposed, and are neither answered nor released."""
+        return self._queries(self.ledger.pending)
 
     @property
     def remaining(self) -> int:
-        """The number of sentences that are neither answered, pending nor set aside."""
+        """The number of sentences that can still be proposed: neither finished, pending nor held out."""
         return len(self._free())
 
+    @property
+    def labelled_count(self) -> int:
+        """The number of the pool's sentences whose labels, by people or imported, are trained on."""
+        return sum(not entry.answer.audit for entry in self.log.current().values())
+
+    @property
+    def has_initial_model(self) -> bool:
+        """Whether it builds on a model that it was given."""
+        return self._initial is not None
+
+    @property
+    def selects_by_model(self) -> bool:
+        """False for a utility that ignores the model, such as `Random`."""
+        return self.selector.utility.uses_model
+
     def query(self, query_id: str) -> Query:
-        sentence = self.ledger.sentence(query_id)
-        tokens = tuple(map(tuple, sentence.tokens.tolist()))
-        asked, suggested, _ = self.annotation.questions.get(query_id, Question())
-        place = sentence.document.id, sentence.start
-        return Query(query_id, sentence.text, tokens, *place, asked, suggested, query_id in self.ledger.audited)
+        """Give the query for any sentence of the pool, without making it pending.
+
+        Raises:
+            AlnerError: If the pool has no sentence with that id.
+        """
+        return self._queries([query_id])[0]
+
+    # Asking
 
     def propose(self, n: int, seconds: float | None = None) -> list[Query]:
-        """Up to n queries, none of them answered or pending. Until there is a model, they are a random sample.
-
-        With `seconds`, they are as many of those as are predicted to fit that time.
-        """
+        """Give the next batch, as `rank` does, and make it pending."""
         self.update()
         return self.pose(self.within(self.choose(n), seconds))
 
+    def rank(self, n: int, seconds: float | None = None) -> list[Query]:
+        """Give the queries that are most worth asking now, best first. Nothing becomes pending, and nothing changes.
+
+        Until there is a model, they are the seed sampler's, or a random sample. Pass those that are really asked to
+        `pose`.
+
+        Args:
+            n: The most queries to give. None of them is finished, pending or held out.
+            seconds: If given, only as many as are predicted to fit that time.
+        """
+        self.update()
+        ids = self.within(self.choose(n), seconds)
+        questions = self.annotation.ask(self.tagger, self._new(ids), self.rng("pose"))
+        return self._queries(ids, questions)
+
+    def pose(self, queries: Iterable[str | Query], *, selected: bool = True) -> list[Query]:
+        """Make sentences pending, whoever chose them, and give their queries.
+
+        Args:
+            queries: Sentences' ids, or queries as they were shown, such as those from `rank`.
+            selected: Whether the model chose them. Only then does the monitor measure its agreement on them.
+
+        Raises:
+            AlnerError: If the pool has no sentence with one of the ids.
+        """
+        given = [queries] if isinstance(queries, str | Query) else list(queries)
+        ids = [each.id if isinstance(each, Query) else each for each in given]
+        self.selector.note_asked(self.ledger.rows(ids))
+        if selected:
+            self.monitor.note_selected(self._new(ids).words, self.rng)
+        self.annotation.pose(self.tagger, self._new(each for each in given if isinstance(each, str)), self.rng("pose"))
+        for query in (each for each in given if isinstance(each, Query)):
+            self.annotation.note_shown(query)
+        for query_id in ids:
+            self.ledger.ask(query_id, self.round)
+        shown = iter(self._queries(each for each in given if isinstance(each, str)))
+        return [each if isinstance(each, Query) else next(shown) for each in given]
+
     def propose_audit(self, n: int) -> list[Query]:
-        """Up to n random queries, whose answers estimate F1. Ask early: selection leaves the easy ones behind."""
+        """Give up to n random queries, whose answers estimate F1 and are never trained on, and make them pending.
+
+        Those that are held out for the audit come first. Without any, ask early: selection leaves easy sentences.
+        """
         require_at_least("The size of the audit", n, 0)
-        ids = [self.pool[row].id for row in self.rng("audit").permutation(self._free())[:n]]
+        taken = self.ledger.taken()
+        ids = [query_id for query_id in self.ledger.held_for_audit if not taken[self.ledger.row(query_id)]][:n]
+        ids += self._ids(draws.sample(self._free(), n - len(ids), self.seed, "audit"))
         self.ledger.audited |= dict.fromkeys(ids)
         return self.pose(ids)
 
+    def release(self, ids: Iterable[str]) -> None:
+        """Give pending queries back to the pool. A late answer to one still counts."""
+        ids = [ids] if isinstance(ids, str) else list(ids)
+        for query_id in [self.ledger.sentence(query_id).id for query_id in ids]:
+            self.ledger.pending.pop(query_id, None)
+
     def update(self) -> None:
-        """Tell the strategy's parts what has been answered."""
+        """The first step of `rank`: tell the strategy's parts what has been answered."""
         self.annotation.update(self.tagger, self.ledger.current())
         self.selector.update(Experience(self.examples(), self.tagger, self.ledger.timings(), self.annotation.doubtful))
 
     def choose(self, n: int, utility: Utility | None = None) -> list[str]:
-        """After an `update`: the ids of a batch, by this learner's utility or another."""
+        """After an `update`: the ids of up to n sentences to ask, by this learner's utility or another."""
         require_at_least("The number of queries", n, 0)
         free = self._free()
         batch = Batch(self.pool.words, free[free < self.horizon], np.flatnonzero(self.ledger.taken()), n, self.round)
         if not n or not len(batch.free):
             return []
-        return [self.pool[row].id for row in self.selector(batch, self.rng("select"), utility)]
+        rows = self.selector(batch, self.rng("select"), utility)
+        if self._seed_sampler and not self.selector.is_ready:
+            seed_set = np.array(self._seed_sampler(self.pool, batch.free, self.seed), dtype=np.int64)
+            rows = np.concatenate([seed_set[np.isin(seed_set, batch.free)], rows])
+        return list(dict.fromkeys(self._ids(rows)))[:n]
 
     def within(self, ids: list[str], seconds: float | None) -> list[str]:
         """After an `update`: those of a batch, in its order, that are predicted to fit the time."""
         require_at_least("The seconds of a batch", seconds, 0)
         if seconds is None or not ids:
             return ids
-        words = self.pool.words.take(np.array([self.ledger.row(query_id) for query_id in ids]))
+        words = self.pool.words.take(self.ledger.rows(ids))
         return [ids[place] for place in self.selector.cost.fitting(words, seconds)]
 
-    def pose(self, ids: Iterable[str]) -> list[Query]:
-        """Make these sentences pending, whoever chose them."""
-        sentences = self.pool.take(map(self.ledger.row, ids))
-        seen = {*self.ledger.seen_ids(), *self.ledger.audited}
-        new = sentences.take(row for row, sentence in enumerate(sentences) if sentence.id not in seen)
-        self.annotation.pose(self.tagger, new, self.rng("pose"))
-        self.monitor.note_selected(new.words, self.rng)
-        for sentence in sentences:
-            self.ledger.ask(sentence.id, self.round)
-        return [self.query(sentence.id) for sentence in sentences]
+    # The pool
 
-    def release(self, ids: Iterable[str]) -> None:
-        """Give pending queries back to the pool. A late answer to one still counts."""
-        ids = [ids] if isinstance(ids, str) else list(ids)
-        for query_id in [self.query(query_id).id for query_id in ids]:
-            self.ledger.pending.pop(query_id, None)
+    def extend(self, more: Corpus | Iterable[str]) -> None:
+        """Add text to the pool. The ids of queries, the answers and the model stay as they are.
+
+        Args:
+            more: A corpus, whose labels are dropped unseen; or texts, which are numbered on from the pool's documents.
+
+        Raises:
+            AlnerError: If a new sentence has the id of one in the pool. Nothing is added then.
+        """
+        if isinstance(more, str | Path):
+            raise AlnerError("`more` must be a corpus, as from alner.read, or a list of texts.")
+        if not isinstance(more, Corpus):
+            documents = Corpus.from_texts(more, self.pool.language).documents
+            first = len(self.pool.documents) + 1
+            more = Corpus(replace(document, id=str(number)) for number, document in enumerate(documents, first))
+        pool = self.pool.extended(more.without_labels())
+        self.selector.cost.take_times(more)
+        self.ledger.use_pool(pool)
+        self.monitor.use_pool(pool.words)
+        if self.horizon == len(self.pool):
+            self.horizon = len(pool)
+        self.pool = pool
+
+    def hold_out(self, *, audit: Iterable[str] | None = None, validation: Iterable[str] | None = None) -> None:
+        """Keep sentences back from selection, in place of those held out before. None leaves a sample as it is.
+
+        Args:
+            audit: The ids of the sentences that `propose_audit` gives first, in this order.
+            validation: The ids of those on which the monitor measures agreement. With none, it measures no agreement.
+        """
+        if audit is not None:
+            self.ledger.held_for_audit = self._ids(self.ledger.rows(audit))
+        if validation is not None:
+            self.ledger.held_for_validation = self._ids(self.ledger.rows(validation))
+            self.monitor.validate_on(self.pool.take(np.sort(self.ledger.rows(self.ledger.held_for_validation))))
+
+    def draw_holdouts(self, audit_size: int = 200) -> None:
+        """Hold out a random audit and validation set as a web project does, each at most a tenth of the free text."""
+        require_at_least("audit_size", audit_size, 0)
+        free = np.setdiff1d(np.flatnonzero(~self.ledger.taken()), self.monitor.set_aside)
+        sizes = holdout_sizes(len(free), audit_size)
+        audit = draws.sample(free, sizes.audit, self.seed, "audit")
+        validation = draws.sample(np.setdiff1d(free, audit), sizes.validation, self.seed, "validation")
+        self.hold_out(audit=self._ids(audit), validation=self._ids(validation))
+
+    # Teaching
 
     def teach(self, answers: Iterable[Answer]) -> int:
-        """Log answers, in any order, and say how many were new. If one of them is invalid, none is logged."""
-        before, answers = len(self.log), [answers] if isinstance(answers, Answer) else answers
-        for entry in self.entries(answers):
-            self.ledger.append(entry)
+        """Log answers, in any order. It fits nothing.
+
+        A sentence leaves the pool once people have covered what was asked of it. See `Answer` for the exceptions.
+
+        Returns:
+            How many of the answers were new. One that is sent again is ignored.
+
+        Raises:
+            AlnerError: If one of the answers is invalid. None of them is logged then.
+        """
+        before = len(self.log)
+        for entry in self.entries([answers] if isinstance(answers, Answer) else answers):
+            self.ledger.append(entry, self.annotation.asked(entry.answer.query_id))
         return len(self.log) - before
 
     def entries(self, answers: Iterable[Answer]) -> list[Entry]:
-        """What `teach` would log. Raises if an answer is invalid."""
-        return [self.ledger.entry(answer, self.query(answer.query_id).asked, self.round) for answer in answers]
+        """Give what `teach` would log. Raises `AlnerError` if an answer is invalid."""
+        return [self.ledger.entry(answer, self.annotation.asked(answer.query_id), self.round) for answer in answers]
+
+    def teach_extra(self, key: int, sentences: Iterable[Sentence]) -> None:
+        """Train also on labelled sentences that are not the pool's. They are neither saved nor exported.
+
+        Args:
+            key: Any number. The sentences replace those that were given with it before, so none at all withdraws those.
+            sentences: With their labels, such as a corpus from `alner.read`.
+        """
+        self.extra_examples[key] = [Example.of(s, s.spans, s.unlabelled, s.document.known_types) for s in sentences]
 
     def add_type(self, name: str) -> None:
-        """Sentences that were asked before this do not count as free of the new type."""
+        """Allow a further type. Sentences that were asked before this do not count as free of it.
+
+        Raises:
+            AlnerError: If the learner was made without `types`.
+        """
         if self.types is None:
             raise AlnerError("This learner takes answers to mark every type. To add types later, give it `types`.")
         self.ledger.types = tuple(dict.fromkeys((*self.types, name)))
 
+    # The model
+
+    def start_from(self, model: Tagger) -> None:
+        """Build on a fitted model: it selects and suggests at once, and later fits keep what it knows.
+
+        The model may be of another kind than this learner's tagger, and is itself left as it is.
+
+        Raises:
+            AlnerError: If the model has not been fitted.
+        """
+        if not model.is_fitted:
+            raise AlnerError("The model to start from has not been fitted. Give one from alner.load_model.")
+        self._initial = InitialModel(model)
+        self._training_set = TrainingSet()
+        if self._initial.fits_into(self.tagger):
+            self.selector.take_weights(model)
+        else:
+            self.refit()
+
+    def resume(self, history: Curve, model: Tagger | None = None) -> None:
+        """Go on where an earlier learner stopped, for a caller that keeps the answers itself and teaches them again.
+
+        Args:
+            history: The earlier monitor's `history`. Each of its readings was a round.
+            model: The earlier `tagger`, if it was fitted. The next fit starts from its weights.
+        """
+        self.monitor.history = list(history)
+        self.round = len(history)
+        if model is not None:
+            self.selector.take_weights(model)
+
+    def load_resources(self) -> None:
+        """Fetch what the model needs from outside, such as an encoder, so that a failure comes before any long work."""
+        self.selector.model.load_resources()
+
     def fit(self) -> None:
-        """Fit the tagger on the labels that hold now, and start the next round. Without any, there is no model."""
-        examples = self.examples()
-        self.selector.fit(examples, self.rng("fit"))
+        """Fit the tagger as `refit` does, let the monitor take a reading, and start the next round."""
+        examples = self._fit_models()
         self.monitor.after_fit(examples, self.ledger.current(), self._free(), self.rng)
         self.round += 1
 
+    def refit(self) -> None:
+        """Fit the tagger on the labels that hold now, and estimate its F1, but take no reading and start no round.
+
+        Without any labels, the tagger is the initial model, or else it is not fitted.
+        """
+        self._fit_models()
+        self.monitor.audit(self.ledger.current())
+
     def examples(self) -> Examples:
-        """What a tagger is fitted on: the labels that hold now, without the audit's."""
-        labelled = [(sentence, entry) for sentence, entry in self.ledger.current() if not entry.answer.audit]
-        self_tags = self.annotation.for_training(self.tagger, labelled)
-        for sentence, entry in labelled:
-            if entry.id in self_tags and entry.id not in self._examples:
-                spans = [*entry.spans, *self_tags[entry.id]]
-                self._examples[entry.id] = Example.of(sentence, spans, (), entry.answer.types)
-            elif entry.id not in self._examples:
-                self._examples[entry.id] = entry.example(sentence)
-        extra = [example for _, own in sorted(self.extra_examples.items()) for example in own]
-        return Examples([*(self._examples[entry.id] for _, entry in labelled), *extra], self.pool.kind)
+        """Give what a tagger is fitted on: people's labels without the audit's, and machines' where those are open."""
+        peoples = self.ledger.current()
+        trained_on = [(sentence, entry) for sentence, entry in peoples if not entry.answer.audit]
+        self_tags = self.annotation.for_training(self.tagger, trained_on)
+        machines = [*self.ledger.machines(), *self_tagged(trained_on, self_tags)]
+        initial = self._initial
+        if initial and not self.tagger.can_build_on(initial.tagger):
+            if trained_on or machines or not initial.fits_into(self.tagger):
+                machines[:0] = initial.labels(self.pool, self._trainable(), len(trained_on), self.seed)
+            initial = None
+        extra = [example for _, examples in sorted(self.extra_examples.items()) for example in examples]
+        items = [*self._training_set.build(peoples, machines), *extra]
+        return Examples(items, self.pool.kind, initial=initial.tagger if initial else None)
 
     def labelled(self) -> Corpus:
-        """The labels that hold now, a document for each sentence, in the order of their rounds."""
-        labelled = sorted(self.ledger.current(), key=lambda pair: pair[1].round)
-        self_tags = self.annotation.for_export(self.tagger, labelled)
-        documents = [exported(sentence, entry, self_tags.get(entry.id)) for sentence, entry in labelled]
-        return Corpus(documents, self.pool.kind, self.pool.language)
+        """Give the labels that hold now, in the order of rounds: a document with a `provenance` for each sentence."""
+        peoples = self.ledger.current()
+        self_tags = self.annotation.for_export(self.tagger, peoples)
+        return exported_corpus(self.pool, peoples, self.ledger.machines(), self_tags)
+
+    # Saving
 
     def save(self, folder: str | Path) -> None:
-        """Write the log, the pending queries and the model, all at once or not at all."""
-        path = user_path(folder) / STATE_FILE
-        saved = {entry["id"] for entry in read_json(path, STATE_VERSION)["log"]} if path.exists() else set()
-        if lost := saved - {entry.id for entry in self.log}:
-            raise FileError(
-                path, f"saving would lose {len(lost)} answers. `load` them first, or choose another folder."
-            )
-        self.state().write(path, STATE_VERSION)
+        """Write the log, the pending queries and the model, all at once or not at all.
+
+        Raises:
+            AlnerError: If the folder holds answers that this learner lacks, which would be lost.
+        """
+        state_file.write(self.state(), folder)
 
     def load(self, folder: str | Path) -> None:
-        """Take up what `save` wrote. This learner must have been made with the same pool and settings."""
-        path = user_path(folder) / STATE_FILE
-        if not path.is_file():
-            raise FileError(path.parent, f"there is no {STATE_FILE} here. Give the folder that `save` wrote.")
+        """Take up what `save` wrote. This learner must have been made with the same pool and settings.
+
+        Raises:
+            AlnerError: If there is no saved state, it is of another pool, or this learner has answers of its own.
+        """
+        state = state_file.read(folder)
         if len(self.log):
             raise AlnerError("Loading would lose this learner's answers. Load into a new one, and teach them again.")
-        self.restore(Checkpoint.read(path, STATE_VERSION))
+        self.restore(state)
 
     def state(self) -> Checkpoint:
+        """Give what `save` writes."""
         values = {"round": self.round, "seed": self.seed} | self.ledger.to_dict()
-        return Checkpoint(values).with_parts({name: part.state() for name, part in self._parts.items()})
+        parts = {name: part.state() for name, part in self._parts.items()}
+        if self._initial:
+            parts["initial model"] = self._initial.tagger.state()
+        return Checkpoint(values).with_parts(parts)
 
     def restore(self, state: Checkpoint) -> None:
+        """Take up what `state` gave."""
         self.ledger.require_same_pool(state.values)
+        if validation := state.values.get("held_for_validation"):
+            self.hold_out(validation=validation)
         for name, part in self._parts.items():
             if saved := state.part(name):
                 part.restore(saved)
+        initial = state.part("initial model")
+        self._initial = InitialModel.restored(initial, self._initial) if initial else None
         self.ledger.restore(state.values)
-        self.round, self.seed, self._examples = state.values["round"], state.values["seed"], {}
+        self.round = state.values["round"]
+        self.seed = state.values["seed"]
+        self._training_set = TrainingSet()
         self.monitor.audit(self.ledger.current())
 
     def rng(self, purpose: str) -> np.random.Generator:
+        """Give a generator that depends only on the seed, the round and the purpose."""
         return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])
 
     @property
     def _parts(self) -> dict[str, Selector | Annotation | Monitor]:
         return {"selector": self.selector, "annotation": self.annotation, "monitor": self.monitor}
 
-    def _free(self) -> Ints:
-        taken = self.ledger.taken()
-        taken[self.monitor.set_aside] = True
-        return np.flatnonzero(~taken)
+    def _make_selector(
+        self,
+        tagger: Model | None,
+        utility: Utility | None,
+        selection: Selection | None,
+        subsample: int | Shortlist | None,
+        cost: Cost | None,
+        balance: Balance | None,
+    ) -> Selector:
+        model = tagger or FrozenTransformerCRF(self.pool.language)
+        if model.tagger.is_fitted:
+            model = model.clone()
+        if subsample is None:
+            subsample = usual_shortlist(model.tagger, len(self.pool), Cascade())
+        shortlist = subsample if isinstance(subsample, Shortlist) else Shortlist(subsample)
+        selection = selection or default_selection(model)
+        selector = Selector(
+            model, utility or Margin(), selection, shortlist, cost or Cost("blind"), balance or Balance(None)
+        )
+        if self.annotation.self_tags:  # the tokens that are not in doubt cost nothing, so they must not count
+            selector.utility = selector.utility.preferring("max")
+        return selector
 
     def _check_parts(self) -> None:
         if self.pool.language not in ("en", self.tagger.language):
@@ -254,6 +494,46 @@ class ActiveLearner:
                 f"Make the tagger with language={self.pool.language!r}."
             )
         if self.annotation.self_tags and not self.tagger.gives_probabilities:
-            raise AlnerError("Self-tagging needs probabilities. Set annotation=full, or choose a model other than svm.")
+            raise AlnerError("Self-tagging needs probabilities. Leave out `annotation`, or choose another `tagger`.")
         if self.types is not None:
             self.selector.balance.require_among(self.types)
+
+    def _fit_models(self) -> Examples:
+        examples = self.examples()
+        self.selector.fit(examples, self.rng("fit"))
+        if not examples.items and self._initial and self._initial.fits_into(self.tagger):
+            self.selector.take_weights(self._initial.tagger)
+        return examples
+
+    def _queries(self, ids: Iterable[str], questions: Mapping[str, Question] | None = None) -> list[Query]:
+        """With the given questions, or else with those that were put before."""
+        known = ChainMap(dict(questions or {}), self.annotation.questions)
+        audited = self.ledger.audited
+        queries = [query_of(self.ledger.sentence(key), known.get(key, Question()), key in audited) for key in ids]
+        if not self.suggest:
+            return queries
+        return with_suggestions(
+            queries, self.pool.take(self.ledger.rows(query.id for query in queries)), self.tagger, self.types
+        )
+
+    def _new(self, ids: Iterable[str]) -> Corpus:
+        return self.pool.take(self.ledger.rows(filter(self.ledger.is_new, ids)))
+
+    def _ids(self, rows: Ints) -> list[str]:
+        return [self.pool[row].id for row in rows]
+
+    def _free(self) -> Ints:
+        """The rows that can be proposed."""
+        return np.flatnonzero(~self.ledger.taken() & ~self._is_held_out())
+
+    def _trainable(self) -> Ints:
+        """The rows on which a machine's labels may be trained on."""
+        is_kept_back = self._is_held_out()
+        is_kept_back[self.ledger.rows(self.ledger.audited)] = True
+        return np.flatnonzero(~is_kept_back)
+
+    def _is_held_out(self) -> Bools:
+        is_held_out = np.zeros(len(self.pool), dtype=bool)
+        is_held_out[self.ledger.held_out()] = True
+        is_held_out[self.monitor.set_aside] = True
+        return is_held_out

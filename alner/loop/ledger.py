@@ -1,56 +1,87 @@
 """Which of a pool's sentences were asked, when, and what was answered."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alner.acquisition.timing import Timing
-from alner.arrays import Bools
+from alner.arrays import Bools, Ints
 from alner.corpus import Corpus, Sentence
 from alner.corpus.alignment import covered
 from alner.corpus.document import Range
 from alner.errors import AlnerError
-from alner.loop.answers import Answer, AnswerLog, Entry
+from alner.loop.answers import Answer
+from alner.loop.log import AnswerLog, Entry
 
 Labelled = Sequence[tuple[Sentence, Entry]]
 
 
+class FirstAsked(NamedTuple):
+    """When a sentence was first proposed, and the learner's types then."""
+
+    round: int
+    types: Sequence[str] | None
+
+
 class Ledger:
+    """A learner's bookkeeping. Dictionaries whose values are None are sets that keep their order."""
+
     def __init__(self, pool: Corpus, types: Iterable[str] | None) -> None:
-        self._pool = pool
         self._found: dict[str, tuple[int, Sentence]] = {}
-        if not pool.has_unique_ids:
-            raise AlnerError("Two documents in the pool have the same id. Give each its own.")
+        self.use_pool(pool)
         self.types = None if types is None else tuple(dict.fromkeys(types))
         self.log = AnswerLog()
         self.pending: dict[str, None] = {}
+        self.finished: dict[str, None] = {}
+        """The sentences that have left the pool for good."""
         self.audited: dict[str, None] = {}
-        self._first_asked: dict[str, tuple[int, tuple[str, ...] | None]] = {}  # the round, and the types then
+        """The sentences that were asked for the audit."""
+        self.held_for_audit: list[str] = []
+        self.held_for_validation: list[str] = []
+        self._first_asked: dict[str, FirstAsked] = {}
+
+    def use_pool(self, pool: Corpus) -> None:
+        """Take a pool that starts with the sentences of the last one."""
+        if not pool.has_unique_ids:
+            raise AlnerError("Two documents in the pool have the same id. Give each its own.")
+        self._pool = pool
 
     def row(self, query_id: str) -> int:
+        """The sentence's position in the pool."""
         return self._find(query_id)[0]
 
+    def rows(self, ids: Iterable[str]) -> Ints:
+        """The sentences' positions in the pool."""
+        return np.fromiter(map(self.row, ids), dtype=np.int64)
+
     def sentence(self, query_id: str) -> Sentence:
+        """The pool's sentence with that id."""
         return self._find(query_id)[1]
 
     def taken(self) -> Bools:
-        """[S] Answered or pending."""
+        """For each sentence of the pool, whether it is finished or pending."""
         taken = np.zeros(len(self._pool), dtype=bool)
-        taken[[self.row(query_id) for query_id in (*self.pending, *(e.answer.query_id for e in self.log))]] = True
+        taken[self.rows([*self.pending, *self.finished])] = True
         return taken
 
-    def seen_ids(self) -> list[str]:
-        """The ids that were ever asked or answered."""
-        return [*self._first_asked, *(entry.answer.query_id for entry in self.log)]
+    def held_out(self) -> Ints:
+        """The rows that are kept back for the audit or for validation."""
+        return self.rows([*self.held_for_audit, *self.held_for_validation])
+
+    def is_new(self, query_id: str) -> bool:
+        """Whether the sentence has never been put before a person."""
+        was_asked = query_id in self._first_asked or query_id in self.audited
+        return not (was_asked or query_id in self.finished or self.log.current_for(query_id))
 
     def ask(self, query_id: str, round_number: int) -> None:
+        """Make the sentence pending."""
         self.pending[query_id] = None
-        self._first_asked.setdefault(query_id, (round_number, self.types))
+        self._first_asked.setdefault(query_id, FirstAsked(round_number, self.types))
 
     def entry(self, given: Answer, asked: Sequence[Range] | None, round_number: int) -> Entry:
-        """The answer as it is logged, with what its query implies filled in. Raises if it is invalid."""
+        """The answer as it is logged, with what its query implies filled in. Raises `AlnerError` if it is invalid."""
         answer = given.checked(self.sentence(given.query_id).text)
         answer = replace(answer, audit=answer.audit or answer.query_id in self.audited).to_part(asked)
         labels = {label for _, _, label in answer.spans}
@@ -59,20 +90,39 @@ class Ledger:
                 f"The answer to {answer.query_id} has the type {min(unknown)!r}, which is not among "
                 f"{', '.join(self.types)}. Mend its spelling, or call add_type first."
             )
-        first_round, types_then = self._first_asked.get(answer.query_id, (round_number, self.types))
-        types = types_then if answer.types is None else answer.types
-        return Entry(given.id, replace(answer, types=types and sorted(labels.union(types))), first_round)
+        first = self._first_asked.get(answer.query_id, FirstAsked(round_number, self.types))
+        types = first.types if answer.types is None else answer.types
+        return Entry(given.id, replace(answer, types=types and sorted(labels.union(types))), first.round)
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: Entry, asked: Sequence[Range] | None) -> None:
+        """Log an answer to a query that asked those ranges, and see whether it finishes the sentence.
+
+        It does once people have covered those ranges for all the types that were asked. So does a skip, a `final`
+        answer, or an answer to a pending query that covers nothing new, since asking yet again would be of no use.
+        """
+        answer = entry.answer
+        query_id = answer.query_id
+        if answer.is_machine:
+            self.log.append(entry)
+            return
+        open_before = self._still_open(query_id, asked) if self.log.current_for(query_id) else None
         self.log.append(entry)
-        self.pending.pop(entry.answer.query_id, None)
+        open_after = self._still_open(query_id, asked)
+        is_in_vain = query_id in self.pending and open_after == open_before
+        if answer.skip or answer.final or answer.audit or is_in_vain or open_after == (0, 0):
+            self.finished[query_id] = None
+        self.pending.pop(query_id, None)
 
     def current(self) -> Labelled:
-        """The labels that hold now, in the pool's order, so that the order of arrival leaves no trace in a model."""
-        current = self.log.current()
-        return [(self.sentence(key), current[key]) for key in sorted(current, key=self.row)]
+        """People's labels that hold now."""
+        return self._in_pools_order(self.log.current())
+
+    def machines(self) -> Labelled:
+        """Machines' labels that hold now."""
+        return self._in_pools_order(self.log.machines())
 
     def timings(self) -> list[Timing]:
+        """What each sentence cost the first person who labelled it, where they said."""
         timings = []
         for answer in (entry.answer for entry in self.log.first_readings()):
             if answer.seconds:
@@ -83,16 +133,23 @@ class Ledger:
         return timings
 
     def to_dict(self) -> dict[str, Any]:
+        """All of it as JSON values, with a hash of each sentence that it names."""
+        answered = (entry.answer.query_id for entry in self.log)
+        named = [*self._first_asked, *answered, *self.held_for_audit, *self.held_for_validation]
         return {
             "types": self.types,
             "log": self.log.to_list(),
             "pending": list(self.pending),
+            "finished": list(self.finished),
             "audited": list(self.audited),
+            "held_for_audit": self.held_for_audit.copy(),
+            "held_for_validation": self.held_for_validation.copy(),
             "first_asked": self._first_asked.copy(),
-            "sentences": {query_id: self._key(query_id) for query_id in self.seen_ids()},
+            "sentences": {query_id: self._key(query_id) for query_id in named},
         }
 
     def require_same_pool(self, saved: dict[str, Any]) -> None:
+        """Raise an `AlnerError` unless the pool has every sentence that `to_dict` named."""
         for query_id, key in saved["sentences"].items():
             if self._pool.row_of(query_id) is None or self._key(query_id) != key:
                 raise AlnerError(
@@ -100,10 +157,33 @@ class Ledger:
                 )
 
     def restore(self, saved: dict[str, Any]) -> None:
+        """Take up what `to_dict` gave. In format version 1, any answer of a person's finished its sentence."""
         if saved["types"] is not None:
             self.types = tuple(dict.fromkeys((*saved["types"], *(self.types or ()))))
-        self.pending, self.audited = dict.fromkeys(saved["pending"]), dict.fromkeys(saved["audited"])
-        self.log, self._first_asked = AnswerLog.of(saved["log"]), dict(saved["first_asked"])
+        self.log = AnswerLog.of(saved["log"])
+        answered = (entry.answer.query_id for entry in self.log if not entry.answer.is_machine)
+        self.finished = dict.fromkeys(saved.get("finished", answered))
+        self.pending = dict.fromkeys(saved["pending"])
+        self.audited = dict.fromkeys(saved["audited"])
+        self.held_for_audit = list(saved.get("held_for_audit", ()))
+        self.held_for_validation = list(saved.get("held_for_validation", ()))
+        self._first_asked = {query_id: FirstAsked(*first) for query_id, first in saved["first_asked"].items()}
+
+    def _still_open(self, query_id: str, asked: Sequence[Range] | None) -> tuple[int, int] | None:
+        """How many of the tokens, and of the types, that were asked have no label yet. None if nothing has."""
+        if (entry := self.log.current_for(query_id)) is None:
+            return None
+        sentence = self.sentence(query_id)
+        tokens = ~entry.answered(sentence)
+        if asked is not None:
+            tokens &= covered(sentence.tokens, asked)
+        wanted = self._first_asked[query_id].types if query_id in self._first_asked else self.types
+        types = () if entry.answer.types is None else set(wanted or ()).difference(entry.answer.types)
+        return int(tokens.sum()), len(types)
+
+    def _in_pools_order(self, entries: Mapping[str, Entry]) -> Labelled:
+        """So that the order of arrival leaves no trace in a model."""
+        return [(self.sentence(query_id), entries[query_id]) for query_id in sorted(entries, key=self.row)]
 
     def _key(self, query_id: str) -> int:
         return int(self._pool.words.keys[self.row(query_id)])

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from alner.acquisition import Balance, Candidates, Cost, Experience, Random, Selection, Top, Utility
-from alner.arrays import Ints
+from alner.acquisition.compatibility import require_compatible
+from alner.arrays import Floats, Ints
 from alner.errors import AlnerError
 from alner.loop.shortlist import Batch, Shortlist
 from alner.storage import Checkpoint
-from alner.taggers import Committee, Examples, Model
+from alner.taggers import Committee, Examples, Model, Tagger
 from alner.taggers.committees import default_committee
 
 
@@ -21,70 +22,99 @@ class Selector:
     ) -> None:
         if utility.needs_committee and selection.uses_utility and not isinstance(model, Committee):
             model = default_committee(model.tagger)
-        if utility.needs_probabilities and not model.gives_probabilities:
+        require_compatible(model, utility, selection)
+        if not selection.uses_utility and (cost.wraps_utility or balance.wraps_utility):
             raise AlnerError(
-                f"{type(utility).__name__} needs probabilities, which an SVM does not give. Set acquisition=margin or "
-                "acquisition=vote_entropy, or take svm out of model and committee.members."
+                f"{type(selection).__name__} uses no utility, so it minds no cost or boost. Set `selection` to diverse."
             )
-        if not selection.uses_utility and (cost.method != "blind" or balance.method == "boost"):
-            raise AlnerError(
-                f"{type(selection).__name__} uses no utility, so it minds no cost or boost. Set selection=diverse."
-            )
-        self.model, self.shortlist, self.cost, self.balance = model, shortlist, cost, balance
-        self.utility = cost.minded_by(balance.minded_by(utility)) if utility.uses_model else utility
-        self.selection = balance.kept_by(selection)
+        self.model = model
+        self.shortlist = shortlist
+        self.cost = cost
+        self.balance = balance
+        self.utility = cost.wrap(balance.wrap(utility)) if utility.uses_model else utility
+        self.selection = balance.wrap_selection(selection)
         self.tagger = model.tagger.unfitted() if balance.selects_apart else model.tagger
         """The one that is scored and kept."""
+        self._scored: tuple[Ints, Floats] = np.empty(0, dtype=np.int64), np.empty(0)  # for the last batch
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether every model that selection needs is fitted."""
+        return all(model.is_fitted for model in self._models.values())
 
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
+        """Fit every model. Without examples, none is fitted afterwards."""
         if not examples.items:
-            self.tagger.tagset = self.model.tagger.tagset = None
+            for model in self._models.values():
+                model.reset()
             return
-        self.model.fit(for_selector := self.balance.for_selector(examples), rng)
+        for_selector = self.balance.for_selector(examples)
+        self.model.fit(for_selector, rng)
         if self.utility.uses_model:
             self.shortlist.fit(self.model.tagger, for_selector, rng)
         if self.balance.selects_apart:
             self.tagger.fit(self.balance.for_tagger(examples), rng)
 
+    def take_weights(self, tagger: Tagger) -> None:
+        """Go on from the weights of a fitted tagger of the same kind. A committee's members wait for the next fit."""
+        for model in self._models.values():
+            model.tagger.restore(tagger.state())
+
     def update(self, experience: Experience) -> None:
+        """Before a batch: tell the cost model and the utility what has been answered."""
         self.cost.update(experience)
-        if self._is_ready:
+        if self.is_ready:
             self.utility.update(replace(experience, seconds=self.cost.seconds))
 
     def __call__(self, batch: Batch, rng: np.random.Generator, utility: Utility | None = None) -> Ints:
-        """The batch's rows. Until there is a model, they are a random sample."""
-        (pool, free, asked, n, round_number), tagger = batch, self.model.tagger
-        utility = (utility or self.utility) if self._is_ready else Random()
+        """The batch's rows, which until there is a model are a random sample. No later batch depends on this call."""
+        utility = (utility or self.utility) if self.is_ready else Random()
         if not utility.uses_model:
-            words = pool.take(free)
-            return free[Top()(Candidates(words, utility(self.model, words, rng), tagger, pool.take(asked), rng), n)]
-        rows = self.shortlist.draw(batch, rng)
-        words = pool.take(rows)
-        self.model.prepare(words)
-        with tagger.remembering():
-            values = utility(self.model, words, rng) if self.selection.uses_utility else np.zeros(len(rows))
-            chosen = rows[self.selection(Candidates(words, values, tagger, pool.take(asked), rng), n)]
-        self.shortlist.note(rows, values)
-        if len(chosen) == n or len(rows) == len(free):
-            return chosen
-        rest = Batch(pool, free[~np.isin(free, rows)], np.concatenate([asked, chosen]), n - len(chosen), round_number)
-        return np.concatenate([chosen, self(rest, rng, utility)])  # the shortlist was mostly duplicates
+            words = batch.pool.take(batch.free)
+            values = utility(self.model, words, rng)
+            candidates = Candidates(words, values, self.model.tagger, batch.pool.take(batch.asked), rng)
+            return batch.free[Top()(candidates, batch.n)]
+        parts = []
+        while batch.n and len(batch.free):  # more than once if the shortlist was mostly duplicates
+            rows = self.shortlist.draw(batch, rng)
+            values, chosen = self._select(batch, rows, utility, rng)
+            parts.append((rows, values, chosen))
+            batch = batch.after(rows, chosen)
+        rows, values, chosen = map(np.concatenate, zip(*parts, strict=True))
+        self._scored = rows, values
+        return chosen
+
+    def note_asked(self, rows: Ints) -> None:
+        """Once a sentence that was scored for the last batch is asked, the shortlist remembers that batch's scores."""
+        if np.isin(rows, self._scored[0]).any():
+            self.shortlist.note(*self._scored)
+            self._scored = self._scored[0][:0], self._scored[1][:0]
 
     def state(self) -> Checkpoint:
+        """The fitted models, and what the shortlist remembers."""
         fitted = {name: model.state() for name, model in self._models.items() if model.tagger.is_fitted}
-        return Checkpoint({}).with_parts(fitted | {"shortlist": self.shortlist.state()})
+        scored = dict(zip(("scored rows", "scores"), self._scored, strict=True))
+        return Checkpoint({}, scored).with_parts(fitted | {"shortlist": self.shortlist.state()})
 
     def restore(self, state: Checkpoint) -> None:
+        """Take up what `state` gave."""
         for name, model in self._models.items():
             if saved := state.part(name):
                 model.restore(saved)
         if shortlist := state.part("shortlist"):
             self.shortlist.restore(shortlist)
+        if "scores" in state.arrays:
+            self._scored = state.arrays["scored rows"], state.arrays["scores"]
+
+    def _select(self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator) -> tuple[Floats, Ints]:
+        """The utility of those rows, and the ones that are chosen."""
+        words, tagger = batch.pool.take(rows), self.model.tagger
+        self.model.prepare(words)
+        with tagger.remembering():
+            values = utility(self.model, words, rng) if self.selection.uses_utility else np.zeros(len(rows))
+            candidates = Candidates(words, values, tagger, batch.pool.take(batch.asked), rng)
+            return values, rows[self.selection(candidates, batch.n)]
 
     @property
     def _models(self) -> dict[str, Model]:
         return {"model": self.model, "kept": self.tagger} if self.balance.selects_apart else {"model": self.model}
-
-    @property
-    def _is_ready(self) -> bool:
-        return all(model.is_fitted for model in self._models.values())

@@ -15,7 +15,7 @@ class Claim:
     is_skip: bool = False
     settles: bool = False
     """Whether it is a lead's decision."""
-    is_machines: bool = False
+    is_machine: bool = False
     """Whether a model or a hint gave it, and not a person or an import."""
     extent: int = 0
     """How much text it is about, where answers differ in that."""
@@ -51,4 +51,4 @@ def adjudicate(claims: Sequence[Claim]) -> list[int]:
 
 
 def _authority(claim: Claim) -> tuple[bool, bool, int]:
-    return not claim.is_machines, claim.settles, claim.extent
+    return not claim.is_machine, claim.settles, claim.extent

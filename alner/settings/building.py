@@ -1,10 +1,11 @@
 """From settings to plain objects."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from alner.corpus import Corpus
-from alner.errors import AlnerError, renaming_arguments, require_at_least
+from alner.errors import AlnerError, renaming_arguments, require_at_least, require_choice
 from alner.loop import (
     ActiveLearner,
     Cascade,
@@ -17,9 +18,10 @@ from alner.loop import (
     SimulatedOracle,
     Simulation,
     TargetF1,
+    VariedSeed,
 )
 from alner.loop.cascade import usual_shortlist
-from alner.loop.simulated.consumer import about_the_consumer
+from alner.loop.simulated.project import ProjectSimulation
 from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings import keys
@@ -32,7 +34,11 @@ from alner.taggers.devices import device_named
 
 
 def build_learner(
-    settings: Settings, pool: Corpus, chunks: Corpus | None = None, validation: Corpus | None = None
+    settings: Settings,
+    pool: Corpus,
+    chunks: Corpus | None = None,
+    validation: Corpus | None = None,
+    types: Iterable[str] | None = None,
 ) -> ActiveLearner:
     """Make the learner that the settings describe.
 
@@ -41,6 +47,7 @@ def build_learner(
         pool: The sentences to ask about.
         chunks: The same sentences with chunks as their labels, for `annotation.unit=chunk`.
         validation: Sentences for the agreement curves, in place of some that are set aside from the pool.
+        types: The types that answers may use. None is any.
 
     Returns:
         A learner without any answer.
@@ -57,6 +64,7 @@ def build_learner(
     with renaming_arguments(keys.keys_of(settings)):
         return ActiveLearner(
             pool,
+            types,
             tagger=committee or tagger,
             utility=utility,
             monitor=monitor,
@@ -66,6 +74,7 @@ def build_learner(
             cost=build_part("cost", settings.cost),
             balance=build_part("balance", settings.balance),
             seed=settings.seed,
+            seed_sampler=_seed_sampler(settings.loop),
         )
 
 
@@ -108,11 +117,16 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     if settings.replay:
         log = log_to_replay(settings.replay, splits, schedule)
         return Replay(learner, oracle, log, loop.consumer_every, test, schedule, dev)
-    with about_the_consumer():
-        tagger = _tagger("consumer", settings.consumer, splits.train)
+    tagger = _tagger("consumer", settings.consumer, splits.train)
     consumer = tagger and Consumer(tagger, loop.consumer_every)
     if not layers and (settings.tasks.rule or settings.tasks.weights):
         raise AlnerError("`tasks` is set, but there is only one. Add a layer, as +data.layers.pos.column=2.")
+    if loop.refit_every is not None:
+        if layers or loop.partitions or loop.batch_seconds or loop.passive:
+            raise AlnerError(
+                "A project has no data.layers, loop.partitions, loop.batch_seconds or loop.passive. Leave it out."
+            )
+        return ProjectSimulation(loop.refit_every, learner, oracle, test, schedule, dev, consumer)
     if loop.partitions is not None:
         if layers or not learner.monitor.has_agreement:
             raise AlnerError("A stream has one task, and reads its agreement. Set loop=stream, without data.layers.")
@@ -146,6 +160,11 @@ def _monitor(settings: Settings, validation: Corpus | None, has_committee: bool)
         return Monitor(stopping, validation, loop.validation_size, agreement)
 
 
+def _seed_sampler(loop: Loop) -> VariedSeed | None:
+    require_choice("loop.seed_sampler", loop.seed_sampler, ("random", "varied"))
+    return VariedSeed(size=loop.seed_size) if loop.seed_sampler == "varied" else None
+
+
 def _shortlist(loop: Loop, tagger: Tagger, pool_size: int) -> Shortlist:
     with renaming_arguments(keys.SHORTLIST | keys.CASCADE):
         plain = Shortlist(loop.subsample, loop.rescore, loop.full_pass_every)
@@ -153,7 +172,8 @@ def _shortlist(loop: Loop, tagger: Tagger, pool_size: int) -> Shortlist:
     if loop.cascade and loop.subsample:
         raise AlnerError("loop.cascade and loop.subsample both choose what is scored. Set loop.cascade_sample instead.")
     if loop.cascade is None and not loop.subsample:
-        return usual_shortlist(tagger, pool_size, cascade)
+        people_wait = loop.refit_every is not None
+        return cascade if people_wait and tagger.is_slow else usual_shortlist(tagger, pool_size, cascade)
     return cascade if loop.cascade else plain
 
 

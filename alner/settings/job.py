@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from alner.errors import AlnerError, renaming_arguments
 from alner.loop import ActiveLearner, Simulation
-from alner.loop.simulated.consumer import about_the_consumer
 from alner.loop.simulated.display import Display
 from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.building import build_simulation
@@ -97,10 +96,9 @@ def _run(settings: Settings) -> Simulation:
 
 
 def _load_resources(simulation: Simulation) -> None:
-    simulation.learner.selector.model.load_resources()
+    simulation.learner.load_resources()
     if simulation.consumer:
-        with about_the_consumer():
-            simulation.consumer.tagger.load_resources()
+        simulation.consumer.load_resources()
 
 
 def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from omegaconf import OmegaConf
 
 from alner.errors import FileError
-from alner.loop.answers import AnswerLog, Entry
+from alner.loop.log import AnswerLog, Entry
 from alner.loop.simulated.run_folder import RunFolder
 from alner.loop.simulated.simulation import Schedule
 from alner.settings.composing import checked

@@ -76,6 +76,8 @@ class Loop:
     audit_size: int = MISSING
     stop_early: bool = MISSING
     partitions: int | None = MISSING
+    seed_sampler: str = "random"
+    refit_every: int | None = None
 
 
 @dataclass

@@ -13,6 +13,13 @@ BUILT_IN = registry.taggers
 """Its name in release 0.1."""
 
 
+def tagger_from(state: Checkpoint) -> Tagger:
+    """Make the tagger that had this state, which this program or an earlier one of the same user wrote."""
+    tagger = registry.taggers[state.values["tagger"]](**state.values["settings"])
+    tagger.restore(state)
+    return tagger
+
+
 def load_model(folder: str | Path, **settings: Any) -> Tagger:
     """Open a saved model. Its tagger must be built in, or known to `alner.registry`.
 

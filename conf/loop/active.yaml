@@ -16,3 +16,5 @@ validation_size: 1000      # sentences set aside for those, without data.validat
 audit_size: 0              # random sentences that are labelled to estimate F1
 stop_early: true           # false only records where the stopping rule fires
 partitions: null           # see loop=stream
+seed_sampler: random       # or varied: a seed set with many different words
+refit_every: null          # see loop=project: answers between two fits, when sentences are asked one at a time

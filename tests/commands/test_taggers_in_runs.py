@@ -79,7 +79,7 @@ def test_a_run_that_ran_out_of_memory_goes_on_with_smaller_batches(alner, small,
 
     monkeypatch.setattr(Training, "run", limited)
     message = alner("train", *small, *overrides("bilstm_crf", group), "output_dir=run", status=1)
-    assert "Lower model.batch_tokens" in message
-    assert ("write `consumer`" in message, "resume=run" in message) == (group == "consumer", True)
+    assert f"Lower {group}.batch_tokens" in message
+    assert "resume=run" in message
     alner("train", "resume=run", f"{group}.batch_tokens=64")
     assert len(curve(Path("run"))) == 3

@@ -24,11 +24,11 @@ def asked(query):
     return covered(np.array(query.tokens), query.asked or [(0, len(query.text))])
 
 
-def test_calibration_finds_the_true_chance_from_doubtful_tokens_and_a_few_spot_checks():
+def test_calibration_finds_the_true_probability_from_doubtful_tokens_and_a_few_spot_checks():
     rng = np.random.default_rng(0)
     odds = rng.uniform(0, 12, 6000)
     right, paid = rng.random(6000) < expit(0.5 * odds - 0.5), (odds < 5) | (rng.random(6000) < 0.05)
-    found = Calibration.fitted(expit(odds[paid]), right[paid]).chance_of_error(expit(np.array([2.0, 7.0])))
+    found = Calibration.fitted(expit(odds[paid]), right[paid]).error_probability(expit(np.array([2.0, 7.0])))
     assert found == pytest.approx(1 - expit(np.array([0.5, 3.0])), rel=0.3)
 
 
@@ -149,7 +149,7 @@ def test_the_oracle_marks_whole_entities_and_bills_by_kind(recorded):
 
 
 def test_the_svm_cannot_self_tag(demo):
-    with pytest.raises(AlnerError, match="annotation=full"):
+    with pytest.raises(AlnerError, match="Leave out `annotation`"):
         ActiveLearner(demo[0], tagger=SVM(), annotation=Partial())
 
 

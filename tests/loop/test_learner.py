@@ -185,7 +185,7 @@ def test_a_subsample_bounds_what_is_scored_and_differs_by_round(demo):
 
 
 def test_a_subsample_of_duplicates_does_not_end_the_run():
-    learner = new([TEXTS[0]] * 300 + TEXTS[1:3], subsample=2)
+    learner = new([TEXTS[0]] * 30_000 + TEXTS[1:3], subsample=20)
     learner.teach([Answer(FIRST, [OSLO])])
     learner.fit()
     assert {query.text for query in learner.propose(2)} == set(TEXTS[1:3])

@@ -33,5 +33,5 @@ def test_a_shortlist_is_no_shorter_than_the_batch():
 
 
 def test_rescoring_needs_a_size():
-    with pytest.raises(AlnerError, match=r"Set loop\.subsample"):
+    with pytest.raises(AlnerError, match="Set `size`"):
         Shortlist(rescore=0.5)

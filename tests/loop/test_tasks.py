@@ -56,7 +56,7 @@ def test_random_stays_the_same_sample_under_either_rule():
     ("rule", "weights"), [("ranks", [1]), ("ranks", [0, 0]), ("ranks", [2, -1]), ("alternating", [0.5, 1])]
 )
 def test_wrong_weights(rule, weights):
-    with pytest.raises(AlnerError, match=r"tasks\.weights"):
+    with pytest.raises(AlnerError, match="`weights` is"):
         batches(rule, weights, 0)
 
 

@@ -16,12 +16,14 @@ class Agreement:
     """By the committee that selects, or else by one of its own around the tagger."""
 
     def __init__(self, selecting: Model, tagger: Tagger) -> None:
-        self._tagger, self._is_own = tagger, not isinstance(selecting, Committee)
+        self._tagger = tagger
+        self._has_own_committee = not isinstance(selecting, Committee)
         self._committee = selecting if isinstance(selecting, Committee) else default_committee(tagger)
         self._selected: list[float] = []  # since the last fit
         self._tags: list[str] = []  # of the last model, on the validation set
 
     def note_selected(self, words: Words, rng: np.random.Generator) -> None:
+        """Measure the agreement on sentences that the model chose, for the next reading."""
         if len(words) and self._committee.is_fitted:
             self._selected += self._of(words, rng).tolist()
 
@@ -31,28 +33,39 @@ class Agreement:
         self._selected = []
         if not self._tagger.is_fitted or not len(validation):
             return point
-        if self._is_own:
+        if self._has_own_committee:
             self._committee.fit_members(examples, rng)
         self._committee.prepare(validation)
-        paths = np.concatenate([p.best_path().numpy(force=True) for p in self._tagger.posteriors(validation)])
-        tags = np.array([tag.label or OUTSIDE for tag in self._tagger.fitted_tagset.tags])[paths]
-        if self._tags and (marked := (tags != OUTSIDE) | (np.array(self._tags) != OUTSIDE)).any():
-            # As many tokens that both leave out as either marks: all of them would swamp the rest.
-            kept = marked | (np.cumsum(~marked) <= marked.sum())
-            point["kappa"] = kappa(tags[kept], np.array(self._tags)[kept])
-        self._tags = tags.tolist()
-        return point | {"vsa": float(self._of(validation, rng).mean())}
+        return point | self._stability(validation) | {"vsa": float(self._of(validation, rng).mean())}
+
+    def forget_tags(self) -> None:
+        """The validation set has changed, so the next model's tags cannot be compared with the last one's."""
+        self._tags = []
 
     def state(self) -> Checkpoint:
-        members = self._committee.members_state() if self._is_own else {}
+        """What the next reading needs, to be saved."""
+        members = self._committee.members_state() if self._has_own_committee else {}
         return Checkpoint({"selected": self._selected.copy(), "tags": self._tags}).with_parts(members)
 
     def restore(self, state: Checkpoint) -> None:
-        self._selected, self._tags = state.values["selected"], state.values["tags"]
-        if self._is_own:
+        """Take up what `state` gave."""
+        self._selected = state.values["selected"]
+        self._tags = state.values["tags"]
+        if self._has_own_committee:
             self._committee.restore_members(state)
 
+    def _stability(self, validation: Words) -> Point:
+        """Cohen's kappa between this model's types on the validation set and the last one's, if there is one."""
+        paths = np.concatenate([p.best_path().numpy(force=True) for p in self._tagger.posteriors(validation)])
+        tags = np.array([tag.label or OUTSIDE for tag in self._tagger.fitted_tagset.tags])[paths]
+        before, self._tags = np.array(self._tags), tags.tolist()
+        if not len(before) or not (marked := (tags != OUTSIDE) | (before != OUTSIDE)).any():
+            return {}
+        # As many tokens that both leave out as either marks: all of them would swamp the rest.
+        kept = marked | (np.cumsum(~marked) <= marked.sum())
+        return {"kappa": kappa(tags[kept], before[kept])}
+
     def _of(self, words: Words, rng: np.random.Generator) -> np.ndarray:
-        """[S] 1 - vote entropy over its maximum."""
-        most = min(self._committee.size, len(self._committee.tagger.fitted_tagset))
-        return 1 - VoteEntropy("mean")(self._committee, words, rng) / np.log(max(most, 2))
+        """Each sentence's agreement: 1 - its vote entropy over the greatest possible."""
+        outcomes = min(self._committee.size, len(self._committee.tagger.fitted_tagset))
+        return 1 - VoteEntropy("mean")(self._committee, words, rng) / np.log(max(outcomes, 2))

@@ -28,8 +28,22 @@ _MIN_TO_FORECAST = 3  # readings
 class Monitor:
     """Takes a reading after each of a learner's fits.
 
-    With `agreement`, it needs sentences that are never asked: `validation`, or else up to `validation_size` of the
-    pool, set aside at the first fit. `stopping` decides `should_stop`; the other rules are only recorded.
+    A reading holds the costs so far, a committee's agreement on the sentences that were chosen (`sa`) and on a
+    validation set (`vsa`), the audit's estimate of F1, and what each stopping rule says.
+
+    Args:
+        stopping: The rule that decides `should_stop`. The usual rules are recorded besides.
+        validation: Text that is never asked, on which agreement is measured. It needs no labels.
+        validation_size: Without `validation`, up to so many of the pool's sentences are set aside at the first fit.
+        agreement: Whether to measure agreement, which costs a committee's fits.
+
+    Raises:
+        AlnerError: If the rule needs the agreement, and that is turned off.
+
+    Example:
+        >>> learner = ActiveLearner(pool, monitor=Monitor(Intrinsic()))
+        >>> learner.monitor.should_stop
+        False
     """
 
     def __init__(
@@ -39,22 +53,27 @@ class Monitor:
         validation_size: int = 1000,
         agreement: bool = True,
     ) -> None:
-        require_at_least("loop.validation_size", validation_size, 1)
+        require_at_least("validation_size", validation_size, 1)
         if not isinstance(stopping, Rule | None) or not isinstance(validation, Corpus | None):
             raise AlnerError("A monitor takes a rule and a corpus, as in Monitor(Intrinsic(), alner.read(path)).")
         if stopping and stopping.needs_agreement and not agreement:
-            raise AlnerError(f"The rule {stopping.name} reads the agreement curves. Leave out loop.monitor=false.")
-        self.stopping, self._validation, self._validation_size = stopping, validation, validation_size
+            raise AlnerError(f"The rule {stopping.name} reads the agreement curves. Turn `agreement` on.")
+        self.stopping = stopping
+        self._validation = validation
+        self._validation_size = validation_size
         self.has_agreement = agreement
         self.history: Curve = []
         """A reading for each fit. Its costs are those of the labels that are trained on, without the audit's."""
         self.estimate: Estimate | None = None
         """From the audit answers, if there are any."""
         self.set_aside: Ints = np.empty(0, dtype=np.int64)
+        """The pool's rows that are never asked, since they are in the validation set."""
+        self._held_out: Words | None = None
         self._agreement: Agreement | None = None
 
     @property
     def stage(self) -> str:
+        """How far learning has come, by the agreement on the validation set."""
         measured = [point for point in in_batches(self.history) if "vsa" in point]
         return trends.stage(column(measured, "tokens_read"), column(measured, "vsa"))
 
@@ -66,6 +85,7 @@ class Monitor:
 
     @property
     def should_stop(self) -> bool:
+        """Whether the rule `stopping` has fired."""
         return self.stopping is not None and self.stopping.name in self.stops
 
     @property
@@ -74,9 +94,17 @@ class Monitor:
         return len({point["tokens_read"] for point in self.history if point.get("f1_estimate")}) >= _MIN_TO_FORECAST
 
     def forecast(self, more: float, unit: str = "tokens_read") -> Interval:
-        """The gain in F1 that so much further annotation would bring, with a range."""
-        require_at_least("The further amount", more, 0)
-        require_choice("The unit", unit, UNITS)
+        """Give the gain in F1 that further annotation would bring, with a range.
+
+        Args:
+            more: The further amount.
+            unit: `sentences`, `tokens_read`, `tokens_asked` or `seconds`.
+
+        Raises:
+            AlnerError: Unless `can_forecast`, or if the unit is `seconds` and the answers have no times.
+        """
+        require_at_least("more", more, 0)
+        require_choice("unit", unit, UNITS)
         if not self.can_forecast:
             raise AlnerError(
                 "A forecast needs an audit, and three rounds after it. Answer propose_audit(300), and go on."
@@ -87,25 +115,42 @@ class Monitor:
         return trends.forecast(costs, column(audited, "f1_estimate"), 1 + more / costs[-1])
 
     def attach(self, selector: Selector, pool: Words) -> None:
-        self._tagger, self._pool = selector.tagger, pool
+        """Start to watch a learner's models. The learner calls this and the following methods."""
+        self._selector = selector
+        self._tagger = selector.tagger
         self._agreement = Agreement(selector.model, selector.tagger) if self.has_agreement else None
+        self.use_pool(pool)
+        if len(pool) and len(self.set_aside) == len(pool):
+            raise AlnerError("All of the pool is in the validation set, which is never asked. Give other text.")
+
+    def use_pool(self, pool: Words) -> None:
+        """Take a pool, or one that has grown, and set aside those of its sentences that `validation` has too."""
+        self._pool = pool
         if self._validation is not None and self.has_agreement:
             self.set_aside = np.flatnonzero(np.isin(pool.keys, self._validation.words.keys))
-            if len(self.set_aside) == len(pool):
-                raise AlnerError("All of the pool is in the validation set, which is never asked. Give other text.")
+
+    def validate_on(self, sentences: Corpus) -> None:
+        """Measure agreement on these sentences from now on, which the learner holds out; with none, measure none."""
+        is_same = self._held_out is not None and np.array_equal(self._held_out.keys, sentences.words.keys)
+        self._held_out = sentences.words
+        self.has_agreement = bool(len(sentences))
+        if not self.has_agreement:
+            self._agreement = None
+        elif self._agreement is None:
+            self._agreement = Agreement(self._selector.model, self._tagger)
+        elif not is_same:
+            self._agreement.forget_tags()
 
     def note_selected(self, words: Words, rng: Generators) -> None:
+        """Measure the agreement on sentences that the model chose."""
         if self._agreement:
             self._agreement.note_selected(words, rng("selected"))
 
     def after_fit(self, examples: Examples, labelled: Labelled, free: Ints, rng: Generators) -> None:
+        """Take a reading. `free` are the rows out of which a validation set may be set aside."""
         point = {"round": len(self.history)} | _costs([pair for pair in labelled if not pair[1].answer.audit])
         if self._agreement:
-            if self._validation is None and not len(self.set_aside) and self._tagger.is_fitted:
-                size = min(self._validation_size, int(_MAX_SET_ASIDE * len(free)))
-                self.set_aside = np.sort(rng("validation").choice(free, size, replace=False))
-            words = self._pool.take(self.set_aside) if self._validation is None else self._validation.words
-            point |= self._agreement.after_fit(examples, words, rng("monitor"))
+            point |= self._agreement.after_fit(examples, self._validation_words(free, rng), rng("monitor"))
         self.audit(labelled)
         if self.estimate:
             point |= dict(zip(("f1_estimate", "f1_low", "f1_high"), self.estimate.f1, strict=True))
@@ -113,22 +158,34 @@ class Monitor:
         self.history.append(point | {f"stop_{rule.name}": int(rule(readings)) for rule in self._rules})
 
     def audit(self, labelled: Labelled) -> None:
+        """Estimate the tagger's F1 from the audit's answers."""
         audited = [(sentence, entry) for sentence, entry in labelled if entry.answer.audit]
         self.estimate = _estimate(self._tagger, audited) if audited and self._tagger.is_fitted else None
 
     def state(self) -> Checkpoint:
+        """The readings, and what the next one needs, to be saved."""
         parts = {"agreement": self._agreement.state()} if self._agreement else {}
         return Checkpoint({"history": self.history.copy()}, {"set_aside": self.set_aside}).with_parts(parts)
 
     def restore(self, state: Checkpoint) -> None:
         """The rule is applied to the saved readings again, since its settings may have changed."""
-        self.history, self.set_aside = state.values["history"], np.union1d(self.set_aside, state.arrays["set_aside"])
-        for end, point in enumerate(self.history, 1) if self.stopping else ():
-            point |= {
-                f"stop_{rule.name}": int(rule(self.history[:end])) for rule in self._rules if rule is self.stopping
-            }
+        self.history = state.values["history"]
+        self.set_aside = np.union1d(self.set_aside, state.arrays["set_aside"])
+        if rule := self.stopping:
+            for end, point in enumerate(self.history, 1):
+                point[f"stop_{rule.name}"] = int(rule(self.history[:end]))
         if self._agreement and (agreement := state.part("agreement")):
             self._agreement.restore(agreement)
+
+    def _validation_words(self, free: Ints, rng: Generators) -> Words:
+        if self._held_out is not None:
+            return self._held_out
+        if self._validation is not None:
+            return self._validation.words
+        if not len(self.set_aside) and self._tagger.is_fitted:
+            size = min(self._validation_size, int(_MAX_SET_ASIDE * len(free)))
+            self.set_aside = np.sort(rng("validation").choice(free, size, replace=False))
+        return self._pool.take(self.set_aside)
 
     @property
     def _rules(self) -> Sequence[Rule]:
@@ -148,6 +205,8 @@ def _costs(labelled: Labelled) -> Point:
 def _estimate(tagger: Tagger, audited: Labelled) -> Estimate:
     sample = Corpus([sentence.alone() for sentence, _ in audited])
     tagger.prepare(sample.words)
-    gold = [exported(sentence, entry, None) for sentence, entry in audited]
-    found = [list(filter(own.was_asked, spans)) for own, spans in zip(gold, tagger.spans(sample), strict=True)]
-    return estimate([outermost(own.spans) for own in gold], found, np.random.default_rng(0))
+    gold = [exported(sentence, entry) for sentence, entry in audited]
+    found = [
+        list(filter(document.was_asked, spans)) for document, spans in zip(gold, tagger.spans(sample), strict=True)
+    ]
+    return estimate([outermost(document.spans) for document in gold], found, np.random.default_rng(0))

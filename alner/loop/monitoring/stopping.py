@@ -14,6 +14,13 @@ MIN_BATCH = 20  # sentences
 
 
 class Rule(ABC):
+    """A rule for when to stop. Give it to a `Monitor`. A subclass sets `name`, and implements `holds`.
+
+    Attributes:
+        name: Names the rule in a monitor's `stops`, and its column `stop_NAME` in the readings.
+        needs_agreement: Whether it reads the agreement. Such a rule is asked only once the start-up phase is over.
+    """
+
     name: ClassVar[str]
     needs_agreement: ClassVar[bool] = True
 
@@ -26,7 +33,8 @@ class Rule(ABC):
         return is_current and trends.has_turned(column(merged, "vsa")) and self.holds(merged)
 
     @abstractmethod
-    def holds(self, history: Curve) -> bool: ...
+    def holds(self, history: Curve) -> bool:
+        """Whether the rule's condition is met at the last of the readings."""
 
 
 class Intrinsic(Rule):
@@ -39,21 +47,33 @@ class Intrinsic(Rule):
 
 
 class StablePredictions(Rule):
-    """Successive models agree on the validation set, `rounds` times in a row (Bloodgood and Vijay-Shanker 2009)."""
+    """Successive models agree on the validation set, `rounds` times in a row (Bloodgood and Vijay-Shanker 2009).
+
+    Args:
+        threshold: The least kappa between two successive models' tags.
+        rounds: For how many readings it must be reached.
+    """
 
     name = "stable_predictions"
 
     def __init__(self, threshold: float = 0.97, rounds: int = 3) -> None:
         require_score("threshold", threshold, 0.97)
         require_at_least("rounds", rounds, 1)
-        self.threshold, self.rounds = threshold, rounds
+        self.threshold = threshold
+        self.rounds = rounds
 
     def holds(self, history: Curve) -> bool:
         return all(point.get("kappa", 0) >= self.threshold for point in history[-self.rounds :])
 
 
 class AgreementSlope(Rule):
-    """The smoothed VSA rises by less than `gain` of its peak disagreement `per` so many of `unit`."""
+    """The smoothed agreement on the validation set (VSA) has nearly stopped rising.
+
+    Args:
+        gain: The rise, as a share of the greatest disagreement so far, below which the rule fires.
+        per: The amount of annotation over which that rise is measured.
+        unit: Of that amount: `sentences`, `tokens_read`, `tokens_asked` or `seconds`.
+    """
 
     name = "agreement_slope"
 
@@ -61,7 +81,9 @@ class AgreementSlope(Rule):
         require_at_least("gain", gain, 0)
         require_at_least("per", per, 1)
         require_choice("unit", unit, UNITS)
-        self.gain, self.per, self.unit = gain, per, unit
+        self.gain = gain
+        self.per = per
+        self.unit = unit
 
     def holds(self, history: Curve) -> bool:
         measured = [point for point in history if "vsa" in point]
@@ -70,7 +92,11 @@ class AgreementSlope(Rule):
 
 
 class TargetF1(Rule):
-    """The lower bound of the audit's estimate has reached `target`."""
+    """The lower bound of the audit's estimate has reached a score.
+
+    Args:
+        target: The F1 to reach, above 0 and at most 1.
+    """
 
     name = "target_f1"
     needs_agreement = False
@@ -92,15 +118,15 @@ def in_batches(history: Curve) -> Curve:
     for point in history[1:]:
         since.append(point)
         if point["sentences"] - merged[-1]["sentences"] >= MIN_BATCH:
-            sa, kappa = column(since, "sa"), column(since, "kappa")
-            merged.append(
-                point
-                | ({"sa": sa.mean()} if len(sa) else {})
-                | ({"kappa": 1 - (1 - kappa).sum()} if len(kappa) else {})
-            )
+            merged.append(point.copy())
+            if len(sa := column(since, "sa")):
+                merged[-1]["sa"] = sa.mean()
+            if len(kappa := column(since, "kappa")):
+                merged[-1]["kappa"] = 1 - (1 - kappa).sum()
             since = []
     return merged
 
 
 def column(history: Curve, name: str) -> Floats:
+    """The values of one measure, in the readings that have it."""
     return np.array([point[name] for point in history if name in point], dtype=float)

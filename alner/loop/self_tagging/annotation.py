@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from alner.arrays import Bools, Floats
-from alner.corpus import Corpus, Span
+from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.alignment import covered, runs, token_tags
 from alner.corpus.document import Range, to_characters
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_score, require_share
+from alner.loop.answers import Query
 from alner.loop.ledger import Labelled
 from alner.loop.self_tagging.calibration import Calibration
 from alner.loop.self_tagging.filling import filled
@@ -24,6 +25,8 @@ _MARGIN = 0.9  # of the errors that the threshold allows, so many are planned fo
 
 
 class Question(NamedTuple):
+    """What is shown with a sentence under self-tagging."""
+
     asked: Sequence[Range] | None = None
     """None is the whole sentence."""
     suggested: Sequence[Span] = ()
@@ -32,7 +35,7 @@ class Question(NamedTuple):
 
 
 class Annotation:
-    """Whole sentences are asked."""
+    """Asks whole sentences. It is the default, and the base class of `Partial` and `SelfTagging`."""
 
     self_tags = False
 
@@ -45,23 +48,42 @@ class Annotation:
         """Before a batch: take in the labels that hold now."""
 
     def doubtful(self, posterior: Distribution) -> Bools:
-        """[T] About the tokens that `pose` would ask."""
+        """For each token of the posterior, whether `ask` would ask it, apart from spot checks."""
         return np.ones(len(posterior.emissions), dtype=bool)
 
+    def ask(self, tagger: Tagger, sentences: Corpus, rng: np.random.Generator) -> dict[str, Question]:
+        """By query id, what would be asked of these new sentences. It changes nothing."""
+        return {}
+
     def pose(self, tagger: Tagger, sentences: Corpus, rng: np.random.Generator) -> None:
-        """Settle what is asked of each. None of them has been asked or answered before."""
+        """Decide for good what is asked of these new sentences."""
+        self.questions |= self.ask(tagger, sentences, rng)
+
+    def note_shown(self, query: Query) -> None:
+        """Take the question to be the one in a query, which was made earlier or elsewhere."""
+        if query.confidence or query.asked is not None:
+            self.questions[query.id] = Question(query.asked, query.suggested, query.confidence)
+        else:
+            self.questions.pop(query.id, None)
+
+    def asked(self, query_id: str) -> Sequence[Range] | None:
+        """The ranges that were asked of a sentence. None is all of it."""
+        return self.questions.get(query_id, Question()).asked
 
     def for_training(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
         """By entry id, the spans that the tagger adds outside what was asked."""
         return {}
 
     def for_export(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
+        """As `for_training`, for the exported corpus."""
         return {}
 
     def state(self) -> Checkpoint:
+        """The questions and self-tags so far, to be saved."""
         return Checkpoint({"questions": self.questions.copy(), "self_tags": self._self_tags.copy()})
 
     def restore(self, state: Checkpoint) -> None:
+        """Take up what `state` gave."""
         self.questions = {
             query_id: Question(asked and tuple(map(tuple, asked)), tuple(map(Span._make, spans)), confidence)
             for query_id, (asked, spans, confidence) in state.values["questions"].items()
@@ -70,11 +92,22 @@ class Annotation:
 
 
 class Partial(Annotation):
-    """Tokens that the tagger is sure of are not asked. They stay open in training, and are filled in on export.
+    """Does not ask the tokens that the tagger is sure of. They stay open in training, and are filled in on export.
 
-    With `calibrate`, `threshold` is the share of a batch's unasked tokens that are to be right, judged by the answers
-    so far; `spot_checks` is the share of them that is asked anyway. Without, it is the least marginal.
-    `unit` widens what is asked to predicted entities, or to `chunks`. The first `delay` tokens are all asked.
+    Args:
+        threshold: With `calibrate`, the share of a batch's unasked tokens that are to be right. Without, the
+            probability that a token's tag must pass for it not to be asked.
+        delay: So many tokens are asked at the start before any is left out.
+        unit: `token`; or `entity` or `chunk`, which widen what is asked to whole predicted entities or chunks.
+        calibrate: Whether to judge the tagger's probabilities by the answers so far.
+        spot_checks: The share of the sure tokens that is asked anyway, which keeps the calibration honest.
+        chunks: For `unit="chunk"`, the pool with its phrases as spans.
+
+    Raises:
+        AlnerError: If a value is out of range, or `unit="chunk"` comes without `chunks`.
+
+    Example:
+        >>> ActiveLearner(pool, annotation=Partial(threshold=0.99, unit="entity"))
     """
 
     self_tags = True
@@ -94,18 +127,23 @@ class Partial(Annotation):
         require_choice("unit", unit, ("token", "entity", "chunk"))
         require_share("spot_checks", spot_checks)
         if unit == "chunk" and chunks is None:
-            raise AlnerError("annotation.unit=chunk needs a layer of chunks, such as +data.layers.chunk.column=3.")
-        self.threshold, self.delay, self.unit = threshold, delay, unit
-        self.calibrate, self.spot_checks = calibrate, spot_checks
+            raise AlnerError("The `unit` chunk needs a layer of chunks. Give it as `chunks`.")
+        self.threshold = threshold
+        self.delay = delay
+        self.unit = unit
+        self.calibrate = calibrate
+        self.spot_checks = spot_checks
         phrases = {"NP"} if chunks and "NP" in chunks.types else None
         self._chunks = {s.id: [span for span in s.spans if not phrases or span.label in phrases] for s in chunks or ()}
-        self._calibration, self._is_delayed = Calibration(), delay > 0
+        self._calibration = Calibration()
+        self._is_delayed = delay > 0
 
     def update(self, tagger: Tagger, labelled: Labelled) -> None:
         paid = [entry.answered(sentence) for sentence, entry in labelled]
         confidence, right = [np.empty(0)], [np.empty(0, dtype=bool)]
         for (sentence, entry), answered in sorted(zip(labelled, paid, strict=True), key=lambda pair: pair[0][1].round):
-            if (question := self.questions.get(sentence.id)) and not entry.answer.audit:
+            question = self.questions.get(sentence.id, Question())
+            if question.confidence and not entry.answer.audit:
                 # Only what was asked: whatever else a person marks, they mark because it is wrong.
                 asked = answered & covered(sentence.tokens, question.asked or [(0, len(sentence.text))])
                 guessed, given = (token_tags(sentence.tokens, spans) for spans in (question.suggested, entry.spans))
@@ -119,25 +157,30 @@ class Partial(Annotation):
     def doubtful(self, posterior: Distribution) -> Bools:
         return self._doubtful(_confidence(posterior))
 
-    def pose(self, tagger: Tagger, sentences: Corpus, rng: np.random.Generator) -> None:
+    def ask(self, tagger: Tagger, sentences: Corpus, rng: np.random.Generator) -> dict[str, Question]:
         if tagger.tagset is None or not tagger.tagset.types or not len(sentences):
-            return
+            return {}
         posterior = tagger.posterior(sentences.words)
         confidence, cuts = _confidence(posterior), posterior.offsets[1:-1]
         asked = self._doubtful(confidence) | (rng.random(len(confidence)) < self.spot_checks)
         spans = tagger.tagset.spans(posterior.best_path().numpy(force=True), posterior.offsets)
         parts = zip(sentences, spans, np.split(confidence, cuts), np.split(asked, cuts), strict=True)
-        for sentence, its_spans, its_confidence, wanted in parts:
-            suggested = tuple(to_characters(its_spans, sentence.tokens))
-            wanted[its_confidence.argmin()] = True  # a query that asks nothing would teach nothing
-            units = {"token": (), "entity": suggested, "chunk": self._chunks.get(sentence.id, ())}[self.unit]
-            for inside in (covered(sentence.tokens, [unit[:2]]) for unit in units):
-                wanted |= inside & wanted[inside].any()
-            ranges = None if wanted.all() else runs(sentence.tokens, wanted)
-            self.questions[sentence.id] = Question(ranges, suggested, its_confidence.tolist())
+        return {sentence.id: self._question(sentence, found, sure, wanted) for sentence, found, sure, wanted in parts}
 
     def for_export(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
         return filled(tagger, self._with_gaps(labelled))
+
+    def _question(self, sentence: Sentence, spans: list[Span], confidence: Floats, wanted: Bools) -> Question:
+        """Widen the wanted tokens to whole units. `spans` count in tokens."""
+        suggested = tuple(to_characters(spans, sentence.tokens))
+        wanted[confidence.argmin()] = True  # a query that asks nothing would teach nothing
+        units = {"token": (), "entity": suggested, "chunk": self._chunks.get(sentence.id, ())}[self.unit]
+        for unit in units:
+            inside = covered(sentence.tokens, [unit[:2]])
+            if wanted[inside].any():
+                wanted |= inside
+        ranges = None if wanted.all() else runs(sentence.tokens, wanted)
+        return Question(ranges, suggested, confidence.tolist())
 
     def _with_gaps(self, labelled: Labelled) -> Labelled:
         return [(s, entry) for s, entry in labelled if s.id in self.questions and entry.answer.unlabelled(len(s.text))]
@@ -145,8 +188,8 @@ class Partial(Annotation):
     def _doubtful(self, confidence: Floats) -> Bools:
         if self._is_delayed or not self.calibrate:
             return self._is_delayed | (confidence <= self.threshold)
-        # Leave out the surest tokens, for as long as their mean chance of error is within the threshold.
-        errors, allowed = self._calibration.chance_of_error(confidence), 1 - self.threshold
+        # Leave out the surest tokens, for as long as their mean probability of error is within the threshold.
+        errors, allowed = self._calibration.error_probability(confidence), 1 - self.threshold
         order = np.argsort(errors, kind="stable")
         doubtful = np.ones(len(errors), dtype=bool)
         doubtful[order] = np.cumsum(errors[order]) / np.arange(1, len(errors) + 1) >= _MARGIN * allowed
@@ -154,12 +197,14 @@ class Partial(Annotation):
 
 
 class SelfTagging(Partial):
-    """As `Partial`, but the unasked tokens are trained on, with the tags that the tagger gave them at the time."""
+    """As `Partial`, but the unasked tokens are trained on, with the tags that the tagger gave them at the time.
+
+    It takes the same arguments. This is the thesis's semi-supervised active learning, whose errors can feed themselves.
+    """
 
     def for_training(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
-        self._self_tags |= filled(
-            tagger, [pair for pair in self._with_gaps(labelled) if pair[1].id not in self._self_tags]
-        )
+        new = [(sentence, entry) for sentence, entry in self._with_gaps(labelled) if entry.id not in self._self_tags]
+        self._self_tags |= filled(tagger, new)
         return self._self_tags
 
     def for_export(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:

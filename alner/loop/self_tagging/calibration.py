@@ -18,7 +18,7 @@ class Calibration:
     slope: float = 1.0
     shift: float = 0.0
 
-    def chance_of_error(self, confidence: Floats) -> Floats:
+    def error_probability(self, confidence: Floats) -> Floats:
         return 1 / (1 + np.exp(self.slope * _log_odds(confidence) + self.shift))
 
     @classmethod

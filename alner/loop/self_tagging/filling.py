@@ -20,8 +20,8 @@ def filled(tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
     examples = Examples([_within(example, tagset.types) for example in given])
     allowed, paths = torch.from_numpy(examples.allowed(tagset)), []
     for posterior in tagger.posteriors(examples.words):
-        own, allowed = allowed[: len(posterior.emissions)], allowed[len(posterior.emissions) :]
-        paths.append(posterior.constrain(own.to(posterior.emissions.device)).best_path().cpu())
+        in_chunk, allowed = allowed[: len(posterior.emissions)], allowed[len(posterior.emissions) :]
+        paths.append(posterior.constrain(in_chunk.to(posterior.emissions.device)).best_path().cpu())
     found = tagset.spans(torch.cat(paths).numpy(), examples.words.offsets)
     return {
         entry.id: to_characters(
@@ -33,5 +33,5 @@ def filled(tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
 
 
 def _within(example: Example, types: Sequence[str]) -> Example:
-    """A span of a type that the tagger has not met yet holds its tokens at O."""
+    """A span of a type that the tagger has not seen yet holds its tokens at O."""
     return replace(example, spans=[span for span in example.spans if span.label in types], known=None)

@@ -1,39 +1,48 @@
 """A second tagger, which is trained on the sample that the first one selects (Tomanek 2010, chapter 7)."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-from alner.errors import AlnerError, require_at_least
+from alner.errors import renaming_arguments, require_at_least
 from alner.loop.learner import ActiveLearner
 from alner.taggers import Tagger
+from alner.taggers.base import parameters_of
 
 
 @dataclass(frozen=True)
 class Consumer:
+    """A tagger that is trained on a learner's labels, and has no say in what is asked.
+
+    Attributes:
+        tagger: The tagger to train.
+        every: Rounds between fits. None is once, from the beginning. The last round always has a fit.
+    """
+
     tagger: Tagger
     every: int | None = 1
-    """Rounds between fits. None is once, from the beginning. The last round always has a fit."""
 
     def __post_init__(self) -> None:
-        require_at_least("loop.consumer_every", self.every, 1)
+        require_at_least("every", self.every, 1)
 
     def is_due(self, round_number: int) -> bool:
+        """Whether it is to be fitted in the round with that `round_number`."""
         return self.every is not None and round_number % self.every == 0
 
     def fit(self, learner: ActiveLearner) -> None:
+        """Fit the tagger on the `learner`'s examples."""
         examples = learner.examples()
         if self.every is None or not examples.items:
-            self.tagger.tagset = None
+            self.tagger.reset()
         if examples.items:
-            with about_the_consumer():
+            with self._named_in_errors():
                 self.tagger.fit(examples, learner.rng("consume"))
 
+    def load_resources(self) -> None:
+        """Fetch what the tagger needs from outside, such as an encoder."""
+        with self._named_in_errors():
+            self.tagger.load_resources()
 
-@contextmanager
-def about_the_consumer() -> Iterator[None]:
-    """A tagger's messages name its settings as the model's."""
-    try:
-        yield
-    except AlnerError as error:
-        raise AlnerError(f"{error} This is about the consumer: write `consumer` for `model`.") from None
+    def _named_in_errors(self) -> AbstractContextManager[None]:
+        """So that nobody takes an error for one of the learner's tagger."""
+        arguments = {name: f"consumer.{name}" for name in parameters_of(type(self.tagger))}
+        return renaming_arguments(arguments | {"tagger": "consumer"})

@@ -20,22 +20,29 @@ class SimulatedOracle:
     """Answers from a labelled corpus, and skips the sentences that it has no labels for.
 
     Like a person, it marks the whole of an entity of which a part is asked, and all of that counts as asked. It charges
-    recorded times, and otherwise modelled ones; `reading` is as in `Cost`.
+    recorded times, and otherwise modelled ones.
+
+    Args:
+        gold: The learner's pool with its labels.
+        reading: What a person is taken to read when only a part is asked: the `sentence`, or what is `asked`.
     """
 
     def __init__(self, gold: Corpus, reading: str = "sentence") -> None:
-        self._gold, self._reading = gold, reading
+        self._gold = gold
+        self._reading = reading
         self._has_entities = gold.kind == "spans"
         self._asked: dict[str, Sentence] = {}
 
     def __call__(self, queries: Iterable[Query]) -> list[Answer]:
+        """Answer the queries, in their order. Raises `AlnerError` for one that is not of the gold corpus."""
         return [self._answer(self._sentence(query.id), query) for query in queries]
 
     def has_recorded_time(self, query_id: str) -> bool:
+        """Whether the corpus says how long the sentence with that `query_id` took."""
         return self._sentence(query_id).seconds is not None
 
     def bill(self, query: Query, answer: Answer, self_tagging: bool) -> Point:
-        """What the answer cost, and with `self_tagging`, what became of the tokens that were not asked."""
+        """What an `answer` to a `query` cost, and with `self_tagging`, what became of the unasked tokens."""
         sentence = self._sentence(query.id)
         read = np.full(len(sentence), not answer.skip)
         asked = read if answer.asked is None else covered(sentence.tokens, answer.asked)
@@ -44,14 +51,12 @@ class SimulatedOracle:
         if not self_tagging:
             return bill
         for reading in ("sentence", "asked"):
-            bill[f"seconds_reading_{reading}"] = (not answer.skip) * self._seconds(
-                sentence, asked, len(answer.spans), reading
-            )
+            seconds = 0.0 if answer.skip else self._seconds(sentence, asked, len(answer.spans), reading)
+            bill[f"seconds_reading_{reading}"] = seconds
         unasked = read & ~asked & ~covered(sentence.tokens, sentence.unlabelled)
         true, guessed = (token_tags(sentence.tokens, spans)[unasked] for spans in (sentence.spans, query.suggested))
-        return (
-            bill | {"units_asked": len(runs(sentence.tokens, asked)), "self_tagged": len(true)} | _errors(true, guessed)
-        )
+        bill |= {"units_asked": len(runs(sentence.tokens, asked)), "self_tagged": len(true)}
+        return bill | _errors(true, guessed)
 
     def _sentence(self, query_id: str) -> Sentence:
         if query_id not in self._asked:
@@ -68,45 +73,57 @@ class SimulatedOracle:
             spans = [span for span in spans if any(start < span.end and span.start < end for start, end in query.asked)]
             gaps += complement([*query.asked, *(span[:2] for span in spans)], len(sentence.text))
         asked = complement(gaps, len(sentence.text)) if gaps or query.asked else None
-        seconds = self._seconds(
-            sentence, ~covered(sentence.tokens, gaps), len(spans), self._reading if query.asked else ""
-        )
+        reading = self._reading if query.asked else "sentence"
+        seconds = self._seconds(sentence, ~covered(sentence.tokens, gaps), len(spans), reading)
         types = sentence.document.known_types
-        return Answer(sentence.id, spans, seconds=seconds, asked=asked, types=types, source="imported")
+        knows_no_more = bool(sentence.unlabelled) or types is not None
+        return Answer(
+            sentence.id, spans, seconds=seconds, asked=asked, types=types, source="imported", final=knows_no_more
+        )
 
     def _seconds(self, sentence: Sentence, asked: Bools, entities: int, reading: str) -> float:
-        part = modelled_seconds(
-            int(asked.sum()) if reading == "asked" else len(sentence), entities * self._has_entities
-        )
+        """The modelled time of the part that is asked, scaled to the sentence's recorded time if it has one."""
+        tokens = int(asked.sum()) if reading == "asked" else len(sentence)
+        part = modelled_seconds(tokens, entities * self._has_entities)
         if sentence.seconds is None:
             return part
-        return sentence.seconds * (part / modelled_seconds(len(sentence), len(sentence.spans) * self._has_entities))
+        whole = modelled_seconds(len(sentence), len(sentence.spans) * self._has_entities)
+        return sentence.seconds * (part / whole)
 
 
 def _errors(true: np.ndarray, guessed: np.ndarray) -> Point:
-    wrong = [(own, other) for own, other in zip(true.tolist(), guessed.tolist(), strict=True) if own != other]
-    named = [(own[2:], other[2:]) for own, other in wrong if OUTSIDE not in (own, other)]
+    """Count the wrong self-tags by kind."""
+    wrong = [(gold, guess) for gold, guess in zip(true.tolist(), guessed.tolist(), strict=True) if gold != guess]
+    types = [(gold[2:], guess[2:]) for gold, guess in wrong if OUTSIDE not in (gold, guess)]
     return {
         "self_tag_errors": len(wrong),
-        "errors_entity_to_o": sum(other == OUTSIDE for _, other in wrong),
-        "errors_o_to_entity": sum(own == OUTSIDE for own, _ in wrong),
-        "errors_type": sum(own != other for own, other in named),
-        "errors_boundary": sum(own == other for own, other in named),
+        "errors_entity_to_o": sum(guess == OUTSIDE for _, guess in wrong),
+        "errors_o_to_entity": sum(gold == OUTSIDE for gold, _ in wrong),
+        "errors_type": sum(gold != guess for gold, guess in types),
+        "errors_boundary": sum(gold == guess for gold, guess in types),
     }
 
 
 class Evaluator:
-    """Scores taggers on a labelled corpus, by the rules of `alner.evaluate`."""
+    """Scores taggers on a labelled corpus, by the rules of `alner.evaluate`.
+
+    Args:
+        gold: The test or dev set. What it leaves unlabelled is not judged.
+
+    Example:
+        >>> Evaluator(alner.read("test.conll"))(learner.tagger).f1
+    """
 
     def __init__(self, gold: Corpus) -> None:
         self.gold = Corpus(gold.whole_documents(), gold.kind, gold.language)
         self.spans = [outermost(document.spans) for document in self.gold.documents]
 
     def __call__(self, tagger: Tagger) -> Scores:
+        """Score a tagger. One that is not fitted finds nothing."""
         return score_spans(self.spans, self.judged(tagger))
 
     def report(self, tagger: Tagger) -> str:
-        """seqeval's table of scores by type."""
+        """Give seqeval's table of a `tagger`'s scores by type."""
         from seqeval.metrics import classification_report
 
         if not any(self.spans):
@@ -119,5 +136,6 @@ class Evaluator:
         return classification_report(gold, predicted, digits=4, zero_division=0)
 
     def judged(self, tagger: Tagger) -> list[list[Span]]:
-        found = self.gold.by_document(tagger.spans(self.gold) if tagger.tagset else [[]] * len(self.gold))
+        """For each document, the `tagger`'s spans in the ranges and types that the gold labels cover."""
+        found = self.gold.by_document(tagger.spans(self.gold) if tagger.is_fitted else [[]] * len(self.gold))
         return [list(filter(document.was_asked, spans)) for document, spans in found.items()]

@@ -1,15 +1,27 @@
 """Another tagger's learning curve on the sample of an earlier run."""
 
+import math
 from collections.abc import Iterable
 
-from alner.loop.answers import Answer, Entry, Query
+from alner.loop.answers import Answer, Query
 from alner.loop.learner import ActiveLearner
+from alner.loop.log import Entry
 from alner.loop.simulated.gold import Evaluator, SimulatedOracle
 from alner.loop.simulated.simulation import Schedule, Simulation
 
 
 class Replay(Simulation):
-    """Teaches the answers of a log again, `every` of its rounds at a time. None is all at once."""
+    """Teaches the answers of an earlier run again, and selects nothing.
+
+    Args:
+        learner: A learner without answers, on the earlier run's pool.
+        oracle: Says what each answer cost.
+        log: The earlier learner's `log`.
+        every: So many of its rounds are taught at a time. None is all at once.
+        test: Scores the tagger after each fit.
+        schedule: The earlier run's.
+        dev: If given, it scores the tagger too.
+    """
 
     def __init__(
         self,
@@ -22,7 +34,8 @@ class Replay(Simulation):
         dev: Evaluator | None = None,
     ) -> None:
         super().__init__(learner, oracle, test, schedule, dev)
-        self._log, self._every = list(log), every
+        self._log = list(log)
+        self._every = every
 
     @property
     def is_over(self) -> bool:
@@ -30,7 +43,7 @@ class Replay(Simulation):
 
     def _next_batch(self) -> list[Answer]:
         rest = self._log[len(self.learner.log) :]
-        groups = [-(-entry.round // self._every) if self._every else 0 for entry in rest]
+        groups = [math.ceil(entry.round / self._every) if self._every else 0 for entry in rest]
         return [entry.answer for entry, group in zip(rest, groups, strict=True) if group == groups[0]]
 
     def _queries(self) -> list[Query]:

@@ -12,8 +12,8 @@ from alner.analysis.plots import plot_agreement, plot_curve, plot_types
 from alner.analysis.runs import CONFIG, FAILED, FINISHED, PROVENANCE, RUN_VERSION
 from alner.corpus import write
 from alner.errors import FileError
-from alner.loop.learner import STATE_FILE, STATE_VERSION
 from alner.loop.simulated.simulation import Simulation
+from alner.loop.state_file import STATE_FILE, STATE_VERSION
 from alner.storage import Checkpoint, read_json, remove_drafts, write_json, write_text
 
 _RESULTS = (

@@ -25,27 +25,37 @@ _QUICKEST = 0.2  # of the mean time so far: the least that a batch's sentences m
 
 @dataclass(frozen=True)
 class Schedule:
-    """Sizes are in sentences. The batch that passes the budget is labelled whole; without one, the pool is used up."""
+    """How much a simulation asks in each round, and when it ends.
+
+    Attributes:
+        budget: The run ends with the batch that passes it, which is labelled whole. With None, the pool is used up.
+        budget_unit: `sentences`, `tokens_read`, `tokens_asked` or `seconds`.
+        batch_size: The sentences of each round after the first.
+        seed_size: The sentences of the first round, which are chosen without a model.
+        batch_seconds: Fills each batch after the seed set to this predicted time, in place of `batch_size`.
+        audit_size: Random sentences that estimate F1. They are labelled with the seed set, and paid for like it.
+        stop_early: Whether the monitor's stopping rule ends the run. If not, it is only recorded.
+
+    Raises:
+        AlnerError: If a size is out of range, or the unit is unknown.
+    """
 
     budget: float | None = 30_000
     budget_unit: str = "tokens_asked"
     batch_size: int = 50
     seed_size: int = 20
     batch_seconds: float | None = None
-    """Fills each batch after the seed set to this predicted time, in place of `batch_size`."""
     audit_size: int = 0
-    """Sentences that are labelled with the seed set, and paid for like it."""
     stop_early: bool = True
-    """If not, the stopping rule is only recorded."""
 
     def __post_init__(self) -> None:
-        require_choice("loop.budget_unit", self.budget_unit, UNITS)
+        require_choice("budget_unit", self.budget_unit, UNITS)
         for name in ("budget", "batch_size", "seed_size", "batch_seconds"):
-            require_at_least(f"loop.{name}", getattr(self, name), 1)
-        require_at_least("loop.audit_size", self.audit_size, 0)
+            require_at_least(name, getattr(self, name), 1)
+        require_at_least("audit_size", self.audit_size, 0)
 
     def next_size(self, curve: Curve) -> int:
-        """How many sentences to ask next. 0 ends the run."""
+        """How many sentences to ask after the rounds in `curve`. 0 ends the run."""
         if not curve:
             return self.seed_size
         if self.budget is not None and curve[-1][self.budget_unit] >= self.budget:
@@ -57,7 +67,22 @@ class Schedule:
 
 
 class Simulation:
-    """Each round selects a batch, has it labelled, fits, and scores. Round 0 is the random seed set."""
+    """Runs a learner against an oracle. Each round selects a batch, has it labelled, fits, and scores.
+
+    Round 0 is the seed set.
+
+    Args:
+        learner: A learner without answers, whose pool is the oracle's corpus.
+        oracle: Answers from the gold labels.
+        test: Scores the tagger after each round.
+        schedule: The sizes of the batches, and the budget.
+        dev: If given, it scores the tagger too, as `dev_f1`.
+        consumer: A second tagger, which is trained on the same labels and scored beside the first.
+
+    Example:
+        >>> simulation = Simulation(ActiveLearner(train), SimulatedOracle(train), Evaluator(test), Schedule(5000))
+        >>> curve = list(simulation.rounds())
+    """
 
     def __init__(
         self,
@@ -68,35 +93,36 @@ class Simulation:
         dev: Evaluator | None = None,
         consumer: Consumer | None = None,
     ) -> None:
-        self.learner, self.oracle, self.test, self.schedule, self.dev = learner, oracle, test, schedule, dev
+        self.learner = learner
+        self.oracle = oracle
+        self.test = test
+        self.schedule = schedule
+        self.dev = dev
         self.consumer = consumer
         self.curve: Curve = []
+        """A point for each round, with its costs so far and its scores."""
         self.type_curves: list[dict[str, Any]] = []
         """A row for each round and type."""
 
     @property
     def other_taggers(self) -> dict[str, Tagger]:
-        """Besides the learner's, by the name of their folder."""
+        """The taggers besides the learner's, by the name of their folder in a run."""
         return {"consumer": self.consumer.tagger} if self.consumer else {}
 
     @property
     def labels(self) -> dict[str, Corpus]:
-        """By the name of their folder. A modelled time is named so, lest it be read back as a recorded one."""
+        """The labels so far, by the name of their folder in a run."""
         labelled = self.learner.labelled()
         return {".": labelled.with_documents([self._with_kind_of_time(each) for each in labelled.documents])}
 
-    def _with_kind_of_time(self, document: Document) -> Document:
-        if self.oracle.has_recorded_time(document.id):
-            return document
-        given = document.provenance
-        return replace(document, provenance=replace(given, seconds=None, modelled_seconds=given.seconds))
-
     @property
     def has_stopped(self) -> bool:
+        """Whether the stopping rule has ended the run."""
         return self.schedule.stop_early and self.learner.monitor.should_stop
 
     @property
     def is_over(self) -> bool:
+        """Whether the run has stopped, spent its budget or used up its pool."""
         return self.has_stopped or not (self.schedule.next_size(self.curve) and self.learner.remaining)
 
     def rounds(self) -> Iterator[Point]:
@@ -105,41 +131,55 @@ class Simulation:
         If the consumer's last fit is off its schedule, it is a step of its own, and the last point is given again.
         """
         while not self.is_over:
-            started = time.perf_counter()
-            queries = self._queries()
-            select_time = time.perf_counter() - started
+            queries, answers, times = self._round()
             if not queries:
                 break
-            if not self.curve:
-                queries += self.learner.propose_audit(self.schedule.audit_size)
-            answers = self._teach(queries)
-            times = {"fit_time": _timed(self._fit), "select_time": select_time}
-            spent, scores = self._spent(queries, answers), self.test(self.learner.tagger)
-            self._note_types(scores)
-            point = {"round": len(self.curve)} | {unit: spent.pop(unit) for unit in _COSTS} | _headline(scores)
-            point |= times | spent | self._other_scores()
-            point |= {name: value for name, value in self.learner.monitor.history[-1].items() if name not in point}
-            point |= {"dev_f1": self.dev(self.learner.tagger).f1} if self.dev else {}
-            point |= self._consumed(self.consumer) if self.consumer and self.consumer.is_due(len(self.curve)) else {}
-            self.curve.append(point)
-            yield point
+            self.curve.append(self._point(self._spent(queries, answers), times))
+            yield self.curve[-1]
         if self.consumer and self.curve and "consumer_f1" not in self.curve[-1]:
             self.curve[-1] = self.curve[-1] | self._consumed(self.consumer)
             yield self.curve[-1]
 
     def state(self) -> Checkpoint:
+        """Give all that is needed to go on after the last round."""
         state = self.learner.state()
-        if self.consumer and self.consumer.tagger.tagset is not None:
+        if self.consumer and self.consumer.tagger.is_fitted:
             state = state.with_parts({"consumer": self.consumer.tagger.state()})
-        return Checkpoint(
-            state.values | {"curve": self.curve.copy(), "type_curves": self.type_curves.copy()}, state.arrays
-        )
+        curves = {"curve": self.curve.copy(), "type_curves": self.type_curves.copy()}
+        return Checkpoint(state.values | curves, state.arrays)
 
     def restore(self, state: Checkpoint) -> None:
+        """Take up a `state` that a simulation with the same settings gave."""
         self.learner.restore(state)
-        self.curve, self.type_curves = state.values["curve"], state.values["type_curves"]
+        self.curve = state.values["curve"]
+        self.type_curves = state.values["type_curves"]
         if self.consumer and (consumer := state.part("consumer")):
             self.consumer.tagger.restore(consumer)
+
+    def _round(self) -> tuple[list[Query], list[Answer], Point]:
+        """Select, label and fit. Give what was asked and answered, and the seconds of fitting and selecting."""
+        started = time.perf_counter()
+        queries = self._queries()
+        select_time = time.perf_counter() - started
+        if not queries:
+            return [], [], {}
+        if not self.curve:
+            queries += self.learner.propose_audit(self.schedule.audit_size)
+        answers = self._teach(queries)
+        return queries, answers, {"fit_time": _timed(self._fit), "select_time": select_time}
+
+    def _point(self, spent: Point, times: Point) -> Point:
+        """Score the taggers. The order of the result's keys is that of the curve's columns."""
+        scores = self.test(self.learner.tagger)
+        self._note_types(scores)
+        point = {"round": len(self.curve)} | {unit: spent[unit] for unit in _COSTS}
+        point |= _headline(scores) | times | spent | self._other_scores()
+        point |= {name: value for name, value in self.learner.monitor.history[-1].items() if name not in point}
+        if self.dev:
+            point["dev_f1"] = self.dev(self.learner.tagger).f1
+        if self.consumer and self.consumer.is_due(len(self.curve)):
+            point |= self._consumed(self.consumer)
+        return point
 
     def _queries(self) -> list[Query]:
         return self.learner.propose(*self._batch())
@@ -159,18 +199,27 @@ class Simulation:
         return {}
 
     def _spent(self, queries: list[Query], answers: list[Answer]) -> Point:
-        self_tagging, before = self.learner.annotation.self_tags, self.curve[-1] if self.curve else {}
+        """The costs up to and including this round."""
+        self_tagging = self.learner.annotation.self_tags
+        before = self.curve[-1] if self.curve else {}
         bills = [self.oracle.bill(*pair, self_tagging) for pair in zip(queries, answers, strict=True)]
         spent = {unit: before.get(unit, 0) + sum(bill[unit] for bill in bills) for unit in bills[0]}
-        return spent | (
-            {"annotation_rate": spent["tokens_asked"] / max(spent["tokens_read"], 1)} if self_tagging else {}
-        )
+        if self_tagging:
+            spent["annotation_rate"] = spent["tokens_asked"] / max(spent["tokens_read"], 1)
+        return spent
+
+    def _with_kind_of_time(self, document: Document) -> Document:
+        """A modelled time is named so, lest it be read back as a recorded one."""
+        if self.oracle.has_recorded_time(document.id):
+            return document
+        given = document.provenance
+        return replace(document, provenance=replace(given, seconds=None, modelled_seconds=given.seconds))
 
     def _note_types(self, scores: Scores) -> None:
         counts = Counter(span.label for item in self.learner.examples().items for span in item.spans)
         for label in sorted({*counts, *scores.per_type}):
-            own = scores.per_type.get(label, TypeScores(0, 0, 0)).to_dict()
-            self.type_curves.append({"round": len(self.curve), "type": label, "labelled": counts[label], **own})
+            row = {"round": len(self.curve), "type": label, "labelled": counts[label]}
+            self.type_curves.append(row | scores.per_type.get(label, TypeScores(0, 0, 0)).to_dict())
 
     def _consumed(self, consumer: Consumer) -> Point:
         times = {"fit_time": _timed(lambda: consumer.fit(self.learner))}

@@ -14,8 +14,9 @@ class Stream(Simulation):
 
     def __init__(self, partitions: int, *others: Any) -> None:
         super().__init__(*others)
-        require_at_least("loop.partitions", partitions, 2)
-        self._partitions, self._current = partitions, 1
+        require_at_least("partitions", partitions, 2)
+        self._partitions = partitions
+        self._current = 1
 
     @property
     def has_stopped(self) -> bool:
@@ -33,7 +34,8 @@ class Stream(Simulation):
 
     def _queries(self) -> list[Query]:
         for number in range(self._next_partition(), self._partitions + 1):  # past those that are used up
-            self._current, self.learner.horizon = number, len(self.learner.pool) * number // self._partitions
+            self._current = number
+            self.learner.horizon = len(self.learner.pool) * number // self._partitions
             if queries := super()._queries():
                 return queries
         return []

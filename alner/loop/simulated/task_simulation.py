@@ -17,7 +17,7 @@ from alner.taggers import Tagger
 
 HEAD, RELATION = "parse_head", "parse_relation"
 """The layers of the task `parse`."""
-_OWN = "the corpus's own"
+_MAIN = "the corpus's own"
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class TaskSimulation(Simulation):
     def __init__(self, layers: Mapping[str, Layer], rule: str, weights: list[float] | None, *others: Any) -> None:
         super().__init__(*others)
         self.layers = layers
-        tasks = [[_OWN], *([HEAD, RELATION] if name == HEAD else [name] for name in layers if name != RELATION)]
-        learners = {_OWN: self.learner} | {name: layer.learner for name, layer in layers.items()}
+        tasks = [[_MAIN], *([HEAD, RELATION] if name == HEAD else [name] for name in layers if name != RELATION)]
+        learners = {_MAIN: self.learner} | {name: layer.learner for name, layer in layers.items()}
         self._together = MultiTaskLearner(learners, rule, weights, tasks)
 
     @property
@@ -57,7 +57,7 @@ class TaskSimulation(Simulation):
                 layer.learner.restore(saved)
 
     def _queries(self) -> list[Query]:
-        return self._together.propose(*self._batch())[_OWN]
+        return self._together.propose(*self._batch())[_MAIN]
 
     def _teach(self, queries: list[Query]) -> list[Answer]:
         for layer in self.layers.values():  # no time is known for these

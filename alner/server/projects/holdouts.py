@@ -3,8 +3,6 @@
 Each upload has its share of both, so they stay samples of the whole text as that grows.
 """
 
-import heapq
-from collections import Counter
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -14,13 +12,12 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
+from alner.policy import draws
+from alner.policy.holdouts import holdout_sizes, shares
 from alner.server.projects import items, sampling
 from alner.server.store import texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project, ProjectUpload, Role
-
-_VALIDATION, _MIN_VALIDATION = 1000, 20  # sentences
-_MAX_RESERVED = 0.1  # of the sentences without labels, for each of the two
 
 _IS_IMPORTED = (
     select(Answer.number).where(Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == "")
@@ -28,47 +25,33 @@ _IS_IMPORTED = (
 
 
 def replenish(site: Site, project_id: int) -> None:
-    """It can be called again at any time, and by several processes at once."""
+    """Bring both samples to their sizes. It can be called again at any time, and by several processes at once."""
     with site.reading() as db:
         project = db.get_one(Project, project_id)
         if project.kind != "active" or not project.rows:
             return
-        own = ProjectUpload.project_id == project_id, ProjectUpload.first_row < project.rows
-        firsts = db.scalars(select(ProjectUpload.first_row).where(*own).order_by(ProjectUpload.first_row)).all()
+        held = ProjectUpload.project_id == project_id, ProjectUpload.first_row < project.rows
+        firsts = db.scalars(select(ProjectUpload.first_row).where(*held).order_by(ProjectUpload.first_row)).all()
         imported = db.execute(
             items.current(project).where(_IS_IMPORTED).with_only_columns(Item.row, Item.end_row, Item.role)
         ).all()
     labelled = [row for item in imported for row in range(item.row, item.end_row)]
     raw = np.setdiff1d(texts.live_rows(site, project), labelled, assume_unique=True)
     uploads = {range(*ends): raw[slice(*raw.searchsorted(ends))] for ends in pairwise([*firsts, project.rows])}
-    most = int(_MAX_RESERVED * len(raw))
-    audit = project.settings["audit_size"] - sum(item.role == "audit" for item in imported)
-    _Holdout(site, project, "audit").balance(uploads, min(max(audit, 0), most))
-    _Holdout(site, project, "validation").balance(uploads, min(_VALIDATION, most) * (most >= _MIN_VALIDATION))
-
-
-def shares(counts: list[int], size: int) -> list[int]:
-    """`size` in proportion to `counts`, by a divisor method, so that a further count only takes from the others.
-
-    Each count has its own random rounding, by which a small one, too, has its chance.
-    """
-    roundings = np.random.default_rng(0).random(len(counts))
-    claims = (
-        ((seat + rounding) / count, place)
-        for place, (count, rounding) in enumerate(zip(counts, roundings, strict=True))
-        for seat in range(min(count, size))
-    )
-    seats = Counter(place for _, place in heapq.nsmallest(size, claims))
-    return [seats[place] for place in range(len(counts))]
+    imported_audit = sum(item.role == "audit" for item in imported)
+    sizes = holdout_sizes(len(raw), project.settings["audit_size"] - imported_audit)
+    _Holdout(site, project, "audit").balance(uploads, sizes.audit)
+    _Holdout(site, project, "validation").balance(uploads, sizes.validation)
 
 
 class _Holdout:
     """Its sentences are asked in the order of their ranks, which are random."""
 
     def __init__(self, site: Site, project: Project, role: Role) -> None:
-        self._site, self._project, self._role = site, project, role
+        self._site = site
+        self._project = project
+        self._role = role
         self._members = items.current(project).where(Item.role == role, ~_IS_IMPORTED)
-        self._rng = np.random.default_rng([project.epoch, project.clock, role == "audit"])
 
     def balance(self, uploads: dict[range, Ints], size: int) -> None:
         """`uploads` has the rows to draw from. A size below what has been asked only ends the asking."""
@@ -83,14 +66,14 @@ class _Holdout:
                 lacking = due - _count(db, members)
             if lacking < 0:
                 self._release(members, due)
-            elif drawn := sampling.sample(self._site, self._project, rows, lacking, self._rng):
+            elif drawn := sampling.sample(self._site, self._project, rows, lacking, self._role):
                 sampling.in_turns(self._site, self._project, drawn, partial(self._add, members, due))
-                with self._site.changing(self._project.id) as (_, project):
-                    project.version += 1  # a worker that has begun already must take them up
 
     def _add(self, members: Select[Any], due: int, db: Session, project: Project, drawn: sampling.Drawn) -> None:
-        for row, placed in drawn[: max(due - _count(db, members), 0)]:
-            items.add(db, project, placed, row, self._role, "reserved", int(self._rng.integers(2**31)))
+        wanted = drawn[: max(due - _count(db, members), 0)]
+        ranks = draws.priorities(np.array([row for row, _ in wanted]), sampling.seed_of(project), self._role)
+        for (row, placed), rank in zip(wanted, ranks.tolist(), strict=True):
+            items.add(db, project, placed, row, self._role, "reserved", rank)
 
     def _release(self, members: Select[Any], kept: int) -> None:
         """The last in line go back to the pool. One that has been asked becomes an ordinary item."""
@@ -99,9 +82,9 @@ class _Holdout:
             for item in surplus:
                 if item.state == "reserved":
                     db.delete(item)
+                    project.tick()  # so that the worker looks
                 else:
                     item.role, item.changed = "random", project.tick()
-            project.version += bool(surplus)
 
 
 def _count(db: Session, query: Select[Any]) -> int:

@@ -54,7 +54,7 @@ def add_text(
                 reading.source.warn("the project had a file of this name and size already, and now has {} more.")
             db.add(ProjectUpload(project_id=project_id, first_row=project.rows, upload_id=upload.id))
             labelled = _add_pages(db, project, pages)
-            project.rows, project.version = project.rows + upload.sentences, project.version + 1
+            project.rows += upload.sentences
             managing.note(db, project, by, f"added {upload.sentences:,} sentences")
     except BaseException:
         texts.discard(site, upload)

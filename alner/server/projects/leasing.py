@@ -8,17 +8,17 @@ from typing import Any
 from sqlalchemy import Text, and_, bindparam, exists, func, select
 from sqlalchemy.orm import Session
 
+from alner.policy import dispatch, draws
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items
+from alner.server.projects.sampling import seed_of
 from alner.server.store import recent, texts
-from alner.server.store.tables import Answer, Item, Lease, Member, Project, Role, User
+from alner.server.store.tables import Answer, Item, Lease, Member, Project, User
 
 LEASE_SECONDS = 15 * 60
 FIRST = -1
 """The rank of an item that has been handed out, and may need a second person, or another in the first one's place."""
 
-_AUDIT_EVERY = 4  # items
-_RANDOM_TRIES = 20
 
 _USER = bindparam("user", type_=Text)
 _HOLDERS_ANSWERS = Answer.project_id == Lease.project_id, Answer.item == Lease.item, Answer.user == Lease.user
@@ -175,17 +175,19 @@ def _turn_to(db: Session, project: Project, page: Item, user: str) -> Item:
 
 
 def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
-    def reserved(role: Role) -> Item | None:
-        return db.scalar(_RESERVED, asking | {"role": role})
-
-    queued = db.scalar(_QUEUED, asking := _asking(project, user))
-    if (queued is None or queued.rank != FIRST) and project.handed_out % _AUDIT_EVERY == _AUDIT_EVERY - 1:
-        yield reserved("audit")
-    yield queued
-    if project.kind == "active":
-        yield _random(db, project)
-        yield reserved("audit")
-        yield reserved("validation")
+    """An item that was handed out before and still needs somebody comes first. Then `dispatch` says where to look."""
+    asking = _asking(project, user)
+    queued = db.scalar(_QUEUED, asking)
+    if project.kind != "active" or (queued and queued.rank == FIRST):
+        yield queued
+        return
+    for origin in dispatch.origins(project.handed_out):
+        if origin == "queue":
+            yield queued
+        elif origin == "random":
+            yield _random(db, project)
+        else:
+            yield db.scalar(_RESERVED, asking | {"role": origin})
 
 
 def _asking(project: Project, user: str) -> dict[str, Any]:
@@ -205,7 +207,7 @@ def _random(db: Session, project: Project) -> Item | None:
 
 def _free_rows(db: Session, project: Project) -> Iterator[int]:
     """At random; and when few are left, from the gaps between the items."""
-    rows = (random.randrange(project.rows) for _ in range(_RANDOM_TRIES * bool(project.rows)))
+    rows = draws.random_tries(project.rows, seed_of(project), project.handed_out)
     yield from (row for row in rows if not items.covering(db, project, row))
     taken = items.current(project).where(Item.state != "merged").with_only_columns(Item.row, Item.end_row)
     free = 0

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from itertools import islice
 
-import numpy as np
 from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
+from alner.policy import draws
 from alner.server.projects import items
 from alner.server.store import texts
 from alner.server.store.site import Site
@@ -16,24 +16,33 @@ Drawn = list[tuple[int, texts.Placed]]
 """Rows, with their documents."""
 
 _AT_ONCE = 20  # sentences
+_TRIES = 10  # rows that are looked at for each one that is wanted
 
 
-def sample(site: Site, project: Project, rows: Ints, size: int, rng: np.random.Generator) -> Drawn:
-    """Uniform, and in random order. Each document is loaded once."""
-    drawn: Drawn = []
-    tried = rng.choice(rows, min(10 * size, len(rows)), replace=False).tolist()
+def seed_of(project: Project) -> int:
+    """The seed of the project's random choices. A reset gives it a new one."""
+    return project.settings.get("seed", 0) + project.epoch
+
+
+def sample(site: Site, project: Project, rows: Ints, size: int, purpose: str) -> Drawn:
+    """Up to `size` of those rows that are no item, as `draws.sample` orders them. Each document is loaded once."""
+    tried = draws.sample(rows, _TRIES * size, seed_of(project), purpose).tolist()
+    documents: dict[int, texts.Placed] = {}
     with site.reading() as db:
-        for row in sorted(islice((row for row in tried if not items.covering(db, project, row)), size)):
-            last = drawn[-1][1] if drawn else None
-            drawn.append((row, last if last and row < last.row + last.rows else texts.document_at(db, project.id, row)))
-    return [drawn[place] for place in rng.permutation(len(drawn))]
+        free = list(islice((row for row in tried if not items.covering(db, project, row)), size))
+        placed = None
+        for row in sorted(free):
+            if placed is None or row >= placed.row + placed.rows:
+                placed = texts.document_at(db, project.id, row)
+            documents[row] = placed
+    return [(row, documents[row]) for row in free]
 
 
 def in_turns(site: Site, drawn_for: Project, drawn: Drawn, add: Callable[[Session, Project, Drawn], None]) -> None:
-    """Calls `add` under the lock, with those that are still free. A reset or purge ends it."""
+    """Call `add` under the lock, with those that are still free. A reset or purge ends it."""
     for first in range(0, len(drawn), _AT_ONCE):
         with site.changing(drawn_for.id) as (db, project):
             if (project.epoch, project.purges) != (drawn_for.epoch, drawn_for.purges):
                 return
-            some = dict(drawn[first : first + _AT_ONCE])
-            add(db, project, [(row, placed) for row, placed in some.items() if not items.covering(db, project, row)])
+            some = drawn[first : first + _AT_ONCE]
+            add(db, project, [(row, placed) for row, placed in some if not items.covering(db, project, row)])

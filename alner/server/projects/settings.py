@@ -79,6 +79,8 @@ class Settings(Strict):
     """The share of the items that two people answer."""
     examples: list[Name] = Field(default=[], max_length=30)
     """Names of entities, whose sentences are asked first."""
+    seed: int = Field(default=0, ge=0, le=1 << 30)
+    """The project's random choices follow from it, as a simulation's do from its own."""
     guidelines: Prose = Field(default="", max_length=100_000)
 
     @field_validator("tagger", "strategy", "committee")

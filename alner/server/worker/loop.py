@@ -15,7 +15,6 @@ import filelock
 import sqlalchemy as sa
 
 from alner.errors import AlnerError
-from alner.server.projects import holdouts
 from alner.server.projects.progress import WORKER_SILENCE
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, Training, Worker
@@ -67,7 +66,7 @@ class Scheduler:
         self._site, self._name = site, name_of(site)
         self._trainers: dict[int, Trainer] = {}
         self._failed: dict[int, tuple[int, float]] = {}  # the version, and when
-        self._seen: dict[int, tuple[tuple[int, int], float]] = {}  # the version and clock, and since when
+        self._seen: dict[int, tuple[tuple[int, ...], float]] = {}  # the version, clock and rows, and since when
         self.beat()
 
     def beat(self) -> None:
@@ -101,7 +100,7 @@ class Scheduler:
 
     def _is_awake(self, project: Project) -> bool:
         """A project in which nothing happens gives its memory back."""
-        if self._seen.get(project.id, (None,))[0] != (state := (project.version, project.clock)):
+        if self._seen.get(project.id, (None,))[0] != (state := (project.version, project.clock, project.rows)):
             self._seen[project.id] = state, time.monotonic()
         return project.id in self._failed or time.monotonic() - self._seen[project.id][1] < _FORGET
 
@@ -114,7 +113,6 @@ class Scheduler:
         trainer = self._trainers.pop(project.id, None)
         try:
             if trainer is None or trainer.assignment.version != project.version:
-                holdouts.replenish(self._site, project.id)  # an import may have been killed before it did
                 trainer = Trainer(self._site, project)
             is_busy = trainer.step(project)
         except Outdated:

@@ -1,0 +1,77 @@
+"""When a learner that serves people fits, and how far ahead it chooses."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from alner.loop.answers import Query
+from alner.loop.cascade import LARGE_POOL, Cascade
+from alner.loop.learner import ActiveLearner
+from alner.loop.shortlist import Shortlist
+from alner.taggers import FrozenTransformerCRF
+
+MIN_LABELS_TO_CHOOSE = 10
+MAX_QUEUED = 400
+_SLICE = 4096  # tokens that are encoded in one step
+
+
+class Pacer:
+    """Drives a learner for people who do not wait for it. A web project's worker and its simulation both use this.
+
+    People take sentences from a queue. Whenever answers have come, the model is fitted and the queue is chosen anew.
+
+    Args:
+        learner: The learner to drive.
+        batch_size: The labelled sentences between two of the monitor's readings.
+        handed_out: The items that people have been given so far.
+    """
+
+    def __init__(self, learner: ActiveLearner, batch_size: int, handed_out: int = 0) -> None:
+        self.learner = learner
+        self.batch_size = batch_size
+        self.handed_out = handed_out
+        """The count when the queue was last chosen."""
+
+    def encode_pool(self) -> Iterator[None]:
+        """Compute a small pool's frozen vectors, a slice at each step. Until all are there, a cascade selects."""
+        learner, selector = self.learner, self.learner.selector
+        if not isinstance(learner.tagger, FrozenTransformerCRF) or not learner.selects_by_model:
+            return
+        if selector.shortlist.is_whole_pool:
+            selector.shortlist = Cascade()
+        words = learner.pool.words
+        if len(words) > LARGE_POOL:
+            return
+        for chunk in words.take(np.argsort(words.lengths, kind="stable")).chunks(_SLICE):
+            learner.tagger.prepare(chunk)
+            yield
+        if isinstance(selector.shortlist, Cascade):
+            selector.shortlist = Shortlist()
+
+    def fit(self) -> None:
+        """Fit the model. The monitor's rules expect a batch between two readings, so it takes none before that."""
+        history = self.learner.monitor.history
+        at_last_reading = history[-1]["sentences"] if history else 0
+        if self.learner.labelled_count - at_last_reading >= self.batch_size:
+            self.learner.fit()
+        else:
+            self.learner.refit()
+
+    def queue(self, handed_out: int) -> list[Query] | None:
+        """Choose enough for three more fits at the present pace. None, while the seed set should still be asked.
+
+        Args:
+            handed_out: The items that people have been given so far.
+        """
+        if not self._can_choose():
+            return None
+        pace = handed_out - self.handed_out
+        self.handed_out = handed_out
+        return self.learner.rank(min(max(2 * self.batch_size, 3 * pace), MAX_QUEUED))
+
+    def _can_choose(self) -> bool:
+        learner = self.learner
+        if not learner.tagger.is_fitted or not learner.tagger.fitted_tagset.types:
+            return False
+        labelled = learner.labelled_count + sum(map(len, learner.extra_examples.values()))
+        return learner.has_initial_model or labelled >= min(self.batch_size, MIN_LABELS_TO_CHOOSE)

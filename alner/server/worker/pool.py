@@ -1,0 +1,75 @@
+"""A project's text as a learner's pool."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from alner.corpus import Corpus, Sentence
+from alner.corpus.columnar import Columnar, write_columnar
+from alner.server.store import texts
+from alner.server.store.site import Site
+from alner.server.store.tables import Item, Project
+from alner.storage import replacing
+
+
+class Pool:
+    """The project's text as a memory-mapped corpus, kept in `folder`. Purged documents leave gaps in its rows."""
+
+    def __init__(self, site: Site, project: Project, folder: Path) -> None:
+        self._site = site
+        self._folder = folder
+        self._end = project.rows
+        self._rows = texts.live_rows(site, project)
+        for outdated in set(folder.glob("*.alner")) - {self._path(range(project.rows))}:
+            outdated.unlink()
+        self.corpus = self._read(project, range(project.rows))
+
+    def grow(self, project: Project) -> Corpus | None:
+        """Take in the text that has been added since, and give it, if there is any."""
+        if project.rows == self._end:
+            return None
+        more = self._read(project, range(self._end, project.rows))
+        self.corpus = self.corpus.extended(more)
+        self._end = project.rows
+        self._rows = texts.live_rows(self._site, project)
+        return more
+
+    def of(self, item: Item) -> Corpus:
+        """The item's sentences."""
+        first = int(self._rows.searchsorted(item.row))
+        return self.corpus.take(range(first, first + item.end_row - item.row))
+
+    def ids(self, rows: list[int]) -> list[str]:
+        """The ids of the sentences in those rows of the project."""
+        return [sentence.id for sentence in self.corpus.take(self._rows.searchsorted(rows))]
+
+    def place_of(self, query_id: str) -> dict[str, int]:
+        """Where a sentence is, as the fields of an item."""
+        sentence = self._sentence(query_id)
+        document_row = int(sentence.document.id)
+        row = document_row + sentence.index
+        return {
+            "document_row": document_row,
+            "row": row,
+            "end_row": row + 1,
+            "start": sentence.start,
+            "end": sentence.end,
+        }
+
+    def _sentence(self, query_id: str) -> Sentence:
+        row = self.corpus.row_of(query_id)
+        assert row is not None
+        return self.corpus[row]
+
+    def _path(self, rows: range) -> Path:
+        return self._folder / (f"{rows.start}-{rows.stop}.alner" if rows.start else f"{rows.stop}.alner")
+
+    def _read(self, project: Project, rows: range) -> Corpus:
+        """A document's id is its first row, since names need not be unique."""
+        path = self._path(rows)
+        if not path.exists():
+            kept = (placed for placed in texts.documents(self._site, project.id, rows) if not placed.is_purged)
+            documents = (replace(placed.document, id=str(placed.row)).without_labels() for placed in kept)
+            with replacing(path) as draft, draft.open("wb") as file:
+                write_columnar(documents, file, {})
+        with path.open("rb") as file:
+            return Corpus(Columnar(file, path), language=project.language)
