@@ -82,15 +82,14 @@ class FeatureCRF(SparseTagger):
         A feature that the examples lack has its optimum at the centre, so it is left out of the search, and copied.
         """
         stretch = np.float32(self.vector_norm / initial.vector_norm if initial.vector_norm else 1)
-        prior = replace(initial._model, tagset=tagset, scale=initial._model.scale * stretch)
+        prior = replace(initial._model, scale=initial._model.scale * stretch)
         prior_weights = initial._weights._replace(dense=initial._weights.dense / stretch)
-        centre = prior.carried_over(initial._model, prior_weights)
+        merged = replace(prior, tagset=tagset)
         if not examples.items:
-            return prior, centre
-        fitted, flat = self._optimised(examples, tagset, (prior, prior.view(centre)))
-        merged = replace(prior, features=np.union1d(prior.features, fitted.features))
-        unchanged = merged.carried_over(prior, prior.view(centre))
-        return merged, merged.carried_over(fitted, fitted.view(flat), unchanged)
+            return merged, merged.extending(prior, prior_weights)
+        fitted, flat = self._optimised(examples, tagset, (prior, prior_weights))
+        merged = replace(merged, features=np.union1d(prior.features, fitted.features))
+        return merged, merged.carried_over(fitted, fitted.view(flat), merged.extending(prior, prior_weights))
 
     def _optimised(
         self, examples: Examples, tagset: Tagset, prior: tuple[LinearModel, Weights] | None = None
@@ -105,15 +104,17 @@ class FeatureCRF(SparseTagger):
         else:
             mean, scale = prior[0].mean, prior[0].scale
         model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean, scale)
-        centre = None if prior is None else model.carried_over(*prior)
         features = rows_of(keys, model.features)
         allowed = examples.allowed(tagset)
-        loss = LinearLoss(model, words, features, vectors, allowed, self.l2, self.miss_margin, examples.weights, centre)
+        loss = LinearLoss(model, words, features, vectors, allowed, self.l2, self.miss_margin, examples.weights)
 
-        start = model.zeros() if centre is None else centre
+        start = model.zeros()
+        if prior is not None:
+            start = model.extending(*prior)
+            loss.centre_on(start, self.vector_norm)
         if self.is_fitted:
             last_fit = model.carried_over(self._model, self._weights, start)
-            if centre is None or loss(last_fit)[0] < loss(centre)[0]:  # the last fit may have had another centre
+            if prior is None or loss(last_fit)[0] < loss(start)[0]:  # the last fit may have had another centre
                 start = last_fit
         flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations)
         return model, flat

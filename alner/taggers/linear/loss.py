@@ -14,11 +14,12 @@ from alner.taggers.linear.lbfgs import dot
 from alner.taggers.linear.model import LinearModel
 
 _CURVATURE = 0.01  # a typical p (1 - p) of a token's tag near the optimum
+_PRIOR_TOKENS = 10_000  # for how many tokens an initial model's weights count
 _MAX_BLOCKS = 256  # whose transition counts are in memory at once
 
 
 class LinearLoss:
-    """The sum over sentences of weight * (log Z - log Z(allowed)), plus l2 / 2 |w - centre|².
+    """The sum over sentences of weight * (log Z - log Z(allowed)), plus the penalty l2 / 2 |w|².
 
     Args:
         model: The layout of the flat vector w.
@@ -30,7 +31,6 @@ class LinearLoss:
         margin: In Z, the tag O scores this much more wherever the labels rule it out, so that it must lose by that much
             (Gimpel and Smith 2010). That trades precision for recall.
         sentence_weights: Each sentence's weight. None is 1 for all.
-        centre: The weights that the penalty pulls towards. None is 0.
     """
 
     def __init__(
@@ -43,15 +43,14 @@ class LinearLoss:
         l2: float,
         margin: float,
         sentence_weights: Floats | None = None,
-        centre: Floats | None = None,
     ) -> None:
         self._model = model
         self._words = words
         self._features = features
         self._vectors = vectors
         self._allowed = allowed
-        self._l2 = l2
-        self._centre = centre
+        self._l2: np.float32 | Floats = np.float32(l2)
+        self._centre: Floats | None = None
         self._margins = np.where(allowed[:, 0], 0.0, 0.0 if model.tagset.scheme == PLAIN else margin)
         self._sentence_weights = np.ones(len(words)) if sentence_weights is None else sentence_weights
         self._token_weights = np.repeat(self._sentence_weights, words.lengths)
@@ -74,7 +73,7 @@ class LinearLoss:
             loss, of_tags, of_transitions = self._chain_loss(emissions, model.transitions(weights))
 
         distance = flat if self._centre is None else flat - self._centre
-        gradient = np.float32(self._l2) * distance
+        gradient = self._l2 * distance
         penalty = dot(gradient, distance) / 2
         sparse, dense, transitions = model.view(gradient)
         of_parts = products.part_gradients(of_tags, model.parts_of_tags, len(model.parts))
@@ -87,8 +86,29 @@ class LinearLoss:
         transitions += of_transitions
         return loss + penalty, gradient
 
+    def centre_on(self, centre: Floats, vector_norm: float) -> None:
+        """Make the penalty pull towards an initial model's weights instead of 0.
+
+        A plain penalty would let five sentences move the weights of features that every token has, and so change every
+        prediction. The initial model's evidence for a weight grows with how common its input is, and its text is
+        unknown. So the penalty on an inherited weight gains the curvature of `_PRIOR_TOKENS` tokens like the present
+        ones, after Kirkpatrick et al. 2017. That counts for little beside many labels. An input's first occurrence is
+        not counted, which leaves an answer free to correct a rare word.
+
+        Args:
+            centre: The initial model's weights, in this model's layout. Those that it lacks are 0.
+            vector_norm: The typical length of a standardised vector.
+        """
+        shares = np.maximum(self._sums_of_squares(vector_norm) - 1, 0) / float(self._token_weights.sum())
+        self._l2 = self._l2 + np.where(centre != 0, _CURVATURE * _PRIOR_TOKENS * shares, 0).astype(np.float32)
+        self._centre = centre
+
     def inverse_curvature(self, vector_norm: float) -> Floats:
-        """Return a guess at the inverse Hessian's diagonal, from each input's sum of squares."""
+        """Return a guess at the inverse Hessian's diagonal."""
+        return 1 / (self._l2 + np.float32(_CURVATURE) * self._sums_of_squares(vector_norm))
+
+    def _sums_of_squares(self, vector_norm: float) -> Floats:
+        """For each weight, about the sum over all tokens of the square of its input."""
         squares = self._model.zeros()
         sparse, dense, transitions = self._model.view(squares)
         present = self._features >= 0
@@ -97,7 +117,7 @@ class LinearLoss:
         sparse[:] = np.bincount(self._features[present], counts[present])[:, None]
         dense[:] = tokens * vector_norm**2 / max(dense.shape[1], 1)
         transitions[:] = tokens / len(transitions)
-        return 1 / (np.float32(self._l2) + np.float32(_CURVATURE) * squares)
+        return squares
 
     def _chain_loss(self, emissions: Floats, table: Floats) -> tuple[float, Floats, Floats]:
         """The loss without its penalty, its gradient for the emissions, and its gradient for the transitions."""

@@ -100,3 +100,29 @@ class LinearModel:
         new_tags, old_tags = shared_places([*self.tagset.names, ""], [*earlier.tagset.names, ""])
         new.transitions[np.ix_(new_tags, new_tags)] = weights.transitions[np.ix_(old_tags, old_tags)]
         return flat
+
+    def extending(self, earlier: LinearModel, weights: Weights) -> Floats:
+        """As `carried_over`, but a new type starts as the mean of the earlier types.
+
+        A mean never scores above the best, so a new type takes no span until examples speak for it. At 0 it would.
+        """
+        flat = self.carried_over(earlier, weights)
+        old_types = [place for place, label in enumerate(self.tagset.types) if label in earlier.tagset.types]
+        new_types = [place for place in range(len(self.tagset.types)) if place not in old_types]
+        if not old_types or not new_types:
+            return flat
+        sparse, dense, transitions = self.view(flat)
+        by_part = sparse.reshape(-1, len(self.parts))
+        by_part[:, new_types] = by_part[:, old_types].mean(1, keepdims=True)
+        dense[new_types] = dense[old_types].mean(0)
+        stand_ins = [self._tags_with_stand_in(label, earlier.tagset) for label in earlier.tagset.types]
+        means = np.mean([transitions[np.ix_(places, places)] for places in stand_ins], axis=0)
+        is_new = np.array(stand_ins[0]) != np.arange(len(transitions))
+        np.copyto(transitions, means, where=is_new[:, None] | is_new)
+        return flat
+
+    def _tags_with_stand_in(self, label: str, earlier: Tagset) -> list[int]:
+        """The place of each tag and of the sentence's edge, with the type `label` standing in for every new type."""
+        tags = self.tagset.tags
+        replaced = [tag if tag in earlier.tags else tag._replace(label=label) for tag in tags]
+        return [*map(tags.index, replaced), len(tags)]
