@@ -143,5 +143,5 @@ def test_misuse_is_explained(new):
         new().predict(["rain"])
     with pytest.raises(AlnerError, match=r"predict\(\[text\]\)"):
         fit(new(), CITIES).predict("rain")
-    with pytest.raises(AlnerError, match="scheme is 'IOB3'"):
+    with pytest.raises(AlnerError, match="`scheme` is 'IOB3'"):
         new(scheme="IOB3")
