@@ -76,9 +76,10 @@ def test_only_a_linear_crf_of_the_same_kind_can_build_on_it(fitted, tiny):
     assert not FeatureCRF().can_build_on(FeatureCRF())
 
 
-def test_a_committees_members_build_on_it_if_they_can(fitted, demo):
-    committee = built_on(fitted, Heterogeneous(FeatureCRF(), ["feature_crf", "hmm"]), CITIES)
-    crf, hmm = (evaluate(fitted.label(demo[1]), member.label(demo[1])).f1 for member in committee.taggers)
+def test_a_committees_members_build_on_it_if_they_can(demo):
+    initial = fit(FeatureCRF(), demo[0])
+    committee = built_on(initial, Heterogeneous(FeatureCRF(), ["feature_crf", "hmm"]), CITIES)
+    crf, hmm = (evaluate(initial.label(demo[1]), member.label(demo[1])).f1 for member in committee.taggers)
     assert crf > 0.8
     assert hmm == 0
     assert {member.tagset for member in committee.taggers} == {committee.tagger.tagset}
