@@ -59,12 +59,18 @@ def renaming_arguments(names: Mapping[str, str]) -> Iterator[None]:
     Messages name Python's arguments in backticks. With `{"size": "committee.size"}`, the message "`size` is 1" becomes
     "committee.size is 1".
     """
+
+    def reworded(message: str) -> str:
+        return re.sub(r"`([^`]+)`", lambda found: names.get(found[1], found[0]), message)
+
     try:
         yield
     except AlnerError as error:
-        if type(error) is not AlnerError:
-            raise
-        raise AlnerError(re.sub(r"`([^`]+)`", lambda found: names.get(found[1], found[0]), str(error))) from None
+        if type(error) is AlnerError:
+            raise AlnerError(reworded(str(error))) from None
+        if type(error) is FileError:
+            raise FileError(error.path, reworded(error.message), error.line) from None
+        raise
 
 
 @contextmanager

@@ -65,6 +65,12 @@ def write_text(path: Path, text: str) -> None:
         draft.write_bytes(text.encode())
 
 
+def sha256_of(path: Path) -> str:
+    """Return the SHA-256 of a file in hexadecimal, without holding the file in memory."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def remove_drafts(folder: Path) -> None:
     """Clear what a killed writer left. The caller must be the folder's only writer."""
     for draft in folder.rglob(".*.draft"):
@@ -118,19 +124,41 @@ class Checkpoint:
         return {key: array for key, array in self.arrays.items() if "/" not in key}
 
     def write(self, path: Path, version: int) -> None:
+        """Write both files, and delete the arrays of the checkpoint that was there before.
+
+        Args:
+            path: The JSON file. The arrays go beside it.
+            version: The format version of `values`.
+        """
         data = safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in self.arrays.items()})
-        arrays_path = path.with_name(f"{path.stem}-{hashlib.sha256(data).hexdigest()[:12]}.safetensors")
+        checksum = hashlib.sha256(data).hexdigest()
+        arrays_path = path.with_name(f"{path.stem}-{checksum[:12]}.safetensors")
         with replacing(arrays_path) as draft:
             draft.write_bytes(data)
-        write_json(path, {"arrays": arrays_path.name, **self.values}, version)
+        write_json(path, {"arrays": arrays_path.name, "arrays_sha256": checksum, **self.values}, version)
         for outdated in set(path.parent.glob(f"{path.stem}-{'[0-9a-f]' * 12}.safetensors")) - {arrays_path}:
             outdated.unlink()
 
     @classmethod
     def read(cls, path: Path, version: int) -> "Checkpoint":
+        """Read what `write` wrote. The arrays are checked against their checksum, if the JSON file holds one.
+
+        Args:
+            path: The JSON file.
+            version: The highest format version that the caller understands.
+
+        Raises:
+            FileError: If either file is damaged, the arrays are missing, or the version is higher.
+        """
         values = read_json(path, version)
         arrays_path = path.with_name(values.pop("arrays", "arrays"))
+        checksum = values.pop("arrays_sha256", None)
         try:
+            if checksum is not None and checksum != sha256_of(arrays_path):
+                raise FileError(
+                    arrays_path,
+                    f"the file is damaged: it does not match its checksum in {path.name}. Restore it from a copy.",
+                )
             return cls(values, safetensors.numpy.load_file(arrays_path))
         except (OSError, safetensors.SafetensorError):
             raise FileError(arrays_path, "the file is missing or damaged. Copy the whole folder again.") from None

@@ -14,6 +14,7 @@ from typing import IO, Any
 import numpy as np
 
 from alner.arrays import Ints, offsets_of
+from alner.corpus.checksum import checksum_in_file, checksum_of
 from alner.corpus.document import Document, Span
 from alner.corpus.flat_fields import stored_fields
 from alner.corpus.store import DocumentStore, InMemoryStore, LazyStore, batches
@@ -35,11 +36,17 @@ class Columnar(LazyStore):
         try:
             mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             record = pa.ipc.open_file(mapped).get_batch(0)
-            self.about: dict[str, Any] = json.loads((record.schema.metadata or {})[b"alner"])
-        except (ValueError, KeyError, OSError):
-            raise FileError(path, "this is no pool of alner's, or it is cut off. Convert its source again.") from None
+            record.validate()
+            metadata = record.schema.metadata or {}
+            self.about: dict[str, Any] = json.loads(metadata[b"alner"])
+            self._arrays = {name: record[name].values.to_numpy() for name in record.schema.names}
+        except (ValueError, KeyError, AttributeError, OSError, pa.ArrowException):
+            message = "this is no pool of alner's, or it is damaged or cut off. Convert its source again."
+            raise FileError(path, message) from None
         check_version(self.about.get("format_version"), VERSION, path)
-        self._arrays = {name: record[name].values.to_numpy() for name in record.schema.names}
+        checksum = metadata.get(b"checksum")
+        if checksum and checksum != checksum_in_file(metadata[b"alner"], self._arrays, file, mapped.address):
+            raise FileError(path, "the pool is damaged: it does not match its checksum. Convert its source again.")
         super().__init__(self._arrays["firsts"])
         self.id_keys, self.label_keys = self._arrays["id_keys"], self._arrays["label_keys"]
 
@@ -97,8 +104,10 @@ def write_columnar(documents: Iterable[Document], file: IO[bytes], about: dict[s
                 spool.add(f"{name}.keys", words.keys)
         for name, vocabulary in places.items():
             spool.add(f"{name}.vocabulary", np.frombuffer(_encoded(list(vocabulary)), dtype=np.uint8))
-        columns = {name: pa.LargeListArray.from_arrays([0, len(a)], a) for name, a in spool.arrays().items()}
-        record = pa.record_batch(columns, metadata={"alner": json.dumps({"format_version": VERSION, **about})})
+        arrays = spool.arrays()
+        description = json.dumps({"format_version": VERSION, **about}).encode()
+        columns = {name: pa.LargeListArray.from_arrays([0, len(a)], a) for name, a in arrays.items()}
+        record = pa.record_batch(columns, metadata={"alner": description, "checksum": checksum_of(description, arrays)})
         with pa.ipc.new_file(file, record.schema) as writer:
             writer.write_batch(record)
     file.flush()

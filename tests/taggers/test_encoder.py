@@ -65,14 +65,14 @@ def test_the_cache_deletes_what_was_used_longest_ago_and_nothing_in_use(tiny_enc
     monkeypatch.setattr("alner.taggers.encoders.vector_cache._SHARD", 200)
     a, b, c = (Words.of([[letter] * 200]) for letter in "abc")
     cache, encoded = counting_cache(tiny_encoder, tmp_path)
-    cache._most_bytes = 2.5 * 200 * 2 * cache.encoder.size
+    cache._max_bytes = 2.5 * 200 * 2 * cache.encoder.size
     for words in (a, b, a, c, a, b):
         cache.fill(words)
         time.sleep(0.01)  # for the files' times to differ
     assert [sentence[0] for sentence in encoded] == [*"abcb"]
     cache.fill(all_three := Words.of([*a, *b, *c]))
     assert len(list(tmp_path.rglob("*.arrow"))) == 2
-    assert "model.cache_gb" in caplog.text
+    assert "`cache_gb`" in caplog.text
     assert list(map(len, cache.sentences(all_three))) == [200] * 3
 
 
@@ -90,10 +90,11 @@ def test_a_model_follows_its_encoder_and_refuses_a_changed_one(tiny_encoder, tmp
     tagger = FrozenTransformerCRF(encoder=str(folder))
     tagger.fit(Examples.of(demo[0].take(range(20))), RNG)
     tagger.save(tmp_path / "model")
+    expected = tagger.spans(demo[1])
     moved = folder.rename(tmp_path / "moved")
     with pytest.raises(AlnerError, match="--encoder"):
         load_model(tmp_path / "model")
-    assert load_model(tmp_path / "model", encoder=str(moved)).spans(demo[1]) == tagger.spans(demo[1])
+    assert load_model(tmp_path / "model", encoder=str(moved)).spans(demo[1]) == expected
     (moved / "config.json").write_text((moved / "config.json").read_text().replace("gelu", "relu"))
     with pytest.raises(AlnerError, match="not those that the model was trained with"):
         load_model(tmp_path / "model", encoder=str(moved))

@@ -14,7 +14,7 @@ import torch
 
 from alner import downloads
 from alner.errors import AlnerError
-from alner.storage import user_path
+from alner.storage import sha256_of, user_path
 from alner.taggers.encoders.subwords import Subwords
 
 ENGLISH = "intfloat/e5-small-v2"
@@ -133,8 +133,7 @@ def _files(folder: Path) -> list[Path]:
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in _files(folder):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(bytes.fromhex(sha256_of(path)))
     return digest.hexdigest()
 
 
