@@ -170,6 +170,15 @@ test("unsaved labels wait on a page while the person is on another, and block a 
   assert.deepEqual([labelsOf(editor.draft), world.questions], [["Oslo:LOC"], []]);
 });
 
+test("Return goes to the next page that is free, if the held one has gone to somebody else", async () => {
+  const replies = { "/earlier?steps=1": itemOf("Bern", { number: 9, spans: [] }), "/items/1/open": failure(409) };
+  const { editor, world } = await started(replies, { kind: "plain" });
+  await editor.back();
+  world.replies["/next"] = { next: ROME };
+  await editor.resume();
+  assert.equal(editor.draft.item.number, 2);
+});
+
 test("an item that a lead only looks at cannot be changed or saved, until they choose to settle it", async () => {
   const skipped = itemOf("in Oslo", { status: "skip" });
   const { editor, world } = await started({ "/items/1?review=true": skipped }, { query: "item=1", isLead: true });

@@ -1,5 +1,7 @@
 """Saving, skipping and going back, also twice, late, or at the same time as somebody else."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
@@ -68,7 +70,12 @@ def test_skip_asks_first_and_back_restores_the_labels(editor, page):
     press(page, "End 1 x")
     expect(page.get_by_text("Nothing is left")).to_be_visible()
     assert (len(questions), lead.get("/status")["labelled"]["sentences"]) == (1, 0)
-    press(page, "b")
+    page.get_by_role("link", name="Documents").click()
+    expect(page.locator("tbody")).to_contain_text("1 page skipped")
+    page.locator("tbody a").click()
+    expect_marks(page, "Oslo")
+    button(page, "Return").click()
+    button(page, "Correct earlier").click()
     expect_marks(page, "Oslo")
     press(page, "Enter")
     expect(page.get_by_text("Nothing is left")).to_be_visible()
@@ -82,6 +89,7 @@ def test_an_answer_from_another_tab_is_a_conflict_that_outlives_a_reload(editor,
     expect_marks(page, "Oslo", "Bank")
     page.reload()
     expect_marks(page, "Oslo", "Bank")
+    expect(page.locator(".callout")).to_have_text(re.compile(r"perhaps in another tab\.$"))
     assert lead.labels() == {"Bank of Oslo": [("Oslo", "X")]}
     button(page.locator(".version", has_text="unsaved"), "Go on").click()
     press(page, "End 2 Enter")

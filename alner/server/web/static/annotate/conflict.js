@@ -5,7 +5,7 @@ import { Draft } from "./draft.js";
 
 /**
  * @typedef {object} Conflict
- * @property {string} reason The server's sentence.
+ * @property {string} reason What has happened, in a sentence.
  * @property {object} answer The refused answer.
  * @property {Draft} saved The item as the server has it.
  * @property {Draft} unsaved The refused answer, on the item as it is now, so that it can be saved.
@@ -16,10 +16,10 @@ import { Draft } from "./draft.js";
  * @param {(path: string) => Promise<object>} get Reads from the project's API.
  * @param {number} number The item's.
  * @param {object} answer
- * @param {string} reason
+ * @param {string} refusal The server's message. Its first sentence is the cause, and the rest a remedy for API clients.
  * @returns {Promise<Conflict>}
  */
-export async function loadConflict(get, number, answer, reason) {
+export async function loadConflict(get, number, answer, refusal) {
   const path = `/items/${number}?review=${answer.status === "settled"}`;
   const alone = await get(path);
   const isJoined = answer.start < alone.start || alone.end < answer.end;
@@ -29,6 +29,7 @@ export async function loadConflict(get, number, answer, reason) {
   if (item !== alone) addNeighboursSpans(unsaved, saved, shifted(alone, -item.start));
   saved.isJoined = item !== alone;
   unsaved.isJoined = item !== alone;
+  const [reason] = refusal.split(/(?<=\p{Ll}\.) (?=\p{Lu})/u);
   return { reason, answer, saved, unsaved };
 }
 

@@ -157,7 +157,15 @@ export class Editor {
   /** Returns from an earlier item to the next one. */
   async resume() {
     if (this.draft === this.held || !this.#mayTurnAway()) return;
-    await this.#wait("loading", () => this.#open(this.#leasePath));
+    await this.#wait("loading", async () => {
+      try {
+        await this.#open(this.#leasePath);
+      } catch (error) {
+        if (error.status !== 409) throw error;
+        this.#around.notice("Your page has gone to somebody else meanwhile.", "warning");
+        await this.#open("/next");
+      }
+    });
   }
 
   /** Shows another page of the document. Unsaved labels on an unfinished page are there again on the way back. */

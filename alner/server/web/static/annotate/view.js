@@ -11,7 +11,7 @@ export class View {
   passage = h("div.passage", { tabindex: 0, role: "application", "aria-label": "The text to label" });
   comment = h("input.grows", { placeholder: "Comment (c)", "aria-label": "Comment", maxlength: 5000, dir: "auto" });
 
-  #done = h("span.faint", { id: "done" });
+  #done = h("span.faint", { id: "done", title: "Items that you have saved or skipped" });
   #waiting = h("span.badge.waiting", { role: "status" });
   #spoken = h("div.unseen", { "aria-live": "polite" });
   #suggestions = h("span");
