@@ -7,26 +7,28 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select
 
-from alner.corpus import Document, Provenance
+from alner.corpus import Document, Provenance, Span
 from alner.corpus.alignment import complement, covered, runs
-from alner.corpus.document import tokens_touching
+from alner.corpus.document import Range, tokens_touching
 from alner.corpus.segmentation import breaks_at
-from alner.server.projects import items, passages, versions
+from alner.server.projects import items, names, passages, versions
 from alner.server.store import texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project
 
-_PAGE = 500
+_BATCH = 500  # items
 
 
 class Labelled(NamedTuple):
+    """An item with its document, and with the answer that holds for it, if one does."""
+
     placed: texts.Placed
     item: Item
     answer: Answer | None
 
 
 def with_answers(project: Project) -> Select[Item, Answer]:
-    """The items, each with the answer that holds, if one does."""
+    """A query for the project's items, each with the answer that holds, if one does."""
     holds = (Answer.project_id == Item.project_id) & (Answer.number == Item.answer)
     return (
         items.current(project)
@@ -37,29 +39,41 @@ def with_answers(project: Project) -> Select[Item, Answer]:
 
 
 def in_order(site: Site, project: Project, *conditions: Any) -> Iterator[Labelled]:
-    row, placed = 0, None
+    """Yield the items that meet the SQL `conditions`, in the order of the text. They are read a batch at a time."""
+    row = 0
+    placed = None
     while True:
         with site.reading() as db:
-            query = with_answers(project).where(Item.row >= row, *conditions).order_by(Item.row).limit(_PAGE)
-            if not (page := db.execute(query).all()):
+            query = with_answers(project).where(Item.row >= row, *conditions).order_by(Item.row).limit(_BATCH)
+            if not (batch := db.execute(query).all()):
                 return
-            for item, answer in page:
+            for item, answer in batch:
                 if placed is None or placed.row != item.document_row:
                     placed = texts.document_at(db, project.id, item.document_row)
                 yield Labelled(placed, item, answer and passages.clipped(placed, item, answer))
-        row = page[-1][0].row + 1
+        row = batch[-1][0].row + 1
 
 
 def as_document(project: Project, placed: texts.Placed, answer: Answer, with_self_tags: bool = True) -> Document:
-    """The stretch that was answered, with its sentences as they were mended."""
-    whole, start, end = placed.document, answer.start, answer.end
+    """Turn an answer into a document of the text that it is about, with its sentences as they were mended.
+
+    Args:
+        project: The answer's project.
+        placed: The document that the text is from.
+        answer: The answer.
+        with_self_tags: Whether the text that nobody was asked about has the model's spans, or stays unlabelled.
+    """
+    whole = placed.document
+    start, end = answer.extent
     tokens = whole.tokens[slice(*tokens_touching(whole.tokens, start, end))] - start
     breaks = breaks_at(tokens, [at - start for at in versions.breaks_of(placed, answer)])
-    spans, self_tagged = items.named(project, answer.spans, -start), None
-    gaps = () if answer.asked is None else complement(items.shifted(answer.asked, -start) or [], end - start)
+    spans = items.named(project, answer.spans, -start)
+    gaps = () if answer.asked is None else complement(_shifted(answer.asked, -start), end - start)
+    provenance = replace(_authors([answer]), suggested=_shifted(answer.kept_suggestions or (), -start))
     if with_self_tags and answer.self_tags is not None:
         spans += items.named(project, answer.self_tags, -start)
-        gaps, self_tagged = (), runs(tokens, covered(tokens, gaps))
+        provenance = replace(provenance, self_tagged=runs(tokens, covered(tokens, gaps)))
+        gaps = ()
     return Document(
         f"{whole.id}:{start}-{end}",
         whole.text[start:end],
@@ -67,58 +81,87 @@ def as_document(project: Project, placed: texts.Placed, answer: Answer, with_sel
         breaks,
         tuple(sorted(spans)),
         gaps,
-        provenance=replace(_credits([answer]), self_tagged=self_tagged),
-        known_types=tuple(project.types[place] for place in answer.types),
+        provenance=provenance,
+        known_types=tuple(project.types[type_id] for type_id in answer.types),
     )
 
 
 def finished(site: Site, project: Project) -> Iterator[Document]:
-    """Of a plain project, the documents that are done. Of another, each labelled item, with its place in its source."""
-    if project.kind == "plain":
-        for _, group in groupby(in_order(site, project), key=lambda labelled: labelled.placed.row):
-            pages = list(group)
-            if all(page.item.state == "closed" for page in pages) and any(page.answer for page in pages):
-                yield _whole(project, pages)
-        return
-    for placed, item, answer in in_order(site, project, Item.answer.is_not(None)):
-        assert answer is not None
-        document = as_document(project, placed, answer)
-        meta = placed.document.user_meta | {"document": placed.document.id, "start": answer.start}
-        yield replace(document, meta=meta, provenance=replace(document.provenance, audit=item.role == "audit"))
+    """Yield what a project exports, in the order of its text. No two of the documents have the same id.
+
+    A plain project gives each document that has labels and no open page. Its skipped pages are unlabelled. Any other
+    project gives each labelled item, with the fields `document` and `start`, which say where it is from.
+    """
+    with site.reading() as db:
+        ids = names.export_ids(db, project.id)
+    conditions = [] if project.kind == "plain" else [Item.answer.is_not(None)]
+    for row, group in groupby(in_order(site, project, *conditions), key=lambda labelled: labelled.placed.row):
+        found = list(group)
+        placed = found[0].placed
+        if row in ids:
+            placed = placed._replace(document=replace(placed.document, id=ids[row]))
+        if project.kind != "plain":
+            yield from (_excerpt(project, placed, item, answer) for _, item, answer in found if answer)
+        elif all(page.item.state == "closed" for page in found) and any(page.answer for page in found):
+            yield _whole(project, placed, found)
 
 
-def _whole(project: Project, pages: list[Labelled]) -> Document:
-    whole = pages[0].placed.document
-    parts = [(page.answer, as_document(project, page.placed, page.answer)) for page in pages if page.answer]
-    skipped = [page.item for page in pages if not page.answer]
-    starts = [at for answer, part in parts for at in (answer.start + part.tokens[part.breaks[:-1], 0]).tolist()]
-    starts += [
-        at for item in skipped for at in (item.start, *versions.sentence_starts(pages[0].placed, item.start, item.end))
-    ]
-    spans = [
-        span._replace(start=span.start + a.start, end=span.end + a.start) for a, part in parts for span in part.spans
-    ]
+def _excerpt(project: Project, placed: texts.Placed, item: Item, answer: Answer) -> Document:
+    """One item's labels. A user's own field `document` or `start` gets `_` after its name."""
+    document = as_document(project, placed, answer)
+    meta = placed.document.user_meta
+    for name, value in {"document": placed.document.id, "start": answer.start}.items():
+        free = name
+        while free in meta:
+            free += "_"
+        if free != name:
+            meta[free] = meta[name]
+        meta[name] = value
+    return replace(document, meta=meta, provenance=replace(document.provenance, audit=item.role == "audit"))
 
-    def ranges(of: Any) -> list[tuple[int, int]]:
-        return [(first + answer.start, last + answer.start) for answer, part in parts for first, last in of(part)]
 
-    gaps = sorted([*ranges(lambda part: part.unlabelled), *((item.start, item.end) for item in skipped)])
-    known = tuple(name for name in project.types if all(name in (part.known_types or ()) for _, part in parts))
-    guessed = ranges(lambda part: part.provenance.self_tagged or ())
-    provenance = replace(_credits(a for a, _ in parts), self_tagged=tuple(guessed) or None)
+def _whole(project: Project, placed: texts.Placed, pages: list[Labelled]) -> Document:
+    """A document with the labels of all of its pages. Its known types are those that were looked for on every page."""
+    sentence_starts: list[int] = []
+    spans: list[Span] = []
+    gaps: list[Range] = []
+    self_tagged: list[Range] = []
+    suggested: list[Range] = []
+    known_types = project.types
+    for _, item, answer in pages:
+        if answer is None:
+            sentence_starts += [item.start, *versions.sentence_starts(placed, *item.extent)]
+            gaps.append(item.extent)
+            continue
+        page = as_document(project, placed, answer)
+        shift = answer.start
+        sentence_starts += (shift + page.tokens[page.breaks[:-1], 0]).tolist()
+        spans += [span._replace(start=span.start + shift, end=span.end + shift) for span in page.spans]
+        gaps += _shifted(page.unlabelled, shift)
+        self_tagged += _shifted(page.provenance.self_tagged or (), shift)
+        suggested += _shifted(page.provenance.suggested, shift)
+        known_types = [name for name in known_types if name in (page.known_types or ())]
+    whole = placed.document
+    authors = _authors(page.answer for page in pages if page.answer)
     return Document(
         whole.id,
         whole.text,
         whole.tokens,
-        breaks_at(whole.tokens, starts),
+        breaks_at(whole.tokens, sentence_starts),
         tuple(spans),
         tuple(gaps),
         whole.user_meta,
-        provenance=provenance,
-        known_types=known,
+        provenance=replace(authors, self_tagged=tuple(self_tagged) or None, suggested=tuple(suggested)),
+        known_types=tuple(known_types),
     )
 
 
-def _credits(answers: Iterable[Answer]) -> Provenance:
+def _authors(answers: Iterable[Answer]) -> Provenance:
+    """Labels count as imported only if no person of the project has given any of them."""
     people = sorted({answer.user for answer in answers} - {""})
     return Provenance("person" if people else "imported", ", ".join(people))
+
+
+def _shifted(ranges: Iterable[Any], shift: int) -> tuple[Range, ...]:
+    """Ranges, or the ranges of stored spans, moved by `shift` characters."""
+    return tuple((start + shift, end + shift) for start, end, *_ in ranges)
