@@ -80,6 +80,8 @@ nav:
           - reference/api/crf.md
           - reference/api/analysis.md
           - reference/api/settings.md
+          - reference/api/registry.md
+          - reference/api/testing.md
   - Background:
       - background/benchmarks.md
       - background/thesis.md

@@ -1,6 +1,8 @@
 import gc
 import os
+import re
 import string
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,11 +10,13 @@ import numpy as np
 import pytest
 import torch
 
+from alner import registry
 from alner.corpus import split
 from alner.corpus.demo import demo_corpus
 from alner.taggers import Examples, FeatureCRF
 
 ROOT = Path(__file__).parents[1]
+EXTENDING = "docs/guides/extending.md"
 MAX_ID_LENGTH = 40  # characters of one parameter
 
 gc.set_threshold(50_000)  # composing a config makes many objects, and each collection walks through torch's
@@ -71,6 +75,26 @@ def file(tmp_path):
         return path
 
     return make
+
+
+def blocks_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def plugins(tmp_path, monkeypatch):
+    """Writes the two plug-ins of the guide into the working folder, and afterwards forgets that they were known."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv(registry.PLUGINS_VARIABLE, "")
+    modules = dict(zip(["my_utility", "my_tagger"], blocks_in(EXTENDING, "python"), strict=False))
+    for name, code in modules.items():
+        (tmp_path / f"{name}.py").write_text(code)
+    for parts in (registry.utilities, registry.taggers):
+        monkeypatch.setattr(parts, "_registered", {})
+    yield [tmp_path / f"{name}.py" for name in modules]
+    for name in modules:
+        sys.modules.pop(name, None)
 
 
 @pytest.fixture(scope="session")

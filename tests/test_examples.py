@@ -1,17 +1,12 @@
 """The code in the notebook and the docs runs."""
 
 import json
-import re
 
 import pytest
 
 import alner
 from benchmarks import gpu
-from tests.conftest import ROOT
-
-
-def blocks_in(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+from tests.conftest import ROOT, blocks_in
 
 
 def python_in(page):

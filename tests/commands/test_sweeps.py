@@ -8,6 +8,14 @@ from alner.analysis import load_runs, sample_traits
 from alner.analysis.report import Comparison
 from tests.commands.results import results, snapshot
 
+GINI = """
+from alner.acquisition import TokenUtility
+
+class Gini(TokenUtility):
+    def of_tokens(self, marginals):
+        return 1 - marginals.square().sum(-1)
+"""
+
 
 def jobs(folder):
     return [results(path.parent) for path in sorted(Path(folder).glob("*/config.yaml"))]
@@ -42,7 +50,7 @@ def test_an_interrupted_job_resumes_though_the_sweep_has_grown(alner, small, mon
 def test_other_processes_give_the_same_runs_with_a_strategy_from_another_package(alner, small, monkeypatch, launcher):
     Path("mine/acquisition").mkdir(parents=True)
     Path("mine/acquisition/gini.yaml").write_text("_target_: their_strategies.Gini\n")
-    Path("their_strategies.py").write_text(re.search(r"```python\n(.*?)```", ACQUISITION, re.DOTALL)[1])
+    Path("their_strategies.py").write_text(GINI)
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=":")
     sweep = ["train", "-m", *small, "--config-dir", "mine", "acquisition=gini", "seed=0,1"]
@@ -50,9 +58,6 @@ def test_other_processes_give_the_same_runs_with_a_strategy_from_another_package
     alner(*sweep, "output_dir=here")
     alner(*sweep, "output_dir=there", f"hydra/launcher={launcher}")
     assert jobs("there") == jobs("here") != []
-
-
-ACQUISITION = (Path(__file__).parents[2] / "docs" / "reference" / "acquisition.md").read_text()
 
 
 def test_the_slurm_sample_composes(alner):

@@ -47,6 +47,14 @@ def test_presets_work(asked, changes):
     assert len(set(batches)) == len(batches)
 
 
+@sqlite_only
+def test_plugins_choose_sentences_too(asked, plugins):
+    for path in plugins:
+        registry.add_plugin(path)
+    batches = [asked(), asked(strategy="gini"), asked(tagger="word_counts")]
+    assert [len(batch) for batch in set(batches)] == [10] * 3
+
+
 @pytest.mark.parametrize(
     ("settings", "model", "utility"),
     [
