@@ -186,25 +186,25 @@ class ActiveLearner:
         questions = self.annotation.ask(self.tagger, self._new(ids), self.rng("pose"))
         return self._queries(ids, questions)
 
-    def pose(self, queries: Iterable[str | Query], *, selected: bool = True) -> list[Query]:
+    def pose(self, ids: Iterable[str | Query], *, selected: bool = True) -> list[Query]:
         """Make sentences pending, whoever chose them, and give their queries.
 
         Args:
-            queries: Sentences' ids, or queries as they were shown, such as those from `rank`.
+            ids: Sentences' ids, or queries as they were shown, such as those from `rank`.
             selected: Whether the model chose them. Only then does the monitor measure its agreement on them.
 
         Raises:
             AlnerError: If the pool has no sentence with one of the ids.
         """
-        given = [queries] if isinstance(queries, str | Query) else list(queries)
-        ids = [each.id if isinstance(each, Query) else each for each in given]
-        self.selector.note_asked(self.ledger.rows(ids))
+        given = [ids] if isinstance(ids, str | Query) else list(ids)
+        query_ids = [each.id if isinstance(each, Query) else each for each in given]
+        self.selector.note_asked(self.ledger.rows(query_ids))
         if selected:
-            self.monitor.note_selected(self._new(ids).words, self.rng)
+            self.monitor.note_selected(self._new(query_ids).words, self.rng)
         self.annotation.pose(self.tagger, self._new(each for each in given if isinstance(each, str)), self.rng("pose"))
         for query in (each for each in given if isinstance(each, Query)):
             self.annotation.note_shown(query)
-        for query_id in ids:
+        for query_id in query_ids:
             self.ledger.ask(query_id, self.round)
         shown = iter(self._queries(each for each in given if isinstance(each, str)))
         return [each if isinstance(each, Query) else next(shown) for each in given]

@@ -25,8 +25,10 @@ from alner.settings.composing import CONF
 from alner.settings.data import load_splits
 from alner.settings.job import run
 from alner.settings.resuming import config_text, require_same_code, require_same_data
-from alner.settings.schema import Settings
+from alner.settings.schema import Loop, Settings
 from alner.storage import write_text
+
+_LATER_DEFAULTS = {"seed_sampler": Loop.seed_sampler, "refit_every": Loop.refit_every}
 
 
 def asks_for_a_sweep(arguments: Sequence[str]) -> bool:
@@ -96,4 +98,6 @@ def _folder_for(settings: Settings, given: Path) -> Path:
 
 
 def _essence(config: str) -> str:
-    return json.dumps(yaml.safe_load(config) | {"output_dir": None}, sort_keys=True)
+    """What tells runs apart. A setting that an earlier release did not have counts as having its default."""
+    values = yaml.safe_load(config) | {"output_dir": None}
+    return json.dumps(values | {"loop": _LATER_DEFAULTS | values["loop"]}, sort_keys=True)
