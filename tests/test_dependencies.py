@@ -47,7 +47,7 @@ def imports():
 def available_to(path):
     if not path.startswith("alner/"):
         return declared(*PROJECT["optional-dependencies"])
-    return OPTIONAL | (declared("server") if path.startswith("alner/server/") else declared())
+    return OPTIONAL | (declared("server") if path.startswith(("alner/server/", "alner/cli/site.py")) else declared())
 
 
 def test_what_is_imported_is_declared():

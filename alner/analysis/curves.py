@@ -47,6 +47,17 @@ def mean_curve(curves: Sequence[Curve], unit: str = "tokens_asked") -> tuple[Flo
 
 
 def cost_for(f1: float, curves: Sequence[Curve], unit: str = "tokens_asked") -> float | None:
-    """CFP: the least cost at which the mean curve reaches `f1` and holds it for three points, if it ever does."""
+    """Give the least cost at which the mean of some curves reaches a score, and holds it for three points of the grid.
+
+    The thesis calls this CFP.
+
+    Args:
+        f1: The score to reach.
+        curves: The learning curves, such as one for each seed.
+        unit: The unit of cost: `tokens_asked`, `tokens_read`, `seconds` or `sentences`.
+
+    Returns:
+        The cost, or None if the score is never reached.
+    """
     grid, scores = mean_curve(curves, unit)
     return next((float(grid[i]) for i in range(len(grid) - _HELD + 1) if (scores[i : i + _HELD] >= f1).all()), None)

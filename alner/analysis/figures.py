@@ -20,7 +20,16 @@ _POINTS = 200
 
 
 def learning_curves(runs: Runs, unit: str = "tokens_asked", score: str = "f1") -> "Figure":
-    """Means over seeds, in bands from the lowest seed to the highest."""
+    """Plot each strategy's mean over seeds, in a band from the lowest seed to the highest.
+
+    Args:
+        runs: The finished runs.
+        unit: The cost on the horizontal axis.
+        score: The column of the curves on the vertical axis.
+
+    Raises:
+        AlnerError: If the unit is unknown, or the runs are not comparable.
+    """
     require_choice("The unit", unit, AXES)
     names = {"f1": "F1", "macro_f1": "Macro-F1", "fit_time": "Seconds to fit", "select_time": "Seconds to select"}
     names["consumer_f1"] = "The consumer's F1"
@@ -34,7 +43,16 @@ def learning_curves(runs: Runs, unit: str = "tokens_asked", score: str = "f1") -
 
 
 def agreement_curves(runs: Runs, strategy: str, unit: str = "tokens_asked") -> "Figure":
-    """SA and VSA of all seeds with a LOESS line, and on each seed's F1, where each rule would have stopped."""
+    """Plot a strategy's agreement (SA and VSA) with smoothed lines, and its F1 with where each rule would have stopped.
+
+    Args:
+        runs: The finished runs, which had a monitor.
+        strategy: The name of the strategy to show.
+        unit: The cost on the horizontal axis.
+
+    Raises:
+        AlnerError: If the strategy or the unit is unknown.
+    """
     from matplotlib.figure import Figure
 
     require_choice("The strategy", strategy, runs.by_strategy())

@@ -37,10 +37,23 @@ def area(curve: Curve, start: float, end: float, unit: str = "tokens_asked", sco
 
 
 def savings(runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(GRID_STEPS)) -> pd.DataFrame:
-    """For each strategy and unit, CFP on the mean curve and its saving, which are NaN where F1 is never reached.
+    """Compare what each strategy needs to reach a score with what a baseline needs.
 
-    Only the seeds that it shares with the baseline count. The interval is from each seed's own ratio of costs, and
-    is NaN unless every paired run reaches the score.
+    Only the seeds that a strategy shares with the baseline count.
+
+    Args:
+        runs: The finished runs.
+        baseline: The name of the strategy to compare with.
+        f1: The score to reach.
+        units: The units of cost, such as `tokens_asked` and `seconds`.
+
+    Returns:
+        A row for each strategy and unit. `cost` is `cost_for` on the mean curve, and `saving` the share of the
+        baseline's that it saves; both are NaN if the score is never reached. `low` and `high` are a 95% interval from
+        each seed's own ratio of costs, and are NaN unless every paired run reaches the score.
+
+    Raises:
+        AlnerError: If there is no such baseline, or the runs are not comparable.
     """
     groups, rows = _curves(runs, baseline), []
     for name, own in groups.items():
@@ -58,7 +71,21 @@ def savings(runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(G
 def rai(
     runs: Runs, baseline: str, start: float = 10_000, end: float = 30_000, unit: str = "tokens_asked"
 ) -> pd.DataFrame:
-    """The relative area increase: 100 (AUC(strategy) / AUC(baseline) - 1)."""
+    """Give the relative area increase (RAI): by how many percent the area under a learning curve exceeds a baseline's.
+
+    Args:
+        runs: The finished runs.
+        baseline: The name of the strategy to compare with.
+        start: The cost at which the area begins.
+        end: The cost at which it ends. A run that does not reach it gives NaN.
+        unit: The unit of those costs.
+
+    Returns:
+        A row for each strategy, with the mean `rai` over seeds and its 95% interval from `low` to `high`.
+
+    Raises:
+        AlnerError: If there is no such baseline, or the runs are not comparable.
+    """
     groups, rows = _curves(runs, baseline), []
     for name, own in groups.items():
         areas = [[area(curve, start, end, unit) or np.nan for curve in pair] for pair in _paired(own, groups[baseline])]
@@ -69,9 +96,24 @@ def rai(
 def reu(
     runs: Runs, own: str, baseline: str, start: float = 10_000, end: float = 30_000, unit: str = "tokens_asked"
 ) -> pd.DataFrame:
-    """Reusability: (AUC(foreign) - AUC(baseline)) / (AUC(own) - AUC(baseline)) - 1, of one consumer on each sample.
+    """Give each sample's reusability (REU): 0 if it serves a tagger as well as its own, and -1 if as a random one.
 
-    The score is a run's consumer's if it has one, and otherwise its own, as in a replay.
+    With areas under the curve, it is (foreign - baseline) / (own - baseline) - 1. The score is a run's consumer's if it
+    has one, and otherwise its own, as in a replay.
+
+    Args:
+        runs: The finished runs.
+        own: The name of the strategy in which the tagger selected for itself.
+        baseline: The name of the strategy that selected at random.
+        start: The cost at which the areas begin.
+        end: The cost at which they end.
+        unit: The unit of those costs.
+
+    Returns:
+        A row for each strategy, with the mean `reu` over seeds and its 95% interval from `low` to `high`.
+
+    Raises:
+        AlnerError: If one of the two strategies is missing, or the runs are not comparable.
     """
     groups, rows = _curves(runs, baseline, own), []
     for name, foreign in groups.items():
@@ -85,9 +127,12 @@ def reu(
 
 
 def reu_matrix(runs: Runs, start: float = 10_000, end: float = 30_000, unit: str = "tokens_asked") -> pd.DataFrame:
-    """Mean REU, with a row for each selector and a column for each consumer that also has its own and a random sample.
+    """Give `reu` for every pair of a selector and a consumer. `runs`, `start`, `end` and `unit` are as there.
 
-    It is of the areas' means over seeds: one seed's own sample may be no better than its random one.
+    It is computed from the areas' means over seeds, since one seed's own sample may be no better than its random one.
+
+    Returns:
+        A row for each selector, and a column for each consumer that also has its own and a random sample.
     """
     columns = {}
     for consumer, group in runs.by_consumer().items():
@@ -105,13 +150,26 @@ def reu_matrix(runs: Runs, start: float = 10_000, end: float = 30_000, unit: str
 
 
 def rank_correlation(models: Mapping[str, Model], corpus: Corpus, utility: Utility | None = None) -> pd.DataFrame:
-    """Spearman's, between the orders in which fitted models would ask for the sentences."""
+    """Give Spearman's correlation between the orders in which models would ask for some sentences.
+
+    Args:
+        models: Fitted models, by name.
+        corpus: The sentences to rank.
+        utility: What ranks them. The default is `Margin`.
+
+    Returns:
+        A row and a column for each model.
+    """
     utility, rng = utility or Margin(), np.random.default_rng(0)
     return pd.DataFrame({name: utility(model, corpus.words, rng) for name, model in models.items()}).corr("spearman")
 
 
 def sample_traits(runs: Runs) -> pd.DataFrame:
-    """What each run's selected sentences are like, without the seed set and the audit."""
+    """Describe the sentences that each of the `runs` selected, without the seed set and the audit.
+
+    Returns:
+        A row for each run, with the sentences' mean length, and the number, length and density of their entities.
+    """
     rows = []
     for run in (run for run in runs.all if len(run.curve) > 1):
         sample = [s for s in read(run.path / "labelled.jsonl") if s.document.provenance.round]

@@ -67,13 +67,18 @@ class Run:
 
 
 class Runs:
-    """`runs` has a row for each run, `curves` for each round, and `types` for each round and type.
+    """Several runs, as tables. `load_runs` reads them from their folders.
 
     A run's `strategy` names the settings in which it differs from the others, apart from the seed.
+
+    Args:
+        found: The runs.
+        failed: The folders of the jobs that ended in an error.
     """
 
     def __init__(self, found: Iterable[Run], failed: Iterable[Path] = ()) -> None:
-        self.all, self.failed = list(found), list(failed)
+        self.all = list(found)
+        self.failed = list(failed)
         keys = dict.fromkeys(key for run in self.all for key in run.settings)
         differing = [key for key in keys if len({run.settings[key] for run in self.all if key in run.settings}) > 1]
         self.strategy = {
@@ -84,16 +89,19 @@ class Runs:
 
     @property
     def runs(self) -> pd.DataFrame:
+        """A row for each run, with its strategy and seed, whether it has finished, and its number of rounds."""
         return pd.DataFrame(
             self._keys(run) | {"finished": run.is_finished, "rounds": len(run.curve)} for run in self.all
         )
 
     @property
     def curves(self) -> pd.DataFrame:
+        """A row for each run and round, with the columns of `curve.csv`."""
         return pd.DataFrame(self._keys(run) | point for run in self.all for point in run.curve)
 
     @property
     def types(self) -> pd.DataFrame:
+        """A row for each run, round and type, with the columns of `types.csv`."""
         options: dict[str, Any] = {"dtype": {"type": str}, "keep_default_na": False}
         tables = [
             pd.read_csv(run.path / "types.csv", **options).assign(**self._keys(run)) for run in self.all if run.curve
@@ -140,7 +148,14 @@ class Runs:
 
 
 def load_runs(*folders: str | Path) -> Runs:
-    """Every run in these folders, however deep."""
+    """Read every run in these `folders`, however deep.
+
+    Raises:
+        FileError: If a folder holds no run, or a run's files are damaged.
+
+    Example:
+        >>> load_runs("outputs/sweep").curves.groupby("strategy").f1.max()
+    """
     paths: dict[Path, Path] = {}
     failed: list[Path] = []
     for folder in map(user_path, folders):

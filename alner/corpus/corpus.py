@@ -20,9 +20,18 @@ from alner.errors import AlnerError
 
 
 class Corpus:
-    """A sequence of sentences. `documents` holds their context, which a part of a corpus shares with the whole.
+    """A sequence of sentences, with the documents that they stand in. `corpus[row]` is a `Sentence`.
 
     A large one is memory-mapped. Its length, `words`, `types`, parts and look-ups by id then load no document.
+
+    Args:
+        documents: The documents, in order.
+        kind: `spans` for entities, or `tags` for one tag on every token.
+        language: The language's code.
+
+    Example:
+        >>> [sentence.words for sentence in Corpus.from_texts(["It rains. Go in."])]
+        [['It', 'rains', '.'], ['Go', 'in', '.']]
     """
 
     def __init__(self, documents: Iterable[Document], kind: Kind = "spans", language: str = "en") -> None:
@@ -33,7 +42,11 @@ class Corpus:
 
     @classmethod
     def from_texts(cls, texts: Iterable[str], language: str = "en") -> Corpus:
-        """Unlabelled documents, numbered from 1."""
+        """Split raw texts into sentences and tokens. Each becomes an unlabelled document, numbered from 1.
+
+        Raises:
+            AlnerError: If one of the texts is no string, or is over a size limit.
+        """
 
         def document(number: int, text: str) -> Document:
             if not isinstance(text, str):
@@ -60,15 +73,17 @@ class Corpus:
 
     @cached_property
     def documents(self) -> Sequence[Document]:
+        """The documents that its sentences stand in. A part of a corpus has them whole."""
         return self._store if self._part is None else [self._store[number] for number in self._numbers.tolist()]
 
     @cached_property
     def document_numbers(self) -> Ints:
-        """[S] Equal for the sentences of one document."""
+        """A number for each sentence, which is equal for the sentences of one document."""
         return self._store.firsts.searchsorted(self._rows, side="right") - 1
 
     @cached_property
     def words(self) -> Words:
+        """All its tokens as flat arrays, which is what taggers and strategies read."""
         return self._store.words if self._part is None else self._store.words.take(self._part)
 
     @cached_property
@@ -78,18 +93,22 @@ class Corpus:
 
     @property
     def types(self) -> list[str]:
+        """The types of its spans, in alphabetical order."""
         return sorted(self.labels.compact().vocabulary)
 
     @property
     def has_unique_ids(self) -> bool:
+        """Whether no two sentences have the same id."""
         return bool(np.diff(self._index[0]).all())
 
     def row_of(self, sentence_id: str) -> int | None:
+        """Return the row of the sentence with this id, or None if there is none."""
         (keys, rows), key = self._index, hashes([sentence_id])[0]
         place = int(keys.searchsorted(key))
         return int(rows[place]) if place < len(keys) and keys[place] == key else None
 
     def take(self, rows: Iterable[int]) -> Corpus:
+        """Return the sentences in these rows, in that order, as a corpus. Nothing is copied."""
         return self._on(self._store, self._rows[rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)])
 
     def extended(self, more: Corpus) -> Corpus:
@@ -112,9 +131,11 @@ class Corpus:
         return self._on(store, None if is_whole else rows)
 
     def without_labels(self) -> Corpus:
+        """Return the same sentences as text that nobody has labelled."""
         return self._changed(Document.without_labels)
 
     def without_types(self, types: Collection[str]) -> Corpus:
+        """Return the same sentences without the spans of these types. Their text then counts as no entity."""
         return self._changed(lambda d: replace(d, spans=tuple(span for span in d.spans if span.label not in types)))
 
     def with_spans(self, spans: Sequence[Iterable[Span]], provenance: Provenance = IMPORTED) -> Corpus:

@@ -36,12 +36,24 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Document:
+    """A text with its tokens, sentences and labels. Make one with `from_text` or `from_words`.
+
+    Attributes:
+        id: Its name, which is unique in a corpus.
+        text: Its exact text. All offsets count code points in this.
+        spans: Its labels, in order.
+
+    Example:
+        >>> Document.from_text("1", "Oslo is cold.", [Span(0, 4, "City")]).sentences[0].words
+        ['Oslo', 'is', 'cold', '.']
+    """
+
     id: str
     text: str
     tokens: Ints
-    """[tokens, 2]: where each token starts and ends, in order and without overlap."""
+    """A row for each token, with its start and end, in order and without overlap."""
     breaks: Ints
-    """[sentences + 1]: the first token of each sentence, then the number of tokens."""
+    """The first token of each sentence, then the number of tokens."""
     spans: tuple[Span, ...] = ()
     unlabelled: tuple[Range, ...] = ()
     """Ranges that nobody was asked about, in order. Everywhere else, no span means no entity."""
@@ -89,6 +101,7 @@ class Document:
 
     @property
     def is_raw(self) -> bool:
+        """Whether nobody has labelled any of it."""
         return not self.spans and self.unlabelled == ((0, len(self.text)),)
 
     @property
@@ -124,6 +137,7 @@ class Document:
 
     @cached_property
     def sentences(self) -> list[Sentence]:
+        """Its sentences, in order."""
         if len(self.breaks) == 2 and self.tokens.item(0) == 0 and self.tokens.item(-1) == len(self.text):
             return [Sentence(self, 0, 0, len(self.text), self.spans)]
         starts, ends = self.tokens[self.breaks[:-1], 0], self.tokens[self.breaks[1:] - 1, 1]
@@ -140,9 +154,14 @@ class Document:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Sentence:
-    """`document.text[start:end]`. Its own tokens, spans and ranges count from its first character.
+    """One sentence of a document. Its own tokens, spans and ranges count from its first character.
 
-    It has its own piece of a span that runs over its edge.
+    Attributes:
+        document: The document that it stands in.
+        index: Its place among the document's sentences, from 0.
+        start: Where it starts in the document's text.
+        end: Where it ends there.
+        spans: Its spans. It has its own piece of one that runs over its edge.
     """
 
     document: Document = field(repr=False)
@@ -153,26 +172,32 @@ class Sentence:
 
     @property
     def id(self) -> str:
+        """Names it by its document and its place there, as in `report:0-42`."""
         return f"{self.document.id}:{self.start}-{self.end}"
 
     @property
     def text(self) -> str:
+        """Its characters, exactly as the document has them."""
         return self.document.text[self.start : self.end]
 
     @property
     def tokens(self) -> Ints:
+        """A row for each token, with its start and end in `text`."""
         return self._in_document - self.start
 
     @property
     def words(self) -> list[str]:
+        """The text of each token."""
         return words_at(self.document.text, self._in_document)
 
     @property
     def unlabelled(self) -> tuple[Range, ...]:
+        """The ranges of `text` that nobody was asked about."""
         return self.document.unlabelled and self._own(self.document.unlabelled)
 
     @property
     def has_labels(self) -> bool:
+        """Whether any of it was labelled, even as having no entity."""
         return bool(self.spans) or self.unlabelled != ((0, self.end - self.start),)
 
     @property
@@ -188,6 +213,7 @@ class Sentence:
 
     @property
     def line(self) -> int | None:
+        """The line of its file on which it starts, if that is known."""
         lines = self.document.lines
         return lines[min(self.index, len(lines) - 1)] if lines else None
 

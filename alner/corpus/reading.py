@@ -33,9 +33,23 @@ def read(
     tag_column: int | str | None = None,
     text_column: int | str | None = None,
 ) -> Corpus:
-    """Read a file, or a folder of them. A large corpus is memory-mapped.
+    """Read a file, or a folder of them. A large corpus is memory-mapped. What is None is recognised from the file.
 
-    The format, tag scheme and columns are recognised. Columns are chosen by name, or by number from 1.
+    Args:
+        path: The file or folder.
+        format: The format's name, such as `conll`.
+        language: The language's code, by which raw text is split into sentences and tokens.
+        encoding: The encoding of text files.
+        scheme: The tag scheme of a column file, such as `IOB2`.
+        token_column: The column of the tokens, by name or by number from 1.
+        tag_column: The column of the tags, likewise.
+        text_column: The column of a table that holds running text, likewise.
+
+    Raises:
+        FileError: If it cannot be read. The message names the file, the line and a remedy.
+
+    Example:
+        >>> corpus = alner.read("train.tsv", tag_column=2)
     """
     options = ReadOptions(format, language, encoding, scheme, token_column, tag_column, text_column)
     reading = Reading(path, options)

@@ -12,17 +12,27 @@ ENOUGH_DOCUMENTS = 20
 
 
 def split(corpus: Corpus, share: float = 0.2, seed: int = 0, group_by: str = "auto") -> tuple[Corpus, Corpus]:
-    """The rest, and about `share` of the sentences.
+    """Hold out a random part of a corpus, such as a test set.
 
-    `group_by` says what stays on one side: a `document`, a `sentence` with its exact duplicates, or the documents that
-    agree in a field of that name. `auto` keeps documents whole where there are enough of them.
+    Args:
+        corpus: The sentences to divide.
+        share: About this share of them is held out.
+        seed: The same seed gives the same split.
+        group_by: What stays on one side: a `document`, a `sentence` with its exact duplicates, or the documents that
+            agree in the `meta` field of that name. `auto` keeps documents whole where there are enough of them.
+
+    Returns:
+        The rest, and the part that is held out.
+
+    Raises:
+        AlnerError: If there is only one group, or a document lacks the field.
     """
-    require_at_least("data.split_seed", seed, 0)
+    require_at_least("seed", seed, 0)
     if group_by == "auto":
         group_by = grouping_for(corpus)
     distinct, groups = in_order_of_first(_groups(corpus, group_by))
     if len(distinct) < 2:
-        raise AlnerError(f"The corpus has only one {group_by}, so none can be held out. Give data.test as well.")
+        raise AlnerError(f"The corpus has only one {group_by}, so none can be held out. Give `test` data of their own.")
     order = np.random.default_rng(seed).permutation(len(distinct))
     sizes = np.cumsum(np.bincount(groups)[order])[:-1]
     held = np.isin(groups, order[: np.abs(sizes - share * len(corpus)).argmin() + 1])
@@ -49,7 +59,7 @@ def _groups(corpus: Corpus, group_by: str) -> Ints:
 def _field(sentence: Sentence, group_by: str) -> str:
     if group_by not in sentence.document.meta:
         raise AlnerError(
-            f"data.group_by is {group_by!r}, but document {sentence.document.id} has no such field. "
+            f"`group_by` is {group_by!r}, but document {sentence.document.id} has no such field. "
             "Choose auto, document, sentence, or a field of every JSON Lines record."
         )
     return repr(sentence.document.meta[group_by])

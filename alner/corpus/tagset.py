@@ -18,6 +18,13 @@ MODEL_SCHEMES = ("IOB2", "BIOES", PLAIN)
 
 @dataclass(frozen=True)
 class Tagset:
+    """The tags that a model chooses among. K is their number.
+
+    Attributes:
+        types: The entity types, or the plain tags.
+        scheme: How spans become tags: `BIOES` or `IOB2`; or `plain` for one tag on every token.
+    """
+
     types: tuple[str, ...]
     scheme: str = "BIOES"
     transitions: bool = True
@@ -26,10 +33,11 @@ class Tagset:
     def __post_init__(self) -> None:
         require_choice("A model's tag scheme", self.scheme, MODEL_SCHEMES)
         if not self.transitions and self.scheme != PLAIN:
-            raise AlnerError("Spans need transitions between their tags. Set model.transitions=true.")
+            raise AlnerError("Spans need transitions between their tags. Set `transitions` to true.")
 
     @cached_property
     def tags(self) -> list[Tag]:
+        """Each tag's role and label, in the order of a posterior's columns. For spans, the first is O."""
         if self.scheme == PLAIN:
             return [Tag("S", label) for label in self.types] or [Tag(OUTSIDE)]
         roles = dict.fromkeys(PREFIXES[self.scheme])
@@ -37,6 +45,7 @@ class Tagset:
 
     @cached_property
     def names(self) -> list[str]:
+        """The tags as they are written, such as `B-City`."""
         return [label if self.scheme == PLAIN else f"{role}-{label}" if label else role for role, label in self.tags]
 
     def __len__(self) -> int:
@@ -44,7 +53,7 @@ class Tagset:
 
     @cached_property
     def legal(self) -> Bools:
-        """[K + 1, K + 1]: whether the column's tag may follow the row's. Index K is the edge of the sentence."""
+        """Whether the column's tag may follow the row's, of shape [K + 1, K + 1]. Index K is the sentence's edge."""
 
         def follows(left: Tag, right: Tag) -> bool:
             if right.role in "IE":
@@ -56,11 +65,11 @@ class Tagset:
 
     @cached_property
     def opens(self) -> Bools:
-        """[K] The tags that begin a span: one of each type, or two in BIOES. Their marginals count the mentions."""
+        """For each tag, whether it begins a span. The marginals of those that do count the mentions."""
         return np.array([tag.role in "BS" for tag in self.tags])
 
     def allowed(self, spans: Iterable[Span], asked: Bools, known: Collection[str] | None = None) -> Bools:
-        """[tokens, K]: the tags that a sentence's labels leave open. `spans` count in tokens.
+        """Return which tags a sentence's labels leave open, of shape [tokens, K]. `spans` count in tokens.
 
         A token in a span has one tag, and one that nobody was `asked` about has all. Any other is O, or of a type
         that was not `known` when the sentence was labelled.
@@ -96,7 +105,7 @@ class Tagset:
         return np.flatnonzero(inside & ~continues), np.flatnonzero(inside & ~np.append(continues[1:], False)) + 1
 
     def pattern(self, length: int, label: str) -> Bools:
-        """[length + 1, K]: the tags of exactly this span, then those that the next token may have."""
+        """Return the tags of exactly this span, and then those that the next token may have, as [length + 1, K]."""
         tags = self.allowed([Span(0, length, label)], np.zeros(length + 1, dtype=bool))
         tags[length] = [role not in "IE" for role, _ in self.tags]
         return tags

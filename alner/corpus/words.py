@@ -16,21 +16,30 @@ from alner.arrays import Ints, chunks, offsets_of, ranges
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """A part shares the whole's `vocabulary` and `source`, so it costs nothing a token until its `ids` are read."""
+    """Tokenised sentences as flat arrays. Token `t`, counted over all sentences, is `vocabulary[ids[t]]`.
+
+    A part shares the whole's `vocabulary` and `source`, so it costs nothing a token until its `ids` are read.
+
+    Example:
+        >>> words = Words.of([["It", "rains"], ["It", "pours", "down"]])
+        >>> words[1], words.lengths.tolist(), words.ids.tolist()
+        (['It', 'pours', 'down'], [2, 3], [0, 1, 0, 2, 3])
+    """
 
     vocabulary: list[str]
-    """[V] The distinct words."""
+    """The distinct words."""
     source: Ints
     """Tokens, as places in the vocabulary. It may be memory-mapped."""
     starts: Ints
-    """[S] Where each sentence starts in `source`."""
+    """Where each sentence starts in `source`."""
     offsets: Ints
-    """[S + 1] Where it starts in `ids`."""
+    """Where each sentence starts in `ids`, and at last where the final one ends."""
     keys: Ints
-    """[S] A 64-bit hash of each sentence's words: equal for exact duplicates, whatever their row or corpus."""
+    """A 64-bit hash of each sentence's words: equal for exact duplicates, whatever their row or corpus."""
 
     @classmethod
     def of(cls, sentences: Iterable[Sequence[str]]) -> Words:
+        """Make them from each sentence's tokens."""
         places: defaultdict[str, int] = defaultdict(count().__next__)
         ids: list[int] = []
         lengths, digests = [], []
@@ -43,6 +52,7 @@ class Words:
 
     @classmethod
     def flat(cls, vocabulary: list[str], ids: Ints, offsets: Ints, keys: Ints) -> Words:
+        """Make them from arrays in which the sentences follow one another without gaps."""
         return cls(vocabulary, ids, offsets[:-1], offsets, keys)
 
     @classmethod
@@ -71,19 +81,21 @@ class Words:
 
     @cached_property
     def ids(self) -> Ints:
-        """[T] Each token's place in the vocabulary."""
+        """Each token's place in the vocabulary."""
         return self.source[ranges(self.starts, self.lengths)].astype(np.int64, copy=False)
 
     @property
     def size(self) -> int:
-        """T"""
+        """The number of tokens in all sentences."""
         return int(self.offsets[-1])
 
     @property
     def lengths(self) -> Ints:
+        """The number of tokens in each sentence."""
         return np.diff(self.offsets)
 
     def take(self, rows: Ints) -> Words:
+        """Return the sentences in these rows, in that order."""
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         return Words(self.vocabulary, self.source, self.starts[rows], offsets_of(lengths), self.keys[rows])
 

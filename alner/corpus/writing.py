@@ -21,9 +21,20 @@ log = logging.getLogger(__name__)
 def write(
     corpus: Corpus, path: str | Path, *, format: str | None = None, scheme: str = "IOB2", strict: bool = False
 ) -> list[str]:
-    """Write in that format, or the one that the name's ending stands for, whole or not at all.
+    """Write a corpus to a file, whole or not at all.
 
-    Gives and logs what the format cannot hold. With `strict`, to lose labels is an error.
+    Args:
+        corpus: What to write.
+        path: The file, or for some formats the folder.
+        format: The format's name. The default is the one that the path's ending stands for.
+        scheme: The tag scheme, for a format that has a tag on each token.
+        strict: Whether it is an error if the format cannot hold some labels.
+
+    Returns:
+        A message for each kind of thing that the format could not hold. These are logged too.
+
+    Raises:
+        AlnerError: If the format is unknown, the file cannot be written, or `strict` finds a loss.
     """
     output = Output(user_path(path), corpus.whole_documents(), corpus.kind, corpus.language, scheme)
     return write_output(output, format_for(output.path, format), strict)

@@ -27,10 +27,24 @@ def backend_named(name: str) -> Backend:
 
 
 class Chain(Distribution):
-    """P(y) = exp(start[y_1] + sum_t emissions[t, y_t] + sum_t transitions[y_t-1, y_t] + end[y_n]) / Z.
+    """The distribution of a linear-chain CRF. A score of -inf makes a step illegal in every quantity alike.
 
-    A score of -inf makes a step illegal in every quantity alike. The default back end is `numba` on the CPU, and
-    `torch` elsewhere.
+    P(y) = exp(start[y_1] + sum_t emissions[t, y_t] + sum_t transitions[y_t-1, y_t] + end[y_n]) / Z.
+
+    Args:
+        emissions: A score for each token and tag, of shape [T, K].
+        lengths: The number of tokens in each sentence.
+        transitions: The score of going from the row's tag to the column's, of shape [K, K].
+        start: The score of each tag at a sentence's start. The default is 0.
+        end: The same at its end.
+        backend: `numba`, `torch` or `triton`. The default is `numba` on the CPU, and `torch` elsewhere.
+
+    Raises:
+        ValueError: If the shapes do not fit, or the back end does not run on the emissions' device.
+
+    Example:
+        >>> Chain(torch.zeros(5, 3), [2, 3], torch.zeros(3, 3)).marginals().shape
+        torch.Size([5, 3])
     """
 
     def __init__(
@@ -54,7 +68,7 @@ class Chain(Distribution):
 
     @classmethod
     def of_table(cls, emissions: Tensor, lengths: ArrayLike, table: Tensor, backend: str | None = None) -> Self:
-        """From transitions [K + 1, K + 1], in which index K is the edge of the sentence."""
+        """Make one from a single `table` of shape [K + 1, K + 1], whose last row and column are the sentence's edge."""
         return cls(emissions, lengths, table[:-1, :-1], table[-1, :-1], table[:-1, -1], backend)
 
     def log_partition(self) -> Tensor:

@@ -15,16 +15,26 @@ from alner.arrays import Ints, offsets_of, ranges
 
 
 class Paths(NamedTuple):
+    """The k best tag paths of each sentence, best first."""
+
     tags: Tensor
-    """[k, T]"""
+    """The tag of each token on each path, of shape [k, T]."""
     log_probs: Tensor
-    """[k, S] Best first, and -inf where a sentence has fewer legal paths."""
+    """Of shape [k, S], with -inf where a sentence has fewer legal paths."""
 
 
 class Distribution(ABC):
-    """Values per token come flat, [T, ...], in the order of `emissions`; values per sentence are [S].
+    """A distribution over the tag paths of each sentence in a batch. The sentences' tokens stand in one row, unpadded.
 
-    `log_partition`, `log_prob` and `log_likelihood` are differentiable on every back end.
+    In shapes, S is the number of sentences, T that of all their tokens, and K that of the tags. `log_partition`,
+    `log_prob` and `log_likelihood` are differentiable on every back end.
+
+    Args:
+        emissions: A score for each token and tag, of shape [T, K].
+        lengths: The number of tokens in each sentence.
+
+    Raises:
+        ValueError: If the lengths do not add up to T, or one of them is 0.
     """
 
     def __init__(self, emissions: Tensor, lengths: ArrayLike) -> None:
@@ -39,18 +49,18 @@ class Distribution(ABC):
 
     @abstractmethod
     def log_partition(self) -> Tensor:
-        """[S] log Z."""
+        """Return each sentence's log Z: the logarithm of the summed exponentiated scores of all its paths."""
 
     @abstractmethod
     def _log_likelihood(self, allowed: Tensor) -> Tensor: ...
 
     @abstractmethod
     def marginals(self) -> Tensor:
-        """[T, K] P(y_t = k)."""
+        """Return the probability of each tag at each token, of shape [T, K]."""
 
     @abstractmethod
     def best_path(self) -> Tensor:
-        """[T]"""
+        """Return each token's tag on its sentence's most probable path, of shape [T]."""
 
     @abstractmethod
     def top_k(self, k: int) -> Paths:
@@ -58,24 +68,31 @@ class Distribution(ABC):
 
     @abstractmethod
     def entropy(self) -> Tensor:
-        """[S] The exact entropy over paths, in nats."""
+        """Return each sentence's exact entropy over its paths, in nats."""
 
     @abstractmethod
     def sample(self, n: int, rng: np.random.Generator) -> Tensor:
-        """[n, T] Independent exact samples."""
+        """Draw n paths for each sentence, exactly and independently. The tags have the shape [n, T]."""
 
     @abstractmethod
     def _stretches(self, firsts: Ints, lengths: Ints) -> "Distribution":
         """The marginal distribution of each stretch of tokens, as a batch."""
 
     def log_likelihood(self, allowed: Tensor) -> Tensor:
-        """[S] log Z(allowed) - log Z: the log-probability that every token has a tag that `allowed` [T, K] permits."""
+        """Return each sentence's log-probability that all its tokens have allowed tags: log Z(allowed) - log Z.
+
+        Args:
+            allowed: Booleans of shape [T, K]. A labelled token allows one tag, and an unlabelled one all.
+
+        Raises:
+            ValueError: If `allowed` has another shape or type.
+        """
         if allowed.shape != self.emissions.shape or allowed.dtype != torch.bool:
             raise ValueError(f"`allowed` must be boolean, with the emissions' shape {tuple(self.emissions.shape)}.")
         return self._log_likelihood(allowed)
 
     def log_prob(self, path: Tensor) -> Tensor:
-        """[S] The log-probability of the tags [T]."""
+        """Return each sentence's log-probability of a path, which is given as a tag for each of the T tokens."""
         return self.log_likelihood(path[:, None] == torch.arange(self.emissions.shape[1], device=path.device))
 
     def constrain(self, allowed: Tensor) -> Self:
@@ -85,9 +102,12 @@ class Distribution(ABC):
         return constrained
 
     def span_probability(self, firsts: ArrayLike, patterns: Sequence[ArrayLike]) -> Tensor:
-        """[N] For each pattern [n, K], the probability that the n tokens from its first one have tags that it allows.
+        """Return the probability of each of some stretches of tags.
 
-        `firsts` count over all T tokens. Rows past the sentence's end are ignored, which suits `Tagset.pattern`.
+        Args:
+            firsts: The first token of each stretch, counted over all T tokens.
+            patterns: For each stretch of n tokens, booleans of shape [n, K] for the tags that it allows. Rows past the
+                sentence's end are ignored, which suits `Tagset.pattern`.
         """
         starts = np.asarray(firsts, dtype=np.int64)
         if not len(starts):

@@ -12,7 +12,11 @@ from alner.crf.distribution import Distribution, Paths, draw
 
 
 class Independent(Distribution):
-    """P(y) = prod_t softmax(emissions[t])[y_t]. Everything costs O(K) a token."""
+    """The distribution of a layer without transitions, in which each token's tag is drawn on its own.
+
+    P(y) = prod_t softmax(emissions[t])[y_t], so everything costs O(K) a token. It takes `emissions` and `lengths`, as
+    every `Distribution` does.
+    """
 
     def log_partition(self) -> Tensor:
         return self._per_sentence(self.emissions.logsumexp(-1))

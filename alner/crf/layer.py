@@ -22,8 +22,18 @@ from alner.errors import require_choice
 class CRF(torchcrf.CRF):
     """A drop-in `torchcrf.CRF`, with the same parameters and state dict. `distribution` gives all the rest.
 
-    Beyond it: a token that the mask leaves out is skipped wherever it stands, the tag -100 marks a token without a
-    label, and `legal` [K + 1, K + 1] (see `Tagset.legal`) holds in the likelihood as well as in decoding.
+    Unlike there, a token that the mask leaves out is skipped wherever it stands, and the tag -100 marks a token
+    without a label.
+
+    Args:
+        num_tags: The number of tags, K.
+        batch_first: Whether the first axis of the inputs is the sentences, and not the tokens.
+        legal: The transitions that are allowed, of shape [K + 1, K + 1], as from `Tagset.legal`. They hold in the
+            likelihood as well as in decoding.
+        backend: As for `Chain`.
+
+    Raises:
+        ValueError: If `legal` has another shape.
     """
 
     def __init__(

@@ -16,6 +16,13 @@ from alner.errors import AlnerError
 
 @dataclass(frozen=True)
 class TypeScores:
+    """The counts of spans for one type, and the scores that follow from them.
+
+    Attributes:
+        correct: The predicted spans that match a gold one exactly.
+        predicted: All predicted spans.
+    """
+
     correct: int
     predicted: int
     support: int
@@ -23,28 +30,37 @@ class TypeScores:
 
     @property
     def precision(self) -> float:
+        """The share of the predicted spans that are correct, or 0 if there are none."""
         return self.correct / max(self.predicted, 1)
 
     @property
     def recall(self) -> float:
+        """The share of the gold spans that were found, or 0 if there are none."""
         return self.correct / max(self.support, 1)
 
     @property
     def f1(self) -> float:
+        """The harmonic mean of precision and recall."""
         return 2 * self.correct / max(self.predicted + self.support, 1)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the scores and the support as JSON values."""
         return {"precision": self.precision, "recall": self.recall, "f1": self.f1, "support": self.support}
 
 
 @dataclass(frozen=True)
 class Scores(TypeScores):
-    """Micro-averaged over all types, with each type that is gold or predicted in `per_type`."""
+    """The counts `correct`, `predicted` and `support` over all types, which give the micro-averaged scores.
+
+    Attributes:
+        per_type: The same for each type that is gold or predicted.
+    """
 
     per_type: dict[str, TypeScores]
 
     @property
     def macro_f1(self) -> float:
+        """The mean of the types' F1, in which a rare type counts as much as a common one."""
         return sum(scores.f1 for scores in self.per_type.values()) / max(len(self.per_type), 1)
 
     def to_dict(self) -> dict[str, Any]:
@@ -53,7 +69,15 @@ class Scores(TypeScores):
 
 
 def score_spans(gold: Iterable[Iterable[Span]], predicted: Iterable[Iterable[Span]]) -> Scores:
-    """Scores from the spans of the same sentences, in the same order."""
+    """Score spans by exact match.
+
+    Args:
+        gold: The right spans of each sentence.
+        predicted: The predicted spans of the same sentences, in the same order.
+
+    Raises:
+        ValueError: If the two have different numbers of sentences.
+    """
     correct: Counter[str] = Counter()
     found: Counter[str] = Counter()
     support: Counter[str] = Counter()
@@ -69,6 +93,19 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     """Score two labellings of one text, which may differ in white space, tokens, sentences and documents.
 
     Overlapping spans count as their outermost. A prediction that the gold labels leave open does not count.
+
+    Args:
+        gold: The text with the right labels.
+        predicted: The same text with the labels to score.
+
+    Returns:
+        Precision, recall and F1 by exact match, over all types and for each.
+
+    Raises:
+        AlnerError: If the texts differ, or one of them has no labels.
+
+    Example:
+        >>> alner.evaluate(gold, tagger.label(gold)).f1
     """
     for name, corpus in (("gold", gold), ("predicted", predicted)):
         if not any(sentence.has_labels for sentence in corpus):

@@ -12,7 +12,7 @@ from alner.corpus.demo import demo_corpus
 from alner.corpus.formats.huggingface import is_saved_with_splits
 from alner.corpus.segmentation import base_language
 from alner.corpus.splits import grouping_for, within_lengths
-from alner.errors import AlnerError
+from alner.errors import AlnerError, renaming_arguments
 from alner.settings.layers import load_layers
 from alner.settings.schema import Data
 
@@ -70,7 +70,8 @@ def load_splits(data: Data) -> Splits:
     note = ""
     if "test" not in corpora:
         group_by = grouping_for(corpora["train"]) if data.group_by == "auto" else data.group_by
-        corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
+        with renaming_arguments({"seed": "data.split_seed", "group_by": "data.group_by", "test": "data.test"}):
+            corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
         note = f"No test set was given: 20% is held out, by {group_by}, with data.split_seed={data.split_seed}."
     _warn_of_mismatches(corpora["train"], corpora["test"])
     validation = (

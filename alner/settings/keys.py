@@ -14,19 +14,17 @@ SCHEDULE = keys_in("loop", ["budget", "budget_unit", "batch_size", "seed_size", 
 SHORTLIST = {"size": "loop.subsample"} | keys_in("loop", ["rescore", "full_pass_every"])
 CASCADE = {"passed": "loop.cascade_passed", "sample": "loop.cascade_sample"}
 MONITOR = {"validation": "data.validation", "validation_size": "loop.validation_size", "agreement": "loop.monitor"}
-SIMULATION = (
-    {
-        "every": "loop.consumer_every",
-    }
-    | keys_in("loop", ["partitions", "refit_every"])
-    | keys_in("tasks", ["rule", "weights"])
-)
+SIMULATION = {
+    "every": "loop.consumer_every",
+    **keys_in("loop", ["partitions", "refit_every"]),
+    **keys_in("tasks", ["rule", "weights"]),
+}
 
 _LEARNER = {
     "tagger": "model",
     "utility": "acquisition",
     "subsample": "loop.subsample",
-    "chunks": "data.layers.chunk",
+    "chunks": "+data.layers.chunk.train=FILE",
     "source": "cost.source",
     "types": "balance.types",
 } | {name: name for name in ("committee", "selection", "annotation", "cost", "balance", "stopping", "seed", "device")}

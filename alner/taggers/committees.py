@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from alner import registry
 from alner.arrays import Ints
 from alner.corpus import Words
 from alner.crf import Distribution
@@ -12,10 +13,15 @@ from alner.errors import AlnerError, require_at_least, require_choice, require_s
 from alner.storage import Checkpoint
 from alner.taggers.base import CHUNK, Members, Model, Progress, Tagger, parameters_of
 from alner.taggers.examples import Examples
-from alner.taggers.loading import BUILT_IN
 
 
 class Committee(Model):
+    """A tagger together with further ones, whose opinions a utility can compare. A subclass fills `taggers`.
+
+    Args:
+        tagger: The one that is fitted on all the labels, and is scored and saved.
+    """
+
     def __init__(self, tagger: Tagger) -> None:
         self._tagger = tagger
         self.taggers: list[Tagger] = []
@@ -29,6 +35,7 @@ class Committee(Model):
 
     @property
     def size(self) -> int:
+        """The number of opinions that it gives on a sentence."""
         return len(self.taggers)
 
     @property
@@ -47,6 +54,7 @@ class Committee(Model):
         self.fit_members(examples, rng)
 
     def fit_members(self, examples: Examples, rng: np.random.Generator) -> None:
+        """Fit each member on its own share of the examples, and leave the wrapped tagger as it is."""
         examples = examples.with_positive_weight()
         size = max(1, round(self.share * len(examples.items)))
         for number, tagger in enumerate(self.taggers):
@@ -64,6 +72,7 @@ class Committee(Model):
         return self.tagger.state().with_parts(self.members_state())
 
     def members_state(self) -> dict[str, Checkpoint]:
+        """Return each fitted member's state by name, for `restore_members`."""
         return {f"member {number}": tagger.state() for number, tagger in enumerate(self.taggers) if self.is_fitted}
 
     def restore(self, state: Checkpoint) -> None:
@@ -83,19 +92,35 @@ class Committee(Model):
 
 
 class Bagging(Committee):
-    """`size` taggers of the wrapped one's kind, each fitted on (size - 1) / size of the sentences (Tomanek 2010)."""
+    """Taggers of one kind, each fitted on (size - 1) / size of the labelled sentences (Tomanek 2010).
+
+    Args:
+        tagger: The tagger to wrap. The members are unfitted copies of it.
+        size: The number of members, from 2.
+
+    Example:
+        >>> ActiveLearner(pool, tagger=Bagging(FeatureCRF(), size=5), utility=VoteEntropy())
+    """
 
     def __init__(self, tagger: Tagger, size: int = 3) -> None:
         super().__init__(tagger)
         require_at_least("size", size, 2)
-        self.taggers, self.share = [tagger.unfitted() for _ in range(size)], (size - 1) / size
+        self.taggers = [tagger.unfitted() for _ in range(size)]
+        self.share = (size - 1) / size
 
 
 class Heterogeneous(Committee):
     """Different taggers, each fitted on a share of the sentences as in bagging (Tomanek 2010, 7.4).
 
-    A member is a tagger, or the name of one. That has the wrapped tagger's settings if it is of its kind, and otherwise
-    its own defaults and the wrapped tagger's encoder.
+    Args:
+        tagger: The tagger to wrap.
+        members: Two or more taggers, or their names. A named one has the wrapped tagger's settings if it is of its
+            kind, and otherwise its own defaults and the wrapped tagger's encoder. The default is `feature_crf`,
+            `maxent`, `naive_bayes` and `hmm`.
+        device: Where the named members run.
+
+    Raises:
+        AlnerError: If a name is unknown, or the members' tag schemes differ.
     """
 
     def __init__(self, tagger: Tagger, members: list[Any] | None = None, device: str = "auto") -> None:
@@ -105,7 +130,7 @@ class Heterogeneous(Committee):
         self.taggers = [member if isinstance(member, Tagger) else self._named(member, device) for member in members]
         self.share = (len(members) - 1) / len(members)
         if any(member.scheme != tagger.scheme for member in self.taggers):
-            raise AlnerError(f"All of committee.members need the model's scheme, {tagger.scheme}, to vote on its tags.")
+            raise AlnerError(f"All `members` need the model's scheme, {tagger.scheme}, to vote on its tags.")
 
     @property
     def gives_probabilities(self) -> bool:
@@ -114,25 +139,35 @@ class Heterogeneous(Committee):
     def _named(self, name: str, device: str) -> Tagger:
         if name == self.tagger.name:
             return self.tagger.unfitted()
-        require_choice("One of `members`", name, list(BUILT_IN))
-        kind, shared = BUILT_IN[name], {"device": device, "scheme": self.tagger.scheme}
+        kind = registry.taggers.named(name, "One of `members`")
+        shared = {"language": self.tagger.language, "device": device, "scheme": self.tagger.scheme}
         if encoder := getattr(self.tagger, "encoder", None):
             shared["encoder"] = encoder.name
-        return kind(self.tagger.language, **{key: shared[key] for key in shared.keys() & parameters_of(kind).keys()})
+        return kind(**{key: shared[key] for key in shared.keys() & parameters_of(kind).keys()})
 
 
 class MCDropout(Committee):
-    """`passes` of the tagger itself under dropout (Gal and Ghahramani 2016).
+    """The tagger itself, run several times under dropout (Gal and Ghahramani 2016). It needs no further fits.
 
-    `layers` is `all`, or `head`, which reuses one pass of the encoder; None is the most that the tagger has.
-    `rate` is the dropout before the head; None is the tagger's own.
+    Args:
+        tagger: The tagger to wrap.
+        passes: The number of members, from 2.
+        layers: `all`, or `head`, which reuses one pass of the encoder. The default is the most that the tagger has.
+        rate: The dropout before the head. The default is the tagger's own.
+
+    Raises:
+        AlnerError: If the tagger has no dropout, or none in those layers.
     """
 
     def __init__(self, tagger: Tagger, passes: int = 10, layers: str | None = None, rate: float | None = None) -> None:
         super().__init__(tagger)
         if not tagger.dropout_layers:
-            raise AlnerError(f"The tagger {tagger.name} has no dropout. Set committee=bagging, or another model.")
-        self.passes, self.layers, self.rate = passes, layers or tagger.dropout_layers[0], rate
+            raise AlnerError(
+                f"The tagger {tagger.name} has no dropout. Set `committee` to bagging, or choose another tagger."
+            )
+        self.passes = passes
+        self.layers = layers or tagger.dropout_layers[0]
+        self.rate = rate
         require_choice(f"For {tagger.name}, `layers`", self.layers, tagger.dropout_layers)
         require_at_least("passes", passes, 2)
         require_at_least(

@@ -103,7 +103,7 @@ def test_an_experiment_is_a_sweep_that_ends_in_a_comparison(alner, small):
         ("annotation=partial annotation.unit=chunk", "+data.layers.chunk"),
         ("balance=boost balance.types=[Specis]", "Choose one of: Date, Gear"),
         ("experiment=tasks seed=0", "Add a layer"),
-        ("cost=seconds selection=coreset", "Set selection=diverse"),
+        ("cost=seconds selection=coreset", "Set selection to diverse"),
         ("cost.source=recorded", "has no time"),
         ("cost=seconds data.train=negative.jsonl", "negative.jsonl, line 2: `seconds` is no annotation time"),
         ("cost=seconds data.train=missing.jsonl", "1 sentences have no recorded time"),

@@ -57,7 +57,7 @@ def test_a_validation_file_needs_no_labels(alner, small, file):
     [
         ("stopping=target_f1", "Set loop.audit_size"),
         ("stopping=target_f1 stopping.target=80", "at most 1"),
-        ("stopping=intrinsic loop.monitor=false", "Leave out loop.monitor=false"),
+        ("stopping=intrinsic loop.monitor=false", "Turn loop.monitor on"),
         ("loop=stream loop.partitions=1", "loop.partitions is 1"),
     ],
 )

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from alner import ActiveLearner, AlnerError, Answer, Corpus, evaluate
+from alner.corpus.demo import demo_corpus
 from alner.loop import Cascade, Monitor, Partial, Shortlist, SimulatedOracle, VariedSeed
+from alner.metrics import score_spans
 from alner.taggers import HMM, Bagging, FeatureCRF, MaxEnt
 
 
@@ -111,8 +113,8 @@ def test_a_learner_resumes_from_readings_and_a_model(demo):
 
 @pytest.mark.parametrize("kind", ["itself", "in a committee", "another kind", "no weights to build on"])
 def test_a_fitted_model_is_built_on_and_left_alone(demo, kind, tmp_path):
-    pool, test = demo[0].take(range(300, len(demo[0]))), demo[1]
-    model = taught(demo[0].take(range(300)), tagger=HMM() if kind.startswith("no") else None, size=300).tagger
+    pool, test = demo_corpus(1000).take(range(400, 1000)), demo[1]
+    model = taught(demo[0], tagger=HMM() if kind.startswith("no") else None, size=300).tagger
     before, weights = evaluate(test, model.label(test)).f1, {k: v.copy() for k, v in model.weights().items()}
 
     def new():
@@ -124,7 +126,8 @@ def test_a_fitted_model_is_built_on_and_left_alone(demo, kind, tmp_path):
 
     learner = new()
     queries = learner.propose(5)
-    assert sum(bool(learner.query(sentence.id).suggested) for sentence in pool.take(range(20))) > 10
+    some = pool.take(range(50))
+    assert score_spans(model.spans(some), [learner.query(sentence.id).suggested for sentence in some]).f1 > 0.9
     learner.teach(SimulatedOracle(pool)(queries))
     learner.fit()
     learner.save(tmp_path)

@@ -66,7 +66,7 @@ def test_a_layer_without_transitions(tiny, name, tmp_path):
     fit(BUILT_IN[name](**tiny[name], transitions=False), corpus).save(tmp_path)
     tagger = load_model(tmp_path)
     assert (type(tagger.posterior(corpus.words)), evaluate(corpus, tagger.label(corpus)).f1) == (Independent, 1)
-    with pytest.raises(AlnerError, match=r"model\.transitions=true"):
+    with pytest.raises(AlnerError, match="Set `transitions` to true"):
         fit(tagger, POOL)
 
 

@@ -37,7 +37,7 @@ def test_the_svms_margin_is_the_gap_between_its_two_largest_decision_values(demo
 
 
 def test_the_svm_refuses_a_utility_of_probabilities():
-    with pytest.raises(AlnerError, match="Set acquisition=margin"):
+    with pytest.raises(AlnerError, match="Set `utility` to margin"):
         ActiveLearner(CITIES, tagger=SVM(), utility=Entropy())
 
 

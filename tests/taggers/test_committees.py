@@ -101,12 +101,15 @@ def test_a_utility_that_needs_a_committee_brings_one(tiny, name):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: MCDropout(FeatureCRF()), "committee=bagging"),
+        (lambda: MCDropout(FeatureCRF()), "Set `committee` to bagging"),
         (lambda: MCDropout(BUILT_IN["frozen_transformer_crf"](), layers="all"), "`layers` is 'all'.*: head"),
         (lambda: Bagging(FeatureCRF(), 1), "`size` is 1"),
         (lambda: Heterogeneous(FeatureCRF(), ["hmm", "crf"]), "`members` is 'crf'"),
         (lambda: Heterogeneous(FeatureCRF(), ["hmm", SVM(scheme="IOB2")]), "scheme"),
-        (lambda: ActiveLearner(CITIES, tagger=Heterogeneous(HMM(), ["hmm", "svm"]), utility=a.BALD()), "svm out of"),
+        (
+            lambda: ActiveLearner(CITIES, tagger=Heterogeneous(HMM(), ["hmm", "svm"]), utility=a.BALD()),
+            "one of the committee's `members` does not give",
+        ),
         (lambda: Bagging(HMM()).restore(fit(Bagging(HMM(), 2), CITIES).state()), "smaller committee"),
     ],
 )

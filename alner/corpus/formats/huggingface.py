@@ -77,7 +77,20 @@ def load(name: str | Path, subset: str | None = None, revision: str | None = Non
 def read_dataset(
     name: str | Path, subset: str | None = None, revision: str | None = None, **options: Any
 ) -> dict[str, Corpus]:
-    """Those of the splits `train`, `dev` and `test` that a dataset has. `options` are those of `read`."""
+    """Read a Hugging Face dataset.
+
+    Args:
+        name: Its name on the Hub, or the folder in which it was saved.
+        subset: The name of its configuration, if it has several.
+        revision: A branch, tag or commit on the Hub.
+        **options: As for `read`.
+
+    Returns:
+        Those of the splits `train`, `dev` and `test` that it has, by name.
+
+    Raises:
+        FileError: If it cannot be loaded, or has no train split.
+    """
     loaded, corpora = load(name, subset, revision), {}
     splits = loaded if isinstance(loaded, dict) else {"train": loaded}
     if "train" not in splits:

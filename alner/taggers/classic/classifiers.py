@@ -78,7 +78,13 @@ class TokenClassifier(SparseTagger):
 
 
 class MaxEnt(TokenClassifier):
-    """Multinomial logistic regression."""
+    """Multinomial logistic regression on each token's sparse features.
+
+    Args:
+        language: The language's code.
+        scheme: How spans become tags: `BIOES` or `IOB2`.
+        l2: The strength of the penalty on large weights.
+    """
 
     name = "maxent"
     is_calibrated = True
@@ -99,7 +105,13 @@ class MaxEnt(TokenClassifier):
 
 
 class NaiveBayes(TokenClassifier):
-    """Multinomial, with `smoothing` added to every count."""
+    """Multinomial naive Bayes on each token's sparse features.
+
+    Args:
+        language: The language's code.
+        scheme: How spans become tags: `BIOES` or `IOB2`.
+        smoothing: What is added to every count.
+    """
 
     name = "naive_bayes"
 
@@ -119,7 +131,13 @@ class NaiveBayes(TokenClassifier):
 
 
 class SVM(TokenClassifier):
-    """A linear support vector machine for each tag against the rest."""
+    """A linear support vector machine for each tag against the rest. It gives margins, but no probabilities.
+
+    Args:
+        language: The language's code.
+        scheme: How spans become tags: `BIOES` or `IOB2`.
+        l2: The strength of the penalty on large weights, which is 1 / C.
+    """
 
     name = "svm"
 

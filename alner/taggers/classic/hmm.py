@@ -15,8 +15,9 @@ _PSEUDO_COUNT = 0.1  # of every legal transition
 
 
 class HMM(SparseTagger):
-    """P(word | tag) backs off to P(shape | tag) P(prefix | tag) P(suffix | tag), which are counted over distinct words.
+    """A hidden Markov model. It takes only `language` and `scheme`, as every `Tagger` does.
 
+    P(word | tag) backs off to P(shape | tag) P(prefix | tag) P(suffix | tag), which are counted over distinct words.
     Each is smoothed after Witten and Bell 1991: (count + distinct * fallback) / (total + distinct).
     """
 

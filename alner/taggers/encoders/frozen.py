@@ -16,7 +16,7 @@ from alner.taggers.encoders.pretrained import Pretrained
 from alner.taggers.encoders.subwords import Window, pooled
 
 _BATCH, _CPU_BATCH = 2048, 512  # subwords
-_LESS_MEMORY = "Set device=cpu, or choose a smaller model.encoder."
+_LESS_MEMORY = "Set `device` to cpu, or choose a smaller `encoder`."
 
 
 class Encoder(Pretrained):

@@ -28,9 +28,21 @@ _MIN_DEVIATION = 1e-3  # some of an encoder's dimensions are constant
 
 
 class FeatureCRF(SparseTagger):
-    """The sparse CRF of Tomanek 2010. It needs no download.
+    """A linear-chain CRF on sparse word features (Tomanek 2010). It needs no download, and fits in moments.
 
-    A fit minimises `LinearLoss` from the last fit's weights, until an iteration gains less than `tolerance` of it.
+    Each fit starts from the last one's weights.
+
+    Args:
+        language: The language's code.
+        scheme: How spans become tags: `BIOES` or `IOB2`.
+        transitions: False makes plain tags independent of their neighbours, which is faster where they are many.
+        l2: The strength of the penalty on large weights, against a loss that is summed over sentences.
+        miss_margin: By how much training makes O lose on the tokens of entities. More raises recall.
+        tolerance: A fit ends when an iteration gains less than this share of the loss.
+        max_iterations: It ends after so many iterations in any case.
+
+    Raises:
+        AlnerError: If a value is out of range.
     """
 
     name = "feature_crf"
@@ -169,9 +181,23 @@ class FeatureCRF(SparseTagger):
 
 
 class FrozenTransformerCRF(FeatureCRF):
-    """The sparse features, and a pretrained encoder's word vectors, standardised to a length of about `vector_norm`.
+    """The default tagger: a `FeatureCRF` that also reads a pretrained encoder's word vectors.
 
-    The encoder is never trained, so its vectors are computed once and kept in `cache_dir`, up to `cache_gb`.
+    The encoder is never trained, so each sentence's vectors are computed once and kept.
+
+    Args:
+        language: The language's code.
+        encoder: A name on the Hugging Face Hub, or a folder. The default depends on the language.
+        revision: The encoder's branch, tag or commit.
+        layers: The layers whose vectors are used. The default is those a sixth, half and two thirds of the way up.
+        vector_norm: About the length of a word's standardised vector. More gives the vectors more say.
+        cache_dir: Where vectors are kept. The default is `$ALNER_CACHE`, or else the user's cache folder.
+        cache_gb: Above this size, the vectors that were used longest ago are deleted.
+        device: Where the encoder runs. `auto` takes a GPU if there is one.
+        **options: The other arguments of `FeatureCRF`.
+
+    Raises:
+        AlnerError: If a value is out of range, or the device is not available.
     """
 
     name = "frozen_transformer_crf"

@@ -93,8 +93,8 @@ class LinearModel:
         new_parts, old_parts = shared_places(self.parts, earlier.parts)
         rows = rows_of(self.features, earlier.features)
         new_rows = np.flatnonzero(rows >= 0)
-        new_columns = [place * len(self.parts) + part for place in range(3) for part in new_parts]
-        old_columns = [place * len(earlier.parts) + part for place in range(3) for part in old_parts]
+        new_columns = np.concatenate([place * len(self.parts) + np.array(new_parts, int) for place in range(3)])
+        old_columns = np.concatenate([place * len(earlier.parts) + np.array(old_parts, int) for place in range(3)])
         new.sparse[np.ix_(new_rows, new_columns)] = weights.sparse[np.ix_(rows[new_rows], old_columns)]
         new.dense[new_parts] = weights.dense[old_parts]
         new_tags, old_tags = shared_places([*self.tagset.names, ""], [*earlier.tagset.names, ""])

@@ -31,10 +31,21 @@ class _Sizes:
 
 
 class BiLSTMCRF(NeuralTagger):
-    """`vectors` is a GloVe or word2vec text file. Its first `max_vectors` stay as they are, and are saved in the model.
+    """A bidirectional LSTM over words and their characters, under a CRF layer.
 
-    In training, a word is hidden with the chance `word_dropout`, and one seen n times with 1 / (1 + n) more
-    (Kiperwasser and Goldberg 2016). The LSTM's input has variational dropout: one mask for all steps of a sentence.
+    Args:
+        language: The language's code.
+        vectors: A GloVe or word2vec text file. Its vectors are not trained, and are saved in the model.
+        max_vectors: How many of them are read, from the top.
+        word_size: The size of a word's trained embedding.
+        character_size: The size of the vector that is made from its characters.
+        hidden_size: The size of the LSTM's state, in each direction.
+        word_dropout: The probability that training hides a word. One that is seen n times is hidden with 1 / (1 + n)
+            more (Kiperwasser and Goldberg 2016).
+        dropout: The rate of dropout. The LSTM's input has one mask for all steps of a sentence.
+        epochs: The passes over the examples in a fit.
+        min_steps: Little data gets as many more epochs as it takes to fill so many steps.
+        **options: The training settings that the neural taggers share, such as `learning_rate` and `device`.
     """
 
     name = "bilstm_crf"

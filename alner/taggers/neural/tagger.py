@@ -25,7 +25,7 @@ from alner.taggers.neural.training import Training
 
 _SCORING_BATCHES = 4  # training batches in one that is scored: it keeps no activations
 _MAX_REMEMBERED = 1 << 16  # tokens
-_LESS_MEMORY = "Lower model.batch_tokens, or set device=cpu."
+_LESS_MEMORY = "Lower `batch_tokens`, or set `device` to cpu."
 
 
 class NeuralTagger(Tagger):

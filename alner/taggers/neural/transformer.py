@@ -18,10 +18,20 @@ _RATE = 0.46  # over layers x width: the 5e-5 that is usual for BERT-base, and t
 
 
 class TransformerCRF(NeuralTagger):
-    """A word's vector is the mean of its subwords' in the last layer. Long sentences are read in overlapping windows.
+    """A pretrained transformer that is fine-tuned under a CRF layer.
 
-    The layers from 0, the embeddings, up to `frozen_layers` are not trained; None trains them all. `precision` is the
-    encoder's: the CRF is always in float32, and `auto` is bfloat16 on a GPU that has it.
+    A word's vector is the mean of its subwords' in the last layer. Long sentences are read in overlapping windows.
+
+    Args:
+        language: The language's code.
+        encoder: A name on the Hugging Face Hub, or a folder. The default depends on the language.
+        revision: The encoder's branch, tag or commit.
+        frozen_layers: The embeddings, and so many layers above them, are not trained. None trains them all.
+        precision: The encoder's: `float32` or `bfloat16`, which `auto` takes on a GPU that has it.
+        dropout: The rate of dropout before the tag scores.
+        epochs: The passes over the examples in a fit.
+        min_steps: Little data gets as many more epochs as it takes to fill so many steps.
+        **options: The training settings that the neural taggers share, such as `learning_rate` and `device`.
     """
 
     name = "transformer_crf"
