@@ -42,7 +42,7 @@ class Registry(MutableMapping[str, Any]):
         built_in: For each of alner's own parts, the name of its class in that package.
         has_name: Whether a part is saved under its class attribute `name`, which must then be its name here.
 
-    Example:
+    Examples:
         >>> from alner import registry
         >>> registry.utilities["margin"](aggregate="max").aggregate
         'max'
@@ -69,7 +69,7 @@ class Registry(MutableMapping[str, Any]):
         Raises:
             AlnerError: If the name is not valid or belongs to another class, or the class is of another kind.
 
-        Example:
+        Examples:
             >>> from alner import registry
             >>> from alner.acquisition import TokenUtility
             >>> @registry.utilities.register("gini")

@@ -33,7 +33,7 @@ def check_tagger(make: Callable[[], Tagger]) -> None:
     Raises:
         AssertionError: At the first promise that is broken. The message says which, and what to change.
 
-    Example:
+    Examples:
         >>> check_tagger(FeatureCRF)
     """
     for check in (_learns, _gives_distributions, _repeats, _clones, _takes_any_labels, _is_saved):

@@ -153,7 +153,7 @@ def load_runs(*folders: str | Path) -> Runs:
     Raises:
         FileError: If a folder holds no run, or a run's files are damaged.
 
-    Example:
+    Examples:
         >>> load_runs("outputs/sweep").curves.groupby("strategy").f1.max()
     """
     paths: dict[Path, Path] = {}

@@ -29,7 +29,7 @@ class Corpus:
         kind: `spans` for entities, or `tags` for one tag on every token.
         language: The language's code.
 
-    Example:
+    Examples:
         >>> [sentence.words for sentence in Corpus.from_texts(["It rains. Go in."])]
         [['It', 'rains', '.'], ['Go', 'in', '.']]
     """

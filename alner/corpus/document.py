@@ -43,7 +43,7 @@ class Document:
         text: Its exact text. All offsets count code points in this.
         spans: Its labels, in order.
 
-    Example:
+    Examples:
         >>> Document.from_text("1", "Oslo is cold.", [Span(0, 4, "City")]).sentences[0].words
         ['Oslo', 'is', 'cold', '.']
     """

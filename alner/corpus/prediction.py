@@ -31,7 +31,7 @@ class ScoredSpan(NamedTuple):
 class SpanPredictor(Protocol):
     """Anything that takes sentences and gives scored spans. A class needs the one method, and no base class.
 
-    Example:
+    Examples:
         >>> class Years:
         ...     def find_spans(self, sentences):
         ...         matches = (re.finditer("[0-9]{4}", sentence.text) for sentence in sentences)

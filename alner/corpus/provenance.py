@@ -35,7 +35,7 @@ class Provenance:
     Raises:
         AlnerError: If `source` is none of the five.
 
-    Example:
+    Examples:
         >>> document = Document.from_text("1", "Oslo is cold.", [Span(0, 4, "LOC")])
         >>> replace(document, provenance=Provenance("person", annotator="a1", seconds=2.5)).source_at(0)
         'person'

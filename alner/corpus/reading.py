@@ -48,7 +48,7 @@ def read(
     Raises:
         FileError: If it cannot be read. The message names the file, the line and a remedy.
 
-    Example:
+    Examples:
         >>> corpus = alner.read("train.tsv", tag_column=2)
     """
     options = ReadOptions(format, language, encoding, scheme, token_column, tag_column, text_column)

@@ -20,7 +20,7 @@ class Words:
 
     A part shares the whole's `vocabulary` and `source`, so it costs nothing a token until its `ids` are read.
 
-    Example:
+    Examples:
         >>> words = Words.of([["It", "rains"], ["It", "pours", "down"]])
         >>> words[1], words.lengths.tolist(), words.ids.tolist()
         (['It', 'pours', 'down'], [2, 3], [0, 1, 0, 2, 3])

@@ -42,7 +42,7 @@ class Chain(Distribution):
     Raises:
         ValueError: If the shapes do not fit, or the back end does not run on the emissions' device.
 
-    Example:
+    Examples:
         >>> Chain(torch.zeros(5, 3), [2, 3], torch.zeros(3, 3)).marginals().shape
         torch.Size([5, 3])
     """

@@ -70,7 +70,7 @@ class Answer:
     Raises:
         AlnerError: If `spans`, `asked` or `types` is not a list. `ActiveLearner.teach` checks the rest.
 
-    Example:
+    Examples:
         >>> Answer(query.id, [(16, 30, "Disease")], annotator="a1", seconds=4.2)
     """
 

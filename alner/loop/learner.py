@@ -63,7 +63,7 @@ class ActiveLearner:
     Raises:
         AlnerError: If an argument is invalid, or two of them do not go together.
 
-    Example:
+    Examples:
         >>> learner = ActiveLearner(alner.read("pool.jsonl"), ["Disease"], tagger=FeatureCRF())
         >>> while queries := learner.propose(20):
         ...     learner.teach(Answer(query.id, ask_a_person(query.text)) for query in queries)

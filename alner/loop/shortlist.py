@@ -41,7 +41,7 @@ class Shortlist:
     Raises:
         AlnerError: If a value is out of range, or `rescore` or `full_pass_every` is given without a `size`.
 
-    Example:
+    Examples:
         >>> ActiveLearner(pool, subsample=Shortlist(1000, rescore=0.7, full_pass_every=5))
     """
 

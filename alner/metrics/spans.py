@@ -104,7 +104,7 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     Raises:
         AlnerError: If the texts differ, or one of them has no labels.
 
-    Example:
+    Examples:
         >>> alner.evaluate(gold, tagger.label(gold)).f1
     """
     for name, corpus in (("gold", gold), ("predicted", predicted)):

@@ -39,7 +39,7 @@ class VariedSeed:
             varied ones. Letter case is ignored.
         size: The number of varied sentences.
 
-    Example:
+    Examples:
         >>> learner = ActiveLearner(pool, seed_sampler=VariedSeed(["Wilson disease"]))
     """
 

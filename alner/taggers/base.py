@@ -57,7 +57,7 @@ class Tagger(Model, RemembersArguments):
         language: The language's code, by which raw text is split into sentences and tokens.
         scheme: How spans become tags: `BIOES` or `IOB2`.
 
-    Example:
+    Examples:
         >>> class TagFrequencies(Tagger):
         ...     name = "tag_frequencies"
         ...

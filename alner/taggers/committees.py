@@ -98,7 +98,7 @@ class Bagging(Committee):
         tagger: The tagger to wrap. The members are unfitted copies of it.
         size: The number of members, from 2.
 
-    Example:
+    Examples:
         >>> ActiveLearner(pool, tagger=Bagging(FeatureCRF(), size=5), utility=VoteEntropy())
     """
 

@@ -40,7 +40,7 @@ class Monitor:
     Raises:
         AlnerError: If the rule needs the agreement, and that is turned off.
 
-    Example:
+    Examples:
         >>> learner = ActiveLearner(pool, monitor=Monitor(Intrinsic()))
         >>> learner.monitor.should_stop
         False

@@ -106,7 +106,7 @@ class Partial(Annotation):
     Raises:
         AlnerError: If a value is out of range, or `unit="chunk"` comes without `chunks`.
 
-    Example:
+    Examples:
         >>> ActiveLearner(pool, annotation=Partial(threshold=0.99, unit="entity"))
     """
 

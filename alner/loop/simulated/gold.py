@@ -110,7 +110,7 @@ class Evaluator:
     Args:
         gold: The test or dev set. What it leaves unlabelled is not judged.
 
-    Example:
+    Examples:
         >>> Evaluator(alner.read("test.conll"))(learner.tagger).f1
     """
 

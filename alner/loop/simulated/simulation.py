@@ -79,7 +79,7 @@ class Simulation:
         dev: If given, it scores the tagger too, as `dev_f1`.
         consumer: A second tagger, which is trained on the same labels and scored beside the first.
 
-    Example:
+    Examples:
         >>> simulation = Simulation(ActiveLearner(train), SimulatedOracle(train), Evaluator(test), Schedule(5000))
         >>> curve = list(simulation.rounds())
     """
