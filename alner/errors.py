@@ -23,6 +23,15 @@ class FileError(AlnerError):
         return f"{self.path}{f', line {self.line}' if self.line else ''}: {self.message}"
 
 
+class EncoderUnavailable(AlnerError):
+    """A pretrained encoder could be neither downloaded nor opened."""
+
+
+def counted(number: int, noun: str) -> str:
+    """Write a number with its noun, for a message: "1 sentence", "2,000 sentences"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def require_choice(name: str, value: str, choices: Collection[str]) -> None:
     """Raise an `AlnerError` unless the argument `name` is one of `choices`."""
     if value not in choices:

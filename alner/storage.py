@@ -17,6 +17,10 @@ import safetensors.numpy
 
 from alner.errors import FileError
 
+MODEL_FILE = "model.json"
+MODEL_VERSION = 1
+"""Of a saved model. It is here so that the server can check one without loading torch."""
+
 
 def user_path(name: str | Path) -> Path:
     """With `~` expanded. A name such as `~draft`, which is nobody's home, stays as it is."""

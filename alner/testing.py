@@ -36,7 +36,7 @@ def check_tagger(make: Callable[[], Tagger]) -> None:
     Examples:
         >>> check_tagger(FeatureCRF)
     """
-    for check in (_learns, _gives_distributions, _repeats, _clones, _takes_any_labels, _is_saved):
+    for check in (_gives_distributions, _learns, _repeats, _clones, _takes_any_labels, _is_saved):
         check(make)
 
 
@@ -56,7 +56,7 @@ def check_utility(make: Callable[[], Utility]) -> None:
     def scores(model: Model) -> Floats:
         utility = make()
         utility.update(Experience(Examples.of(_labelled()), model.tagger, [], None))
-        return utility(model, words, _rng())
+        return np.asarray(utility(model, words, _rng()))
 
     for model in [committee] if make().needs_committee else [committee, committee.tagger]:
         values = scores(model)
@@ -95,15 +95,15 @@ def check_selection(make: Callable[[], Selection]) -> None:
 
 
 def _learns(make: Callable[[], Tagger]) -> None:
-    tagger = make()
-    _require(not tagger.is_fitted, "A new tagger must have no `tagset`.")
-    _require(_fitted(tagger).is_fitted, "`fit` must set `self.tagset`, as from `examples.tagset(self.scheme)`.")
+    tagger = _fitted(make()).tagger
     f1 = evaluate(_labelled(), tagger.label(_labelled())).f1
     _require(f1 >= _MIN_F1, f"Its F1 is only {f1:.2f} on the very sentences that it was fitted on.")
 
 
 def _gives_distributions(make: Callable[[], Tagger]) -> None:
-    tagger = _fitted(make()).tagger
+    tagger = make()
+    _require(not tagger.is_fitted, "A new tagger must have no `tagset`.")
+    _require(_fitted(tagger).is_fitted, "`fit` must set `self.tagset`, as from `examples.tagset(self.scheme)`.")
     words = Words.of([*_unseen().take(range(5)).words, ["\u200b"], ["never", "seen", "👍🏽"]])
     marginals = _marginals(tagger, words)
     _require(
@@ -111,6 +111,11 @@ def _gives_distributions(make: Callable[[], Tagger]) -> None:
         "`posterior` must have a row for each token, and a column for each of `tagset.tags`.",
     )
     _require(np.allclose(marginals.sum(1), 1, atol=1e-3), "Some marginals are not finite. Mind unknown words.")
+    cannot_start = ~tagger.fitted_tagset.legal[-1, :-1]
+    _require(
+        not tagger.gives_probabilities or not marginals[words.offsets[:-1]][:, cannot_start].any(),
+        "A sentence may start inside a span. Give the transitions -inf wherever `tagset.legal` is False.",
+    )
     singly = np.concatenate([_marginals(tagger, Words.of([sentence])) for sentence in words])
     _require(np.allclose(singly, marginals, atol=_TOLERANCE), "A sentence's posterior depends on the other sentences.")
     if tagger.gives_token_vectors:

@@ -9,8 +9,10 @@ import torch
 
 from alner import registry
 from alner.acquisition import Selection, TokenUtility, Utility
+from alner.crf import Chain
 from alner.taggers import HMM, FeatureCRF
 from alner.testing import check_selection, check_tagger, check_utility
+from tests.taggers.samples import CITIES, fit
 
 
 @pytest.mark.parametrize("name", registry.taggers.built_in)
@@ -60,6 +62,12 @@ class SharesItsFit(HMM):
         return self.inner.posterior(words)
 
 
+class AllowsAnyOrder(HMM):
+    def posterior(self, words):
+        emissions = super().posterior(words).emissions
+        return Chain(emissions, words.lengths, emissions.new_zeros(len(self.tagset), len(self.tagset)))
+
+
 class NaiveEntropy(TokenUtility):
     def of_tokens(self, marginals):
         return -(marginals * marginals.log()).sum(-1)
@@ -87,6 +95,7 @@ class WithReplacement(Selection):
         (check_tagger, Unseeded, "Two fits"),
         (check_tagger, TakesSilenceForNo, "nobody was asked"),
         (check_tagger, SharesItsFit, "Fitting a clone"),
+        (check_tagger, AllowsAnyOrder, "tagset.legal"),
         (check_utility, NaiveEntropy, "finite"),
         (check_utility, Constant, "same score"),
         (check_utility, UnseededUtility, "do not repeat"),
@@ -96,3 +105,8 @@ class WithReplacement(Selection):
 def test_a_fault_is_named(check, part, message):
     with pytest.raises(AssertionError, match=message):
         check(part)
+
+
+def test_saving_an_unregistered_subclass_warns_that_it_loads_as_its_parent(tmp_path, caplog):
+    fit(Unregistered(), CITIES).save(tmp_path)
+    assert "will load as a HMM" in caplog.text

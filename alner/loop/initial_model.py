@@ -8,11 +8,10 @@ from alner.loop.answers import Answer
 from alner.loop.ledger import Labelled
 from alner.loop.log import Entry
 from alner.policy import draws
+from alner.policy.initial import STAND_INS
 from alner.storage import Checkpoint
 from alner.taggers import Tagger
 from alner.taggers.loading import tagger_from
-
-_STAND_INS = 500  # sentences
 
 
 class InitialModel:
@@ -45,7 +44,7 @@ class InitialModel:
 
     def labels(self, pool: Corpus, rows: Ints, labelled: int, seed: int) -> Labelled:
         """Its tags on a sample of those rows of the pool, when people have labelled so many sentences."""
-        sample = sorted(draws.sample(rows, max(_STAND_INS - labelled, 0), seed, "initial model").tolist())
+        sample = sorted(draws.sample(rows, max(STAND_INS - labelled, 0), seed, "initial model").tolist())
         if new := [row for row in sample if row not in self._tagged]:
             sentences = pool.take(new)
             self.tagger.prepare(sentences.words)

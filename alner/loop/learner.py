@@ -6,6 +6,7 @@ import zlib
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -89,6 +90,9 @@ class ActiveLearner:
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
             raise AlnerError("The pool must be a corpus, as from alner.read, or a list of texts, and `types` a list.")
+        for name, part in {"tagger": tagger, "utility": utility, "selection": selection}.items():
+            if isinstance(part, str | type):
+                raise AlnerError(f"`{name}` must be an object, as in FeatureCRF() or Margin(), and no class or name.")
         if not isinstance(monitor, Monitor | None):
             raise AlnerError("`monitor` must be a Monitor, as in monitor=Monitor(Intrinsic()).")
         require_at_least("seed", seed, 0)
@@ -221,11 +225,15 @@ class ActiveLearner:
         self.ledger.audited |= dict.fromkeys(ids)
         return self.pose(ids)
 
-    def release(self, ids: Iterable[str]) -> None:
-        """Give pending queries back to the pool. A late answer to one still counts."""
-        ids = [ids] if isinstance(ids, str) else list(ids)
-        for query_id in [self.ledger.sentence(query_id).id for query_id in ids]:
-            self.ledger.pending.pop(query_id, None)
+    def release(self, ids: Iterable[str | Query]) -> None:
+        """Give pending queries back, by their ids or as they are. A late answer to one still counts.
+
+        Those of the audit are never selected, since it must stay random. `propose_audit` gives them again.
+        """
+        given = [ids] if isinstance(ids, str | Query) else list(ids)
+        sentences = [self.ledger.sentence(each.id if isinstance(each, Query) else each) for each in given]
+        for sentence in sentences:
+            self.ledger.release(sentence.id)
 
     def update(self) -> None:
         """The first step of `rank`: tell the strategy's parts what has been answered."""
@@ -267,9 +275,7 @@ class ActiveLearner:
         if isinstance(more, str | Path):
             raise AlnerError("`more` must be a corpus, as from alner.read, or a list of texts.")
         if not isinstance(more, Corpus):
-            documents = Corpus.from_texts(more, self.pool.language).documents
-            first = len(self.pool.documents) + 1
-            more = Corpus(replace(document, id=str(number)) for number, document in enumerate(documents, first))
+            more = _numbered_on(self.pool, more)
         pool = self.pool.extended(more.without_labels())
         self.selector.cost.take_times(more)
         self.ledger.use_pool(pool)
@@ -351,14 +357,11 @@ class ActiveLearner:
         Raises:
             AlnerError: If the model has not been fitted.
         """
-        if not model.is_fitted:
+        if not isinstance(model, Tagger) or not model.is_fitted:
             raise AlnerError("The model to start from has not been fitted. Give one from alner.load_model.")
         self._initial = InitialModel(model)
         self._training_set = TrainingSet()
-        if self._initial.fits_into(self.tagger):
-            self.selector.take_weights(model)
-        else:
-            self.refit()
+        self.refit()
 
     def resume(self, history: Curve, model: Tagger | None = None) -> None:
         """Go on where an earlier learner stopped, for a caller that keeps the answers itself and teaches them again.
@@ -397,13 +400,13 @@ class ActiveLearner:
         self_tags = self.annotation.for_training(self.tagger, trained_on)
         machines = [*self.ledger.machines(), *self_tagged(trained_on, self_tags)]
         initial = self._initial
-        if initial and not self.tagger.can_build_on(initial.tagger):
-            if trained_on or machines or not initial.fits_into(self.tagger):
-                machines[:0] = initial.labels(self.pool, self._trainable(), len(trained_on), self.seed)
-            initial = None
+        built_on = initial.tagger if initial and self.tagger.can_build_on(initial.tagger) else None
+        # A tagger that cannot build on the initial model learns from its tags, unless it can simply be that model.
+        if initial and not built_on and (trained_on or machines or not initial.fits_into(self.tagger)):
+            machines = [*initial.labels(self.pool, self._trainable(), len(trained_on), self.seed), *machines]
         extra = [example for _, examples in sorted(self.extra_examples.items()) for example in examples]
         items = [*self._training_set.build(peoples, machines), *extra]
-        return Examples(items, self.pool.kind, initial=initial.tagger if initial else None)
+        return Examples(items, self.pool.kind, initial=built_on)
 
     def labelled(self) -> Corpus:
         """Give the labels that hold now, in the order of rounds: a document with a `provenance` for each sentence."""
@@ -502,8 +505,16 @@ class ActiveLearner:
         examples = self.examples()
         self.selector.fit(examples, self.rng("fit"))
         if not examples.items and self._initial and self._initial.fits_into(self.tagger):
-            self.selector.take_weights(self._initial.tagger)
+            self._take_over(self._initial)
         return examples
+
+    def _take_over(self, initial: InitialModel) -> None:
+        """Without any labels, the tagger is the initial model. A committee's members learn from that one's tags."""
+        self.selector.take_weights(initial.tagger)
+        if not self.selector.is_ready and (tagged := initial.labels(self.pool, self._trainable(), 0, self.seed)):
+            types = initial.tagger.fitted_tagset.types
+            self.selector.fit(Examples(TrainingSet().build([], tagged), self.pool.kind, types), self.rng("fit"))
+            self.selector.take_weights(initial.tagger)
 
     def _queries(self, ids: Iterable[str], questions: Mapping[str, Question] | None = None) -> list[Query]:
         """With the given questions, or else with those that were put before."""
@@ -537,3 +548,11 @@ class ActiveLearner:
         is_held_out[self.ledger.held_out()] = True
         is_held_out[self.monitor.set_aside] = True
         return is_held_out
+
+
+def _numbered_on(pool: Corpus, texts: Iterable[str]) -> Corpus:
+    """Texts as documents whose ids are numbers that none of the pool's has."""
+    taken = {document.id for document in pool.documents}
+    free = (str(number) for number in count(len(taken) + 1) if str(number) not in taken)
+    documents = Corpus.from_texts(texts, pool.language).documents
+    return Corpus((replace(document, id=next(free)) for document in documents), pool.kind)

@@ -80,6 +80,12 @@ class Ledger:
         self.pending[query_id] = None
         self._first_asked.setdefault(query_id, FirstAsked(round_number, self.types))
 
+    def release(self, query_id: str) -> None:
+        """End the wait for an answer. A sentence of the audit is held back for that."""
+        self.pending.pop(query_id, None)
+        if query_id in self.audited and query_id not in self.held_for_audit:
+            self.held_for_audit.append(query_id)
+
     def entry(self, given: Answer, asked: Sequence[Range] | None, round_number: int) -> Entry:
         """The answer as it is logged, with what its query implies filled in. Raises `AlnerError` if it is invalid."""
         answer = given.checked(self.sentence(given.query_id).text)
@@ -92,7 +98,9 @@ class Ledger:
             )
         first = self._first_asked.get(answer.query_id, FirstAsked(round_number, self.types))
         types = first.types if answer.types is None else answer.types
-        return Entry(given.id, replace(answer, types=types and sorted(labels.union(types))), first.round)
+        if types:
+            types = sorted(labels.union(types))  # a type that was marked was looked for
+        return Entry(given.id, replace(answer, types=types), first.round)
 
     def append(self, entry: Entry, asked: Sequence[Range] | None) -> None:
         """Log an answer to a query that asked those ranges, and see whether it finishes the sentence.

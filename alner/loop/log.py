@@ -47,12 +47,18 @@ class Entry:
         return Example.of(sentence, self.spans, unlabelled, answer.types, weight=answer.weight, source=answer.source)
 
     def over(self, weaker: Entry) -> Entry:
-        """This answer, and what a weaker one says about the ranges and types that this one was not asked."""
+        """This answer, and what a weaker one says about the ranges and types that this one was not asked.
+
+        If the weaker one adds anything, the whole has the greater weight, and is a person's if either is.
+        """
         new, old = self.answer, weaker.answer
         spans = sorted({*self.spans, *(span for span in weaker.spans if not self._replaces(span, old))})
         asked = None if new.asked is None or old.asked is None else sorted({*new.asked, *old.asked})
         types = _types_throughout(asked, (new, old))
         merged = replace(new, spans=spans, asked=asked, types=types, audit=new.audit or old.audit)
+        if not new.covers(old):
+            source = "person" if old.source == "person" else new.source
+            merged = replace(merged, weight=max(new.weight, old.weight), source=source)
         return Entry(f"{weaker.id}+{self.id}", merged, weaker.round)
 
     def _replaces(self, span: Span, weaker: Answer) -> bool:

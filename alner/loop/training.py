@@ -51,16 +51,15 @@ def self_tagged(labelled: Labelled, self_tags: Mapping[str, Sequence[Span]]) -> 
 
 
 def _examples(sentence: Sentence, entry: Entry, filling: Entry | None) -> list[Example]:
-    """With a `filling` of less weight, a second example gives the rest of its weight to the person's part alone."""
+    """An example has one weight, but a machine's `filling` of the gaps may have less than the person's labels.
+
+    So with the weights 1 and 0.3, the sentence is there with its gaps filled at 0.3, and with them open at 0.7.
+    """
     if entry.answer.audit:
         return []
     alone = entry.example(sentence)
-    if filling is None or (entry.answer.asked is None and _has_types_of(entry.answer, filling.answer)):
+    if filling is None or entry.answer.covers(filling.answer):
         return [alone]
     shared = min(filling.answer.weight, alone.weight)
     together = replace(entry.over(filling).example(sentence), weight=shared, source=filling.answer.source)
     return [together, replace(alone, weight=alone.weight - shared)] if shared < alone.weight else [together]
-
-
-def _has_types_of(answer: Answer, other: Answer) -> bool:
-    return answer.types is None or (other.types is not None and set(other.types) <= set(answer.types))

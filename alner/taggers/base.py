@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from alner import registry
 from alner.arrays import Floats, Ints
 from alner.corpus import Corpus, Provenance, Span, Tagset, Words
 from alner.corpus.document import Kind
@@ -21,6 +22,8 @@ from alner.corpus.schemes import PLAIN
 from alner.corpus.segmentation import base_language
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_choice
+from alner.storage import MODEL_FILE as MODEL_FILE
+from alner.storage import MODEL_VERSION as MODEL_VERSION
 from alner.storage import Checkpoint, user_path
 from alner.taggers.arguments import NotJson, RemembersArguments, takes_keyword
 from alner.taggers.arguments import parameters_of as parameters_of
@@ -31,9 +34,6 @@ from alner.taggers.model import CHUNK, Members, Model
 from alner.taggers.model import Progress as Progress
 
 log = logging.getLogger(__name__)
-
-MODEL_FILE = "model.json"
-MODEL_VERSION = 1
 
 
 class _IsCalibrated:
@@ -334,6 +334,12 @@ class Tagger(Model, RemembersArguments):
                     f"{type(self).__name__} cannot be saved: its argument `{name}` is a {value.type_name} that JSON "
                     "cannot hold. Return a JSON value for it from settings(), or name it in local_arguments."
                 )
+        loaded_as = registry.taggers.get(self.name, type(self))
+        if loaded_as is not type(self):
+            log.warning(
+                "%s is saved under the name %s, and so will load as a %s. Register it under a name of its own.",
+                *(type(self).__name__, self.name, loaded_as.__name__),
+            )
         self.state().write(user_path(folder) / MODEL_FILE, MODEL_VERSION)
 
     def _saved_settings(self) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from alner import ActiveLearner, AlnerError, Answer, Corpus, evaluate
+from alner import ActiveLearner, AlnerError, Answer, Corpus, Document, evaluate
+from alner.acquisition import VoteEntropy
 from alner.corpus.demo import demo_corpus
 from alner.loop import Cascade, Monitor, Partial, Shortlist, SimulatedOracle, VariedSeed
 from alner.metrics import score_spans
@@ -150,3 +151,39 @@ def test_without_labels_the_model_is_the_initial_one(demo, fitted):
     assert learner.tagger.spans(demo[1]) == fitted.spans(demo[1])
     with pytest.raises(AlnerError, match="has not been fitted"):
         learner.start_from(FeatureCRF())
+
+
+def test_a_committee_selects_by_an_initial_model_from_the_first_query(demo, fitted):
+    pool = demo[0].take(range(100, 300))
+    learner = ActiveLearner(pool, tagger=fitted, utility=VoteEntropy())
+    assert ids(learner.rank(5)) != ids(ActiveLearner(pool, tagger=FeatureCRF(), utility=VoteEntropy()).rank(5))
+    assert learner.tagger.spans(demo[1]) == fitted.spans(demo[1])
+
+
+def test_a_weak_initial_model_does_not_replace_what_the_labels_taught(demo):
+    learner = taught(demo[0], size=100)
+    weak = taught(demo[0], size=3).tagger
+    own_f1, weak_f1 = (evaluate(demo[1], tagger.label(demo[1])).f1 for tagger in (learner.tagger, weak))
+    learner.start_from(weak)
+    f1 = evaluate(demo[1], learner.tagger.label(demo[1])).f1
+    assert own_f1 - f1 < (own_f1 - weak_f1) / 5
+
+
+def test_released_audit_queries_are_not_selected_but_asked_again(demo):
+    learner = taught(demo[0])
+    audit = learner.propose_audit(100)
+    learner.release(audit)
+    assert not any(query.audit for query in learner.propose(50))
+    assert learner.propose_audit(100) == audit
+
+
+def test_added_texts_take_the_pools_kind_and_free_ids():
+    learner = ActiveLearner(Corpus([Document.from_text("2", "a b")], kind="tags"), tagger=FeatureCRF())
+    learner.extend(["c d"])
+    assert sorted(query.document for query in learner.propose(9)) == ["2", "3"]
+
+
+@pytest.mark.parametrize("slip", [{"tagger": FeatureCRF}, {"tagger": "feature_crf"}, {"utility": VoteEntropy}])
+def test_a_class_or_a_name_in_place_of_a_part_is_refused_at_once(slip):
+    with pytest.raises(AlnerError, match="must be an object"):
+        ActiveLearner(["a b"], **slip)

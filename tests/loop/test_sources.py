@@ -142,3 +142,13 @@ def test_in_format_version_1_every_answered_sentence_stays_finished(tmp_path):
 def test_an_impossible_weight_is_refused(weight):
     with pytest.raises(AlnerError, match="`weight` is"):
         new().teach(Answer(ID, weight=weight))
+
+
+def test_an_import_about_another_type_leaves_a_persons_labels_their_weight_and_source():
+    learner = ActiveLearner(["Otters swim in Oslo"], ["Animal", "City"], tagger=FeatureCRF())
+    (query,) = learner.propose(1)
+    learner.teach([Answer(query.id, [(0, 6, "Animal")], types=["Animal"])])
+    learner.teach([Answer(query.id, [(15, 19, "City")], types=["City"], source="imported", weight=0.01)])
+    assert [(example.weight, example.source) for example in learner.examples().items] == [(1, "person")]
+    learner.teach([Answer(query.id, [], source="imported", weight=0.5)])
+    assert [(example.weight, example.source) for example in learner.examples().items] == [(0.5, "imported")]

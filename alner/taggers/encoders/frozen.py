@@ -34,7 +34,7 @@ class Encoder(Pretrained):
         depth = self.config.num_hidden_layers
         layers = list(self._wanted_layers or sorted({math.ceil(depth * sixths / 6) for sixths in (1, 3, 4)}))
         if not all(0 <= layer <= depth for layer in layers):
-            raise AlnerError(f"model.layers is {layers}, but {self.name} has the layers 0 to {depth}.")
+            raise AlnerError(f"`layers` is {layers}, but {self.name} has the layers 0 to {depth}.")
         return layers
 
     @cached_property

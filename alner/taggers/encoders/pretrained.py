@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from alner import downloads
-from alner.errors import AlnerError
+from alner.errors import AlnerError, EncoderUnavailable
 from alner.storage import sha256_of, user_path
 from alner.taggers.encoders.subwords import Subwords
 
@@ -119,7 +119,7 @@ class Pretrained:
 
     def _unavailable(self, cause: object) -> AlnerError:
         reason = re.split(r"\n|\. ", str(cause).strip())[0]
-        return AlnerError(
+        return EncoderUnavailable(
             f"The encoder {self.name!r} could not be downloaded or opened ({reason}). Check its name and the network, "
             "or give the folder that `alner download` made, with model.encoder or --encoder. "
             "model=feature_crf needs no download."
