@@ -18,7 +18,9 @@ from alner.corpus.segmentation import base_language
 from alner.errors import FileError, require_choice
 from alner.storage import user_path
 
-_ABOUT_THE_DATA = re.compile(r"(?:.*[_.-])?(?:readme|licen[cs]e|copying)(?:\.\w+)?", re.IGNORECASE)
+_ABOUT_THE_DATA = re.compile(r"((?i:(.*[_.-])?readme|licen[cs]e|copying)|.*[_.-](LICEN[CS]E|COPYING))(\.\w+)?")
+AS_ABOUT_THE_DATA = "as a licence or a README"
+FOR_ITS_ENDING = "for an ending that alner does not read"
 NO_TEXT = (".pdf", ".doc", ".docx", ".odt", ".xls", ".ods", ".spacy")
 
 
@@ -122,15 +124,18 @@ class Reading:
         for path in sorted(source.path.iterdir()):
             if path.name.startswith((".", "~$")) or any(each.is_companion(path) for each in self._formats.values()):
                 continue
-            inner = Source(path, self._options, self.notes, path.relative_to(self.path).as_posix())
+            name = path.relative_to(self.path).as_posix()
+            inner = Source(path, self._options, self.notes, name)
             if path.is_dir() and not path.is_symlink():
                 yield from self._within(inner)
-            elif not path.is_file() or is_about_the_data(path.name):
-                inner.warn("{} files like this one are passed over: links to folders, licences and READMEs.")
+            elif not path.is_file():
+                self.notes.pass_over(name, "as no ordinary file")
+            elif is_about_the_data(path.name):
+                self.notes.pass_over(name, AS_ABOUT_THE_DATA)
             elif self._options.format or suffix_of(path) in usual:
                 yield inner
             else:
-                inner.warn("{} files like this one are passed over for their endings. --format reads them all.")
+                self.notes.pass_over(name, f"{FOR_ITS_ENDING}, unless --format is given")
 
     def _format_of(self, source: Source) -> Format:
         if source.suffix in NO_TEXT:

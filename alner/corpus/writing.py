@@ -8,7 +8,7 @@ from pathlib import Path
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document
 from alner.corpus.files.format import Format, Output, formats
-from alner.corpus.files.losses import Losses
+from alner.corpus.files.losses import Holds, Losses
 from alner.corpus.files.source import suffix_of
 from alner.corpus.reading import format_name
 from alner.corpus.schemes import PLAIN, scheme_named
@@ -58,7 +58,8 @@ def write_output(output: Output, format: Format, strict: bool = False) -> list[s
     scheme, losses = scheme_named(output.scheme), output.losses
     if scheme == PLAIN and output.kind == "spans":
         raise AlnerError("Entities cannot be written as plain tags. Choose a scheme such as IOB2 or IO.")
-    documents = losses.counting(output.documents, format.holds, output.kind, output.language)
+    holds = format.holds | Holds.PREDICTIONS if output.is_predicted else format.holds  # who asks for them knows
+    documents = losses.counting(output.documents, holds, output.kind, output.language)
     format.write(
         replace(output, scheme=scheme, documents=_refusing(documents, losses, output) if strict else documents)
     )

@@ -60,7 +60,8 @@ def test_a_folder(file, tmp_path, caplog):
     file('{"text": "A record."}', "a.jsonl")
     file("", "empty.txt")
     assert [d.id for d in read(tmp_path).documents] == ["a.jsonl#1", "b", "empty", "ward/b"]
-    assert "scan.pdf: 1 files like this one are passed over" in caplog.text
+    assert "unless --format is given: scan.pdf." in caplog.text
+    assert "Passed over as a licence or a README: README.md." in caplog.text
 
 
 @pytest.mark.parametrize("separator", ["\n\n", " "])

@@ -35,6 +35,10 @@ class Output:
     """Then the spans are a model's, and go where the format keeps suggestions, if it does."""
     losses: Losses = field(default_factory=Losses)
 
+    def is_suggestion(self, document: Document) -> bool:
+        """Whether a document's spans are a machine's, and so must not be written as finished annotations."""
+        return self.is_predicted or document.provenance.is_machine
+
     def rows(self, sentence: Sentence) -> Rows:
         rows = rows_of(sentence, PLAIN if self.kind == "tags" else self.scheme)
         self.losses.of_labels["{} spans merge with the one before, since IO tags mark no beginnings"] += rows.merged

@@ -21,6 +21,8 @@ class Holds(Flag):
     GAPS = auto()
     KNOWN_TYPES = auto()
     SELF_TAGS = auto()
+    PREDICTIONS = auto()
+    """That a document's spans are a machine's."""
     KIND = auto()
     WHITE_SPACE = auto()
     TOKENS = auto()
@@ -65,6 +67,8 @@ class Losses:
             count["{} unlabelled ranges will look free of entities"] += gaps
         if Holds.SELF_TAGS in lacks:
             count["{} self-tagged ranges will look like a person's work"] += len(document.provenance.self_tagged or ())
+        if Holds.PREDICTIONS in lacks and document.provenance.is_machine:
+            count["the predictions for {} documents will look like a person's work"] += 1
         if Holds.KIND in lacks and kind == "tags":
             self.others["{} tags will be read back as entities"] += len(spans)
 

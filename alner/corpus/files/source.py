@@ -21,6 +21,8 @@ from alner.errors import AlnerError, FileError
 
 log = logging.getLogger(__name__)
 
+_MAX_NAMED = 100  # files in one message
+
 _HEAD_LINES, _HEAD_CHARACTERS, _HEAD_RECORDS = 20_000, 1_000_000, 1000
 _BLOCK = 1 << 18  # characters
 _DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
@@ -48,13 +50,25 @@ class Notes:
     """What the file holds besides text and spans. That matters only to a conversion."""
     choices: dict[str, None] = field(default_factory=dict)
     """How it was read, where that had to be recognised."""
+    passed_over: dict[str, list[str]] = field(default_factory=dict)
+    """The names of a folder's files that were not read, by the reason."""
+
+    def pass_over(self, name: str, reason: str) -> None:
+        """Note that a file is not read. The reason follows the words "Passed over"."""
+        self.passed_over.setdefault(reason, []).append(name)
 
     def messages(self) -> list[str]:
-        return [f"{self.firsts[message]}: {message.format(f'{count:,}')}" for message, count in self.counts.items()]
+        counted = [f"{self.firsts[message]}: {message.format(f'{count:,}')}" for message, count in self.counts.items()]
+        return [*counted, *(f"Passed over {reason}: {_listed(names)}." for reason, names in self.passed_over.items())]
 
     def warn(self) -> None:
         for message in self.messages():
             log.warning("%s", message)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+    return ", ".join(names[:_MAX_NAMED]) + more
 
 
 class Source:

@@ -19,7 +19,7 @@ _ADDRESS = re.compile(r"(?:/data/|\w+://)\S+\.txt(?:\?\S*)?")
 
 class LabelStudio(Format):
     name = "label_studio"
-    holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS | Holds.FIELDS
+    holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS | Holds.FIELDS | Holds.PREDICTIONS
 
     def recognises(self, source: Source) -> bool:
         tasks = [task for task in source.first_objects if "format_version" not in task]
@@ -116,5 +116,6 @@ def _task(document: Document, output: Output) -> Record:
     ]
     fields = fields_for_others(document, "lead_time")
     annotation = {"result": results} | ({"lead_time": fields.pop("seconds")} if "seconds" in fields else {})
-    labels = {"predictions" if output.is_predicted else "annotations": [annotation]} if is_labelled(document) else {}
+    key = "predictions" if output.is_suggestion(document) else "annotations"
+    labels = {key: [annotation]} if is_labelled(document) else {}
     return {"data": {"id": document.id, "text": document.text, **fields}, **labels}

@@ -18,7 +18,9 @@ _DERIVED = ("token_start", "token_end", "answer", "input_hash", "_input_hash")
 
 class Prodigy(Format):
     name = "prodigy"
-    holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.TOKENS | Holds.IDS | Holds.FIELDS | Holds.DETAILS
+    holds = (
+        Holds.NESTING | Holds.WHITE_SPACE | Holds.TOKENS | Holds.IDS | Holds.FIELDS | Holds.DETAILS | Holds.PREDICTIONS
+    )
 
     def recognises(self, source: Source) -> bool:
         records = [record for record in source.first_objects if "format_version" not in record]
@@ -78,7 +80,7 @@ def _record(document: Document, output: Output) -> dict[str, Any]:
         {"text": text[start:end], "start": start, "end": end, "id": number, "ws": text[end : end + 1].isspace()}
         for number, (start, end) in enumerate(tokens.tolist())
     ]
-    answer = {"answer": "accept"} if is_labelled(document) and not output.is_predicted else {}
+    answer = {"answer": "accept"} if is_labelled(document) and not output.is_suggestion(document) else {}
     view = "ner_manual" if len(outermost(document.spans)) == len(spans) else "spans_manual"
     output.losses.others["{} documents lose their own sentences"] += not is_as_split(document, output.language, True)
     own = {"id": document.id, "text": text, "tokens": words, "spans": spans, **answer, "_view_id": view}
