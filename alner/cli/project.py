@@ -10,7 +10,7 @@ import typer
 
 from alner.cli.options import To, ToScheme, reads_files
 from alner.cli.site import DATA, Data, Database, operator, site_at
-from alner.errors import AlnerError
+from alner.errors import AlnerError, counted
 
 if TYPE_CHECKING:
     from alner.server.store.site import Site
@@ -62,40 +62,45 @@ def add(
     name: str,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A file or folder, in any format.")],
     labels: Annotated[bool, typer.Option(help="Import those that the input has.")] = True,
+    again: Annotated[bool, typer.Option("--again", help="Also add text that the project has already.")] = False,
     data: Data = DATA,
     database: Database = None,
 ) -> None:
-    """Add text."""
+    """Add text. Of text that the project has already, only the labels are taken."""
     with _opened(name, data, database) as (site, project):
         from alner.corpus.files.source import ReadOptions
         from alner.corpus.reading import Reading
         from alner.server.projects import importing
 
         documents = Reading(source, ReadOptions(**{"language": project.language} | reading))
-        added = importing.add_text(site, project.id, operator(), source.name, documents, labels)
-        documents.notes.warn()
-    print("Added {sentences:,} sentences, {labelled:,} of them labelled, in {documents:,} documents".format(**added))
+        on_repeats: importing.OnRepeats = "add" if again else "merge"
+        added = importing.add_text(site, project.id, operator(), source.name, documents, labels, on_repeats)
+        for warning in added["warnings"]:
+            log.warning("%s", warning)
+    text = f"{counted(added['sentences'], 'sentence')} in {counted(added['documents'], 'document')}"
+    print(f"Added {text}, and the labels of {counted(added['labelled'], 'sentence')}")
 
 
 @app.command()
 def start_from(name: str, model_dir: Path, data: Data = DATA, database: Database = None) -> None:
-    """Let a saved model select and suggest until the project has labels of its own."""
+    """Let a saved model select and suggest at once, and later fits build on it. Its types are added."""
     with _opened(name, data, database) as (site, project):
-        from alner.server.projects import managing
+        from alner.server.projects import starting
         from alner.server.store import models
 
         folder = model_dir / "model" if (model_dir / "model").is_dir() else model_dir
         with models.zipped(folder) if folder.is_dir() else folder.open("rb") as file:
-            managing.start_from(site, project.id, operator(), file)
+            starting.start_from(site, project.id, operator(), file)
 
 
 @app.command("set")
 def change(name: str, changes: Changes = None, data: Data = DATA, database: Database = None) -> None:
     """Change settings. `alner project show` lists them."""
     with _opened(name, data, database) as (site, project):
-        from alner.server.projects import managing
+        from alner.server.projects import changing
+        from alner.server.projects.settings import checked
 
-        managing.change(site, project.id, operator(), None, _settings(changes))
+        changing.apply(site, project.id, operator(), checked(changing.ProjectChange, {"settings": _settings(changes)}))
 
 
 @app.command()
@@ -108,12 +113,11 @@ def assign(
 ) -> None:
     """Let people annotate."""
     with _opened(name, data, database) as (site, project):
-        from alner.server.projects import managing
-        from alner.server.store.accounts import user_named
+        from alner.server.projects import changing
+        from alner.server.projects.settings import checked
 
-        with site.reading() as db:
-            before, named = set(managing.members(db, project)), {user_named(db, user).name for user in users}
-        managing.assign(site, project.id, operator(), before - named if remove else before | named)
+        change = checked(changing.ProjectChange, {"unassign" if remove else "assign": users})
+        changing.apply(site, project.id, operator(), change)
 
 
 @app.command("type")
@@ -126,9 +130,9 @@ def change_types(
 ) -> None:
     """Add a type, or rename one."""
     with _opened(name, data, database) as (site, project):
-        from alner.server.projects import managing
+        from alner.server.projects import changing
 
-        managing.change_types(site, project.id, operator(), type_name, former)
+        changing.change_types(site, project.id, operator(), type_name, former)
 
 
 @app.command("list")
@@ -175,13 +179,15 @@ def history(name: str, output: Output, data: Data = DATA, database: Database = N
 def model(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
     """Write the latest model into a new folder."""
     with _opened(name, data, database) as (site, project):
-        from alner.server.projects import exporting
+        from alner.server.projects import exporting, freshness
         from alner.server.store import models
         from alner.storage import new_folder
 
         with new_folder(output) as folder:
             models.unpack_stored(site, exporting.model_to_export(site, project.id, operator()), folder)
-        log.warning(models.WARNING)
+        with site.reading() as db:
+            for warning in (models.WARNING, *freshness.warnings(db, project)):
+                log.warning("%s", warning)
 
 
 @app.command()

@@ -27,6 +27,10 @@ class Conflict(AlnerError):
     status = 409
 
 
+class RepeatedText(Conflict):
+    """An upload has text that the project has already, and its sender wants to be asked about that."""
+
+
 class TooLarge(AlnerError):
     """The request is past a limit of size."""
 

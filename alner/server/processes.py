@@ -1,9 +1,6 @@
 """The server's child processes. They end with it, however it ends."""
 
 import logging
-import multiprocessing
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +13,7 @@ import filelock
 from sqlalchemy.exc import OperationalError
 
 from alner.errors import AlnerError, plain_messages
+from alner.server.lifetime import SPAWN, cause_of_death, follow_parent
 from alner.server.store.site import Site
 from alner.server.worker import loop
 
@@ -23,7 +21,6 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_SPAWN = multiprocessing.get_context("spawn")
 _FIRST_DELAY = 1.0  # seconds before a worker is started again
 _LONGEST_DELAY = 30.0
 _STEADY = 5.0  # seconds of life, after which a worker's death does not lengthen the delay
@@ -54,7 +51,7 @@ class Helpers:
         """
         with self._lock:
             if self._pool is None:
-                self._pool = ProcessPoolExecutor(self._count, _SPAWN, _follow_parent, (True,))
+                self._pool = ProcessPoolExecutor(self._count, SPAWN, follow_parent, (True,))
             pool = self._pool
             self._calls += 1
             self._running += 1
@@ -104,8 +101,10 @@ class Supervisor:
         delay = _FIRST_DELAY
         while self._wait_for_turn():
             started = time.monotonic()
-            self._process = _SPAWN.Process(target=_work, args=(self._site,), daemon=True)
+            self._process = SPAWN.Process(target=_work, args=(self._site,))
             self._process.start()
+            if self._stopping.is_set():
+                self._process.kill()
             self._process.join()
             if self._stopping.is_set():
                 return
@@ -128,14 +127,13 @@ class Supervisor:
         return False
 
     def _report_death(self, code: int) -> None:
-        cause = "was killed, perhaps for lack of memory" if code < 0 else "ended with an error, which is in its log"
         with suppress(OperationalError):
-            loop.report_failure(self._site, f"The worker {cause}. It is being started again.")
+            loop.report_failure(self._site, f"The worker {cause_of_death(code)}. It is being started again.")
 
 
 def _work(site: Site) -> None:
     """Of two workers that start at the same moment, one waits for as long as the other lives."""
-    _follow_parent()
+    follow_parent()
     with plain_messages():
         loop.work(site, patience=-1)
 
@@ -146,17 +144,3 @@ def _call(function: Callable[..., Result], site: Site, *arguments: Any) -> Resul
         return function(site, *arguments)
     finally:
         site.close()
-
-
-def _follow_parent(give_way: bool = False) -> None:
-    """End this process when its parent ends. With `give_way`, it also takes a lower priority."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
-    if give_way and hasattr(os, "nice"):
-        os.nice(5)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from alner import load_model, read
 from alner.server.store.site import Site
-from alner.server.worker.loop import Scheduler
+from alner.server.worker.scheduler import Scheduler
 
 
 def test_a_project_from_the_command_line(alner, files, monkeypatch, caplog):

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from alner.server.web.app import create_app
-from alner.server.worker.loop import Scheduler
+from alner.server.worker.scheduler import Scheduler
 from benchmarks import services
 from tests.server.people import PASSWORD, Person
 
@@ -97,6 +97,18 @@ def project(lead, person):
         return at
 
     return make
+
+
+@pytest.fixture(scope="session")
+def gold(demo):
+    return {sentence.text: sentence.spans for sentence in demo[0]}
+
+
+@pytest.fixture
+def start(project, demo):
+    """Makes a project of the demo corpus's text."""
+    records = [{"id": s.id, "text": s.text, "tokens": s.words} for s in demo[0]]
+    return lambda kind="active", size=300, **settings: project(records[:size], kind, demo[0].types, **settings)
 
 
 @pytest.fixture

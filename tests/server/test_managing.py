@@ -16,7 +16,7 @@ def test_imported_labels_count_and_only_the_rest_is_asked(project):
     assert (lead.labels(), lead.exported()[0]["known_types"]) == ({"We saw Oslo.": [("Oslo", "Place")]}, ["Place"])
     assert a.answer(item := a.next())["next"] is None
     assert (item["text"], item["before"]) == ("Then Rome.", "We saw Oslo. ")
-    assert lead.upload([LABELLED], labels=False)["labelled"] == 0
+    assert lead.upload([LABELLED], labels=False, repeats="add")["labelled"] == 0
     assert a.next()["document_row"] == 2
 
 
@@ -33,7 +33,7 @@ def test_a_bad_upload_names_its_line_and_changes_nothing(project, site, monkeypa
 def test_a_files_name_is_a_documents_and_never_a_path(project, tmp_path):
     lead, *_ = project([], "plain")
     files = {"../../x.txt": "In Oslo.", "../../x.ann": "T1\tX 3 7\tOslo\n", "/tmp/Dr. Y": "Raw.", "scan.pdf": "%PDF"}
-    assert "1 files are passed over" in lead.upload(files)["warnings"][0]
+    assert lead.upload(files)["warnings"] == ["Passed over for an ending that alner does not read: scan.pdf."]
     assert [(d["name"], d["state"]) for d in lead.get("/documents")["documents"]] == [
         ("../../x", "done"),
         ("/tmp/Dr. Y", "raw"),

@@ -2,7 +2,6 @@ import io
 import zipfile
 from pathlib import Path
 
-import pytest
 from sqlalchemy import select, text
 
 from alner import Document, evaluate, load_model
@@ -10,20 +9,9 @@ from alner.server.projects import history, holdouts, managing
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, Worker
-from alner.server.worker.loop import Scheduler
+from alner.server.worker.scheduler import Scheduler
 from alner.server.worker.trainer import Trainer
 from tests.server.conftest import sqlite_only
-
-
-@pytest.fixture(scope="module")
-def gold(demo):
-    return {sentence.text: sentence.spans for sentence in demo[0]}
-
-
-@pytest.fixture
-def start(project, demo):
-    records = [{"id": s.id, "text": s.text, "tokens": s.words} for s in demo[0]]
-    return lambda kind="active", size=300, **settings: project(records[:size], kind, demo[0].types, **settings)
 
 
 def roles(site, items):
@@ -142,7 +130,7 @@ def test_a_failure_is_shown_annotation_goes_on_and_another_worker_takes_over(sta
     lead, a, _ = start(size=40, tagger="frozen_transformer_crf")
     (empty := tmp_path / "no encoder").mkdir()
     broken = Site(site.data if site.is_sqlite else tmp_path / "other", site.url, str(empty))
-    (first := Scheduler(broken))._name = "first"
+    (first := Scheduler(broken)).name = "first"
     first.beat()
     first.turn()
     a.answer_from(gold, 12)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -178,8 +179,10 @@ def _models(db: Session, project_id: int) -> list[tuple[str, Any]]:
 
 def _keep(site: Site, project: Project, origin: str, content: bytes) -> None:
     model = models.store(site, project.id, origin, io.BytesIO(content))
+    with tempfile.TemporaryDirectory() as folder:
+        tagger = models.unpack(io.BytesIO(content), Path(folder))["tagger"] if origin == "start" else None
     with site.writing() as db:
-        models.publish(db, model)
+        models.publish(db, model, tagger=tagger)
 
 
 def _write(archive: zipfile.ZipFile, name: str, records: Iterable[dict[str, Any]]) -> None:

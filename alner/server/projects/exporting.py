@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 
 from alner.corpus.files.format import Output
 from alner.corpus.writing import format_for, write_output
+from alner.errors import counted
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import agreement, items, labels, managing
 from alner.server.store import disk, models, texts
@@ -50,7 +51,7 @@ def export(site: Site, project_id: int, by: str, path: Path, format: str | None,
     warnings = write_output(Output(path, chain([first], documents), "spans", project.language, scheme), target)
     logged(site, project_id, by, f"exported the annotations as {target.name}")
     if unsettled := agreement.agreement(site, project)["unsettled"]:
-        warnings.append(f"{unsettled:,} disagreements are not settled, and have the later answer")
+        warnings.append(f"The later answer stands for {counted(unsettled, 'unsettled disagreement')}")
         log.warning("%s.", warnings[-1])
     return warnings
 

@@ -7,9 +7,10 @@ from typing import Any
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
+from alner.errors import counted
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items, managing, seeding
-from alner.server.projects.importing import insert_all
+from alner.server.store.inserting import insert_all
 from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
@@ -92,7 +93,7 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
             project.purges += 1
             project.version += 1
             _forget_training(db, project)
-            managing.note(db, project, by, f"purged {len(places)} documents")
+            managing.note(db, project, by, f"purged {counted(len(places), 'document')}")
     for folder in (folder for project in projects for folder in site.caches.glob(f"{project.uid}-*")):
         shutil.rmtree(folder, ignore_errors=True)
     site.clear_scratch()

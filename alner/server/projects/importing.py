@@ -1,154 +1,227 @@
 """Adding text, with or without labels. All of it is read and checked before the project changes."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import islice
-from typing import Any
-
-from sqlalchemy import insert, select
-from sqlalchemy.orm import Session
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
 
 from alner.corpus import Document, Provenance
-from alner.corpus.alignment import complement
 from alner.corpus.flat_fields import Meta
 from alner.corpus.reading import Reading
-from alner.errors import AlnerError
-from alner.server.projects import items, managing, seeding
+from alner.errors import AlnerError, counted
+from alner.server.errors import RepeatedText
+from alner.server.projects import imported, managing, repeats, seeding
+from alner.server.projects.imported import Labels, Page
+from alner.server.projects.repeats import Arrival, Match
 from alner.server.projects.settings import checked
-from alner.server.store import texts
+from alner.server.store import recent, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Item, Project, ProjectUpload, Upload
+from alner.server.store.tables import Project, ProjectUpload, Upload
 
-Page = tuple[dict[str, int], dict[str, Any] | None]
-"""Where an item is, in rows from the upload's first; and its imported labels, if it has any."""
+OnRepeats = Literal["merge", "add", "ask"]
+
+_LANDED_AT_ONCE = 100  # documents, so that no answer waits long
+
+
+@dataclass(slots=True)
+class _Read:
+    """What is remembered of a document once its text is stored."""
+
+    row: int
+    rows: int
+    arrival: Arrival
+    labels: Labels | None
+    is_labelled: list[bool]
+    """For each of its sentences."""
 
 
 def add_text(
-    site: Site, project_id: int, by: str, name: str, reading: Reading, with_labels: bool = True
+    site: Site,
+    project_id: int,
+    by: str,
+    name: str,
+    reading: Reading,
+    with_labels: bool = True,
+    on_repeats: OnRepeats = "merge",
 ) -> dict[str, Any]:
-    with site.reading() as db:
-        is_plain = db.get_one(Project, project_id).kind == "plain"
+    """Add documents to a project.
+
+    Args:
+        site: The server's storage.
+        project_id: The project.
+        by: The user's name, for the project's log.
+        name: What the list of uploads calls this one.
+        reading: The documents.
+        with_labels: Whether to import their labels.
+        on_repeats: What becomes of a document whose text the project has already. `merge` leaves it out, and puts its
+            labels on the sentences that are there. `add` adds it again. `ask` refuses the upload.
+
+    Returns:
+        The numbers of `documents` and `sentences` that were added, of the documents that were `repeated` and so left
+        out, and of the sentences that were `labelled`; and the `warnings`.
+
+    Raises:
+        RepeatedText: With `ask`, if any text is repeated.
+        AlnerError: If the input is at fault. Nothing is added then.
+    """
     if with_labels and reading.kind == "tags":
         raise AlnerError("This has a tag on every token, and a project is for spans. Add it without its labels.")
-    pages: list[Page] = []
+    upload, read = _store(site, name, reading, with_labels)
+    try:
+        matches = {} if on_repeats == "add" else _find_repeats(site, project_id, upload, read)
+        if matches and on_repeats == "ask":
+            raise RepeatedText(_question(read, matches))
+        added, first_rows, labelled = _add_new(site, project_id, by, upload, read, matches)
+        landed, kept = _land(site, project_id, upload, read, matches, first_rows)
+    finally:
+        texts.discard(site, upload)
+    if landed:
+        with site.changing(project_id) as (db, project):
+            managing.note(db, project, by, f"imported labels for {counted(landed, 'sentence')} of the project")
+    seeding.draw(site, project_id)
+    warnings = reading.notes.messages()
+    if matches:
+        warnings.append(f"The text of {counted(len(matches), 'document')} was there already, and is not added again.")
+    if kept:
+        warnings.append(
+            f"The file's labels are not used for {counted(kept, 'sentence')} that the project has already labelled "
+            "or handed out."
+        )
+    totals = {"documents": added.documents, "sentences": added.sentences, "labelled": labelled + landed}
+    return totals | {"repeated": len(matches), "warnings": warnings}
+
+
+def _store(site: Site, name: str, reading: Reading, with_labels: bool) -> tuple[Upload, list[_Read]]:
+    """Store the text. Labels that do not say which types were looked for count for the types in their own file."""
+    read: list[_Read] = []
+    by_file: dict[Path, list[_Read]] = defaultdict(list)
 
     def documents() -> Iterator[tuple[int, Document]]:
         row = 0
         for document in _checked(reading, with_labels):
-            placed = texts.Placed(row, len(document.breaks) - 1, document)
-            pages.extend(_pages(placed, is_plain))
-            yield (
-                placed.rows,
-                replace(document, meta=Meta(_kept(document.user_meta)), provenance=Provenance(), known_types=None),
-            )
-            row += placed.rows
+            rows = len(document.breaks) - 1
+            labels = None if document.is_raw else Labels.of(document)
+            is_labelled = [sentence.has_labels for sentence in document.sentences] if labels else [False] * rows
+            read.append(_Read(row, rows, Arrival.of(document), labels, is_labelled))
+            by_file[reading.source.path].append(read[-1])
+            meta = Meta(_as_json(document.user_meta))
+            yield rows, replace(document, meta=meta, provenance=Provenance(), known_types=None)
+            row += rows
 
     upload = texts.store(site, name, documents())
-    try:
-        with site.changing(project_id) as (db, project):
-            held = (
-                select(Upload.name, Upload.sentences).join(ProjectUpload).where(ProjectUpload.project_id == project_id)
-            )
-            if (name, upload.sentences) in db.execute(held).all():
-                reading.source.warn("the project had a file of this name and size already, and now has {} more.")
-            db.add(ProjectUpload(project_id=project_id, first_row=project.rows, upload_id=upload.id))
-            labelled = _add_pages(db, project, pages)
-            project.rows += upload.sentences
-            managing.note(db, project, by, f"added {upload.sentences:,} sentences")
-    except BaseException:
-        texts.discard(site, upload)
-        raise
-    seeding.draw(site, project_id)
-    counts = {"documents": upload.documents, "sentences": upload.sentences, "labelled": labelled}
-    return counts | {"warnings": reading.notes.messages()}
+    of_upload = _types_in(read)
+    for of_file in by_file.values():
+        types = _types_in(of_file) or of_upload
+        for each in of_file:
+            each.labels = each.labels and replace(each.labels, types=each.labels.types or types)
+    return upload, read
 
 
-def _kept(meta: dict[str, Any]) -> dict[str, Any]:
+def _types_in(read: list[_Read]) -> list[str]:
+    return sorted({span.label for each in read if each.labels for span in each.labels.spans})
+
+
+def _checked(reading: Reading, with_labels: bool) -> Iterator[Document]:
+    types: set[str] = set()
+    for document in reading:
+        source, line = reading.source, document.lines[0] if document.lines else None
+        if "\0" in document.text + document.id:
+            raise source.error("the text holds the character NUL, which a database cannot. Remove it.", line)
+        is_predicted = with_labels and document.provenance.is_machine
+        source.warn("the labels of {} documents are a model's, so only their text is added.", is_predicted, line)
+        if is_predicted or not with_labels:
+            document = replace(document.without_labels(), meta=document.user_meta)
+        with source.at(line):
+            for label in {span.label for span in document.spans} - types:
+                types.add(checked(managing.TypeName, {"name": label}).name)
+        source.warn("{} spans lose their further fields, which a project does not keep.", len(document.details), line)
+        if len(document.tokens):
+            yield document
+
+
+def _as_json(meta: dict[str, Any]) -> dict[str, Any]:
     """As strict JSON in UTF-8, which has no NaN and no half of a surrogate pair."""
     return meta and json.loads(
         json.dumps(meta, ensure_ascii=False).encode(errors="replace"), parse_constant=lambda _: None
     )
 
 
-def _checked(reading: Reading, with_labels: bool) -> Iterator[Document]:
-    labels: set[str] = set()
-    for document in reading:
-        source, line = reading.source, document.lines[0] if document.lines else None
-        if "\0" in document.text + document.id:
-            raise source.error("the text holds the character NUL, which a database cannot. Remove it.", line)
-        document = document if with_labels else replace(document.without_labels(), meta=document.user_meta)
-        with source.at(line):
-            for label in {span.label for span in document.spans} - labels:
-                labels.add(checked(managing.TypeName, {"name": label}).name)
-        source.warn("{} spans lose their further fields, which a project does not keep.", len(document.details), line)
-        if len(document.tokens):
-            yield document
+def _find_repeats(site: Site, project_id: int, upload: Upload, read: list[_Read]) -> dict[int, Match]:
+    with site.reading() as db:
+        rows = db.get_one(Project, project_id).rows
+    is_mixed = len({bool(each.labels) for each in read}) == 2
+    stored = zip(read, texts.of_upload(site, upload), strict=True) if is_mixed else ()
+    raw = (placed for each, placed in stored if not each.labels)
+    return repeats.find([each.arrival for each in read], texts.documents(site, project_id, range(rows)), raw)
 
 
-def _pages(placed: texts.Placed, is_plain: bool) -> Iterator[Page]:
-    document = placed.document
-    is_raw = document.is_raw
-    labelled = [False] * placed.rows if is_raw else [sentence.has_labels for sentence in document.sentences]
-    for row, end_row in () if is_raw else items.pages(placed, labelled):
-        place = items.place(placed, row, end_row)
-        tokens = document.breaks[end_row - placed.row] - document.breaks[row - placed.row]
-        yield place, _labels(document, place["start"], place["end"]) | {"tokens": int(tokens)}
-    for rows in items.pages(placed, [not each for each in labelled]) if is_plain else ():
-        yield items.place(placed, *rows), None
+def _question(read: list[_Read], matches: dict[int, Match]) -> str:
+    labelled = sum(bool(read[position].labels) for position in matches)
+    return (
+        f"The text of {len(matches):,} of the upload's {counted(len(read), 'document')} is there already"
+        + (f", and {labelled:,} of those came with labels." if labelled else ".")
+        + " Nothing was added yet."
+    )
 
 
-def _labels(document: Document, start: int, end: int) -> dict[str, Any]:
-    """Self-tags stay apart from what a person said."""
-    guessed = document.provenance.self_tagged or ()
-    gaps = [gap for gap in (*document.unlabelled, *guessed) if gap[0] < end and start < gap[1]]
-    spans = [span for span in document.spans if start <= span.start < end]
-    self_tags = [span for span in spans if any(first <= span.start < last for first, last in guessed)]
-    return {
-        "spans": [span for span in spans if span not in self_tags],
-        "self_tags": self_tags if guessed else None,
-        "asked": [(max(a, start), min(b, end)) for a, b in complement(gaps, end) if start < b and a < end]
-        if gaps
-        else None,
-        "types": document.known_types,
-        "is_audit": document.provenance.audit,
-    }
+def _add_new(
+    site: Site, project_id: int, by: str, upload: Upload, read: list[_Read], matches: dict[int, Match]
+) -> tuple[Upload, dict[int, int], int]:
+    """Give the project all but the repeats, in one transaction.
+
+    Returns:
+        The upload that it got; each added document's first row there, by its row as it was read; and the number of
+        labelled sentences.
+    """
+    with site.reading() as db:
+        is_plain = db.get_one(Project, project_id).kind == "plain"
+    new = [each for position, each in enumerate(read) if position not in matches]
+    if matches:
+        stored = enumerate(texts.of_upload(site, upload))
+        upload = texts.store(site, upload.name, ((p.rows, p.document) for at, p in stored if at not in matches))
+    try:
+        pages: list[Page] = []
+        if is_plain or any(each.labels for each in new):
+            for each, placed in zip(new, texts.of_upload(site, upload), strict=True):
+                pages += imported.pages(placed, each.is_labelled, each.labels) if each.labels else ()
+                pages += imported.pages(placed, [not flag for flag in each.is_labelled], None) if is_plain else ()
+        with site.changing(project_id) as (db, project):
+            first_rows = {}
+            labelled = imported.add(db, project, [page.moved(project.rows) for page in pages])
+            if new:
+                db.add(ProjectUpload(project_id=project_id, first_row=project.rows, upload_id=upload.id))
+                managing.note(db, project, by, f"added {counted(upload.sentences, 'sentence')}")
+            for each in new:
+                first_rows[each.row] = project.rows
+                project.rows += each.rows
+    finally:
+        if matches:
+            texts.discard(site, upload)
+    return upload, first_rows, labelled
 
 
-def _add_pages(db: Session, project: Project, pages: list[Page]) -> int:
-    """Labels count as looked for only for the upload's own types. Gives the number of labelled sentences."""
-    given = [labels for _, labels in pages if labels]
-    used = {span.label for labels in given for span in (*labels["spans"], *(labels["self_tags"] or ()))}
-    for name in sorted(used.union(*(labels["types"] or () for labels in given)).difference(project.types)):
-        managing.add_type(project, name)
-    places = {name: place for place, name in enumerate(project.types)}
-    answers = []
-
-    def stored(spans: Iterable[Any] | None) -> list[list[int]] | None:
-        return None if spans is None else [[start, end, places[label]] for start, end, label in spans]
-
-    def item(place: dict[str, int], labels: dict[str, Any] | None) -> dict[str, Any]:
-        place = place | {key: place[key] + project.rows for key in ("document_row", "row", "end_row")}
-        if labels is None:
-            return items.fields(project, "page", "open", **place, answer=None)
-        own = items.fields(
-            project, "audit" if labels["is_audit"] else "imported", "closed", **place, wanted=1, answered=1
-        )
-        types = {*(labels["types"] or used or places), *(span.label for span in labels["spans"])}
-        answers.append(
-            {"project_id": project.id, "number": own["number"], "item": own["number"], "key": str(own["number"])}
-            | {"user": "", "status": "done", "start": place["start"], "end": place["end"], "tokens": labels["tokens"]}
-            | {"spans": stored(labels["spans"]), "self_tags": stored(labels["self_tags"]), "asked": labels["asked"]}
-            | {"types": sorted(places[name] for name in types)}
-        )
-        return own | {"answer": own["number"]}
-
-    insert_all(db, Item, (item(*page) for page in pages))
-    insert_all(db, Answer, answers)
-    return sum(place["end_row"] - place["row"] for place, labels in pages if labels)
-
-
-def insert_all(db: Session, table: Any, records: Iterable[dict[str, Any]]) -> None:
-    rest = iter(records)
-    while batch := list(islice(rest, 5000)):
-        db.connection().execute(insert(table), batch)
+def _land(
+    site: Site,
+    project_id: int,
+    upload: Upload,
+    read: list[_Read],
+    matches: dict[int, Match],
+    first_rows: dict[int, int],
+) -> tuple[int, int]:
+    """Put the repeats' labels on their sentences. Return how many got them, and how many kept what they had."""
+    waiting = []
+    for position, placed in enumerate(texts.of_upload(site, upload) if matches else ()):
+        if (match := matches.get(position)) and (labels := read[position].labels):
+            waiting.append((match, placed.document, labels))
+    landed = kept = 0
+    for first in range(0, len(waiting), _LANDED_AT_ONCE):
+        with site.changing(project_id) as (db, project):
+            for match, document, labels in waiting[first : first + _LANDED_AT_ONCE]:
+                row = first_rows[match.document_row] if match.is_in_upload else match.document_row
+                if not (target := recent.document(db, project, row)).is_purged:
+                    got, had = repeats.land(db, project, target, match, document, labels)
+                    landed += got
+                    kept += had
+    return landed, kept

@@ -16,6 +16,8 @@ Progress = Literal["open", "done", "skipped"]
 
 _PAGE = 400  # tokens
 
+WAITING = Item.state == "open", Item.wanted == 0
+"""The conditions for an item that is queued, and has not been handed out."""
 CURRENT = select(Item).where(Item.project_id == bindparam("project"), Item.epoch == bindparam("epoch"))
 """For the queries of every answer. They are built once, since that takes as long as running them."""
 _LAST_BEFORE = CURRENT.where(Item.row <= bindparam("row"), Item.state != "merged").order_by(Item.row.desc()).limit(1)
@@ -88,12 +90,13 @@ def add(db: Session, project: Project, placed: Placed, row: int, role: Role, sta
     return item
 
 
-def pages(placed: Placed, is_wanted: list[bool]) -> Iterator[tuple[int, int]]:
-    """Cut a document into pages that fill about a screen. None ends inside a span.
+def pages(placed: Placed, is_wanted: list[bool], spans: Iterable[Span]) -> Iterator[tuple[int, int]]:
+    """Cut a document into pages that fill about a screen. None ends inside one of the spans.
 
     Args:
         placed: The document.
         is_wanted: For each of its sentences, whether it is to be on a page.
+        spans: Its labels.
 
     Yields:
         Each page's first row, and the row after its last.
@@ -101,7 +104,7 @@ def pages(placed: Placed, is_wanted: list[bool]) -> Iterator[tuple[int, int]]:
     document = placed.document
     starts = document.tokens[document.breaks[:-1], 0]
     inside_a_span: set[int] = set()
-    for span in document.spans:
+    for span in spans:
         inside_a_span.update(range(starts.searchsorted(span.start, "right"), starts.searchsorted(span.end)))
     first = None
     for index, wanted in enumerate([*is_wanted, False]):
@@ -116,6 +119,11 @@ def pages(placed: Placed, is_wanted: list[bool]) -> Iterator[tuple[int, int]]:
 def shifted(ranges: Iterable[Sequence[int]] | None, shift: int) -> list[Range] | None:
     """The ranges, moved by `shift` characters."""
     return None if ranges is None else [(start + shift, end + shift) for start, end in ranges]
+
+
+def stored(project: Project, spans: Iterable[Span], shift: int = 0) -> StoredSpans:
+    """Spans as they are stored, moved by `shift` characters."""
+    return [[start + shift, end + shift, project.types.index(label)] for start, end, label in spans]
 
 
 def named(project: Project, spans: StoredSpans | None, shift: int = 0) -> list[Span]:

@@ -1,11 +1,8 @@
-"""Making and changing projects."""
+"""Making, naming and deleting projects."""
 
-import tempfile
 import time
 import uuid
-from collections.abc import Iterable
-from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 from sqlalchemy import delete, select
@@ -15,12 +12,9 @@ from alner.corpus import limits
 from alner.corpus.segmentation import base_language
 from alner.errors import AlnerError
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import seeding
 from alner.server.projects.settings import Name, Settings, Strict, checked
-from alner.server.store import models
-from alner.server.store.accounts import user_named
 from alner.server.store.site import Site
-from alner.server.store.tables import Event, Member, Model, Project, Training
+from alner.server.store.tables import Event, Member, Project, Training
 
 _LONGEST_BUILD = 24 * 3600  # seconds, after which a copy that is not finished was cut off
 
@@ -89,31 +83,6 @@ def rename(db: Session, project: Project, name: str) -> None:
         project.name = name
 
 
-def change(site: Site, project_id: int, by: str, name: str | None, changes: dict[str, Any]) -> None:
-    with site.changing(project_id) as (db, project):
-        before = Settings.model_construct(**project.settings)  # which may name a plug-in that has gone
-        after = checked(Settings, project.settings | changes)
-        if name:
-            rename(db, project, name)
-        project.settings = after.model_dump()
-        if after.tagger != before.tagger:
-            db.execute(delete(Model).where(Model.project_id == project_id, Model.origin == "start"))
-        project.version += before.overrides() != after.overrides()
-        if changed := [key for key, value in before if getattr(after, key) != value]:
-            note(db, project, by, f"changed {', '.join(changed)}")
-    if {"examples", "audit_size"} & {*changed}:
-        seeding.draw(site, project_id)
-
-
-def assign(site: Site, project_id: int, by: str, names: Iterable[str]) -> None:
-    """These people, and no others."""
-    with site.changing(project_id) as (db, project):
-        users = sorted({user_named(db, name).name for name in names})
-        db.execute(delete(Member).where(Member.project_id == project_id))
-        db.add_all(Member(project_id=project_id, user=user) for user in users)
-        note(db, project, by, f"assigned {', '.join(users) or 'nobody'}")
-
-
 def members(db: Session, project: Project) -> list[str]:
     return list(db.scalars(select(Member.user).where(Member.project_id == project.id).order_by(Member.user)))
 
@@ -127,20 +96,6 @@ def add_type(project: Project, name: str) -> None:
     project.types = [*project.types, name]
 
 
-def change_types(site: Site, project_id: int, by: str, name: str, former: str | None = None) -> None:
-    """Add a type, or rename one. Earlier answers do not count as free of a new one."""
-    with site.changing(project_id) as (db, project):
-        add_type(project, name)
-        if former is not None:
-            if former not in project.types[:-1]:
-                raise NotFound(f"There is no type {former!r}. The types are: {', '.join(project.types[:-1])}.")
-            *types, name = project.types
-            types[place := types.index(former)] = name
-            project.types, project.former_types = types, project.former_types | {former: place}
-            project.version += 1
-        note(db, project, by, f"renamed the type {former} to {name}" if former else f"added the type {name}")
-
-
 def place_of_type(project: Project, name: str) -> int:
     """An answer that was under way while its type was renamed still finds it."""
     if name in project.types:
@@ -148,35 +103,6 @@ def place_of_type(project: Project, name: str) -> int:
     if name not in project.former_types:
         raise AlnerError(f"There is no type {name[:100]!r}. The types are: {', '.join(project.types)}.")
     return project.former_types[name]
-
-
-def start_from(site: Site, project_id: int, by: str, file: IO[bytes]) -> None:
-    """A saved model selects and suggests until the project has labels of its own. Its types are added."""
-    with tempfile.TemporaryDirectory() as folder:
-        about = models.unpack(file, Path(folder))
-        try:
-            tagger, language, types = about["tagger"], about["settings"]["language"], list(about["tagset"]["types"])
-            is_plain = about["tagset"]["scheme"] == "plain"
-        except (KeyError, TypeError):
-            raise AlnerError("This model.json is none of alner's. Zip a run's `model` folder.") from None
-        if is_plain:
-            raise AlnerError("This model gives a tag on every token, and a project is for spans. Choose another.")
-        model = models.store(site, project_id, "start", models.zipped(Path(folder)))
-    try:
-        with site.changing(project_id) as (db, project):
-            if language != project.language:
-                raise AlnerError(f"The model is for another language than {project.language}. Make a project for that.")
-            project.settings = checked(Settings, project.settings | {"tagger": tagger}).model_dump()
-            for name in (name for name in types if name not in project.types):
-                add_type(project, name)
-            db.execute(delete(Model).where(Model.project_id == project_id, Model.id != model.id))
-            models.publish(db, model)
-            project.version += 1
-            note(db, project, by, "gave a model to start from")
-    except AlnerError:
-        with site.writing() as db:
-            db.execute(delete(Model).where(Model.id == model.id))
-        raise
 
 
 def set_deleted(site: Site, project_id: int, by: str, is_deleted: bool) -> None:

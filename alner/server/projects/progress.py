@@ -6,8 +6,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import counts, items, managing
-from alner.server.store import models
+from alner.server.projects import counts, freshness, items, managing, starting
 from alner.server.store.tables import Event, Item, Project, ProjectUpload, Training, Upload, Worker
 
 WORKER_SILENCE = 30
@@ -20,11 +19,18 @@ def description(db: Session, project: Project) -> dict[str, Any]:
     return stored | {"sentences": project.rows, "members": managing.members(db, project)}
 
 
+def worker_of(db: Session, project: Project) -> dict[str, Any]:
+    """Whether a worker `is_running` for the project, its `activity` there, and the `error` that stops it, if any."""
+    training = db.get_one(Training, project.id)
+    worker = db.get(Worker, training.worker) if training.worker else None
+    is_running = bool(worker and worker.seen > time.time() - WORKER_SILENCE)
+    return {"is_running": is_running, "activity": training.activity if is_running else "", "error": training.error}
+
+
 def status(db: Session, project: Project) -> dict[str, Any]:
     """What a lead sees under Progress: the counts, the worker, the monitor, the uploads and the latest events."""
     training = db.get_one(Training, project.id)
-    model = models.latest(db, project.id, "trained")
-    worker = db.get(Worker, training.worker) if training.worker else None
+    model = freshness.of_model(db, project)
     uploads = (
         select(Upload)
         .join(ProjectUpload)
@@ -34,16 +40,16 @@ def status(db: Session, project: Project) -> dict[str, Any]:
     events = select(Event).where(Event.project_id == project.id).order_by(Event.id.desc()).limit(100)
     queued = items.current(project).where(Item.state == "open").with_only_columns(func.count())
     return {
+        "sentences": project.rows,
+        "types": project.types,
         **counts.labelled(db, project),
         "queued": db.scalar(queued),
         "people": counts.people(db, project),
         "comments": counts.comments(db, project),
-        "worker": {
-            "is_running": bool(worker and worker.seen > time.time() - WORKER_SILENCE),
-            "activity": training.activity,
-            "error": training.error,
-        },
-        "model_time": model and model.at,
+        "worker": worker_of(db, project),
+        "model": model,
+        "model_time": model and model["time"],
+        "start_model": starting.described(db, project),
         "monitor": training.summary,
         "uploads": [{"name": u.name, "documents": u.documents, "sentences": u.sentences} for u in db.scalars(uploads)],
         "events": [{"time": event.at, "user": event.user, "what": event.what} for event in db.scalars(events)],

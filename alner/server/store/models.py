@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError
 from alner.server.store import archives
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, ModelPart
+from alner.storage import MODEL_FILE
 
-WARNING = "This model was learnt from your texts. Words of them can be recovered from it, so guard it as you do them."
-MODEL_FILE = "model.json"
+WARNING = "Words of the texts that a model has learnt from can be recovered from it. Guard it as you do them."
 
 _PART = 1 << 18  # bytes, so that no transaction keeps an answer waiting
 _MAX_BYTES = 4 << 30
@@ -35,8 +35,9 @@ def store(site: Site, project_id: int, origin: str, archive: IO[bytes]) -> Model
     return model
 
 
-def publish(db: Session, model: Model) -> None:
-    db.get_one(Model, model.id).is_whole = True
+def publish(db: Session, model: Model, **about: Any) -> None:
+    """Let a stored model count, with these further values of its columns."""
+    db.execute(update(Model).where(Model.id == model.id).values(is_whole=True, **about))
 
 
 def prune(site: Site, project_id: int) -> None:

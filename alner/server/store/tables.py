@@ -268,6 +268,10 @@ class Model(Table):
     origin: Mapped[str]
     """`trained` by a worker; or `start` or `restored`, which came from outside, and so give weights but no settings."""
     is_whole: Mapped[bool] = mapped_column(default=False)
+    tagger: Mapped[str | None]
+    """The name of its tagger. Where release 0.1 has left it empty, that is the project's."""
+    clock: Mapped[int | None]
+    """For a trained one, the project's clock up to which it has seen every label."""
     at: Mapped[float] = mapped_column(default=time.time)
 
 

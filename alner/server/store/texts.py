@@ -73,8 +73,9 @@ def store(site: Site, name: str, documents: Iterable[tuple[int, Document]]) -> U
 
 
 def discard(site: Site, upload: Upload) -> None:
+    """Delete an upload, unless a project holds it."""
     with site.writing() as db:
-        db.execute(delete(Upload).where(Upload.id == upload.id))
+        db.execute(delete(Upload).where(Upload.id == upload.id, Upload.id.not_in(select(ProjectUpload.upload_id))))
 
 
 def document_at(db: Session, project_id: int, row: int) -> Placed:
@@ -96,16 +97,25 @@ def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Ite
             select(ProjectUpload).where(ProjectUpload.project_id == project_id).order_by(ProjectUpload.first_row)
         ).all()
     for placement in placements:
-        first, end = rows.start - placement.first_row, rows.stop - placement.first_row
-        while first < end:
-            within = StoredDocument.first >= first, StoredDocument.first < end
-            query = select(_DOCUMENTS).where(StoredDocument.upload_id == placement.upload_id, *within, *conditions)
-            with site.reading() as db:
-                found = db.execute(query.order_by(StoredDocument.first).limit(_PAGE).execution_options(yield_per=20))
-                page = list(_up_to(_BATCH_CHARACTERS, found))
-                found.close()
-            yield from (_placed(placement.first_row, record) for record in page)
-            first = page[-1].first + 1 if page else end
+        yield from _in_upload(site, placement.upload_id, placement.first_row, rows, *conditions)
+
+
+def of_upload(site: Site, upload: Upload) -> Iterator[Placed]:
+    """An upload's documents in order, with rows that count from its first sentence."""
+    return _in_upload(site, upload.id, 0, range(upload.sentences))
+
+
+def _in_upload(site: Site, upload_id: int, first_row: int, rows: range, *conditions: Any) -> Iterator[Placed]:
+    first, end = rows.start - first_row, rows.stop - first_row
+    while first < end:
+        within = StoredDocument.first >= first, StoredDocument.first < end
+        query = select(_DOCUMENTS).where(StoredDocument.upload_id == upload_id, *within, *conditions)
+        with site.reading() as db:
+            found = db.execute(query.order_by(StoredDocument.first).limit(_PAGE).execution_options(yield_per=20))
+            page = list(_up_to(_BATCH_CHARACTERS, found))
+            found.close()
+        yield from (_placed(first_row, record) for record in page)
+        first = page[-1].first + 1 if page else end
 
 
 def live_rows(site: Site, project: Project) -> Ints:

@@ -10,13 +10,25 @@ from typing import IO, Any, NamedTuple, Self
 
 from alner.corpus import Document
 from alner.corpus.files.format import formats
-from alner.corpus.files.source import ReadOptions
-from alner.corpus.reading import NO_TEXT, Reading, is_about_the_data
-from alner.errors import AlnerError
+from alner.corpus.files.source import Notes, ReadOptions
+from alner.corpus.reading import AS_ABOUT_THE_DATA, FOR_ITS_ENDING, NO_TEXT, Reading, is_about_the_data
+from alner.errors import AlnerError, counted
+from alner.server.errors import RepeatedText
 from alner.server.projects import importing
 from alner.server.store.site import Site
 
 _TYPE_SYSTEM = "TypeSystem.xml"
+_STORED = re.compile(r"upload-part\d{6}")
+_DATASET_SHARD = re.compile(r"data-\d+-of-\d+\.arrow|dataset\.arrow")
+_ABOUT_A_DATASET = ("dataset_dict.json", "dataset_info.json", "state.json")
+_FIELDS = {
+    "format": "Format",
+    "encoding": "Encoding",
+    "text-column": "Column of the text",
+    "token-column": "Column of the tokens",
+    "tag-column": "Column of the tags",
+}
+"""What the page calls each of the command line's options."""
 
 
 class _Name(NamedTuple):
@@ -24,8 +36,7 @@ class _Name(NamedTuple):
     stem: str
     ending: str
     """One that alner knows, and so safe in a path."""
-    is_data: bool
-    """Whether it counts in a folder."""
+    is_readable: bool
 
     @classmethod
     def of(cls, given: str) -> Self:
@@ -34,52 +45,106 @@ class _Name(NamedTuple):
         stem, suffix = posixpath.splitext(whole[: len(whole) - len(zipped)])
         if not suffix[1:].isalnum():  # such as in "Dr. Smith"
             stem, suffix = stem + suffix, ""
-        last, suffix = posixpath.basename(whole), suffix.lower()
+        if _DATASET_SHARD.fullmatch(posixpath.basename(whole)):
+            return cls(whole, stem, ".parquet", True)
+        suffix = suffix.lower()
         readable = {"", ".xml", *(own for each in formats().values() for own in each.suffixes)} - {*NO_TEXT}
-        is_data = suffix in readable and not last.startswith((".", "~$")) and not is_about_the_data(last)
         if suffix in readable or suffix in NO_TEXT:
-            return cls(whole, stem, suffix + zipped, is_data)
-        return cls(whole, whole[: len(stem) + len(suffix)], zipped, is_data)
+            return cls(whole, stem, suffix + zipped, suffix in readable)
+        return cls(whole, whole[: len(stem) + len(suffix)], zipped, False)
+
+    @property
+    def last(self) -> str:
+        """The name without its folders."""
+        return posixpath.basename(self.whole)
 
 
 class Uploaded:
+    """The files of one upload, in a folder that alner can read.
+
+    Args:
+        folder: An empty folder.
+        files: Each one's name and content. Files that differ only in their endings, such as brat's, still do.
+
+    Raises:
+        AlnerError: If two files have the same name, or none of several can be read.
+    """
+
     def __init__(self, folder: Path, files: list[tuple[str, IO[bytes]]]) -> None:
-        """Files that differ only in their endings, such as brat's, still do."""
-        self.folder, self.names = folder, dict[str, str]()
+        self.folder = folder
+        self.notes = Notes()
+        self._stems: dict[str, str] = {}  # by the name under which each is stored
         named = sorted(((_Name.of(given), file) for given, file in files), key=lambda pair: pair[0])
-        kept = [(name, file) for name, file in named if len(files) == 1 or name.is_data]
-        numbers: dict[str, str] = {}
+        has_dataset = any(_DATASET_SHARD.fullmatch(name.last) for name, _ in named)
+        kept = [pair for pair in named if len(files) == 1 or self._is_data(pair[0], has_dataset)]
+        if not kept:
+            raise AlnerError(" ".join(["None of these files can be read.", *self.notes.messages()]))
+        stored_as: dict[str, str] = {}
         for name, file in kept:
-            number = numbers.setdefault(name.stem, f"{len(numbers):06}")
-            self.names[number] = name.stem
-            is_type_system = posixpath.basename(name.whole).lower() == _TYPE_SYSTEM.lower()
-            path = folder / (_TYPE_SYSTEM if is_type_system else number + name.ending)
-            if path.exists() and not is_type_system:
-                raise AlnerError(f"Two files are called {name.whole}. Rename one, or upload them one after the other.")
-            with path.open("wb") as target:
-                shutil.copyfileobj(file, target)
-        self.passed_over = len(files) - len(kept)
-        self.title = f"{len(kept):,} files" if len(files) > 1 else kept[0][0].whole
+            stem = stored_as.setdefault(name.stem, f"upload-part{len(stored_as):06}")
+            self._stems[stem] = name.stem
+            self._write(name, file, stem)
+        self.title = counted(len(kept), "file") if len(kept) > 1 else kept[0][0].whole
 
     def in_own_words(self, message: str) -> str:
-        message = re.sub(r"data\.\w+ or (?=--)", "", message)
-        message = re.sub(r"--(format|encoding|text-column|tag-column)", r"the upload's option “\1”", message)
-        folder = re.escape(str(self.folder))
-        return re.sub(
-            rf"{folder}(?:/(\d{{6}}))?/?", lambda m: self.names.get(m[1], "") if m[1] else "The upload", message
-        )
+        """Put the files' own names and the page's fields into a message of the readers."""
+        message = re.sub(r"data\.\w+ or (?=--)|(?<=column) or data\.\w+", "", message)
+        message = re.sub(rf"--({'|'.join(_FIELDS)})", lambda found: f"“{_FIELDS[found[1]]}”", message)
+        message = message.replace(f"{self.folder}/", "").replace(str(self.folder), "The upload")
+        return _STORED.sub(lambda found: self._stems.get(found[0], found[0]), message)
 
     def renamed(self, document: Document) -> Document:
-        """One that is named after its file."""
-        if (number := document.id[:6]) not in self.names:
+        """Give a document that is named after its file that file's own name."""
+        if not (found := _STORED.match(document.id)) or found[0] not in self._stems:
             return document
-        meta = document.meta | ({"file": self.names[number]} if document.meta.get("file") == number else {})
-        return replace(document, id=self.names[number] + document.id[6:], meta=meta)
+        stem = self._stems[found[0]]
+        meta = document.meta | ({"file": stem} if document.meta.get("file") == found[0] else {})
+        return replace(document, id=stem + document.id[found.end() :], meta=meta)
+
+    def _is_data(self, name: _Name, has_dataset: bool) -> bool:
+        """Whether one of several files is read. Any other is noted, unless it only describes a dataset."""
+        if has_dataset and name.last in _ABOUT_A_DATASET:
+            return False
+        if name.last.startswith((".", "~$")):
+            reason = "as a hidden file"
+        elif is_about_the_data(name.last):
+            reason = AS_ABOUT_THE_DATA
+        elif not name.is_readable:
+            reason = FOR_ITS_ENDING
+        else:
+            return True
+        self.notes.pass_over(name.whole, reason)
+        return False
+
+    def _write(self, name: _Name, file: IO[bytes], stem: str) -> None:
+        is_type_system = name.last.lower() == _TYPE_SYSTEM.lower()
+        path = self.folder / (_TYPE_SYSTEM if is_type_system else stem + name.ending)
+        if path.exists() and not is_type_system:
+            raise AlnerError(f"Two files are called {name.whole}. Rename one, or upload them one after the other.")
+        if _DATASET_SHARD.fullmatch(name.last):
+            _write_as_parquet(name, file, path)
+            return
+        with path.open("wb") as target:
+            shutil.copyfileobj(file, target)
+
+
+def _write_as_parquet(name: _Name, file: IO[bytes], path: Path) -> None:
+    """A saved Hugging Face dataset's shard holds its own tag names. Its `state.json` names paths, and is not read."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    try:
+        with pa.ipc.open_stream(file) as shard, parquet.ParquetWriter(path, shard.schema) as writer:
+            for batch in shard:
+                batch.validate(full=True)
+                writer.write_batch(batch)
+    except pa.ArrowException:
+        raise AlnerError(f"{name.whole}: the file is damaged. Save the dataset again.") from None
 
 
 class _NamedReading(Reading):
     def __init__(self, uploaded: Uploaded, options: ReadOptions) -> None:
-        first, *others = sorted(uploaded.folder.iterdir()) or [uploaded.folder]
+        first, *others = sorted(uploaded.folder.iterdir())
         super().__init__(uploaded.folder if others else first, options)
         self._uploaded = uploaded
 
@@ -89,13 +154,20 @@ class _NamedReading(Reading):
 
 
 def add_text(
-    site: Site, project_id: int, by: str, uploaded: Uploaded, options: ReadOptions, labels: bool
+    site: Site,
+    project_id: int,
+    by: str,
+    uploaded: Uploaded,
+    options: ReadOptions,
+    labels: bool,
+    on_repeats: importing.OnRepeats,
 ) -> dict[str, Any]:
+    """Do `importing.add_text` for uploaded files, with messages in the page's words."""
     try:
-        result = importing.add_text(site, project_id, by, uploaded.title, _NamedReading(uploaded, options), labels)
+        reading = _NamedReading(uploaded, options)
+        result = importing.add_text(site, project_id, by, uploaded.title, reading, labels, on_repeats)
+    except RepeatedText:
+        raise
     except AlnerError as error:
         raise AlnerError(uploaded.in_own_words(str(error))) from None
-    warnings = [*map(uploaded.in_own_words, result["warnings"])]
-    if uploaded.passed_over:
-        warnings.append(f"{uploaded.passed_over:,} files are passed over: hidden ones, licences, and unknown endings.")
-    return result | {"warnings": warnings}
+    return result | {"warnings": [*map(uploaded.in_own_words, result["warnings"]), *uploaded.notes.messages()]}

@@ -1,10 +1,12 @@
 """A project's text as a learner's pool."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from alner.corpus import Corpus, Sentence
 from alner.corpus.columnar import Columnar, write_columnar
+from alner.errors import FileError
 from alner.server.store import texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project
@@ -64,12 +66,17 @@ class Pool:
         return self._folder / (f"{rows.start}-{rows.stop}.alner" if rows.start else f"{rows.stop}.alner")
 
     def _read(self, project: Project, rows: range) -> Corpus:
-        """A document's id is its first row, since names need not be unique."""
+        """A file that is missing or damaged is written anew. A document's id is its first row, as names may repeat."""
         path = self._path(rows)
-        if not path.exists():
-            kept = (placed for placed in texts.documents(self._site, project.id, rows) if not placed.is_purged)
-            documents = (replace(placed.document, id=str(placed.row)).without_labels() for placed in kept)
-            with replacing(path) as draft, draft.open("wb") as file:
-                write_columnar(documents, file, {})
-        with path.open("rb") as file:
-            return Corpus(Columnar(file, path), language=project.language)
+        with suppress(FileNotFoundError, FileError):
+            return _opened(path, project.language)
+        kept = (placed for placed in texts.documents(self._site, project.id, rows) if not placed.is_purged)
+        documents = (replace(placed.document, id=str(placed.row)).without_labels() for placed in kept)
+        with replacing(path) as draft, draft.open("wb") as file:
+            write_columnar(documents, file, {})
+        return _opened(path, project.language)
+
+
+def _opened(path: Path, language: str) -> Corpus:
+    with path.open("rb") as file:
+        return Corpus(Columnar(file, path), language=language)

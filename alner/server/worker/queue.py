@@ -1,21 +1,15 @@
-"""What people get next: the model's choice of sentences, or its suggestions for the next pages."""
+"""What people get next: the model's choice of sentences."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import delete, func, update
+from sqlalchemy import delete, func
 
-from alner.corpus import Span
 from alner.loop import Query
 from alner.server.projects import items
-from alner.server.projects.importing import insert_all
+from alner.server.store.inserting import insert_all
 from alner.server.store.tables import Item
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.pool import Pool
-from alner.taggers import Tagger
-
-_SUGGESTED_PAGES = 20
-_WAITING = Item.state == "open", Item.wanted == 0
 
 
 class Queue:
@@ -29,41 +23,22 @@ class Queue:
         """Whether less than half a batch is waiting, in a project in which the model chooses."""
         project = self._assignment.project
         with self._assignment.site.reading() as db:
-            waiting = items.current(project).where(*_WAITING).with_only_columns(func.count())
+            waiting = items.current(project).where(*items.WAITING).with_only_columns(func.count())
             return project.kind == "active" and (db.scalar(waiting) or 0) < batch / 2
 
     def replace(self, queries: list[Query], clock: int) -> None:
         """Queue these in place of what waits, but for those that were handed out or held out after that `clock`."""
         chosen = [self._fields(query) for query in queries]
         with self._assignment.changing() as (db, project):
-            db.execute(delete(Item).where(Item.project_id == project.id, Item.epoch == project.epoch, *_WAITING))
+            db.execute(delete(Item).where(Item.project_id == project.id, Item.epoch == project.epoch, *items.WAITING))
             since = items.current(project).where(Item.changed > clock).with_only_columns(Item.row, Item.end_row)
             taken = {row for rows in db.execute(since) for row in range(*rows)}
             free = enumerate(fields for fields in chosen if fields["row"] not in taken)
             insert_all(db, Item, (items.fields(project, "chosen", "open", rank=rank, **each) for rank, each in free))
 
-    def suggest_for_pages(self, tagger: Tagger) -> None:
-        """In a plain project, store the tagger's spans with the next pages."""
-        project = self._assignment.project
-        with self._assignment.site.reading() as db:
-            waiting = items.current(project).where(*_WAITING, Item.row < project.rows)
-            pages = db.scalars(waiting.order_by(Item.rank, Item.number).limit(_SUGGESTED_PAGES)).all()
-        for page in pages:
-            sentences = self._pool.of(page)
-            tagger.prepare(sentences.words)
-            found = zip(sentences, tagger.spans(sentences), strict=True)
-            suggested = [span for sentence, spans in found for span in self._stored(spans, sentence.start)]
-            with self._assignment.changing() as (db, _):
-                same = Item.project_id == project.id, Item.number == page.number
-                db.execute(update(Item).where(*same, *_WAITING).values(suggested=suggested))
-
     def _fields(self, query: Query) -> dict[str, Any]:
         return self._pool.place_of(query.id) | {
-            "suggested": self._stored(query.suggested, query.start),
+            "suggested": items.stored(self._assignment.project, query.suggested, query.start),
             "asked": items.shifted(query.asked, query.start),
             "confidence": list(query.confidence) or None,
         }
-
-    def _stored(self, spans: Iterable[Span], shift: int) -> list[list[int]]:
-        types = self._assignment.project.types
-        return [[start + shift, end + shift, types.index(label)] for start, end, label in spans]

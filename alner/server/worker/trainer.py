@@ -3,30 +3,25 @@
 import math
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import delete
 
-from alner import registry
 from alner.errors import AlnerError
-from alner.loop import ActiveLearner, Pacer
+from alner.loop import Pacer
 from alner.server.projects import holdouts
-from alner.server.projects.managing import place_of_type
-from alner.server.projects.sampling import seed_of
-from alner.server.projects.settings import Settings
 from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, Project, Training
 from alner.server.worker import advice
 from alner.server.worker.assignment import Assignment, Outdated
+from alner.server.worker.learners import Unusable, learner_for, opened
 from alner.server.worker.pool import Pool
 from alner.server.worker.queue import Queue
+from alner.server.worker.suggesting import PageSuggestions
 from alner.server.worker.teaching import Teacher
-from alner.settings import build_learner, compose
-from alner.settings.command_line import literal
-from alner.storage import Checkpoint
 from alner.taggers import Tagger
-from alner.taggers.base import MODEL_FILE, MODEL_VERSION, parameters_of
 
 PAUSE = 5.0
 """Seconds without an answer after which the model is brought up to date, however few labels are new."""
@@ -44,16 +39,18 @@ class Trainer:
         self.assignment.tell("Reading the text")
         self._pool = Pool(site, project, self.assignment.cache)
         self.assignment.tell("Loading the tagger")
-        self._learner = _learner_for(self.assignment, self._pool)
+        self._learner = learner_for(self.assignment, self._pool.corpus)
         self._teacher = Teacher(site, self._pool, self._learner)
-        self._teacher.catch_up(project)
         self._take_up_models()
+        self._teacher.catch_up(project)
         self._queue = Queue(self.assignment, self._pool)
+        self._suggestions = PageSuggestions(self.assignment, self._pool)
         self._pacer = Pacer(self._learner, project.settings["batch_size"], project.handed_out)
         self._encoding = self._pacer.encode_pool()
         self._fitted_at = 0  # the teacher's count of labels
         self._is_stale = True
         self._is_unsaved = True
+        self._saved: Model | None = None
         self._changed_time = -math.inf
         self._saved_time = -math.inf
 
@@ -70,12 +67,34 @@ class Trainer:
             self._refresh_queue()
         if self._is_unsaved and (has_paused or time.monotonic() - self._saved_time > _SAVE_EVERY):
             self._save_model()
-        is_encoding = project.kind == "active" and next(self._encoding, _DONE) is not _DONE
-        if is_encoding:
-            self.assignment.tell("Encoding the text")
-        elif not is_due:
+        self._note_what_is_seen()
+        is_preparing = self._prepare(project)
+        if not is_due and not is_preparing:
             self.assignment.tell("")
-        return is_due or is_encoding
+        return is_due or is_preparing
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a fit or the saving of its model is still to come, even if nothing more happens."""
+        return self._is_stale or self._is_unsaved
+
+    def _prepare(self, project: Project) -> bool:
+        """Do a slice of the work on text that nobody has been given yet, and say whether there was any."""
+        if project.kind == "active":
+            if is_encoding := next(self._encoding, _DONE) is not _DONE:
+                self.assignment.tell("Encoding the text")
+            return is_encoding
+        if is_suggesting := self._suggestions.go_on(self._learner.tagger):
+            self.assignment.tell("Making suggestions")
+        return is_suggesting
+
+    def _note_what_is_seen(self) -> None:
+        """While no label changes, the saved model has seen all that holds, however far the project's clock goes."""
+        saved = self._saved
+        if saved and not self.is_behind and saved.clock != self._teacher.clock:
+            saved.clock = self._teacher.clock
+            with self.assignment.changing() as (db, _):
+                models.publish(db, saved, clock=saved.clock)
 
     def _catch_up(self, project: Project) -> None:
         if more := self._pool.grow(project):
@@ -95,28 +114,23 @@ class Trainer:
             start = models.latest(db, project.id, "start")
             last = models.latest(db, project.id, "trained", "restored")
         if start:
-            if isinstance(tagger := self._opened(start), Exception):
+            try:
+                self._learner.start_from(opened(self.assignment, start))
+            except Unusable as cause:
                 raise AlnerError(
-                    f"The model to start from does not fit this project's encoder ({str(tagger).partition('. ')[0]}). "
-                    "Give another, or choose another tagger, which drops it."
-                )
-            self._learner.start_from(tagger)
-        warm = self._opened(last) if last and not (start and start.at > last.at) else None
-        self._learner.resume(history, warm if isinstance(warm, Tagger) else None)
+                    f"The model to start from cannot be used on this server. {cause}. Drop or replace it under Text."
+                ) from None
+        is_later = last and not (start and start.at > last.at)
+        self._learner.resume(history, self._warm_start(last) if last and is_later else None)
 
-    def _opened(self, model: Model) -> Tagger | Exception:
-        """The project's tagger with a stored model's weights, or why not. A model from outside chooses no setting."""
-        project, tagger = self.assignment.project, self._learner.tagger.unfitted()
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                models.unpack_stored(self.assignment.site, model, Path(folder))
-                state = Checkpoint.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
-            tagset = state.values["tagset"]
-            tagset["types"] = [project.types[place_of_type(project, name)] for name in tagset["types"]]
-            tagger.restore(state)
-        except (AlnerError, KeyError, TypeError, ValueError) as error:
-            return error
-        return tagger
+    def _warm_start(self, last: Model) -> Tagger | None:
+        """The last model, unless the tagger has been changed since. It only saves time."""
+        if last.tagger not in (None, self._learner.tagger.name):
+            return None
+        with suppress(AlnerError):
+            if (tagger := opened(self.assignment, last)).name == self._learner.tagger.name:
+                return tagger
+        return None
 
     def _fit(self) -> None:
         labels = self._teacher.labels
@@ -132,43 +146,33 @@ class Trainer:
         if not tagger.is_fitted:
             return
         if project.kind == "plain":
-            self._queue.suggest_for_pages(tagger)
+            self._suggestions.after_fit(tagger, self._learner.labelled_count)
             return
         self.assignment.tell("Selecting")
         if (queries := self._pacer.queue(project.handed_out)) is not None:
             self._queue.replace(queries, self._teacher.clock)
 
     def _save_model(self) -> None:
-        if not self._learner.tagger.is_fitted or self._is_stale:
+        if self._is_stale:
             return
         site, project = self.assignment.site, self.assignment.project
+        if not self._learner.tagger.is_fitted:  # any earlier model has learnt from labels that were all taken back
+            with self.assignment.changing() as (db, _):
+                db.execute(delete(Model).where(Model.project_id == project.id, Model.origin == "trained"))
+            self._saved = None
+            self._is_unsaved = False
+            return
         with tempfile.TemporaryDirectory() as folder:
             self._learner.tagger.save(folder)
             model = models.store(site, project.id, "trained", models.zipped(Path(folder)))
         try:
             with self.assignment.changing() as (db, _):
-                models.publish(db, model)
+                models.publish(db, model, tagger=self._learner.tagger.name, clock=self._teacher.clock)
         except Outdated:  # perhaps by a purge
             with site.writing() as db:
                 db.execute(delete(Model).where(Model.uid == model.uid))
             raise
         models.prune(site, project.id)
+        self._saved = model
         self._is_unsaved = False
         self._saved_time = time.monotonic()
-
-
-def _learner_for(assignment: Assignment, pool: Pool) -> ActiveLearner:
-    """From the same settings as a simulation with `experiment=project`."""
-    site, project = assignment.site, assignment.project
-    settings = Settings(**project.settings)
-    overrides = ["experiment=project", f"seed={seed_of(project)}", f"data.language={literal(project.language)}"]
-    overrides += settings.overrides()
-    arguments = parameters_of(registry.taggers[settings.tagger])
-    if "cache_dir" in arguments:
-        overrides.append(f"++model.cache_dir={literal(str(assignment.cache.resolve()))}")
-    if "encoder" in arguments and site.encoder:
-        overrides.append(f"++model.encoder={literal(site.encoder)}")
-    learner = build_learner(compose(overrides), pool.corpus, types=project.types)
-    learner.suggest = True
-    learner.load_resources()
-    return learner

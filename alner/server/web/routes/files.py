@@ -20,7 +20,8 @@ from starlette.formparsers import MultiPartParser
 from alner.corpus.files.source import ReadOptions
 from alner.errors import AlnerError, FileError
 from alner.server.errors import DiskFull
-from alner.server.projects import backup, exporting, managing
+from alner.server.projects import backup, exporting, freshness, starting
+from alner.server.projects.importing import OnRepeats
 from alner.server.projects.settings import Name, Strict
 from alner.server.store import disk, models
 from alner.server.store.site import Site
@@ -54,6 +55,8 @@ _TAKES_FILES = {"requestBody": {"required": True, "content": {"multipart/form-da
 class UploadOptions(Strict):
     labels: bool = True
     """If not, the files' labels are left out."""
+    repeats: OnRepeats = "merge"
+    """For text that the project has already: `merge` takes only its labels, `add` adds it again, `ask` gives a 409."""
     format: Name | None = None
     encoding: Name = "utf-8"
     scheme: Name | None = None
@@ -69,11 +72,12 @@ class Texts(Strict):
 @router.post("/projects/{project_id}/uploads", openapi_extra=_TAKES_FILES)
 async def add_text(access: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
     """Up to 5,000 files, in any format that alner reads. If one is bad, nothing is added."""
-    options = ReadOptions(language=access.project.language, **given.model_dump(exclude={"labels"}))
+    options = ReadOptions(language=access.project.language, **given.model_dump(exclude={"labels", "repeats"}))
 
     def add(files: list[tuple[str, IO[bytes]]]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=access.site.scratch) as folder:
-            about = access.project.id, access.user.name, uploads.Uploaded(Path(folder), files), options, given.labels
+            uploaded = uploads.Uploaded(Path(folder), files)
+            about = access.project.id, access.user.name, uploaded, options, given.labels, given.repeats
             return request.app.state.helpers.run(uploads.add_text, access.site, *about)
 
     async with _files(request) as files:
@@ -82,9 +86,15 @@ async def add_text(access: AsLead, request: Request, given: Annotated[UploadOpti
 
 @router.post("/projects/{project_id}/start-model", status_code=204, openapi_extra=_TAKES_FILES)
 async def start_from_model(access: AsLead, request: Request) -> None:
-    """The zip of a model's folder."""
+    """The zip of a model's folder. Types that the project lacks are added, and no setting changes."""
     async with _files(request) as files:
-        await run_in_threadpool(managing.start_from, access.site, access.project.id, access.user.name, files[0][1])
+        await run_in_threadpool(starting.start_from, access.site, access.project.id, access.user.name, files[0][1])
+
+
+@router.delete("/projects/{project_id}/start-model", status_code=204)
+def drop_start_model(access: AsLead) -> None:
+    """The project then learns from its own labels alone."""
+    starting.stop_using(access.site, access.project.id, access.user.name)
 
 
 @router.post("/backups", status_code=201, openapi_extra=_TAKES_FILES)
@@ -133,7 +143,9 @@ def back_up(access: AsLead, request: Request) -> FileResponse:
 def download_model(access: AsLead) -> StreamingResponse:
     """A zip. Words of the texts can be recovered from it."""
     model = exporting.model_to_export(access.site, access.project.id, access.user.name)
-    headers = _headers(access.project.name + "-model.zip", [models.WARNING])
+    with access.site.reading() as db:
+        warnings = [models.WARNING, *freshness.warnings(db, access.project)]
+    headers = _headers(access.project.name + "-model.zip", warnings)
     return StreamingResponse(models.content(access.site, model), media_type="application/zip", headers=headers)
 
 

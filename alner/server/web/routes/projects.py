@@ -5,19 +5,13 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import agreement, backup, counts, history, managing, progress
+from alner.server.projects import agreement, backup, changing, counts, freshness, history, managing, progress
 from alner.server.projects.settings import Name, Strict
 from alner.server.store.site import Site
 from alner.server.store.tables import Member, Project
 from alner.server.web.access import Admin, AnyUser, AsLead, AsMember, Number
 
 router = APIRouter(prefix="/projects", tags=["projects"])
-
-
-class ProjectChange(Strict):
-    name: Name | None = None
-    settings: dict[str, Any] = Field(default_factory=dict)
-    """Some of the fields of `Settings`."""
 
 
 class Members(Strict):
@@ -35,11 +29,13 @@ class Copy(Strict):
 
 @router.get("")
 def list_projects(caller: AnyUser) -> list[dict[str, Any]]:
-    """An annotator's own. An administrator gets all, the deleted ones too."""
+    """An annotator's own. An administrator gets all, the deleted ones too, with the state of each one's model."""
+    is_admin = caller.user.is_admin
     assigned = Project.state == "live", Project.id.in_(select(Member.project_id).where(Member.user == caller.user.name))
-    query = select(Project).where(*([Project.state != "building"] if caller.user.is_admin else assigned))
+    query = select(Project).where(*([Project.state != "building"] if is_admin else assigned))
     with caller.site.reading() as db:
-        return [_for(db, project, caller.user.name) for project in db.scalars(query.order_by(Project.name)).all()]
+        projects = db.scalars(query.order_by(Project.name)).all()
+        return [_for(db, each, caller.user.name) | (_training(db, each) if is_admin else {}) for each in projects]
 
 
 @router.post("", status_code=201)
@@ -53,18 +49,18 @@ def get_project(access: AsMember) -> dict[str, Any]:
 
 
 @router.patch("/{project_id}", status_code=204)
-def change_project(access: AsLead, given: ProjectChange) -> None:
-    managing.change(access.site, access.project.id, access.user.name, given.name, given.settings)
+def change_project(access: AsLead, given: changing.ProjectChange) -> None:
+    changing.apply(access.site, access.project.id, access.user.name, given)
 
 
 @router.put("/{project_id}/members", status_code=204)
 def assign(access: AsLead, given: Members) -> None:
-    managing.assign(access.site, access.project.id, access.user.name, given.names)
+    changing.assign(access.site, access.project.id, access.user.name, given.names)
 
 
 @router.post("/{project_id}/types", status_code=204)
 def change_types(access: AsLead, given: TypeChange) -> None:
-    managing.change_types(access.site, access.project.id, access.user.name, given.name, given.former)
+    changing.change_types(access.site, access.project.id, access.user.name, given.name, given.former)
 
 
 @router.get("/{project_id}/status")
@@ -106,6 +102,10 @@ def undelete_project(caller: Admin, project_id: Number) -> None:
 def described(site: Site, project_id: int, user: str) -> dict[str, Any]:
     with site.reading() as db:
         return _for(db, db.get_one(Project, project_id), user)
+
+
+def _training(db: Session, project: Project) -> dict[str, Any]:
+    return {"model": freshness.of_model(db, project), "worker": progress.worker_of(db, project)}
 
 
 def _for(db: Session, project: Project, user: str) -> dict[str, Any]:

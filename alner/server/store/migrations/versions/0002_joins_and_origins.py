@@ -1,4 +1,4 @@
-"""Joins that can be undone, kept suggestions, and an index that finds an item's answers in order."""
+"""Joins that can be undone, kept suggestions, what a model has seen, and an index of each item's answers."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,5 +12,7 @@ def upgrade() -> None:
     op.add_column("items", sa.Column("before_join", sa.JSON(none_as_null=True), nullable=True))
     op.create_index("ix_items_joined", "items", ["project_id", "join_group"])
     op.add_column("answers", sa.Column("kept_suggestions", sa.JSON(none_as_null=True), nullable=True))
+    op.add_column("models", sa.Column("tagger", sa.Text(), nullable=True))
+    op.add_column("models", sa.Column("clock", sa.Integer(), nullable=True))
     op.drop_index("ix_answers_item", "answers")
     op.create_index("ix_answers_item", "answers", ["project_id", "item", "number"])

@@ -1,0 +1,132 @@
+"""Changing a project's name, settings, types and annotators. A change names only what it changes."""
+
+from typing import Any
+
+from pydantic import Field
+from sqlalchemy import delete, update
+from sqlalchemy.orm import Session
+
+from alner.corpus import limits
+from alner.server.errors import Conflict, NotFound
+from alner.server.projects import managing, seeding
+from alner.server.projects.settings import Name, Settings, Strict, checked
+from alner.server.store.accounts import user_named
+from alner.server.store.site import Site
+from alner.server.store.tables import Member, Model, Project
+
+_MAX_TYPES = limits.TYPES["spans"]
+_MAX_MEMBERS = 10_000
+
+
+class Values(Strict):
+    """Some of a project's values."""
+
+    name: Name | None = None
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Some of the fields of `Settings`."""
+    types: dict[int, Name] = Field(default_factory=dict, max_length=_MAX_TYPES)
+    """The names of some types, by their places in the project's list, from 0."""
+
+
+class ProjectChange(Values):
+    """What is left out stays as it is. All of it is changed, or nothing."""
+
+    was: Values = Values()
+    """The values that the sender saw. If somebody has changed one of these since, the answer is a 409."""
+    new_types: list[Name] = Field(default=[], max_length=_MAX_TYPES)
+    """Earlier answers do not count as free of these."""
+    assign: list[Name] = Field(default=[], max_length=_MAX_MEMBERS)
+    unassign: list[Name] = Field(default=[], max_length=_MAX_MEMBERS)
+
+
+def apply(site: Site, project_id: int, by: str, change: ProjectChange) -> None:
+    """Make a change, and note it in the project's log under the name `by`.
+
+    Raises:
+        Conflict: If it would overwrite a value that its sender has not seen, or a name is taken.
+        AlnerError: If a value is not valid.
+    """
+    with site.changing(project_id) as (db, project):
+        _require_seen(project, change)
+        if change.name:
+            managing.rename(db, project, change.name)
+        changed = _set(db, project, by, change.settings)
+        _rename_types(db, project, by, change.types)
+        for name in change.new_types:
+            managing.add_type(project, name)
+            managing.note(db, project, by, f"added the type {name}")
+        if change.assign or change.unassign:
+            added, removed = ({user_named(db, n).name for n in names} for names in (change.assign, change.unassign))
+            _assign(db, project, by, (set(managing.members(db, project)) | added) - removed)
+    if {"examples", "audit_size"} & {*changed}:
+        seeding.draw(site, project_id)
+
+
+def assign(site: Site, project_id: int, by: str, names: list[str]) -> None:
+    """Make these people the annotators, and no others."""
+    with site.changing(project_id) as (db, project):
+        _assign(db, project, by, {user_named(db, name).name for name in names})
+
+
+def change_types(site: Site, project_id: int, by: str, name: str, former: str | None = None) -> None:
+    """Add a type, or give the type `former` this name."""
+    name = checked(managing.TypeName, {"name": name}).name
+    if former is None:
+        apply(site, project_id, by, ProjectChange(new_types=[name]))
+        return
+    with site.changing(project_id) as (db, project):
+        if former not in project.types:
+            raise NotFound(f"There is no type {former!r}. The types are: {', '.join(project.types)}.")
+        _rename_types(db, project, by, {project.types.index(former): name})
+
+
+def _require_seen(project: Project, change: ProjectChange) -> None:
+    """Another person's change is in the way unless it is the same as this one."""
+    now = _flat(project.name, Settings().model_dump() | project.settings, dict(enumerate(project.types)))
+    seen, wanted = (_flat(each.name, each.settings, each.types) for each in (change.was, change))
+    if overwritten := [key for key in wanted if key in seen and now.get(key) not in (seen[key], wanted[key])]:
+        raise Conflict(f"Somebody else has changed {', '.join(overwritten)} meanwhile, so nothing was saved.")
+
+
+def _flat(name: str | None, settings: dict[str, Any], types: dict[int, str]) -> dict[str, Any]:
+    """Values by the words for them in a message."""
+    values = {f"the setting {key}": value for key, value in settings.items()}
+    values |= {f"the name of type {place + 1}": value for place, value in types.items()}
+    return values | ({"the project's name": name} if name else {})
+
+
+def _set(db: Session, project: Project, by: str, settings: dict[str, Any]) -> list[str]:
+    """Return the names of the settings whose values have changed."""
+    if not settings:
+        return []
+    before = Settings.model_construct(**project.settings)  # which may name a plug-in that has gone
+    after = checked(Settings, project.settings | settings)
+    project.settings = after.model_dump()
+    of_release_1 = Model.project_id == project.id, Model.origin == "start", Model.tagger.is_(None)
+    db.execute(update(Model).where(*of_release_1).values(tagger=before.tagger))
+    project.version += before.overrides() != after.overrides()
+    if changed := [key for key, value in before if getattr(after, key) != value]:
+        managing.note(db, project, by, f"changed {', '.join(changed)}")
+    return changed
+
+
+def _rename_types(db: Session, project: Project, by: str, names: dict[int, str]) -> None:
+    """All are renamed at once, so two can swap their names."""
+    if unknown := names.keys() - range(len(project.types)):
+        raise NotFound(f"There is no type at place {min(unknown)}. The types are: {', '.join(project.types)}.")
+    before = project.types
+    after = [names.get(place, name) for place, name in enumerate(before)]
+    if taken := [name for name in names.values() if after.count(name) > 1]:
+        raise Conflict(f"There is a type {taken[0]} already.")
+    renamed = {before[place]: place for place in names if before[place] != after[place]}
+    for former, place in renamed.items():
+        managing.note(db, project, by, f"renamed the type {former} to {after[place]}")
+    project.types = after
+    project.former_types = project.former_types | renamed
+    project.version += bool(renamed)
+
+
+def _assign(db: Session, project: Project, by: str, users: set[str]) -> None:
+    db.execute(delete(Member).where(Member.project_id == project.id))
+    db.add_all(Member(project_id=project.id, user=user) for user in sorted(users))
+    managing.note(db, project, by, f"assigned {', '.join(sorted(users)) or 'nobody'}")
