@@ -1,4 +1,4 @@
-"""What a person does in the editor."""
+"""What a person does in the browser."""
 
 import re
 
@@ -33,3 +33,9 @@ def expect_marks(page, *texts):
 def long_text(name, pages):
     """Ten tokens a sentence and 40 sentences a page. Each sentence starts with `name` and its number."""
     return " ".join(f"{name}{n} had some more rain than we had hoped." for n in range(40 * pages))
+
+
+def open_tab(page, name):
+    """Go from any page of a project to one of its lead's tabs."""
+    page.goto(f"{re.match(r'.*/projects/[0-9]+', page.url)[0]}#{name}")
+    expect(page.locator(".tabs [aria-current]")).to_have_text(name.title())

@@ -4,6 +4,23 @@ export const me = {};
 
 /** An error has the response's `status`, which is 0 if there was none. */
 async function request(method, path, body, seconds) {
+  try {
+    return await send(method, path, body, seconds);
+  } catch (error) {
+    if (error.status !== 403 || !(await takeOverNewLogin())) throw error;
+    return send(method, path, body, seconds);
+  }
+}
+
+/** Says whether the same person has logged in anew in another tab, and if so takes that login's CSRF token. */
+async function takeOverNewLogin() {
+  const current = await get("/me").catch(() => null);
+  const isNew = current?.name === me.name && current?.csrf !== me.csrf;
+  if (isNew) me.csrf = current.csrf;
+  return isNew;
+}
+
+async function send(method, path, body, seconds) {
   const isForm = body instanceof FormData;
   const headers = { "X-CSRF-Token": me.csrf ?? "", ...(body && !isForm && { "Content-Type": "application/json" }) };
   const signal = seconds && AbortSignal.timeout(1000 * seconds);

@@ -1,5 +1,7 @@
 import { get, me, post, upload } from "./api.js";
 import { card, choice, count, field, fill, form, h, listed, table } from "./dom.js";
+import { keepFresh } from "./fresh.js";
+import { modelState } from "./project/model.js";
 
 export const KINDS = {
   active: "Active learning: the model chooses sentences",
@@ -8,25 +10,34 @@ export const KINDS = {
 export const workLink = (project) => `/projects/${project.id}/${project.kind === "plain" ? "documents" : "annotate"}`;
 
 export async function show(main) {
-  const projects = await get("/projects");
+  const list = h("div");
+  const forms = me.is_admin && h("div.columns", newProject(await get("/choices")), restoring());
+  await keepFresh(list, "/projects", listOf);
+  fill(main, h("h1", "Projects"), list, forms);
+}
+
+function listOf(projects) {
   const [live, deleted] = ["live", "deleted"].map((state) => projects.filter((project) => project.state === state));
   const row = (project) => [
     h("bdi", me.is_admin ? h("a", { href: `/projects/${project.id}` }, project.name) : project.name),
     KINDS[project.kind].split(":")[0],
+    ...(me.is_admin ? [modelCell(project)] : []),
     count(project.sentences),
     count(project.answered),
     h("a.button", { href: workLink(project) }, "Annotate"),
   ];
   const bringBack = (project) =>
-    h("button", { onclick: () => post(`/projects/${project.id}/undelete`).then(() => show(main)) }, "Bring back");
+    h(
+      "button",
+      { onclick: () => post(`/projects/${project.id}/undelete`).then(() => location.reload()) },
+      "Bring back",
+    );
   const none = me.is_admin
     ? "There is no project yet. Make one below."
     : "You have not been assigned to a project yet.";
-  fill(
-    main,
-    h("h1", "Projects"),
-    card(null, table(["Name", "Kind", "#Sentences", "#Your items", "#"], live.map(row), none)),
-    me.is_admin && h("div.columns", newProject(await get("/choices")), restoring()),
+  const headings = ["Name", "Kind", ...(me.is_admin ? ["Model"] : []), "#Sentences", "#Your items", "#"];
+  return [
+    card(null, table(headings, live.map(row), none)),
     deleted.length > 0 &&
       card(
         "Deleted",
@@ -35,7 +46,12 @@ export async function show(main) {
           deleted.map((project) => [project.name, bringBack(project)]),
         ),
       ),
-  );
+  ];
+}
+
+function modelCell(project) {
+  const { title, seen } = modelState(project);
+  return [title, seen && h("small", seen)];
 }
 
 function newProject(choices) {

@@ -33,8 +33,14 @@ function changePassword() {
   );
 }
 
+/** Ends whatever login the browser has by now, which may be another than this page's, or none. */
 async function logOut() {
-  await post("/logout");
+  try {
+    me.csrf = (await get("/me")).csrf;
+    await post("/logout");
+  } catch (error) {
+    if (error.status !== 401) throw error;
+  }
   location.assign("/login");
 }
 
@@ -48,7 +54,7 @@ guarded(async () => {
       h("a", { href: "/" }, "Projects"),
       me.is_admin && h("a", { href: "/people" }, "People"),
       h("span.grows"),
-      h("button.quiet", { onclick: changePassword, title: "Change your password" }, me.name),
+      h("button.quiet.account", { onclick: changePassword, title: "Change your password" }, h("bdi", me.name)),
       h("button.quiet", { onclick: logOut }, "Log out"),
     ],
   );

@@ -76,11 +76,8 @@ function outboxOf(project) {
   });
 }
 
-/** Says whether the login has ended, or a new one has another CSRF token, which is then taken over. */
+/** Says whether the login has ended, or somebody else has logged in since. */
 async function isLoginProblem(error) {
   const current = await get("/me").catch(() => null);
-  if (current?.name !== me.name) return true;
-  const isNewLogin = current.csrf !== me.csrf;
-  me.csrf = current.csrf;
-  return isNewLogin || error.status === 401;
+  return current?.name !== me.name || error.status === 401;
 }

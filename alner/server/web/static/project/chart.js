@@ -12,8 +12,12 @@ function ticks(low, high) {
   return Array.from({ length: last - first + 1 }, (_, i) => Number(((first + i) * step).toPrecision(10)));
 }
 
-/** `points` and `line` are [x, y]; `band` is [x, low, high]. */
-export function chart(title, { points = [], line = [], band = [] }, missing) {
+/**
+ * Draws a measure against the labelled sentences.
+ * @param {{title: string, meaning: string, missing: string}} words `missing` is shown until there are two points.
+ * @param {{points: number[][], line: number[][], band: number[][]}} data Pairs [x, y], and for the band [x, low, high].
+ */
+export function chart({ title, meaning, missing }, { points = [], line = [], band = [] }) {
   if (points.length < 2) return h("figure", h("figcaption", title), h("p.faint", missing));
   const all = [...points, ...line, ...band];
   const values = all.flatMap((point) => point.slice(1));
@@ -33,10 +37,11 @@ export function chart(title, { points = [], line = [], band = [] }, missing) {
         h("text", { x: LEFT - 6, y: y(tick) + 4, "text-anchor": "end" }, tick),
       ]),
       across.map((tick) => h("text", { x: x(tick), y: HEIGHT - BOTTOM + 16, "text-anchor": "middle" }, count(tick))),
-      h("text", { x: (LEFT + WIDTH - RIGHT) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, "Tokens labelled"),
+      h("text", { x: (LEFT + WIDTH - RIGHT) / 2, y: HEIGHT - 4, "text-anchor": "middle" }, "Sentences trained on"),
       band.length > 0 && h("path.band", { d: path([...band, ...band.toReversed().map(([a, , high]) => [a, high])]) }),
       points.map(([a, b]) => h("circle", { cx: x(a), cy: y(b), r: 2.2 })),
       line.length > 0 && h("path.line", { d: path(line) }),
     ),
+    h("small", meaning),
   );
 }

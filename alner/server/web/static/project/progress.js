@@ -1,125 +1,138 @@
-import { get } from "../api.js";
-import { card, colour, count, fill, h, score, table, when } from "../dom.js";
+// The tab Progress: how much is labelled, how good the model is, and whether to go on.
+
+import { card, colour, count, h, plural, score, table, when } from "../dom.js";
+import { keepFresh } from "../fresh.js";
 import { chart } from "./chart.js";
+import { modelState } from "./model.js";
 
-const VERDICTS = { "go on": "Go on", slowing: "Slowing down", stop: "You can stop" };
-const REFRESH = 5000; // milliseconds
+const VERDICTS = { "go on": "Go on", slowing: "Slowing down", stop: "You can stop", done: "All is labelled" };
+const MIN_AUDIT = 30; // sentences, as in the monitor
 
-export async function show(body, project) {
-  const status = await get(`/projects/${project.id}/status`);
-  const { monitor, labelled } = status;
-  fill(
-    body,
-    !project.sentences && h("p.callout", "This project has no text yet. ", h("a", { href: "#text" }, "Add some"), "."),
-    project.sentences > 0 && problem(status.worker),
-    h(
-      "div.tiles",
-      tile(
-        "Labelled",
-        count(labelled.sentences),
-        `of ${count(project.sentences)} sentences; ${count(labelled.tokens)} tokens`,
-      ),
-      project.kind === "active" && [
-        estimate(monitor.estimate, labelled),
-        tile("Advice", VERDICTS[monitor.verdict] ?? "–", advice(monitor)),
-      ],
-      tile(
-        "Model",
-        status.worker.activity || (status.model_time ? "Up to date" : "None yet"),
-        status.model_time && `Saved ${when(status.model_time)}`,
-      ),
-    ),
-    project.kind === "active" && card(null, charts(monitor)),
-    h("div.columns", card("People", people(status.people)), card("Types", types(project, status))),
-    card(
-      "Comments",
-      table(
-        ["By", "Comment", "When", "#"],
-        status.comments.map((c) => [
-          c.user,
-          h("bdi", c.comment),
-          when(c.time),
-          h("a", { href: `/projects/${project.id}/annotate?item=${c.item}` }, "Show"),
-        ]),
-      ),
-    ),
-  );
-  const again = () =>
-    body.isConnected &&
-    (document.hidden ? Promise.reject() : show(body, project)).catch(() => setTimeout(again, REFRESH));
-  setTimeout(again, REFRESH);
+export function show(body, project) {
+  return keepFresh(body, `/projects/${project.id}/status`, (status) => content(project, status));
 }
 
-const tile = (title, value, detail) =>
-  h("div.card.tile", h("small", title), h("strong", value), h("small", detail || null));
+function content(project, status) {
+  const { monitor, labelled, sentences } = status;
+  const isActive = project.kind === "active";
+  const model = modelState(status);
+  const amount = `of ${plural(sentences, "sentence")}, with ${plural(labelled.tokens, "token")} (words and punctuation).`;
+  return [
+    !sentences && h("p.callout", "This project has no text yet. ", h("a", { href: "#text" }, "Add some"), "."),
+    sentences > 0 && problem(status.worker, isActive),
+    h(
+      "div.tiles",
+      tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(labelled)),
+      isActive && estimate(monitor.estimate, labelled),
+      isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
+      tile("Model", model.title, model.seen, model.doing),
+    ),
+    isActive && card(null, charts(monitor)),
+    h("div.columns", card("People", people(status.people)), card("Types", types(status, isActive))),
+    card("Comments", comments(project, status.comments)),
+  ];
+}
 
-function problem(worker) {
-  if (worker.error)
+function tile(title, value, ...details) {
+  const lines = details.filter(Boolean).map((detail) => h("small", detail));
+  return h("div.card.tile", h("small", title), h("strong", value), lines);
+}
+
+function audited({ audited }) {
+  return `The audit has ${count(audited)} of them: random sentences that test the model, and are not trained on.`;
+}
+
+function problem(worker, isActive) {
+  if (worker.error) {
     return h("p.callout.problem", h("strong", "Training has failed. "), worker.error, " Annotation goes on meanwhile.");
-  return (
-    !worker.is_running &&
-    h("p.callout.warning", "No worker has this project at the moment. Until one does, people get random sentences.")
-  );
+  }
+  const meanwhile = isActive ? ", and people get random sentences once the queue is empty" : "";
+  const text = `No worker has this project at the moment. Until one does, the model is not trained${meanwhile}.`;
+  return !worker.is_running && h("p.callout.warning", text);
 }
 
 function estimate(found, labelled) {
-  if (!found)
-    return tile(
-      "F1",
-      "–",
-      `It takes a project of 300 sentences or more, and 30 audit sentences; ${labelled.audited} are labelled`,
-    );
+  const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
+  if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
+  if (!found) {
+    const needed = `It is measured once ${MIN_AUDIT} audit sentences are labelled, in a project of 300 sentences or more.`;
+    return tile("F1", "–", meaning, needed);
+  }
   const [value, low, high] = found.f1;
-  return tile(
-    "F1",
-    score(value),
-    `95% interval ${score(low)} to ${score(high)}, from ${count(found.sentences)} audit sentences`,
-  );
-}
-
-function advice({ advice, forecast }) {
-  const gain =
-    forecast && ` Another ${count(forecast.tokens)} tokens would add about ${score(forecast.gain[0])} to F1.`;
-  return (advice ?? "It comes after the first batches.") + (gain ?? "");
+  const interval = `Its 95% interval is ${score(low)} to ${score(high)}, from ${count(found.sentences)} audit sentences.`;
+  return tile("F1", score(value), meaning, interval);
 }
 
 function charts({ history = [], lines = {} }) {
   const of = (...names) =>
-    history
-      .filter((point) => names[0] in point)
-      .map((point) => [point.tokens_read, ...names.map((name) => point[name])]);
-  const later = "It appears after a few batches, in a project of 200 sentences or more.";
+    history.filter((point) => names[0] in point).map((point) => [point.sentences, ...names.map((name) => point[name])]);
+  const smoothed = (name) => of(name).map(([sentences], place) => [sentences, lines[name][place][1]]);
+  const missing = "It appears after a few batches, in a project of 200 sentences or more.";
   return h(
     "div.figures",
     chart(
-      "F1 by the audit, with its 95% interval",
+      {
+        title: "F1 by the audit",
+        meaning: "While it rises, more labels help. The band is the 95% interval, which narrows as the audit grows.",
+        missing,
+      },
       { points: of("f1_estimate"), line: of("f1_estimate"), band: of("f1_low", "f1_high") },
-      later,
     ),
-    chart("Models' agreement on random text (VSA)", { points: of("vsa"), line: lines.vsa }, later),
-    chart("Models' agreement on chosen text (SA)", { points: of("sa"), line: lines.sa }, later),
+    chart(
+      {
+        title: "Models' agreement on random text (VSA)",
+        meaning: "Models trained on different parts of the labels agree more as there is less left to learn.",
+        missing,
+      },
+      { points: of("vsa"), line: smoothed("vsa") },
+    ),
+    chart(
+      {
+        title: "Models' agreement on chosen text (SA)",
+        meaning: "Once this is as high as on random text, the hard sentences are used up.",
+        missing,
+      },
+      { points: of("sa"), line: smoothed("sa") },
+    ),
   );
 }
 
 function people(rows) {
-  const row = (p) => [
-    p.user,
-    count(p.items),
-    count(p.skipped),
-    count(p.seconds / 60),
-    p.seconds_an_item?.toFixed(1) ?? "–",
+  const row = (person) => [
+    h("bdi", person.user),
+    count(person.items),
+    count(person.skipped),
+    count(person.settled),
+    count(person.seconds / 60),
+    person.seconds_an_item?.toFixed(1) ?? "–",
   ];
-  return table(["Name", "#Items", "#Skipped", "#Minutes", "#Seconds an item"], rows.map(row));
+  const headings = ["Name", "#Items", "#Skipped", "#Settled", "#Minutes", "#Seconds an item"];
+  const meaning =
+    "Items have that person's labels. To settle one is to decide it as a lead. Time is that in the editor.";
+  return [table(headings, rows.map(row)), rows.length > 0 && h("small", meaning)];
 }
 
-function types(project, { spans, monitor }) {
-  const recall = (name) =>
-    monitor.estimate && Object.hasOwn(monitor.estimate.recall, name) ? monitor.estimate.recall[name] : null;
+function types({ spans, types, monitor }, hasAudit) {
+  const recalls = new Map(Object.entries(monitor.estimate?.recall ?? {}));
   const range = (found) => (found ? `${score(found[0])} (${score(found[1])} to ${score(found[2])})` : "–");
-  const row = ([name, number]) => [
-    h("bdi.swatch", { "--colour": colour(project.types, name) }, name),
-    count(number),
-    range(recall(name)),
+  const row = (name) => [
+    h("bdi.swatch", { "--colour": colour(types, name) }, name),
+    count(spans[name]),
+    ...(hasAudit ? [range(recalls.get(name))] : []),
   ];
-  return table(["Type", "#Spans", "#Recall"], Object.entries(spans).map(row));
+  const meaning = "Recall is the share of the audit's spans of a type that the model finds, with its 95% interval.";
+  return [
+    table(["Type", "#Spans", ...(hasAudit ? ["#Recall"] : [])], types.map(row)),
+    hasAudit && types.length > 0 && h("small", meaning),
+  ];
+}
+
+function comments(project, rows) {
+  const row = ({ user, comment, time, item }) => [
+    h("bdi", user),
+    h("bdi", comment),
+    when(time),
+    h("a", { href: `/projects/${project.id}/annotate?item=${item}` }, "Show"),
+  ];
+  return table(["By", "Comment", "When", "#"], rows.map(row));
 }

@@ -1,5 +1,9 @@
-import { download, get, post } from "../api.js";
+// The tab Results: the labels, the model and the backup, and the log of who took them.
+
+import { download, post } from "../api.js";
 import { card, choice, field, fill, form, h, marked, table, when } from "../dom.js";
+import { keepFresh } from "../fresh.js";
+import { modelState } from "./model.js";
 
 const FORMATS = {
   jsonl: "JSON Lines, which holds everything",
@@ -15,18 +19,17 @@ const FORMATS = {
 };
 
 export async function show(body, project) {
-  const [base, log, found] = [`/projects/${project.id}`, h("div"), h("div")];
+  const base = `/projects/${project.id}`;
+  const state = h("div");
+  const log = h("div");
+  const found = h("div");
 
-  async function showLog() {
-    const { events } = await get(`${base}/status`);
-    fill(
-      log,
-      table(
-        ["When", "Who", "What"],
-        events.map((event) => [when(event.time), event.user, event.what]),
-      ),
-    );
-  }
+  const update = await keepFresh(state, `${base}/status`, (status) => {
+    const row = (event) => [when(event.time), h("bdi", event.user), event.what];
+    fill(log, table(["When", "Who", "What"], status.events.map(row)));
+    const { title, seen, doing } = modelState(status);
+    return h("p", h("strong", `${title}.`), " ", [seen, doing].filter(Boolean).join(" "));
+  });
 
   async function tag({ text }) {
     fill(found, h("p.faint", "Tagging. The first time takes a moment."));
@@ -34,8 +37,7 @@ export async function show(body, project) {
     fill(found, marked(text, spans[0], project.types));
   }
 
-  const saving = (path) => (values) => download(`${base}/${path}?${new URLSearchParams(values)}`).then(showLog);
-  await showLog();
+  const saving = (path) => (values) => download(`${base}/${path}?${new URLSearchParams(values)}`).then(update);
   fill(
     body,
     h(
@@ -61,6 +63,7 @@ export async function show(body, project) {
       ),
       card(
         "Model",
+        state,
         h(
           "p.callout.warning",
           "The model contains words from your texts, in a form that can be recovered. Guard it as you do them.",

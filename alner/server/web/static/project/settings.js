@@ -1,127 +1,86 @@
-import { api, get, post } from "../api.js";
-import { card, choice, colour, field, fill, form, h, listed, notice, tick } from "../dom.js";
+// The tab Settings: one form with one Save, and what can be done to the whole project.
 
-export async function show(body, project, refresh) {
-  const base = `/projects/${project.id}`;
-  const choices = await get("/choices");
-  const [users, others] = [await get("/users"), h("div")];
-  const saved = async (request) => {
-    await request;
-    await refresh();
-    notice("Saved.");
+import { api, get, post } from "../api.js";
+import { card, dialog, fill, form, h, notice, table } from "../dom.js";
+import { changeOf, overwritten } from "./changes.js";
+import { fieldsOf, valuesOf } from "./fields.js";
+
+/** The last form that was drawn, and what is changed in it. One with changes is shown again when its tab is. */
+let drawn = null;
+
+addEventListener("beforeunload", (event) => drawn?.change() && event.preventDefault());
+
+export async function show(body, project, showHeading) {
+  const redraw = async () => {
+    const now = await showHeading();
+    drawn = await settingsForm(now, redraw);
+    fill(body, drawn.element, wholeProject(now));
   };
-  /** Without touching what is being typed into the other form. */
-  const savedAside = async (request) => {
-    await request;
-    showOthers(await get(base));
-    notice("Saved.");
-  };
-  const showOthers = (now) =>
-    fill(others, types(base, now, savedAside), members(base, now, users, savedAside), whole(base, now, refresh));
-  fill(body, h("div.columns", general(base, project, choices, saved), showOthers(project)));
+  if (drawn?.change()) drawn.redraw = redraw;
+  else drawn = await settingsForm(project, redraw);
+  fill(body, drawn.element, wholeProject(project));
 }
 
-function general(base, { name, kind, settings }, choices, saved) {
-  function submit({ name, examples, overlap, ...values }) {
-    const ticks = { suggestions: "suggestions" in values, self_tagging: "self_tagging" in values };
-    return saved(
-      api("PATCH", base, {
-        name,
-        settings: { ...values, ...ticks, overlap: overlap / 100, examples: listed(examples ?? "") },
-      }),
-    );
+async function settingsForm(project, redraw) {
+  const base = `/projects/${project.id}`;
+  const [choices, users] = await Promise.all([get("/choices"), get("/users")]);
+  const unsaved = h("span.faint");
+  const discard = h("button", { type: "button", hidden: true, onclick: () => made.redraw() }, "Discard");
+  const buttons = h("div.row.saving", h("button.primary", "Save"), discard, unsaved);
+  const element = form(() => save(project), fieldsOf(project, choices, users), buttons);
+  const shown = valuesOf(element, project);
+  const change = (seen = project) => changeOf(shown, valuesOf(element, project), seen);
+  const made = { element, change, redraw };
+
+  element.addEventListener("input", () => {
+    discard.hidden = !change();
+    fill(unsaved, change() && "There are changes that are not saved.");
+  });
+
+  /** Saves over `seen`, the project as the lead knows it. */
+  async function save(seen) {
+    const wanted = change(seen);
+    if (!wanted) return notice("Nothing has changed.");
+    element.inert = true; // what is typed now would be lost in the redrawing
+    try {
+      await api("PATCH", base, wanted);
+      await made.redraw();
+      notice("Saved.");
+    } catch (error) {
+      const now = error.status === 409 && (await get(base));
+      const inTheWay = now ? overwritten(wanted, now) : [];
+      if (!inTheWay.length) throw error;
+      askAboutConflict(element, inTheWay, () => save(now));
+    } finally {
+      element.inert = false;
+    }
   }
-  /** A plug-in that has gone stays in the list, lest saving the form replace it unasked. */
-  const offered = (key, chosen = settings[key]) =>
-    choice(key, { ...choices[key], [chosen]: choices[key][chosen] ?? `${chosen} (not installed)` }, chosen);
-  const number = (name, value, min, max) => h("input", { name, value, min, max, type: "number", required: true });
-  return card(
-    "How it works",
-    form(
-      submit,
-      field("Name", h("input", { name: "name", value: name, required: true, dir: "auto" })),
-      field(
-        "Guidelines",
-        h("textarea", { name: "guidelines", rows: 7, dir: "auto" }, settings.guidelines),
-        "Annotators have them beside the text.",
-      ),
-      tick(
-        "Show suggestions",
-        { name: "suggestions", checked: settings.suggestions },
-        "The model's spans are there to be corrected.",
-      ),
-      field(
-        "Overlap, in percent",
-        number("overlap", Math.round(100 * settings.overlap), 0, 100),
-        "So many items go to two people, to measure their agreement.",
-      ),
-      field("Tagger", offered("tagger")),
-      kind === "active" && [
-        field(
-          "Example names",
-          h("input", { name: "examples", value: settings.examples.join(", "), dir: "auto" }),
-          "Separated by commas. Sentences with them are asked first.",
-        ),
-        field("Strategy", offered("strategy")),
-        field("Committee", offered("committee")),
-        tick(
-          "Self-tagging",
-          { name: "self_tagging", checked: settings.self_tagging },
-          "Only the stretches that the model doubts are asked.",
-        ),
-        field(
-          "Batch size",
-          number("batch_size", settings.batch_size, 1, 200),
-          "The model learns after so many answers, or after a pause.",
-        ),
-        field(
-          "Audit sentences",
-          number("audit_size", settings.audit_size, 0, 5000),
-          "Random ones that are mixed in, to estimate F1.",
-        ),
-      ],
-      h("button.primary", "Save"),
+
+  return made;
+}
+
+function askAboutConflict({ elements }, conflicts, overwrite) {
+  const titleOf = (control) => control.ariaLabel ?? control.labels[0].querySelector("span").firstChild.textContent;
+  const value = (given) => h("p.marked", { dir: "auto" }, Array.isArray(given) ? given.join(", ") : String(given));
+  const row = ({ field, theirs, yours }) => [titleOf(elements.namedItem(field)), value(theirs), value(yours)];
+  function replace() {
+    opened.close();
+    return overwrite();
+  }
+  const opened = dialog(
+    "Somebody else has changed the same settings",
+    h("p", "Nothing is saved yet, and the form still has what you typed."),
+    table(["Setting", "Theirs", "Yours"], conflicts.map(row)),
+    h(
+      "div.row",
+      h("button.primary", { onclick: () => opened.close() }, "Back to the form"),
+      h("button.danger", { onclick: replace }, "Replace theirs with mine"),
     ),
   );
 }
 
-function types(base, project, saved) {
-  const line = (former, action) =>
-    form(
-      ({ name }) => saved(post(`${base}/types`, { name, former })),
-      h(
-        former ? "div.row.swatch" : "div.row",
-        { "--colour": colour(project.types, former) },
-        h("input.grows", {
-          name: "name",
-          value: former,
-          required: true,
-          dir: "auto",
-          "aria-label": former ?? "New type",
-          placeholder: "New type",
-        }),
-        h("button", action),
-      ),
-    );
-  return card(
-    "Types",
-    project.types.map((name) => line(name, "Rename")),
-    line(null, "Add"),
-  );
-}
-
-function members(base, project, users, saved) {
-  const submit = (_, element) => saved(api("PUT", `${base}/members`, { names: new FormData(element).getAll("names") }));
-  const boxes = users.map(({ name }) =>
-    tick(name, { name: "names", value: name, checked: project.members.includes(name) }),
-  );
-  return card(
-    "Annotators",
-    form(submit, boxes, h("div.row", h("button", "Assign"), h("a", { href: "/people" }, "Add people"))),
-  );
-}
-
-function whole(base, project, refresh) {
+function wholeProject(project) {
+  const base = `/projects/${project.id}`;
   async function copy() {
     const name = prompt("The name of the copy, which has all the answers too", `${project.name} 2`);
     if (name) location.assign(`/projects/${(await post(`${base}/copy`, { name })).id}`);
@@ -129,12 +88,13 @@ function whole(base, project, refresh) {
   async function reset() {
     if (!confirm("Start again? People's answers stop counting, and are kept in the history.")) return;
     await post(`${base}/reset`);
-    await refresh();
     notice("The project starts again.");
   }
   async function remove() {
-    if (confirm("Delete the project? It can be brought back."))
-      await api("DELETE", base).then(() => location.assign("/"));
+    if (!confirm("Delete the project? It can be brought back.")) return;
+    await api("DELETE", base);
+    drawn = null;
+    location.assign("/");
   }
   return card(
     "The whole project",

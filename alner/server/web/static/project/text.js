@@ -1,5 +1,7 @@
-import { get, upload } from "../api.js";
-import { card, choice, count, field, fill, form, h, notice, table, tick } from "../dom.js";
+// The tab Text: uploads, and a model to start from.
+
+import { api, get, upload } from "../api.js";
+import { card, choice, count, dialog, field, fill, form, h, notice, plural, table, tick, when } from "../dom.js";
 
 const FORMATS = [
   "text",
@@ -19,84 +21,132 @@ const FORMATS = [
   "huggingface",
 ];
 
-export async function show(body, project, refresh) {
+export async function show(body, project, showHeading) {
   const base = `/projects/${project.id}`;
+  const uploadList = h("div");
+  const startState = h("div");
+
+  /** It touches no form, since the lead may be typing by the time an upload ends. */
+  async function showState() {
+    const [{ uploads, start_model }] = await Promise.all([get(`${base}/status`), showHeading()]);
+    const row = ({ name, documents, sentences }) => [h("bdi", name), count(documents), count(sentences)];
+    fill(uploadList, table(["Upload", "#Documents", "#Sentences"], uploads.map(row)));
+    fill(startState, start_model && describedStart(start_model, dropStart));
+  }
 
   async function add({ files, folder, labels, ...options }, element) {
-    const chosen = [...element.elements.files.files, ...element.elements.folder.files];
+    const inputs = [element.elements.files, element.elements.folder];
+    const chosen = inputs.flatMap((input) => [...input.files]);
     if (!chosen.length) throw new Error("Choose files or a folder first.");
-    const query = new URLSearchParams([
-      ...Object.entries(options).filter(([, value]) => value),
-      ["labels", Boolean(labels)],
-    ]);
-    notice("Reading. A million sentences take some minutes.", "warning");
-    const added = await upload(`${base}/uploads?${query}`, chosen);
-    await refresh();
-    const summary = `Added ${count(added.sentences)} sentences in ${count(added.documents)} documents; ${count(added.labelled)} have labels.`;
-    notice(
-      [summary, ...added.warnings.map((warning) => h("div", warning))],
-      added.warnings.length ? "warning" : "fine",
-    );
+    const given = { ...Object.fromEntries(Object.entries(options).filter(([, value]) => value)), labels: !!labels };
+    const added = await addAsking((repeats) => {
+      notice("Reading. A million sentences take some minutes.", "warning");
+      return upload(`${base}/uploads?${new URLSearchParams({ ...given, repeats })}`, chosen);
+    });
+    if (!added) return notice("Nothing was added.");
+    for (const input of inputs.filter((input) => chosen.includes(input.files[0]))) input.value = "";
+    await showState();
+    const warnings = added.warnings.map((warning) => h("div", warning));
+    notice([summaryOf(added), warnings], warnings.length ? "warning" : "fine");
   }
 
-  async function startFrom({ file }) {
+  async function startFrom({ file }, element) {
     await upload(`${base}/start-model`, [file]);
-    notice("That model now chooses and suggests, until 100 sentences are labelled.");
+    element.reset();
+    await showState();
+    notice("The project starts from that model. Progress shows when it is ready.");
   }
 
-  const { uploads } = await get(`${base}/status`);
-  const text = (label, name, placeholder) => field(label, h("input", { name, placeholder }));
-  fill(
-    body,
+  async function dropStart() {
+    await api("DELETE", `${base}/start-model`);
+    await showState();
+    notice("The project now learns from its own labels alone.");
+  }
+
+  await showState();
+  const start = card("Start from a model", startState, startForm(startFrom));
+  fill(body, h("div.columns", card("Add text", addForm(add)), h("div", card("In the project", uploadList), start)));
+}
+
+/** Calls `send` with what is to become of repeated text, and asks the lead if there is any. Null if they decline. */
+async function addAsking(send) {
+  try {
+    return await send("ask");
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    notice(null);
+    const repeats = await askAboutRepeats(error.message);
+    return repeats ? send(repeats) : null;
+  }
+}
+
+function askAboutRepeats(finding) {
+  const answer = (selector, value, text) => h(selector, { onclick: () => opened.close(value) }, text);
+  const opened = dialog(
+    "Some of this text is in the project already",
+    h("p", finding),
+    h("p", "If you add only what is new, the files' labels go onto the sentences that are there."),
     h(
-      "div.columns",
-      card(
-        "Add text",
-        form(
-          add,
-          field(
-            "Files",
-            h("input", { name: "files", type: "file", multiple: true }),
-            "Text, CSV, xlsx, JSON, CoNLL, or another tool's export. Up to 5,000 files and 2 GB.",
-          ),
-          field("Or a folder", h("input", { name: "folder", type: "file", webkitdirectory: true })),
-          tick("Import their labels, if they have any", { name: "labels", checked: true }),
-          h(
-            "details",
-            h("summary", "If the files are not recognised"),
-            field(
-              "Format",
-              choice("format", { "": "Recognise it", ...Object.fromEntries(FORMATS.map((name) => [name, name])) }),
-            ),
-            text("Encoding", "encoding", "utf-8"),
-            text("Column of the text", "text_column"),
-            text("Column of the tags", "tag_column"),
-          ),
-          h("button.primary", "Add"),
-        ),
-      ),
-      h(
-        "div",
-        card(
-          "In the project",
-          table(
-            ["Upload", "#Documents", "#Sentences"],
-            uploads.map((u) => [h("bdi", u.name), count(u.documents), count(u.sentences)]),
-          ),
-        ),
-        card(
-          "Start from a model",
-          form(
-            startFrom,
-            field(
-              "Model",
-              h("input", { name: "file", type: "file", accept: ".zip", required: true }),
-              "Another project's download, or the zip of a run's model folder",
-            ),
-            h("button", "Use it"),
-          ),
-        ),
-      ),
+      "div.row",
+      answer("button.primary", "merge", "Add only what is new"),
+      answer("button", "add", "Add all of it again"),
+      answer("button", "", "Cancel"),
     ),
+  );
+  return new Promise((resolve) => opened.addEventListener("close", () => resolve(opened.returnValue)));
+}
+
+function summaryOf({ sentences, documents, labelled }) {
+  const text = sentences
+    ? `Added ${plural(sentences, "sentence")} in ${plural(documents, "document")}.`
+    : "No text is new.";
+  return labelled ? `${text} Imported the labels of ${plural(labelled, "sentence")}.` : text;
+}
+
+function addForm(submit) {
+  const text = (label, name, placeholder) => field(label, h("input", { name, placeholder }));
+  const formats = { "": "Recognise it", ...Object.fromEntries(FORMATS.map((name) => [name, name])) };
+  return form(
+    submit,
+    field(
+      "Files",
+      h("input", { name: "files", type: "file", multiple: true }),
+      "Text, CSV, xlsx, JSON, CoNLL, or another tool's export. Up to 5,000 files and 2 GB.",
+    ),
+    field("Or a folder", h("input", { name: "folder", type: "file", webkitdirectory: true })),
+    tick("Import their labels, if they have any", { name: "labels", checked: true }),
+    h(
+      "details",
+      h("summary", "If the files are not recognised"),
+      field("Format", choice("format", formats)),
+      text("Encoding", "encoding", "utf-8"),
+      text("Column of the text", "text_column"),
+      text("Column of the tokens", "token_column"),
+      text("Column of the tags", "tag_column"),
+    ),
+    h("button.primary", "Add"),
+  );
+}
+
+function startForm(submit) {
+  return form(
+    submit,
+    field(
+      "Model",
+      h("input", { name: "file", type: "file", accept: ".zip", required: true }),
+      "Another project's download, or the zip of a run's model folder. Its types are added to the project.",
+    ),
+    h("button", "Use it"),
+  );
+}
+
+function describedStart({ time, is_used }, drop) {
+  const effect = is_used
+    ? "Each fit builds on it, and on the project's own labels."
+    : "The project has enough labels of its own by now, so it has no effect any more.";
+  return h(
+    "p",
+    `The project was given a model on ${when(time)}. ${effect} `,
+    h("button.link", { onclick: drop }, "Drop it"),
   );
 }

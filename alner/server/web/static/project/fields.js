@@ -1,0 +1,112 @@
+// The controls of the form of settings, and reading them back.
+
+import { card, choice, colour, field, h, listed, tick } from "../dom.js";
+
+const SETTINGS = {
+  guidelines: (control) => control.value,
+  suggestions: (control) => control.checked,
+  overlap: (control) => control.valueAsNumber / 100,
+  tagger: (control) => control.value,
+  examples: (control) => listed(control.value),
+  strategy: (control) => control.value,
+  committee: (control) => control.value,
+  self_tagging: (control) => control.checked,
+  batch_size: (control) => control.valueAsNumber,
+  audit_size: (control) => control.valueAsNumber,
+};
+
+/** Makes the form's cards. `choices` are the server's, and `users` its accounts. */
+export function fieldsOf(project, choices, users) {
+  return h("div.columns", general(project, choices), h("div", types(project), members(project, users)));
+}
+
+/** Reads a form that has the fields of `project`, and gives its `Values`. */
+export function valuesOf({ elements }, project) {
+  const settings = Object.entries(SETTINGS).filter(([name]) => elements[name]);
+  const typeNames = project.types.map((_, place) => elements[`type${place}`].value.trim());
+  return {
+    name: elements.namedItem("name").value.trim(),
+    settings: Object.fromEntries(settings.map(([name, read]) => [name, read(elements[name])])),
+    types: [...typeNames, ...listed(elements.new_types.value)],
+    members: [...elements].filter((each) => each.name === "members" && each.checked).map((each) => each.value),
+  };
+}
+
+function general({ name, kind, settings }, choices) {
+  /** A plug-in that has gone stays in the list, since it is what the project has. */
+  const offered = (key, chosen = settings[key]) =>
+    choice(key, { ...choices[key], [chosen]: choices[key][chosen] ?? `${chosen} (not installed)` }, chosen);
+  const number = (name, value, min, max) => h("input", { name, value, min, max, type: "number", required: true });
+  return card(
+    "How it works",
+    field("Name", h("input", { name: "name", value: name, required: true, maxlength: 100, dir: "auto" })),
+    field(
+      "Guidelines",
+      h("textarea", { name: "guidelines", rows: 7, dir: "auto" }, settings.guidelines),
+      "Annotators have them beside the text.",
+    ),
+    tick(
+      "Show suggestions",
+      { name: "suggestions", checked: settings.suggestions },
+      "The model's spans are there to be corrected.",
+    ),
+    field(
+      "Overlap, in percent",
+      number("overlap", Math.round(100 * settings.overlap), 0, 100),
+      "So many items go to two people, to measure their agreement.",
+    ),
+    field("Tagger", offered("tagger")),
+    kind === "active" && [
+      field(
+        "Example names",
+        h("input", { name: "examples", value: settings.examples.join(", "), dir: "auto" }),
+        "Separated by commas. Sentences with them are asked first.",
+      ),
+      field("Strategy", offered("strategy")),
+      field("Committee", offered("committee")),
+      tick(
+        "Self-tagging",
+        { name: "self_tagging", checked: settings.self_tagging },
+        "Only the stretches that the model doubts are asked.",
+      ),
+      field(
+        "Batch size",
+        number("batch_size", settings.batch_size, 1, 200),
+        "The model learns after so many answers, or after a pause.",
+      ),
+      field(
+        "Audit sentences",
+        number("audit_size", settings.audit_size, 0, 5000),
+        "Random ones that are mixed in, to estimate F1.",
+      ),
+    ],
+  );
+}
+
+function types(project) {
+  const line = (value, place) =>
+    h(
+      "div.row.swatch",
+      { "--colour": colour(project.types, value) },
+      h("input.grows", {
+        name: `type${place}`,
+        value,
+        required: true,
+        maxlength: 100,
+        dir: "auto",
+        "aria-label": `Type ${place + 1}`,
+      }),
+    );
+  return card(
+    "Types",
+    project.types.length > 0 && h("p.faint", "A new name applies to all answers, earlier ones too."),
+    project.types.map(line),
+    field("New types", h("input", { name: "new_types", dir: "auto" }), "Separated by commas."),
+  );
+}
+
+function members(project, users) {
+  const box = ({ name }) =>
+    tick(h("bdi", name), { name: "members", value: name, checked: project.members.includes(name) });
+  return card("Annotators", users.map(box), h("a", { href: "/people" }, "Add people"));
+}
