@@ -20,6 +20,7 @@ from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Lease, Project, ProjectUpload
 from alner.server.web.app import create_app
 from benchmarks import common, services
+from benchmarks.tables import row, table
 
 SIZES = (3_000, 30_000)  # answers
 SAVES = 200
@@ -125,17 +126,17 @@ def _rows(database: str, urls: list[str | None]) -> Iterator[list[str]]:
             yield [database, name, f"{1000 * small:,.1f}", f"{1000 * large:,.1f}", f"{large / small:.2f}"]
 
 
-def main() -> None:
-    common.table("database", "median of", *(f"ms at {size:,} answers" for size in SIZES), "ratio")
+def growth() -> None:
+    table("database", "median of", *(f"ms at {size:,} answers" for size in SIZES), "ratio")
     for cells in _rows("SQLite", [None, None]):
-        common.row(*cells)
+        row(*cells)
     with services.postgresql() as url:
         with psycopg.connect(url.format("postgres"), autocommit=True) as connection:
             for size in SIZES:
                 connection.execute(f"CREATE DATABASE answers{size}")
         for cells in _rows("PostgreSQL", [url.format(f"answers{size}") for size in SIZES]):
-            common.row(*cells)
+            row(*cells)
 
 
 if __name__ == "__main__":
-    main()
+    common.run(common.arguments(__doc__), growth)

@@ -21,9 +21,9 @@ def ncbi(corpora: Path, seeds: int, overrides: list[str], against: str | None) -
     strategies(files(corpora, "ncbi_disease"), variants, 0.78, seeds, overrides, against)
 
 
-def germeval(corpora: Path, seeds: int, overrides: list[str], against: str | None) -> None:
+def germeval(corpora: Path, seeds: int, overrides: list[str]) -> None:
     data = [*files(corpora, "germeval2014", "test.tsv", "dev.tsv"), "data.language=de", "loop.budget=20000"]
-    strategies(data, ["", "acquisition=random", "model=feature_crf"], 0.6, seeds, overrides, against)
+    strategies(data, ["", "acquisition=random", "model=feature_crf"], 0.6, seeds, overrides)
 
 
 def all_labels(corpora: Path, overrides: list[str]) -> None:

@@ -78,12 +78,12 @@ def project(text: Path, database: str, *settings: str, options: tuple[str, ...] 
         for number in range(PEOPLE):
             accounts.add_user(site, str(number), PASSWORD, is_admin=number == 0)
         site.close()
-        _alner("project", "create", "p", *settings, "--types", "Disease", *places)
-        _alner("project", "assign", "p", *range(PEOPLE), *places)
+        alner_command("project", "create", "p", *settings, "--types", "Disease", *places)
+        alner_command("project", "assign", "p", *range(PEOPLE), *places)
         server = Server(Path(folder), *places[2:], *options)
         try:
             httpx.get(f"{server.url}/health", timeout=60)
-            _alner("project", "add", "p", str(text), "--no-labels", *places)
+            alner_command("project", "add", "p", str(text), "--no-labels", *places)
             yield server
         finally:
             server.kill()
@@ -99,7 +99,7 @@ def quality(corpora: Path) -> None:
                 time.sleep(max(1 - annotator.answer(), 0))
         ended = time.time()
         status = annotator.wait(lambda status: (status["model_time"] or 0) > ended and not status["worker"]["activity"])
-        _alner("project", "model", "p", "-o", f"{folder}/model", "--data", server.data)
+        alner_command("project", "model", "p", "-o", f"{folder}/model", "--data", server.data)
         f1 = evaluate(gold := read(test), load_model(folder).label(gold)).f1
         tokens = _taught(annotator)
     found = curves([*files(corpora, "ncbi_disease"), "loop.budget=21000"])
@@ -237,7 +237,7 @@ def _peak(pid: int) -> int:
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) // 1000
 
 
-def _alner(*arguments: Any) -> None:
+def alner_command(*arguments: Any) -> None:
     subprocess.run([sys.executable, "-m", "alner", *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
 
 

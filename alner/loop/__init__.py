@@ -3,6 +3,7 @@
 from alner.loop.answers import Answer, Query
 from alner.loop.cascade import Cascade
 from alner.loop.learner import ActiveLearner
+from alner.loop.monitoring.advice import Advice
 from alner.loop.monitoring.monitor import Monitor
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, TargetF1
 from alner.loop.pacing import Pacer
@@ -17,6 +18,7 @@ from alner.policy.seeding import SeedSampler, VariedSeed
 
 __all__ = [
     "ActiveLearner",
+    "Advice",
     "AgreementSlope",
     "Annotation",
     "Answer",

@@ -24,6 +24,7 @@ from alner.loop.export import exported_corpus
 from alner.loop.initial_model import InitialModel
 from alner.loop.ledger import Ledger
 from alner.loop.log import AnswerLog, Entry
+from alner.loop.monitoring.advice import Advice, advise
 from alner.loop.monitoring.monitor import Monitor
 from alner.loop.queries import query_of, with_suggestions
 from alner.loop.selector import Selector
@@ -146,6 +147,11 @@ class ActiveLearner:
         return len(self._free())
 
     @property
+    def unfinished(self) -> int:
+        """The number of sentences that are neither answered nor skipped, including the pending and the held out."""
+        return len(self.pool) - len(self.ledger.finished)
+
+    @property
     def labelled_count(self) -> int:
         """The number of the pool's sentences whose labels, by people or imported, are trained on."""
         return sum(not entry.answer.audit for entry in self.log.current().values())
@@ -167,6 +173,10 @@ class ActiveLearner:
             AlnerError: If the pool has no sentence with that id.
         """
         return self._queries([query_id])[0]
+
+    def advice(self) -> Advice:
+        """Say whether more annotation is worth its time. It needs a `monitor` that measures agreement."""
+        return advise(self.monitor.history, len(self.pool), self.unfinished, self.selects_by_model)
 
     # Asking
 

@@ -190,3 +190,17 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
     work()
     assert (len(lead.exported()), lead.get("/status")["worker"]["error"], traces()) == (31, "", [])
     assert ["Later", "text", "."] in [own.words for own in trainer(site)._learner.examples().items]
+
+
+@sqlite_only
+def test_a_project_with_nothing_left_gets_no_forecast(start, work, gold):
+    lead, a, _ = start()
+    for _ in range(8):
+        a.answer_from(gold, 35)
+        work()
+    monitor = lead.get("/status")["monitor"]
+    assert (monitor["forecast"]["sentences"], "The last 20 sentences" in monitor["advice"]) == (20, True)
+    a.answer_from(gold, 20)
+    work()
+    monitor = lead.get("/status")["monitor"]
+    assert (monitor["verdict"], "forecast" in monitor) == ("done", False)

@@ -150,6 +150,7 @@ class Monitor:
         """Take a reading. `free` are the rows out of which a validation set may be set aside."""
         point = {"round": len(self.history)} | _costs([pair for pair in labelled if not pair[1].answer.audit])
         if self._agreement:
+            point["pool"] = len(self._pool)
             point |= self._agreement.after_fit(examples, self._validation_words(free, rng), rng("monitor"))
         self.audit(labelled)
         if self.estimate:

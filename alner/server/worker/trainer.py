@@ -139,7 +139,7 @@ class Trainer:
         self._fitted_at = labels
         self._is_stale = False
         self._is_unsaved = True
-        self.assignment.report(summary=advice.summary(self._learner.monitor, self._learner.selects_by_model), error="")
+        self.assignment.report(summary=advice.summary(self._learner), error="")
 
     def _refresh_queue(self) -> None:
         project, tagger = self.assignment.project, self._learner.tagger
