@@ -14,8 +14,8 @@ from fastapi.testclient import TestClient
 
 from alner.corpus import Document
 from alner.server.projects import agreement, exporting, items, managing
-from alner.server.projects.importing import insert_all
 from alner.server.store import accounts, texts
+from alner.server.store.inserting import insert_all
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Lease, Project, ProjectUpload
 from alner.server.web.app import create_app
@@ -24,7 +24,7 @@ from benchmarks.tables import row, table
 
 SIZES = (3_000, 30_000)  # answers
 SAVES = 200
-REPEATS = 2
+REPEATS = 3
 
 _PEOPLE = ("a", "b", "c")
 _SENTENCE = ["Ann", "Lee", "flew", "from", "Oslo", "to", "the", "old", "town", "of", "Rome", "."]

@@ -1,6 +1,8 @@
 """The benchmarks write their tables into their page, and compare with a release."""
 
 import ast
+import importlib
+import pkgutil
 import re
 from pathlib import Path
 
@@ -105,3 +107,8 @@ def test_a_call_takes_alner_from_the_given_code(tmp_path):
     (tmp_path / "alner").mkdir()
     (tmp_path / "alner" / "__init__.py").write_text("def twice(value): return [value, value]")
     assert comparing.call_with(tmp_path, "alner:twice", 0.5) == [0.5, 0.5]
+
+
+@pytest.mark.parametrize("name", [module.name for module in pkgutil.iter_modules([releases.ROOT / "benchmarks"])])
+def test_every_benchmark_imports_and_says_what_it_measures(name):
+    assert importlib.import_module(f"benchmarks.{name}").__doc__

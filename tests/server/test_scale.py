@@ -63,9 +63,5 @@ def test_work_grows_no_faster_than_the_answers(project, site, kind):
         fill(site, lead.project_id, answers, queued=4)
         measured.append([work_of(site, action) for action in (annotate, lead.exported)])
     (save, export), (later_save, later_export) = measured
-    for name, d in (("save", save), ("later", later_save), ("ex", export), ("lex", later_export)):
-        print(name, sum(d.values()))
-        for q, n in sorted(d.items(), key=lambda x: -x[1])[:4]:
-            print("   ", n, " ".join(q.split("FROM", 1)[1].split())[:330])
     assert sum(later_save.values()) < 1.3 * sum(save.values())
     assert sum(later_export.values()) < 1.2 * 5 * sum(export.values())

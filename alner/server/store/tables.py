@@ -8,7 +8,7 @@ import time
 import uuid
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint
+from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Role = Literal["seed", "chosen", "random", "audit", "validation", "page", "imported", "gone"]
@@ -18,6 +18,7 @@ StoredSpans = list[list[int]]
 Ranges = list[list[int]]
 
 _JSON = JSON(none_as_null=True)
+_IS_HELD = text("expires IS NOT NULL")
 
 
 class Table(DeclarativeBase):
@@ -185,7 +186,10 @@ class Lease(Table):
     """
 
     __tablename__ = "leases"
-    __table_args__ = (Index("ix_leases_held", "project_id", "user", "expires"),)
+    # Partial, or PostgreSQL would take it for the primary key until it has statistics, and read all of a user's leases.
+    __table_args__ = (
+        Index("ix_leases_held", "project_id", "user", "expires", sqlite_where=_IS_HELD, postgresql_where=_IS_HELD),
+    )
     project_id: Mapped[int] = _of_project(primary_key=True)
     item: Mapped[int] = mapped_column(primary_key=True)
     user: Mapped[str] = mapped_column(primary_key=True)

@@ -1,4 +1,4 @@
-"""Joins that can be undone, kept suggestions, what a model has seen, and an index of each item's answers."""
+"""Joins that can be undone, kept suggestions, what a model has seen, and indexes that keep a save quick."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,3 +16,8 @@ def upgrade() -> None:
     op.add_column("models", sa.Column("clock", sa.Integer(), nullable=True))
     op.drop_index("ix_answers_item", "answers")
     op.create_index("ix_answers_item", "answers", ["project_id", "item", "number"])
+    is_held = sa.text("expires IS NOT NULL")
+    op.drop_index("ix_leases_held", "leases")
+    op.create_index(
+        "ix_leases_held", "leases", ["project_id", "user", "expires"], sqlite_where=is_held, postgresql_where=is_held
+    )

@@ -27,7 +27,7 @@ function seenBy({ seen, labelled, time }) {
 function doingOf(model, worker) {
   if (worker.error) return null;
   if (worker.activity) return `${worker.activity}…`;
-  if (!model) return "The first one comes once an entity is labelled.";
+  if (!model) return "The first one comes once there are labels to learn from.";
   if (model.is_current) return `It was saved on ${when(model.time)}.`;
   return worker.is_running ? "The next one is saved after a pause in the answers, or within a minute." : null;
 }
