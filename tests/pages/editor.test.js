@@ -140,6 +140,14 @@ for (const [what, fields, questions] of [
   });
 }
 
+test("Skip promises that Back shows all labels again only where the text is not joined", async () => {
+  for (const is_joined of [false, true]) {
+    const { editor, world } = await started({ "/next": { next: itemOf("in Oslo", { spans: [], is_joined }) } });
+    await editor.save("skip");
+    assert.match(world.questions[0], is_joined ? /only the part that you began with/ : /Back shows its labels again/);
+  }
+});
+
 test("unsaved labels wait while the person looks at an earlier item", async () => {
   const earlier = itemOf("Bern", { number: 9, spans: [] });
   const { editor, world } = await started({ "/earlier?steps=1": earlier });

@@ -26,6 +26,7 @@ export function itemOf(text, { spans = null, suggested = [], start = 0, ...field
     spans: spans?.map(located) ?? null,
     origins: spans?.map(([, , origin]) => origin ?? "own") ?? null,
     status: spans ? "done" : "new",
+    is_joined: false,
     comment: "",
     types: ["LOC", "ORG"],
     type_ids: [0, 1],

@@ -85,7 +85,7 @@ def test_overlap_agreement_and_settling(project):
     found = lead.get("/agreement")
     (pair,), (disagreement,) = found["pairs"], found["disagreements"]
     assert (pair["items"], round(pair["strict"], 2), pair["relaxed"], round(pair["kappa"], 2)) == (2, 0.67, 1, 0.62)
-    assert "1 disagreements" in lead.raw("GET", "/export").headers["x-warnings"]
+    assert "In 1 unsettled disagreement," in lead.raw("GET", "/export").headers["x-warnings"]
     settled = {"number": disagreement["item"], "text": disagreement["text"]}
     lead.answer(settled, "of Oslo", state="settled")
     assert "settled" in a.answer(settled, "Bank of Oslo", comment="later")["unused"]

@@ -50,21 +50,39 @@ class Model:
     def __init__(self, wanted):
         self.wanted, self.events, self.home, self.leases = wanted, [], {}, {}
         self.handed_out = set()
+        self.confined = set()  # the places among the finished events of joins that can take no neighbour any more
 
     def finished(self, item=None, user=None):
         return [e for e in self.events if e.status != "draft" and item in (None, e.item) and user in (None, e.user)]
 
+    def standing(self, is_counted=lambda event: True):
+        """Each person's last event on each item but for skips, the strongest first, with its place."""
+        events = [(n, e) for n, e in enumerate(self.finished()) if is_counted(e)]
+        last = {(e.user, e.item): (e.status == "settled", len(e.sentences), n, e) for n, e in events}
+        return [(n, e) for *_, n, e in sorted(last.values(), reverse=True) if e.status != "skip"]
+
+    def record(self, event):
+        """A join that now leaves some of its text to a weaker answer does so for good."""
+        self.events.append(event)
+        standing, labels = self.standing(), self.labels()
+        for rank, (place, join) in enumerate(standing):
+            weaker = {(e.user, e.item) for _, e in standing[rank + 1 :]}
+            if any((labels[s].user, labels[s].item) in weaker for s in labels.keys() & join.sentences):
+                self.confined.add(place)
+
+    def opinion(self, user, sentence, within):
+        """The user's own answer as an annotator to that sentence, if it stays within those sentences."""
+        own = (e for _, e in self.standing(lambda e: e.user == user and e.status != "settled"))
+        return next((e for e in own if sentence in e.sentences and set(e.sentences) <= set(within)), None)
+
     def labels(self):
         """By sentence, the event whose labels it has."""
-        last = {
-            (e.user, e.item): (e.status == "settled", len(e.sentences), n, e) for n, e in enumerate(self.finished())
-        }
         owners = {}
-        for *_, event in sorted(last.values(), reverse=True):
+        for place, event in self.standing():
             home = self.home[event.item]
-            if event.status == "skip" or home in owners:
+            if home in owners:
                 continue
-            if owners.keys() & event.sentences:
+            if owners.keys() & event.sentences or place in self.confined:
                 spans = frozenset(span for span in event.spans if span[0] // WIDTH == home)
                 breaks = frozenset(at for at in event.breaks if at // WIDTH == home and at % WIDTH)
                 event = event._replace(sentences=range(home, home + 1), spans=spans, breaks=breaks)
@@ -77,10 +95,10 @@ class Model:
         return (event and event.status == "settled") or len({e.user for e in self.finished(item)}) >= self.wanted
 
     def is_a_leads_correction(self, item):
-        """Whether the lead has settled the item before, or has not been asked to label what others finished."""
+        """Whether the lead has settled the item before, or has not been asked to label what others have begun."""
         statuses = {event.status for event in self.events if (event.item, event.user) == (item, "lead")}
         is_annotator = statuses or ("lead", item) in self.handed_out
-        return "settled" in statuses or (self.finished(item) and not is_annotator)
+        return "settled" in statuses or (any(event.item == item for event in self.events) and not is_annotator)
 
     def people(self):
         counts = Counter()
@@ -148,7 +166,7 @@ class Team:
         tab, number = self.sent.pop(self.random.randrange(len(self.sent)))
         saved = self.people[tab.user].post(f"/items/{tab.view['number']}/answers", tab.body)
         assert saved["answer"] == number
-        self.note(tab.user, saved["next"])
+        self.note_next(tab, saved)
         self.check()
         self.happened["resend"] += 1
 
@@ -178,8 +196,18 @@ class Team:
             model.handed_out.add((user, item))
         return view
 
+    def note_next(self, tab, saved):
+        """After a correction, a plain project may give a later page to correct, which is not handed out."""
+        view, model = saved["next"], self.model
+        if view and self.kind == "plain" and not saved["is_first"] and saved["status"] != "draft":
+            is_closed = model.is_closed(sentences_of(view)[0])
+            if model.finished(view["number"], tab.user) or (tab.user == "lead" and is_closed):
+                assert view["start"] > tab.view["start"]
+                return
+        self.note(tab.user, view)
+
     def joined(self, user, view, step):
-        """The joined view must show the labels and the breaks that hold for the neighbour."""
+        """The joined view must show an annotator's own labels and breaks for the neighbour, or else those that hold."""
         person, query = self.people[user], {"start": max(view["start"] + min(step, 0) * 2, 0)}
         query["end"] = view["end"] + max(step, 0) * 2
         response = person.client.get(f"{person.base}/items/{view['number']}", params=query, headers=person.headers)
@@ -191,8 +219,17 @@ class Team:
         if holder and holder.item != view["number"]:
             return None
         for sentence in (set(sentences_of(wider)) - set(sentences_of(view))) & labels.keys():
-            assert labels[sentence].spans <= spans_of(wider, wider["start"])
-            assert labels[sentence].breaks <= {at + wider["start"] for at in wider["breaks"]}
+            expected = labels[sentence]
+            statuses = [e.status for e in self.model.events if (e.user, e.item) == (user, view["number"])]
+            is_given = (user, view["number"]) in self.model.handed_out and not wider["settles"]
+            is_annotator = statuses[-1] != "settled" if statuses else is_given
+            if is_annotator and expected.status != "settled":
+                expected = self.model.opinion(user, sentence, expected.sentences) or expected
+            here = range(sentence * WIDTH, (sentence + 1) * WIDTH)
+            assert {span for span in expected.spans if span[0] in here} == {
+                span for span in spans_of(wider, wider["start"]) if span[0] in here
+            }
+            assert {at for at in expected.breaks if at in here} <= {at + wider["start"] for at in wider["breaks"]}
         return wider
 
     def send(self, tab):
@@ -214,10 +251,10 @@ class Team:
             assert not model.overwrites(tab, saved["status"])
             breaks = frozenset(at + shift for at in tab.body["breaks"])
             event = Event(tab.user, item, saved["status"], sentences_of(tab.view), spans_of(tab.body, shift), breaks)
-            model.events.append(event)
+            model.record(event)
             if model.leases.get(tab.user) == item and status != "draft":
                 del model.leases[tab.user]
-            self.note(tab.user, saved["next"])
+            self.note_next(tab, saved)
             self.sent.append((tab, saved["answer"]))
             self.happened[saved["status"], len(event.sentences) > 1] += 1
         self.check()

@@ -1,5 +1,6 @@
 """Drafts, skips, settlements and stale tabs: what is kept, what is refused, and what is counted."""
 
+import json
 import time
 
 import pytest
@@ -50,6 +51,55 @@ def test_a_kept_draft_stays_its_owners_until_they_leave_the_project(paged, monke
     lead.send("PUT", "/members", {"names": ["b"]}, status=204)
     inherited = b.post("/documents/0/open")["next"]
     assert (inherited["number"], marked(inherited), inherited["origins"]) == (page["number"], ["Page"], ["other"])
+
+
+@sqlite_only
+def test_a_lead_who_finishes_a_kept_page_settles_it_and_its_owner_is_shown_that(project):
+    lead, a, _ = project([TEXT], "plain")
+    a.answer(a.next(), "Ann", state="draft")
+    page = lead.post("/documents/0/open")["next"]
+    assert (marked(page), page["settles"]) == (["Ann"], True)
+    assert lead.answer(page, "Ann", "Oslo", revision=page["revision"])["status"] == "settled"
+    again = a.post("/documents/0/open")["next"]
+    assert (marked(again), again["is_settled"]) == (["Ann", "Oslo"], True)
+    assert "settled" in a.answer(again, "Ann", revision=again["revision"])["unused"]
+    assert lead.labels() == {TEXT: [("Ann", "X"), ("Oslo", "X")]}
+
+
+def test_saving_a_correction_gives_the_next_page_of_its_document_and_takes_no_other(paged):
+    lead, a, b = paged
+    pages = [b.next()]
+    for _ in range(3):
+        pages.append(b.answer(pages[-1])["next"])
+    assert b.answer(pages[0], "Page")["next"]["text"] == "Page 2 of x ends."
+    assert b.answer(pages[1], "Page")["next"]["text"] == "Page 3 of x ends."
+    assert b.answer(pages[2], "Page")["next"]["text"] == pages[3]["text"] == "Page 1 of y ends."
+    assert lead.answer(pages[0], "ends")["next"]["text"] == "Page 2 of x ends."
+    assert [document["people"] for document in a.get("/documents")["documents"]] == [["b", "lead"], ["b"], []]
+
+
+def test_people_share_a_document_only_when_no_other_is_left(paged):
+    lead, a, b = paged
+    assert [a.next()["text"], b.next()["text"]] == ["Page 1 of x ends.", "Page 1 of y ends."]
+    assert b.answer(b.next())["next"]["text"] == "Page 2 of y ends."
+    given = []
+    while page := lead.next():
+        given.append(page["text"][5:11])
+        lead.answer(page)
+    assert given == ["1 of z", "2 of z", "3 of z", "2 of x", "3 of x", "3 of y"]
+
+
+def test_an_export_warns_of_the_documents_that_are_half_done(paged):
+    lead, a, _ = paged
+
+    def warnings_after(pages):
+        for _ in range(pages):
+            a.answer(a.next(), "Page")
+        return json.loads(lead.raw("GET", "/export").headers["x-warnings"])
+
+    assert warnings_after(3) == []
+    assert warnings_after(2) == ["The export leaves out 1 document of which only some pages are finished"]
+    assert warnings_after(1) == []
 
 
 def test_a_lease_lapses_in_real_time(project, monkeypatch):

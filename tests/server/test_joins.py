@@ -1,5 +1,7 @@
 """Joining sentences and pages loses no labels, whoever saves or settles what, and in whichever order."""
 
+import json
+
 import pytest
 
 from alner.server.projects import history
@@ -127,3 +129,83 @@ def test_only_so_many_pages_can_be_joined(project, monkeypatch):
     monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
     _, a, _ = project([" ".join([BOTH] * 3)], "plain")
     assert "No more than 5 pages" in a.get(f"/items/{a.next()['number']}", 400, start=0, end=89)
+
+
+def shown(view):
+    return [(view["text"][span["start"] : span["end"]], span["label"]) for span in view["spans"]]
+
+
+def test_a_join_shows_the_joiners_own_labels_and_keeps_the_neighbours_disagreement(project):
+    lead, a, b = project([BOTH], overlap=1)
+    items, _ = label_all(a), label_all(b)
+    b.answer(items[BOB], ("Bob", "Y"))
+    (before,) = lead.get("/agreement")["pairs"]
+    view = joined(a, items[ANN])
+    assert (shown(view), view["origins"]) == ([("Ann", "X"), ("Bob", "X")], ["own", "own"])
+    assert shown(joined(lead, items[ANN]))[1] == ("Bob", "Y")
+    save(a, view, *shown(view), breaks=[])
+    found = lead.get("/agreement")
+    assert (found["unsettled"], found["pairs"]) == (1, [before | {"items": 1}])
+
+
+@sqlite_only
+def test_a_disagreement_stays_when_an_item_of_one_annotator_takes_it_in(project):
+    lead, a, b = project([BOTH], overlap=1)
+    disputed = a.next()
+    assert b.next() == disputed
+    a.answer(disputed, ".")
+    b.answer(disputed, (".", "Y"))
+    view = joined(a, a.next())
+    save(a, view, *shown(view), breaks=[])
+    (found,) = lead.get("/agreement")["disagreements"]
+    assert found["text"] == BOTH
+    assert [(version["user"], version["spans"][0]["label"]) for version in found["versions"]] == [
+        ("a", "X"),
+        ("b", "Y"),
+    ]
+
+
+@sqlite_only
+@pytest.mark.parametrize("is_joined_first", [False, True])
+def test_taking_back_a_settlement_gives_no_join_the_neighbours_labels(project, is_joined_first):
+    lead, a, b = project([BOTH])
+    mine = a.next()
+    theirs = b.next()
+    a.answer(mine, ".")
+    alone = {"start": mine["start"], "end": mine["end"]}
+    if is_joined_first:
+        a.answer(mine, start=0, end=len(BOTH))
+    lead.answer(mine, (".", "Y"), state="settled", **alone)
+    b.answer(theirs, ".")
+    if not is_joined_first:
+        assert "settled" in save(a, joined(a, mine), breaks=[])["unused"]
+    lead.answer(mine, state="skip")
+    assert lead.labels() == {mine["text"]: [], theirs["text"]: [(".", "X")]}
+    save(a, joined(a, mine), "home. Bob", breaks=[])
+    assert lead.labels() == {BOTH: [("home. Bob", "X")]}
+
+
+@sqlite_only
+def test_a_view_says_whether_a_skip_would_undo_a_join_whose_labels_a_new_join_shows(project, monkeypatch):
+    monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
+    _, a, _ = project([BOTH], "plain")
+    page = a.next()
+    view = joined(a, page)
+    save(a, view, "Ann", "Bob")
+    saved = a.get("/earlier")
+    save(a, saved, "Ann", "Bob", state="skip", keeps_labels=True)
+    skipped = a.get("/earlier")
+    assert [each["is_joined"] for each in (page, view, saved, skipped)] == [False, True, True, False]
+    assert (shown(skipped), shown(joined(a, page))) == ([("Ann", "X")], [("Ann", "X"), ("Bob", "X")])
+
+
+@sqlite_only
+def test_the_export_says_that_a_join_outranks_a_later_answer(project):
+    lead, a, b = project([BOTH], overlap=1)
+    first, second = a.next(), b.next()
+    save(a, joined(a, first), "Ann", "Bob")
+    save(b, second)
+    assert lead.labels() == {BOTH: [("Ann", "X"), ("Bob", "X")]}
+    assert json.loads(lead.raw("GET", "/export").headers["x-warnings"]) == [
+        "In 1 unsettled disagreement, the answer that joins the most text stands, and among equals the later one"
+    ]

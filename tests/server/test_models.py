@@ -63,6 +63,27 @@ def test_a_model_is_current_only_when_it_has_seen_every_label_that_holds(start, 
     assert seen(own) == (16, 16, True)
 
 
+def test_a_model_with_a_types_former_name_is_not_current(start, work, gold, tmp_path):
+    lead, a, _ = start(size=100, audit_size=0)
+    a.answer_from(gold, 12)
+    work()
+    former = lead.get("")["types"][0]
+    lead.send("PATCH", "", {"types": {0: "Renamed"}}, status=204)
+    assert seen(lead) == (12, 12, False)
+    assert download(lead, tmp_path / "a")[1] == [f"This model says {former} for the type Renamed."]
+    work()
+    assert (seen(lead), download(lead, tmp_path / "b")[1]) == ((12, 12, True), [])
+    assert "Renamed" in (tmp_path / "b" / "model.json").read_text()
+
+
+@sqlite_only
+def test_the_advice_names_the_unlabelled_text_that_it_lacks(project, work):
+    labelled = [{"text": f"Ann saw {number} towns.", "spans": [[0, 3, "X"]]} for number in range(200)]
+    lead, *_ = project([*labelled, "Bob left."], tagger="feature_crf")
+    work()
+    assert "200 sentences or more were added without labels" in lead.get("/status")["monitor"]["advice"]
+
+
 @sqlite_only
 def test_a_model_of_the_last_tagger_is_not_current_and_audit_answers_change_nothing(start, work, gold):
     lead, a, _ = start()

@@ -56,6 +56,42 @@ def test_an_export_lands_on_the_sentences_of_its_raw_text(project, format, at_on
     assert texts_left(a) == ["Bob left.", "It rained."]
 
 
+@pytest.mark.parametrize("kind", ["active", "plain"])
+def test_raw_text_after_its_export_is_a_question_and_labelled_sentences_are_not_asked(project, work, kind):
+    export = [{"text": "Ann saw Oslo .", "spans": [[8, 12, "X"]]}, {"text": "Bob left.", "spans": [[0, 3, "X"]]}]
+    lead, a, _ = project(export, kind, tagger="feature_crf")
+    before = lead.labels()
+    assert lead.upload(NOTES, status=409, repeats="ask") == (
+        "The project has labels already for 2 sentences of the new text. Nothing was added yet."
+    )
+    assert lead.upload(NOTES)["warnings"] == [
+        "Nobody is asked about 2 sentences that the project has labelled already."
+    ]
+    work()
+    assert texts_left(a) == ["It rained.", "Rome was warm."]
+    assert (lead.labels(), lead.get("/status")["labelled"]["sentences"]) == (before, 2)
+    work()
+    assert lead.get("/status")["monitor"]["verdict"] == "done"
+
+
+@sqlite_only
+def test_a_labelled_excerpt_stands_for_the_one_place_that_it_is_from(project):
+    excerpt = {"text": "Ann saw Oslo. It rained.", "spans": [[8, 12, "X"]], "document": "second", "start": 10}
+    lead, a, _ = project([excerpt], "plain")
+    starts = {"first": "Eve sang.", "second": "Bob left."}
+    lead.upload([{"id": name, "text": f"{start} {excerpt['text']}"} for name, start in starts.items()])
+    assert texts_left(a) == ["Bob left.", "Eve sang. Ann saw Oslo. It rained."]
+
+
+@sqlite_only
+def test_the_same_raw_text_in_two_files_of_one_upload_is_a_question(project):
+    lead, *_ = project([])
+    files = NOTES | {"copy.txt": NOTES["a.txt"], "e.conll": CONLL + ".\tO\n"}
+    assert "2 of the upload's 4 documents" in lead.upload(files, status=409, repeats="ask")
+    assert lead.upload(files).items() >= {"documents": 2, "sentences": 4, "labelled": 1}.items()
+    assert lead.upload(["Yes.", "Yes."], repeats="ask")["sentences"] == 2
+
+
 @sqlite_only
 def test_labels_for_a_part_of_a_plain_document_leave_the_rest_to_do(project):
     lead, a, _ = project({"a.txt": NOTES["a.txt"]}, "plain")

@@ -63,11 +63,13 @@ def agreement(site: Site, project: Project) -> dict[str, Any]:
     disagreements = []
     unsettled = 0
     for passage in _shared(site, project):
-        people = sorted(answer.user for answer in adjudicating.opinions(passage.answers_to(passage.item)))
+        people = _people(passage)
         opinions = {person: versions.opinion_of(passage, person) for person in people}
         differs = False
         for one, other in combinations(people, 2):
-            tokens, ones, others = _comparable(project, passage, opinions[one], opinions[other])
+            if not (read := _read_by_both(passage, opinions[one], opinions[other])):
+                continue
+            tokens, ones, others = _comparable(project, passage, read, opinions[one], opinions[other])
             pairs[one, other].add(tokens, ones, others)
             differs |= ones != others
         if differs and not passage.is_settled(passage.item):
@@ -79,8 +81,8 @@ def agreement(site: Site, project: Project) -> dict[str, Any]:
 
 
 def _shared(site: Site, project: Project) -> Iterator[Passage]:
-    """The items that several people have finished, with their answers."""
-    shared = labels.in_order(site, project, Item.answered > 1)
+    """The items that several people have finished, or that may have taken in such an item, with their answers."""
+    shared = labels.in_order(site, project, (Item.answered > 1) | Item.before_join.is_not(None))
     while batch := list(islice(shared, _BATCH)):
         with site.reading() as db:
             answers = passages.answers_to(db, project, [item.number for _, item, _ in batch])
@@ -95,16 +97,27 @@ def _shared(site: Site, project: Project) -> Iterator[Passage]:
         yield from found
 
 
+def _people(passage: Passage) -> list[str]:
+    """The item's annotators, and those of each item that it has taken in and that several people had finished."""
+    item = passage.item
+    shared = {other.number for other in passage.items if other.answered > 1 and overlap(other.extent, item.extent)}
+    given = (answer for answer in passage.answers if answer.item == item.number or answer.item in shared)
+    return sorted({answer.user for answer in adjudicating.opinions(given)})
+
+
+def _read_by_both(passage: Passage, one: list[Answer], other: list[Answer]) -> tuple[Range, ...]:
+    """The stretches of the item's text that two people's answers both cover."""
+    start, end = passage.item.extent
+    return complement([(0, start), *_outside(one, end), *_outside(other, end)], end)
+
+
 def _comparable(
-    project: Project, passage: Passage, one: list[Answer], other: list[Answer]
+    project: Project, passage: Passage, read: tuple[Range, ...], one: list[Answer], other: list[Answer]
 ) -> tuple[Ints, set[Span], set[Span]]:
-    """The tokens that both people have read, and each one's spans there, of the types that both looked for.
+    """The tokens that both people have `read`, and each one's spans there, of the types that both looked for.
 
     Self-tags are left out, since any two people would agree on them.
     """
-    end = passage.item.end
-    unread = [(0, passage.item.start), *_outside(one, end), *_outside(other, end)]
-    read = complement(unread, end)
     types = set.intersection(*(set(answer.types) for answer in (*one, *other)))
     all_tokens = passage.placed.document.tokens
     tokens = np.concatenate([all_tokens[slice(*tokens_touching(all_tokens, *stretch))] for stretch in read])

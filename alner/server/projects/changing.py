@@ -121,6 +121,9 @@ def _rename_types(db: Session, project: Project, by: str, names: dict[int, str])
     renamed = {before[place]: place for place in names if before[place] != after[place]}
     for former, place in renamed.items():
         managing.note(db, project, by, f"renamed the type {former} to {after[place]}")
+    if renamed:
+        with_these_names = Model.project_id == project.id, Model.origin == "trained", Model.types.is_(None)
+        db.execute(update(Model).where(*with_these_names).values(types=before))
     project.types = after
     project.former_types = project.former_types | renamed
     project.version += bool(renamed)

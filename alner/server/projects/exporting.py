@@ -50,9 +50,9 @@ def export(site: Site, project_id: int, by: str, path: Path, format: str | None,
         raise Conflict("Nothing is finished yet, so there is nothing to export.")
     warnings = write_output(Output(path, chain([first], documents), "spans", project.language, scheme), target)
     logged(site, project_id, by, f"exported the annotations as {target.name}")
-    if unsettled := agreement.agreement(site, project)["unsettled"]:
-        warnings.append(f"The later answer stands for {counted(unsettled, 'unsettled disagreement')}")
-        log.warning("%s.", warnings[-1])
+    for warning in _caveats(site, project):
+        log.warning("%s.", warning)
+        warnings.append(warning)
     return warnings
 
 
@@ -87,6 +87,15 @@ def logged(site: Site, project_id: int, by: str, what: str) -> None:
         if not disk.is_out_of_space(error, site.data):
             raise
         log.warning("The database's disk is full, so the project's log does not say that %s %s.", by, what)
+
+
+def _caveats(site: Site, project: Project) -> Iterator[str]:
+    """Which of people's labels an export lacks, in any format."""
+    if unfinished := labels.unfinished_documents(site, project):
+        yield f"The export leaves out {counted(unfinished, 'document')} of which only some pages are finished"
+    if unsettled := agreement.agreement(site, project)["unsettled"]:
+        disagreements = counted(unsettled, "unsettled disagreement")
+        yield f"In {disagreements}, the answer that joins the most text stands, and among equals the later one"
 
 
 def _history(site: Site, project_id: int) -> Iterator[tuple[object, ...]]:

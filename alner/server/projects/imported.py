@@ -11,7 +11,7 @@ from alner.corpus.alignment import complement
 from alner.corpus.document import Range, tokens_touching
 from alner.server.projects import items, managing
 from alner.server.store.inserting import insert_all
-from alner.server.store.tables import Answer, Item, Project
+from alner.server.store.tables import Answer, Item, Project, Role
 from alner.server.store.texts import Placed
 
 
@@ -51,6 +51,8 @@ class Page(NamedTuple):
     place: dict[str, int]
     tokens: int
     labels: Labels | None
+    is_repeat: bool = False
+    """Whether the project has labels for its text elsewhere, so that it counts as skipped and nobody is asked."""
 
     def moved(self, rows: int) -> "Page":
         """The same page of a document that starts so many rows later."""
@@ -75,6 +77,8 @@ def add(db: Session, project: Project, new: Sequence[Page]) -> int:
     answers = []
 
     def item(page: Page) -> dict[str, Any]:
+        if page.is_repeat:
+            return _skipped(project, page)
         if page.labels is None:
             return items.fields(project, "page", "open", **page.place, answer=None)
         role = "audit" if page.labels.is_audit else "imported"
@@ -85,6 +89,12 @@ def add(db: Session, project: Project, new: Sequence[Page]) -> int:
     insert_all(db, Item, map(item, new))
     insert_all(db, Answer, answers)
     return sum(page.place["end_row"] - page.place["row"] for page in new if page.labels)
+
+
+def _skipped(project: Project, page: Page) -> dict[str, Any]:
+    """The fields of an item that is finished without an answer."""
+    role: Role = "page" if project.kind == "plain" else "imported"
+    return items.fields(project, role, "closed", **page.place, wanted=1, answered=1, answer=None)
 
 
 def _answer(project: Project, number: int, page: Page, labels: Labels) -> dict[str, Any]:

@@ -2,23 +2,27 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
+
+from sqlalchemy import func
+from sqlalchemy.orm import Session
 
 from alner.corpus import Document, Provenance
 from alner.corpus.flat_fields import Meta
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError, counted
 from alner.server.errors import RepeatedText
-from alner.server.projects import imported, managing, repeats, seeding
+from alner.server.projects import imported, items, managing, repeats, seeding
 from alner.server.projects.imported import Labels, Page
 from alner.server.projects.repeats import Arrival, Match
 from alner.server.projects.settings import checked
 from alner.server.store import recent, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Project, ProjectUpload, Upload
+from alner.server.store.tables import Item, Project, ProjectUpload, Upload
+from alner.server.store.texts import Placed
 
 OnRepeats = Literal["merge", "add", "ask"]
 
@@ -35,6 +39,8 @@ class _Read:
     labels: Labels | None
     is_labelled: list[bool]
     """For each of its sentences."""
+    known: Collection[int] = ()
+    """Those of its sentences, counted from 0, that the project has labelled as documents of their own."""
 
 
 def add_text(
@@ -56,7 +62,9 @@ def add_text(
         reading: The documents.
         with_labels: Whether to import their labels.
         on_repeats: What becomes of a document whose text the project has already. `merge` leaves it out, and puts its
-            labels on the sentences that are there. `add` adds it again. `ask` refuses the upload.
+            labels on the sentences that are there. `add` adds it again. `ask` refuses the upload. A raw document is
+            a repeat too if an earlier file of the upload has it. If the project has only some of its sentences, as
+            labelled documents, `merge` adds it, and those sentences are not asked.
 
     Returns:
         The numbers of `documents` and `sentences` that were added, of the documents that were `repeated` and so left
@@ -71,8 +79,9 @@ def add_text(
     upload, read = _store(site, name, reading, with_labels)
     try:
         matches = {} if on_repeats == "add" else _find_repeats(site, project_id, upload, read)
-        if matches and on_repeats == "ask":
-            raise RepeatedText(_question(read, matches))
+        known = sum(len(each.known) for each in read)
+        if (matches or known) and on_repeats == "ask":
+            raise RepeatedText(_question(read, matches, known))
         added, first_rows, labelled = _add_new(site, project_id, by, upload, read, matches)
         landed, kept = _land(site, project_id, upload, read, matches, first_rows)
     finally:
@@ -84,6 +93,8 @@ def add_text(
     warnings = reading.notes.messages()
     if matches:
         warnings.append(f"The text of {counted(len(matches), 'document')} was there already, and is not added again.")
+    if known:
+        warnings.append(f"Nobody is asked about {counted(known, 'sentence')} that the project has labelled already.")
     if kept:
         warnings.append(
             f"The file's labels are not used for {counted(kept, 'sentence')} that the project has already labelled "
@@ -104,8 +115,9 @@ def _store(site: Site, name: str, reading: Reading, with_labels: bool) -> tuple[
             rows = len(document.breaks) - 1
             labels = None if document.is_raw else Labels.of(document)
             is_labelled = [sentence.has_labels for sentence in document.sentences] if labels else [False] * rows
-            read.append(_Read(row, rows, Arrival.of(document), labels, is_labelled))
-            by_file[reading.source.path].append(read[-1])
+            of_file = by_file[reading.source.path]
+            read.append(_Read(row, rows, Arrival.of(document, len(by_file)), labels, is_labelled))
+            of_file.append(read[-1])
             meta = Meta(_as_json(document.user_meta))
             yield rows, replace(document, meta=meta, provenance=Provenance(), known_types=None)
             row += rows
@@ -149,21 +161,63 @@ def _as_json(meta: dict[str, Any]) -> dict[str, Any]:
 
 
 def _find_repeats(site: Site, project_id: int, upload: Upload, read: list[_Read]) -> dict[int, Match]:
+    """Give a match for each document that is repeated, by its position, and note the others' `known` sentences."""
+    may_hold_excerpts = any(each.rows > 1 and not each.labels for each in read)
     with site.reading() as db:
-        rows = db.get_one(Project, project_id).rows
+        project = db.get_one(Project, project_id)
+        labelled = _labelled_sentences(db, project) if may_hold_excerpts else {}
+    excerpts = repeats.Excerpts()
+
+    def held() -> Iterator[Placed]:
+        for placed in texts.documents(site, project_id, range(project.rows)):
+            if labelled.get(placed.row) == placed.rows:
+                excerpts.add(placed.document)
+            yield placed
+
+    def raw(left_out: Collection[int]) -> Iterator[Placed]:
+        stored = enumerate(texts.of_upload(site, upload))
+        yield from (placed for position, placed in stored if position not in left_out and not read[position].labels)
+
+    arrivals = [each.arrival for each in read]
+    copies = repeats.copies(arrivals)
     is_mixed = len({bool(each.labels) for each in read}) == 2
-    stored = zip(read, texts.of_upload(site, upload), strict=True) if is_mixed else ()
-    raw = (placed for each, placed in stored if not each.labels)
-    return repeats.find([each.arrival for each in read], texts.documents(site, project_id, range(rows)), raw)
+    matches = repeats.find(arrivals, held(), raw(copies) if is_mixed else ())
+    for position, first in copies.items():
+        matches.setdefault(position, Match(read[first].row, 0, read[first].rows, is_in_upload=True))
+    if excerpts:
+        known = excerpts.find_in(raw(matches))
+        for each in read:
+            each.known = known.get(each.row, ())
+    return matches
 
 
-def _question(read: list[_Read], matches: dict[int, Match]) -> str:
-    labelled = sum(bool(read[position].labels) for position in matches)
-    return (
-        f"The text of {len(matches):,} of the upload's {counted(len(read), 'document')} is there already"
-        + (f", and {labelled:,} of those came with labels." if labelled else ".")
-        + " Nothing was added yet."
-    )
+def _labelled_sentences(db: Session, project: Project) -> dict[int, int]:
+    """By a document's row, how many of its sentences have labels."""
+    labelled = items.current(project).where(Item.answer.is_not(None)).group_by(Item.document_row)
+    return dict(db.execute(labelled.with_only_columns(Item.document_row, func.sum(Item.end_row - Item.row))).all())
+
+
+def _question(read: list[_Read], matches: dict[int, Match], known: int) -> str:
+    findings = []
+    if matches:
+        labelled = sum(bool(read[position].labels) for position in matches)
+        repeated = f"The text of {len(matches):,} of the upload's {counted(len(read), 'document')} is there already"
+        findings.append(f"{repeated}, and {labelled:,} of those came with labels." if labelled else f"{repeated}.")
+    if known:
+        findings.append(f"The project has labels already for {counted(known, 'sentence')} of the new text.")
+    return " ".join([*findings, "Nothing was added yet."])
+
+
+def _pages(placed: Placed, each: _Read, is_plain: bool) -> Iterator[Page]:
+    """The items that a new document starts with. An active project makes the others as it asks."""
+    if each.labels:
+        yield from imported.pages(placed, each.is_labelled, each.labels)
+    if each.known:
+        is_known = [index in each.known for index in range(each.rows)]
+        yield from (page._replace(is_repeat=True) for page in imported.pages(placed, is_known, None))
+    if is_plain:
+        is_open = [not flag and index not in each.known for index, flag in enumerate(each.is_labelled)]
+        yield from imported.pages(placed, is_open, None)
 
 
 def _add_new(
@@ -183,10 +237,9 @@ def _add_new(
         upload = texts.store(site, upload.name, ((p.rows, p.document) for at, p in stored if at not in matches))
     try:
         pages: list[Page] = []
-        if is_plain or any(each.labels for each in new):
+        if is_plain or any(each.labels or each.known for each in new):
             for each, placed in zip(new, texts.of_upload(site, upload), strict=True):
-                pages += imported.pages(placed, each.is_labelled, each.labels) if each.labels else ()
-                pages += imported.pages(placed, [not flag for flag in each.is_labelled], None) if is_plain else ()
+                pages += _pages(placed, each, is_plain)
         with site.changing(project_id) as (db, project):
             first_rows = {}
             labelled = imported.add(db, project, [page.moved(project.rows) for page in pages])

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select
+from sqlalchemy import Select, case, func, select
 
 from alner.corpus import Document, Provenance, Span
 from alner.corpus.alignment import complement, covered, runs
@@ -104,6 +104,17 @@ def finished(site: Site, project: Project) -> Iterator[Document]:
             yield from (_excerpt(project, placed, item, answer) for _, item, answer in found if answer)
         elif all(page.item.state == "closed" for page in found) and any(page.answer for page in found):
             yield _whole(project, placed, found)
+
+
+def unfinished_documents(site: Site, project: Project) -> int:
+    """Count the documents that have labels and that `finished` leaves out, because they have an open page too."""
+    if project.kind != "plain":
+        return 0
+    open_pages = func.count(case((Item.state == "open", 1)))
+    documents = items.current(project).with_only_columns(Item.document_row).group_by(Item.document_row)
+    unfinished = documents.having(func.count(Item.answer) > 0, open_pages > 0)
+    with site.reading() as db:
+        return db.scalars(select(func.count()).select_from(unfinished.subquery())).one()
 
 
 def _excerpt(project: Project, placed: texts.Placed, item: Item, answer: Answer) -> Document:

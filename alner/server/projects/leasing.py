@@ -46,10 +46,21 @@ _AVAILABLE = items.CURRENT.where(
 )
 """Open items that the user has not answered, and for which others do not hold all the places that are left."""
 _QUEUED = _AVAILABLE.order_by(Item.rank, Item.number).limit(1)
+_QUEUED_ELSEWHERE = _QUEUED.where(Item.document_row.not_in(bindparam("documents", expanding=True)))
+_OTHERS_DOCUMENTS = (
+    select(
+        select(Item.document_row)
+        .where(Item.project_id == Lease.project_id, Item.number == Lease.item)
+        .scalar_subquery()
+    )
+    .select_from(Lease)
+    .where(Lease.project_id == bindparam("project"), Lease.user != _USER, Lease.expires > bindparam("now"))
+)
 _AVAILABLE_BY_NUMBER = _AVAILABLE.where(Item.number == bindparam("item"))
 _AVAILABLE_IN_ROWS = (
     _AVAILABLE.where(Item.row >= bindparam("row"), Item.row < bindparam("end_row")).order_by(Item.row).limit(1)
 )
+_FINISHED_BY_NUMBER = items.CURRENT.where(Item.number == bindparam("item"), _ANSWERED)
 _RESERVED = items.CURRENT.where(Item.state == "reserved", Item.role == bindparam("role")).order_by(Item.rank).limit(1)
 _HELD = (
     select(Lease)
@@ -83,6 +94,20 @@ def item_after(db: Session, project: Project, finished: Item, user: str) -> Item
     return next_item(db, project, user)
 
 
+def item_after_correction(db: Session, project: Project, corrected: Item, user: str, is_admin: bool) -> Item | None:
+    """Like `next_item`, after a correction. A plain project gives the next page that the user may label or correct."""
+    if project.kind == "plain" and corrected.epoch == project.epoch:
+        placed = recent.document(db, project, corrected.document_row)
+        for page in items.of_document(db, project, placed):
+            if page.row < corrected.end_row:
+                continue
+            if _is_available(db, project, page, user):
+                return _turn_to(db, project, page, user)
+            if (is_admin and page.state == "closed") or _has_finished(db, project, page, user):
+                return page
+    return next_item(db, project, user)
+
+
 def open_document(db: Session, project: Project, row: int, user: str, is_admin: bool) -> Item:
     """In a plain project: the first page that is left for the user, or else one that they may correct, skips first.
 
@@ -109,7 +134,7 @@ def open_page(db: Session, project: Project, page: Item, user: str, is_admin: bo
         Conflict: If the page is somebody else's, or the project is not plain.
     """
     require_plain(project)
-    if db.scalar(_AVAILABLE_BY_NUMBER, _asking(project, user) | {"item": page.number}):
+    if _is_available(db, project, page, user):
         return _turn_to(db, project, page, user)
     if is_admin or lease_of(db, page, user):
         return page
@@ -162,6 +187,14 @@ def is_held_by_another(db: Session, item: Item, user: str) -> bool:
     return db.scalar(_ANOTHER_HOLDER, asking) is not None
 
 
+def _is_available(db: Session, project: Project, item: Item, user: str) -> bool:
+    return db.scalar(_AVAILABLE_BY_NUMBER, _asking(project, user) | {"item": item.number}) is not None
+
+
+def _has_finished(db: Session, project: Project, item: Item, user: str) -> bool:
+    return db.scalar(_FINISHED_BY_NUMBER, _asking(project, user) | {"item": item.number}) is not None
+
+
 def _first_available(db: Session, project: Project, user: str, row: int, end_row: int) -> Item | None:
     return db.scalar(_AVAILABLE_IN_ROWS, _asking(project, user) | {"row": row, "end_row": end_row})
 
@@ -175,10 +208,20 @@ def _turn_to(db: Session, project: Project, page: Item, user: str) -> Item:
 
 
 def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
-    """An item that was handed out before and still needs somebody comes first. Then `dispatch` says where to look."""
+    """An item that was handed out before and still needs somebody comes first.
+
+    Then a plain project offers a document that nobody else is labelling, if there is one. In an active project,
+    `dispatch` says where to look.
+    """
     asking = _asking(project, user)
     queued = db.scalar(_QUEUED, asking)
-    if project.kind != "active" or (queued and queued.rank == FIRST):
+    if queued and queued.rank == FIRST:
+        yield queued
+        return
+    if project.kind == "plain":
+        taken = db.scalars(_OTHERS_DOCUMENTS, asking).all()
+        if queued and queued.document_row in taken:
+            yield db.scalar(_QUEUED_ELSEWHERE, asking | {"documents": taken})
         yield queued
         return
     for origin in dispatch.origins(project.handed_out):

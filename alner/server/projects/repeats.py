@@ -6,6 +6,7 @@ Texts are compared without their white space, which formats such as CoNLL do not
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +41,14 @@ class Arrival(NamedTuple):
     has_labels: bool
     origin: tuple[str, int] | None
     """The document's name and the offset in it that an export gives for a sentence."""
+    file: int
+    """Equal for the documents of one file."""
 
     @classmethod
-    def of(cls, document: Document) -> "Arrival":
+    def of(cls, document: Document, file: int = 0) -> "Arrival":
         name, start = document.meta.get("document"), document.meta.get("start")
         origin = (name, start) if isinstance(name, str) and isinstance(start, int) else None
-        return cls(Key.of(document.text), not document.is_raw, origin)
+        return cls(Key.of(document.text), not document.is_raw, origin, file)
 
 
 class Match(NamedTuple):
@@ -59,13 +62,65 @@ class Match(NamedTuple):
 
 
 _MAX_RUN = 10  # sentences, which is as many as an annotator can join
+_HEAD = 16  # characters
+
+
+class Excerpts:
+    """A project's documents that are labelled throughout, such as an export's sentences, to be sought in raw text."""
+
+    def __init__(self) -> None:
+        self._origins: dict[Key, list[tuple[str, int] | None]] = defaultdict(list)
+        self._lengths: dict[str, set[int]] = defaultdict(set)  # by how the texts begin
+
+    def __bool__(self) -> bool:
+        return bool(self._origins)
+
+    def add(self, document: Document) -> None:
+        """Seek this one too."""
+        excerpt = Arrival.of(document)
+        self._origins[excerpt.key].append(excerpt.origin)
+        self._lengths["".join(document.text.split())[:_HEAD]].add(excerpt.key.length)
+
+    def find_in(self, documents: Iterable[Placed]) -> dict[int, set[int]]:
+        """Find each excerpt once: where it says that it is from, or else where its text first occurs.
+
+        Returns:
+            By a document's row, those of its sentences, counted from 0, that have an excerpt's text.
+        """
+        places: dict[Key, dict[tuple[int, int, int], tuple[str, int]]] = defaultdict(dict)  # with name and offset
+        for placed in documents:
+            for key, first, end in self._runs_in(placed):
+                start, _ = placed.extent(placed.row + first, placed.row + end)
+                places[key][placed.row, first, end] = placed.document.id, start
+        found: dict[int, set[int]] = defaultdict(set)
+        for key, origins in places.items():
+            wanted = set(self._origins[key])
+            named = [place for place, origin in origins.items() if origin in wanted]
+            others = [place for place, origin in origins.items() if origin not in wanted]
+            for row, first, end in [*named, *others][: len(self._origins[key])]:
+                found[row].update(range(first, end))
+        return found
+
+    def _runs_in(self, placed: Placed) -> Iterator[tuple[Key, int, int]]:
+        """Each run of sentences that has an excerpt's text. Only one that begins like an excerpt is compared."""
+        sentences = _squeezed_sentences(placed)
+        text = "".join(sentences)
+        edges = [0, *accumulate(map(len, sentences))]
+        sentence_at = {edge: index for index, edge in enumerate(edges)}
+        for first, sentence in enumerate(sentences):
+            start = edges[first]
+            heads = {text[start : start + _HEAD], sentence[:_HEAD]}
+            for length in (length for head in heads for length in self._lengths.get(head, ())):
+                end = sentence_at.get(start + length)
+                if end and (key := Key.of(text[start : start + length])) in self._origins:
+                    yield key, first, end
 
 
 def find(arrivals: Sequence[Arrival], held: Iterable[Placed], raw_arrivals: Iterable[Placed]) -> dict[int, Match]:
     """Find where each arrival's text is already. No two of them get the same place.
 
     Raw text repeats only a whole document of the project. Labelled text may also be a few of a document's sentences,
-    as in an export, and that document may be a raw one of the same upload.
+    as in an export, and that document may be a raw one of the same upload. See also `copies` and `Excerpts`.
 
     Args:
         arrivals: The upload's documents.
@@ -106,6 +161,24 @@ def find(arrivals: Sequence[Arrival], held: Iterable[Placed], raw_arrivals: Iter
     return matches
 
 
+def copies(arrivals: Sequence[Arrival]) -> dict[int, int]:
+    """Find the raw arrivals that repeat a raw one of an earlier file. A text may occur twice within one file.
+
+    Returns:
+        By each one's position in `arrivals`, the position of the first that has its text.
+    """
+    if not arrivals or arrivals[0].file == arrivals[-1].file:
+        return {}
+    firsts: dict[Key, int] = {}
+    found = {}
+    for position, arrival in enumerate(arrivals):
+        if not arrival.has_labels:
+            first = firsts.setdefault(arrival.key, position)
+            if arrivals[first].file != arrival.file:
+                found[position] = first
+    return found
+
+
 def land(db: Session, project: Project, placed: Placed, match: Match, given: Document, labels: Labels) -> Range:
     """Put an uploaded document's labels on the sentences that have its text. The project must be locked.
 
@@ -139,12 +212,18 @@ def _runs(placed: Placed, lengths: set[int]) -> Iterator[Range]:
     yield 0, placed.rows
     if not lengths or placed.rows == 1:
         return
-    text = placed.document.text
-    extents = (placed.extent(row, row + 1) for row in range(placed.row, placed.row + placed.rows))
-    edges = np.cumsum([0, *(len("".join(text[start:end].split())) for start, end in extents)]).tolist()
+    edges = [0, *accumulate(map(len, _squeezed_sentences(placed)))]
     for first in range(placed.rows):
         ends = range(first + 1, min(first + _MAX_RUN, placed.rows) + 1)
         yield from ((first, end) for end in ends if edges[end] - edges[first] in lengths)
+
+
+def _squeezed_sentences(placed: Placed) -> list[str]:
+    """The document's sentences without their white space."""
+    document = placed.document
+    starts = document.tokens[document.breaks[:-1], 0].tolist()
+    ends = document.tokens[document.breaks[1:] - 1, 1].tolist()
+    return ["".join(document.text[start:end].split()) for start, end in zip(starts, ends, strict=True)]
 
 
 def _moved(labels: Labels, given: Document, placed: Placed, rows: range) -> Labels:

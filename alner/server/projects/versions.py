@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from alner.server.projects import adjudicating
 from alner.server.projects.adjudicating import overlap
 from alner.server.projects.passages import Passage
-from alner.server.store.tables import Answer, Lease, StoredSpans, User
+from alner.server.store.tables import Answer, Item, Lease, StoredSpans, User
 from alner.server.store.texts import Placed
 
 Origin = Literal["own", "suggestion", "self_tag", "other", "imported"]
@@ -74,12 +74,13 @@ def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
         mine = _last_labels(passage.answers_to(item, user.name))
         answers = [*mine, *opinion_of(passage, user.name)]
         if mine and holds:
-            answers.append(holds)
+            answers.insert(0 if _has_overtaken(holds, mine[0], item) else len(answers), holds)
     if not answers and not item.answered and (reviews or item.wanted == 1):
         answers = _last_labels(passage.answers_to(item))  # the draft of somebody who has left it
     for neighbour in passage.neighbours:
         if theirs := passage.labels_of(neighbour):
-            answers.insert(0, theirs)
+            own = [] if reviews or passage.is_settled(neighbour) else _opinion_within(passage, neighbour, user.name)
+            answers = [*own, theirs, *answers]
         else:
             answers += _last_labels(passage.answers_to(neighbour, user.name))
     return answers
@@ -88,8 +89,8 @@ def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
 def settles(passage: Passage, user: User, lease: Lease | None) -> bool:
     """Whether the user's answer is a lead's decision, and not one more annotator's opinion.
 
-    It is if they have settled this text before, or if they correct an item that others have finished and that they
-    were not asked to label.
+    It is if they have settled this text before, or if they were not asked to label the item and others have finished
+    it or keep a draft of it.
     """
     if not user.is_admin:
         return False
@@ -98,7 +99,7 @@ def settles(passage: Passage, user: User, lease: Lease | None) -> bool:
     if "settled" in statuses or any(map(passage.is_settled, passage.neighbours)):
         return True
     is_annotator = lease is not None and (lease.expires is not None or bool(statuses))
-    return not is_annotator and any(answer.status != "draft" for answer in given)
+    return bool(given) and not is_annotator
 
 
 def reviews(passage: Passage, user: User, lease: Lease | None) -> bool:
@@ -120,6 +121,17 @@ def sentence_starts(placed: Placed, start: int, end: int) -> list[int]:
     first = breaks.searchsorted(tokens[:, 0].searchsorted(start, "right"))
     last = breaks.searchsorted(tokens[:, 0].searchsorted(end))
     return tokens[breaks[first:last], 0].tolist()
+
+
+def _opinion_within(passage: Passage, item: Item, user: str) -> list[Answer]:
+    """A person's answers as an annotator that are about nothing but the item's text, the strongest first."""
+    given = adjudicating.opinions(answer for answer in passage.answers if answer.user == user)
+    return [answer for answer in given if item.start <= answer.start and answer.end <= item.end]
+
+
+def _has_overtaken(holds: Answer, mine: Answer, item: Item) -> bool:
+    """Whether `mine` is a draft, and somebody else has since finished the item in its author's place."""
+    return mine.status == "draft" and mine.number < holds.number and item.wanted == 1
 
 
 def _last_labels(answers: list[Answer]) -> list[Answer]:

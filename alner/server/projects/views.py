@@ -55,6 +55,8 @@ class ItemView(BaseModel, use_attribute_docstrings=True):
     origins: list[versions.Origin] | None
     """Where each of the `spans` came from."""
     status: Literal["new", "done", "skip", "draft", "settled"]
+    is_joined: bool
+    """Whether the text has taken in a neighbour. A skip takes back the user's join."""
     is_settled: bool
     """Whether a lead's decision holds, which an annotator's answer does not change."""
     settles: bool
@@ -110,6 +112,7 @@ def view(db: Session, project: Project, passage: Passage, user: User, review: bo
         spans=shown(project, version.spans, start) if answers else None,
         origins=version.origins if answers else None,
         status=_status(passage, mine, reviews),
+        is_joined=passage.extent != item.original_extent,
         is_settled=passage.is_settled(item),
         settles=settles,
         comment=mine[-1].comment if mine else "",

@@ -276,6 +276,8 @@ class Model(Table):
     """The name of its tagger. Where release 0.1 has left it empty, that is the project's."""
     clock: Mapped[int | None]
     """For a trained one, the project's clock up to which it has seen every label."""
+    types: Mapped[list[str] | None] = mapped_column(_JSON)
+    """For a trained one, the project's types as it names them. It is empty until one of them is renamed."""
     at: Mapped[float] = mapped_column(default=time.time)
 
 

@@ -8,6 +8,7 @@ from alner.loop import ActiveLearner, Advice, Monitor
 from alner.loop.monitoring.stopping import column
 
 _MIN_AUDIT = 30  # sentences, below which an estimate says nothing
+_NEEDED = "Advice on when to stop needs an active project to which 200 sentences or more were added without labels."
 _REASONS = {
     "go on": "The model is still learning.",
     "slowing": "The model now learns slowly, so go on only if a small gain is worth its time.",
@@ -26,8 +27,7 @@ def summary(learner: ActiveLearner) -> dict[str, Any]:
         if advice.gain is not None and monitor.can_forecast:
             found["forecast"] = _forecast(monitor, advice, advice.gain)
     if advice.verdict != "done" and not monitor.has_agreement:
-        needed = "Advice on when to stop needs a project with 200 sentences or more, in which the model chooses."
-        return found | {"verdict": "none", "advice": needed}
+        return found | {"verdict": "none", "advice": _NEEDED}
     return found | {"verdict": advice.verdict, "advice": in_words(advice, learner.unfinished)}
 
 

@@ -59,8 +59,10 @@ def answer(access: AsMember, number: Number, given: answering.Submission) -> Sav
             following = None
         elif is_first:
             following = leasing.item_after(db, project, item, access.user.name)
-        else:
+        elif saved.status == "draft":
             following = leasing.next_item(db, project, access.user.name)
+        else:
+            following = leasing.item_after_correction(db, project, item, access.user.name, access.user.is_admin)
     return Saved(
         answer=saved.number,
         status=saved.status,

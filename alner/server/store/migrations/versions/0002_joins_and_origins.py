@@ -14,6 +14,7 @@ def upgrade() -> None:
     op.add_column("answers", sa.Column("kept_suggestions", sa.JSON(none_as_null=True), nullable=True))
     op.add_column("models", sa.Column("tagger", sa.Text(), nullable=True))
     op.add_column("models", sa.Column("clock", sa.Integer(), nullable=True))
+    op.add_column("models", sa.Column("types", sa.JSON(none_as_null=True), nullable=True))
     op.drop_index("ix_answers_item", "answers")
     op.create_index("ix_answers_item", "answers", ["project_id", "item", "number"])
     is_held = sa.text("expires IS NOT NULL")

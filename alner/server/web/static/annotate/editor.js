@@ -233,12 +233,8 @@ export class Editor {
 
   #maySkip() {
     if (this.mode === "settling") return false;
-    if (this.draft.isAnswered)
-      return this.#around.confirm("Take back your answer, and skip this? Back shows its labels again.");
-    return (
-      !this.draft.hasWork ||
-      this.#around.confirm("Skip this, although you have marked it? Your labels will not count. Back shows them again.")
-    );
+    const question = questionBeforeSkip(this.draft);
+    return question === null || this.#around.confirm(question);
   }
 
   #mayTurnAway() {
@@ -292,6 +288,17 @@ export class Editor {
       this.#around.changed();
     }
   }
+}
+
+/** Says what a skip would cost, or returns `null` if it costs nothing. */
+function questionBeforeSkip({ item, isAnswered, hasWork }) {
+  if (!isAnswered && !hasWork) return null;
+  if (item.is_joined) {
+    return "Skip this joined text? Your labels and your join will not count. Back may show only the part that you began with.";
+  }
+  return isAnswered
+    ? "Take back your answer, and skip this? Back shows its labels again."
+    : "Skip this, although you have marked it? Your labels will not count. Back shows them again.";
 }
 
 function isUnfinished(item) {

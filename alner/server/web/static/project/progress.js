@@ -5,7 +5,7 @@ import { keepFresh } from "../fresh.js";
 import { chart } from "./chart.js";
 import { modelState } from "./model.js";
 
-const VERDICTS = { "go on": "Go on", slowing: "Slowing down", stop: "You can stop", done: "All is labelled" };
+const VERDICTS = { "go on": "Go on", slowing: "Slowing down", stop: "You can stop", done: "Nothing left to ask" };
 const MIN_AUDIT = 30; // sentences, as in the monitor
 
 export function show(body, project) {
@@ -55,7 +55,7 @@ function estimate(found, labelled) {
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
   if (!found) {
-    const needed = `It is measured once ${MIN_AUDIT} audit sentences are labelled, in a project of 300 sentences or more.`;
+    const needed = `It is measured once ${MIN_AUDIT} audit sentences are labelled, which needs 300 or more added without labels.`;
     return tile("F1", "–", meaning, needed);
   }
   const [value, low, high] = found.f1;
@@ -67,7 +67,7 @@ function charts({ history = [], lines = {} }) {
   const of = (...names) =>
     history.filter((point) => names[0] in point).map((point) => [point.sentences, ...names.map((name) => point[name])]);
   const smoothed = (name) => of(name).map(([sentences], place) => [sentences, lines[name][place][1]]);
-  const missing = "It appears after a few batches, in a project of 200 sentences or more.";
+  const missing = "It appears after a few batches, if 200 sentences or more were added without labels.";
   return h(
     "div.figures",
     chart(
