@@ -239,6 +239,15 @@ stopping_rules = Registry(
 """The values of `stopping`."""
 
 
+hints = Registry(
+    "alner.hints",
+    "alner.hints:Hint",
+    {"terms": "Terms", "hugging_face": "HuggingFaceModel", "spacy": "SpacyModel", "predictor": "Predictor"}
+    | {"predictions": "Predictions"},
+)
+"""The kinds of hint that a saved model or a project can hold."""
+
+
 def add_plugin(path: str | Path) -> None:
     """Make the parts that a Python file registers known to this process, and to those that it starts.
 

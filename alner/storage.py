@@ -18,8 +18,8 @@ import safetensors.numpy
 from alner.errors import FileError
 
 MODEL_FILE = "model.json"
-MODEL_VERSION = 1
-"""Of a saved model. It is here so that the server can check one without loading torch."""
+MODEL_VERSION = 2
+"""Of a saved model. Version 1 has no hints. It is here so that the server can check one without loading torch."""
 
 
 def user_path(name: str | Path) -> Path:

@@ -23,6 +23,18 @@ output_dir: null  # a new folder under outputs/
 resume: null      # a run's folder, to go on with
 replay: null      # a run's folder, on whose sample to train another tagger
 
+hints:
+  terms: null        # a file of names and patterns
+  model: null        # a Hugging Face token classifier, a spaCy pipeline or an alner model
+  predictions: null  # a file with another system's spans for the pool's text
+  types: null        # a map from those systems' types to the corpus's, as {PER:person}; null goes by their names
+  llm:
+    url: null        # a server that speaks OpenAI's chat protocol; its key is read from $ALNER_LLM_KEY
+    model: null
+    guidelines: ""   # what counts as an entity, in your words
+    budget: 2000     # the most sentences to send
+  keep: true         # false makes a final model that predicts without any hint
+
 # alner chooses the run's folder and writes the config itself, since Hydra would write over what is there.
 hydra:
   output_subdir: null

@@ -13,8 +13,8 @@ from tests.conftest import ROOT
 
 OURS = ("alner", "benchmarks", "tests")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-OPTIONAL = {"triton"}
-"""torch's CUDA builds bring it, and alner does without it."""
+OPTIONAL = {"triton", "spacy"}
+"""torch's CUDA builds bring Triton, whoever has a spaCy pipeline has spaCy, and alner does without both."""
 LOADED_BY_OTHERS = {"hydra-joblib-launcher", "hydra-submitit-launcher", "psycopg", "python-multipart"}
 
 
@@ -46,7 +46,7 @@ def imports():
 
 def available_to(path):
     if not path.startswith("alner/"):
-        return declared(*PROJECT["optional-dependencies"])
+        return OPTIONAL | declared(*PROJECT["optional-dependencies"])
     return OPTIONAL | (declared("server") if path.startswith(("alner/server/", "alner/cli/site.py")) else declared())
 
 

@@ -15,6 +15,10 @@ from alner.errors import FileError
 from alner.storage import read_json, user_path
 
 RUN_VERSION = 1
+_BEFORE_THEIR_KEYS = {f"loop.{name}": "False" for name in ("self_training", "train_on_audit")} | {
+    f"hints.{name}": "None" for name in ("terms", "model", "predictions", "llm.model")
+}
+"""What a run had that was saved before these settings existed."""
 CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
 
 _NO_STRATEGY = ("seed", "output_dir", "resume", "device", "cache_dir", "cache_gb", "loop.budget", "loop.budget_unit")
@@ -63,7 +67,7 @@ class Run:
         skipped = (*_NO_STRATEGY, *_DATA_PATHS)
         own = {k: v for k, v in _flattened(self.config) if k not in skipped and k.rpartition(".")[2] not in skipped}
         validation = self.provenance["corpora"].get("validation")  # its sentences leave the pool
-        return own | {"data.validation": validation["sha256"][:8] if validation else "None"}
+        return _BEFORE_THEIR_KEYS | own | {"data.validation": validation["sha256"][:8] if validation else "None"}
 
 
 class Runs:

@@ -1,20 +1,15 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from alner.cli.hint import hint, terms
 from alner.cli.options import To, ToScheme, reads_files
-from alner.cli.site import DATA, Data, Database, operator, site_at
+from alner.cli.site import DATA, Data, Database, operator, project_at, site_at
 from alner.errors import AlnerError, counted
-
-if TYPE_CHECKING:
-    from alner.server.store.site import Site
-    from alner.server.store.tables import Project
 
 log = logging.getLogger(__name__)
 app = typer.Typer(help="Projects of the annotation environment. The server may be running.", no_args_is_help=True)
@@ -23,15 +18,8 @@ Output = Annotated[Path, typer.Option("--output", "-o")]
 Changes = Annotated[list[str] | None, typer.Argument(metavar="[SETTING=VALUE]...", help="Such as overlap=0.1")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 
-
-@contextmanager
-def _opened(name: str, data: Path, database: str | None) -> Iterator[tuple["Site", "Project"]]:
-    with site_at(data, database, must_exist=True) as site:
-        from alner.server.projects import managing
-
-        with site.open().reading() as db:
-            project = managing.named(db, name)
-        yield site, project
+app.command()(hint)
+app.command()(terms)
 
 
 @app.command()
@@ -67,7 +55,7 @@ def add(
     database: Database = None,
 ) -> None:
     """Add text. Of text that the project has already, only the labels are taken."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.corpus.files.source import ReadOptions
         from alner.corpus.reading import Reading
         from alner.server.projects import importing
@@ -84,7 +72,7 @@ def add(
 @app.command()
 def start_from(name: str, model_dir: Path, data: Data = DATA, database: Database = None) -> None:
     """Let a saved model select and suggest at once, and later fits build on it. Its types are added."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import starting
         from alner.server.store import models
 
@@ -96,7 +84,7 @@ def start_from(name: str, model_dir: Path, data: Data = DATA, database: Database
 @app.command("set")
 def change(name: str, changes: Changes = None, data: Data = DATA, database: Database = None) -> None:
     """Change settings. `alner project show` lists them."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import changing
         from alner.server.projects.settings import checked
 
@@ -112,7 +100,7 @@ def assign(
     database: Database = None,
 ) -> None:
     """Let people annotate."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import changing
         from alner.server.projects.settings import checked
 
@@ -129,7 +117,7 @@ def change_types(
     database: Database = None,
 ) -> None:
     """Add a type, or rename one."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import changing
 
         changing.change_types(site, project.id, operator(), type_name, former)
@@ -148,7 +136,7 @@ def list_projects(data: Data = DATA, database: Database = None) -> None:
 @app.command()
 def show(name: str, data: Data = DATA, database: Database = None) -> None:
     """Print a project's settings, progress and agreement as JSON."""
-    with _opened(name, data, database) as (site, project), site.reading() as db:
+    with project_at(name, data, database) as (site, project), site.reading() as db:
         from alner.server.projects import agreement, progress
 
         pairs = {"agreement": agreement.agreement(site, project)["pairs"]}
@@ -160,7 +148,7 @@ def export(
     name: str, output: Output, to: To = None, to_scheme: ToScheme = "IOB2", data: Data = DATA, database: Database = None
 ) -> None:
     """Write the finished annotations."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import exporting
 
         exporting.export(site, project.id, operator(), output, to, to_scheme)
@@ -169,7 +157,7 @@ def export(
 @app.command()
 def history(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
     """Write every answer that was ever given, as CSV."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import exporting
 
         exporting.export_history(site, project.id, operator(), output)
@@ -178,7 +166,7 @@ def history(name: str, output: Output, data: Data = DATA, database: Database = N
 @app.command()
 def model(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
     """Write the latest model into a new folder."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import exporting, freshness
         from alner.server.store import models
         from alner.storage import new_folder
@@ -193,7 +181,7 @@ def model(name: str, output: Output, data: Data = DATA, database: Database = Non
 @app.command()
 def backup(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
     """Write all of a project as one zip."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import backup
 
         backup.back_up(site, project.id, operator(), output)
@@ -216,7 +204,7 @@ def restore(
 @app.command()
 def copy(name: str, new_name: str, data: Data = DATA, database: Database = None) -> None:
     """Copy a project with its answers."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import backup
 
         backup.copy(site, project.id, operator(), new_name)
@@ -225,7 +213,7 @@ def copy(name: str, new_name: str, data: Data = DATA, database: Database = None)
 @app.command()
 def reset(name: str, data: Data = DATA, database: Database = None) -> None:
     """Start again. People's answers are kept as history."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import history
 
         history.reset(site, project.id, operator())
@@ -239,7 +227,7 @@ def delete(
     database: Database = None,
 ) -> None:
     """Put a project out of everybody's reach. All of it is kept."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import managing
 
         managing.set_deleted(site, project.id, operator(), not undo)
@@ -248,7 +236,7 @@ def delete(
 @app.command()
 def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, database: Database = None) -> None:
     """Erase a document for good, with its answers, the caches and the models, here and in the project's copies."""
-    with _opened(name, data, database) as (site, project):
+    with project_at(name, data, database) as (site, project):
         from alner.server.projects import history
 
         if not yes and sys.stdin.isatty():

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from alner.cli.site import DATA, Data, Database, SiteEncoder, site_at
+from alner.cli.site import DATA, Data, Database, LlmModel, LlmUrl, SiteEncoder, site_at
 
 
 def serve(
@@ -15,17 +15,25 @@ def serve(
     database: Database = None,
     worker: Annotated[bool, typer.Option(help="Start one. If not, run `alner worker` somewhere.")] = True,
     encoder: SiteEncoder = None,
+    llm_url: LlmUrl = None,
+    llm_model: LlmModel = None,
 ) -> None:
     """Run the annotation environment."""
-    with site_at(data, database, encoder) as site:
+    with site_at(data, database, encoder, llm=(llm_url, llm_model)) as site:
         from alner.server.serve import serve
 
         serve(site, host, port, cert, key, worker)
 
 
-def worker(data: Data = DATA, database: Database = None, encoder: SiteEncoder = None) -> None:
+def worker(
+    data: Data = DATA,
+    database: Database = None,
+    encoder: SiteEncoder = None,
+    llm_url: LlmUrl = None,
+    llm_model: LlmModel = None,
+) -> None:
     """Train and select for an annotation server's projects, on any machine that reaches its database."""
-    with site_at(data, database, encoder, must_exist=True) as site:
+    with site_at(data, database, encoder, must_exist=True, llm=(llm_url, llm_model)) as site:
         from alner.server.worker.loop import work
 
         site.open()

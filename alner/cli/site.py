@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from alner.errors import AlnerError, plain_messages
+from alner.policy.hints import host_of
 
 if TYPE_CHECKING:
     from alner.server.store.site import Site
+    from alner.server.store.tables import Project
 
 DATA = Path("alner-data")
 Data = Annotated[
@@ -24,10 +26,21 @@ Database = Annotated[
 SiteEncoder = Annotated[
     str | None, typer.Option("--encoder", envvar="ALNER_ENCODER", help="A Hub name or folder, in place of the default.")
 ]
+LlmUrl = Annotated[
+    str | None,
+    typer.Option(envvar="ALNER_LLM_URL", help="A language model's server, for hints. Its key is $ALNER_LLM_KEY."),
+]
+LlmModel = Annotated[str | None, typer.Option(envvar="ALNER_LLM_MODEL", help="That language model's name.")]
 
 
 @contextmanager
-def site_at(data: Path, database: str | None, encoder: str | None = None, must_exist: bool = False) -> Iterator["Site"]:
+def site_at(
+    data: Path,
+    database: str | None,
+    encoder: str | None = None,
+    must_exist: bool = False,
+    llm: tuple[str | None, str | None] = (None, None),
+) -> Iterator["Site"]:
     """Give a command its site, not yet opened, and show whatever the user can mend as one message.
 
     Args:
@@ -35,6 +48,7 @@ def site_at(data: Path, database: str | None, encoder: str | None = None, must_e
         database: That of `--database`.
         encoder: That of `--encoder`.
         must_exist: Whether a folder without a database is a mistake, and not a new site.
+        llm: The values of `--llm-url` and `--llm-model`.
     """
     with plain_messages():
         if not all(map(find_spec, ("alembic", "argon2", "fastapi", "python_multipart", "uvicorn"))):
@@ -42,11 +56,16 @@ def site_at(data: Path, database: str | None, encoder: str | None = None, must_e
         from sqlalchemy.exc import OperationalError
 
         from alner.server.store import disk
-        from alner.server.store.site import SQLITE_FILE, Site
+        from alner.server.store.site import SQLITE_FILE, ChatServer, Site
 
         if must_exist and not database and not (data / SQLITE_FILE).exists():
             raise AlnerError(f"There is no database in {data}. Give the --data or --database that the server has.")
-        site = Site(data, database, encoder)
+        url, model = llm
+        if bool(url) != bool(model):
+            raise AlnerError("A language model needs both --llm-url and --llm-model. Give the other one too.")
+        if url:
+            host_of(url)  # so that a wrong address stops the command now
+        site = Site(data, database, encoder, ChatServer(url, model) if url and model else None)
         try:
             yield site
         except (OSError, OperationalError) as error:
@@ -58,6 +77,19 @@ def site_at(data: Path, database: str | None, encoder: str | None = None, must_e
             raise AlnerError("The database is busy or out of reach. Try again.") from None
         finally:
             site.close()
+
+
+@contextmanager
+def project_at(
+    name: str, data: Path, database: str | None, llm: tuple[str | None, str | None] = (None, None)
+) -> Iterator[tuple["Site", "Project"]]:
+    """Give a command its opened site and the project with this `name`. The other arguments are as in `site_at`."""
+    with site_at(data, database, must_exist=True, llm=llm) as site:
+        from alner.server.projects import managing
+
+        with site.open().reading() as db:
+            project = managing.named(db, name)
+        yield site, project
 
 
 def operator() -> str:

@@ -45,6 +45,11 @@ def segment(text: str, language: str, tokens: Ints | None = None) -> tuple[Ints,
     return tokens, breaks
 
 
+def words_of(text: str) -> list[str]:
+    """Split a short text into the tokens that `segment` finds in it."""
+    return (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
+
+
 def sentence_starts(text: str, language: str) -> list[int]:
     language = base_language(language)
     return [

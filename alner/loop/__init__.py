@@ -2,6 +2,8 @@
 
 from alner.loop.answers import Answer, Query
 from alner.loop.cascade import Cascade
+from alner.loop.encoder_choice import EncoderScore
+from alner.loop.hint_reports import HintReport
 from alner.loop.learner import ActiveLearner
 from alner.loop.monitoring.advice import Advice
 from alner.loop.monitoring.monitor import Monitor
@@ -24,7 +26,9 @@ __all__ = [
     "Answer",
     "Cascade",
     "Consumer",
+    "EncoderScore",
     "Evaluator",
+    "HintReport",
     "Intrinsic",
     "Monitor",
     "MultiTaskLearner",

@@ -32,7 +32,7 @@ class Query:
         start: Where `text` starts in that document.
         asked: Under self-tagging, the stretches to label. None is all of the text.
         suggested: The model's spans for the whole sentence, under self-tagging or if the learner has `suggest=True`.
-        audit: Whether it is to be labelled whole and without help, to measure the model. It is never trained on.
+        audit: Whether it is to be labelled whole and without help, to measure the model.
         confidence: Under self-tagging, the probability of each token's suggested tag.
     """
 
@@ -57,7 +57,7 @@ class Answer:
         annotator: Who answered.
         seconds: How long it took.
         skip: The sentence gets no labels, and is not asked again.
-        audit: The labels are for measuring, and are never trained on.
+        audit: The labels are for measuring. They are trained on only by a learner with `train_on_audit`.
         asked: The ranges that were labelled. None is those that the query asked, with the spans.
         types: The types that were looked for. None is those that the learner had when it first proposed the sentence.
         source: `person` or `imported`; or for a machine's labels `self_tagged`, `hint` or `model`. A machine's labels

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import ChainMap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -15,13 +15,18 @@ from alner.acquisition import Balance, Cost, Experience, Margin, Selection, Util
 from alner.acquisition.compatibility import default_selection
 from alner.analysis import Curve
 from alner.arrays import Bools, Ints
-from alner.corpus import Corpus, Sentence
+from alner.corpus import Corpus, Sentence, Span
+from alner.corpus.prediction import SpanPredictor
 from alner.errors import AlnerError, require_at_least
+from alner.hints import Hint
 from alner.loop import state_file
 from alner.loop.answers import Answer, Query
 from alner.loop.cascade import Cascade, usual_shortlist
+from alner.loop.encoder_choice import EncoderScore
 from alner.loop.export import exported_corpus
-from alner.loop.initial_model import InitialModel
+from alner.loop.final_model import FinalModel
+from alner.loop.fitting import Fitting, Material
+from alner.loop.hint_reports import HintReport
 from alner.loop.ledger import Ledger
 from alner.loop.log import AnswerLog, Entry
 from alner.loop.monitoring.advice import Advice, advise
@@ -30,7 +35,7 @@ from alner.loop.queries import query_of, with_suggestions
 from alner.loop.selector import Selector
 from alner.loop.self_tagging.annotation import Annotation, Question
 from alner.loop.shortlist import Batch, Shortlist
-from alner.loop.training import TrainingSet, self_tagged
+from alner.loop.training import self_tagged
 from alner.policy import draws
 from alner.policy.holdouts import holdout_sizes
 from alner.policy.seeding import SeedSampler
@@ -60,7 +65,14 @@ class ActiveLearner:
         monitor: Takes a reading at each `fit`, and says when to stop.
         seed: All random choices follow from it.
         seed_sampler: Chooses what is asked until there is a model, such as `VariedSeed`. The default is at random.
-        suggest: Whether queries carry the model's spans in `suggested`, whenever there is a model.
+        suggest: Whether queries carry the model's spans in `suggested`, whenever there is a model. By default they do
+            while there are hints.
+        hints: What is known beforehand: those of `alner.hints`, or any object with the method `find_spans`.
+        keep_hints: Whether the final model reads those hints that can be saved with it. If not, it learns from their
+            work on the pool, and predicts without them.
+        self_training: Whether the final model also learns from the unlabelled text. Only a linear CRF can.
+        train_on_audit: Whether the audit's labels are trained on as well. Each of its sentences is then tagged for the
+            estimate by a model that has not seen it, which takes a few more fits. It needs a linear CRF.
 
     Raises:
         AlnerError: If an argument is invalid, or two of them do not go together.
@@ -87,7 +99,11 @@ class ActiveLearner:
         monitor: Monitor | None = None,
         seed: int = 0,
         seed_sampler: SeedSampler | None = None,
-        suggest: bool = False,
+        suggest: bool | None = None,
+        hints: Iterable[SpanPredictor] = (),
+        keep_hints: bool = True,
+        self_training: bool = True,
+        train_on_audit: bool = False,
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
             raise AlnerError("The pool must be a corpus, as from alner.read, or a list of texts, and `types` a list.")
@@ -96,6 +112,8 @@ class ActiveLearner:
                 raise AlnerError(f"`{name}` must be an object, as in FeatureCRF() or Margin(), and no class or name.")
         if not isinstance(monitor, Monitor | None):
             raise AlnerError("`monitor` must be a Monitor, as in monitor=Monitor(Intrinsic()).")
+        if isinstance(hints, str | Path | SpanPredictor):
+            raise AlnerError("`hints` must be a list of hints, as in hints=[alner.hints.read_terms(path)].")
         require_at_least("seed", seed, 0)
         if not isinstance(pool, Corpus):
             pool = Corpus.from_texts(pool, tagger.tagger.language if tagger else "en")
@@ -110,17 +128,23 @@ class ActiveLearner:
         self.extra_examples: dict[int, list[Example]] = {}
         self.ledger = Ledger(self.pool, types)
         self.annotation = annotation or Annotation()
-        self.selector = self._make_selector(tagger, utility, selection, subsample, cost, balance)
-        self.tagger = self.selector.tagger
-        """The model, as last fitted. With a committee, it is the tagger inside."""
+        model = tagger or FrozenTransformerCRF(self.pool.language)
+        if model.tagger.is_fitted:
+            model = model.clone()
+        self.selector = self._make_selector(model, utility, selection, subsample, cost, balance)
+        self.tagger = _final_tagger(model, self.selector.tagger)
+        """The final model, as last fitted: the one to score, save and predict with."""
+        final = FinalModel(self.tagger, self.selector.tagger, self_training, keep_hints)
+        self._fitting = Fitting(self.selector, final, train_on_audit)
+        self.selector.before_scoring = self._consult_quick_hints
         self._check_parts()
         self.selector.cost.take_times(pool)
         self.monitor = monitor or Monitor(agreement=False)
         """Has the readings so far, the estimate of F1, and whether to stop."""
-        self.monitor.attach(self.selector, self.pool.words)
+        self.monitor.attach(self.selector, self.pool.words, final)
         self._seed_sampler = seed_sampler
-        self._training_set = TrainingSet()
-        self._initial: InitialModel | None = None
+        for hint in hints:
+            self.add_hint(hint)
         if tagger and tagger.tagger.is_fitted:
             self.start_from(tagger.tagger)
 
@@ -154,12 +178,33 @@ class ActiveLearner:
     @property
     def labelled_count(self) -> int:
         """The number of the pool's sentences whose labels, by people or imported, are trained on."""
-        return sum(not entry.answer.audit for entry in self.log.current().values())
+        return sum(self.trains_on_audit or not entry.answer.audit for entry in self.log.current().values())
 
     @property
     def has_initial_model(self) -> bool:
         """Whether it builds on a model that it was given."""
-        return self._initial is not None
+        return self._fitting.initial is not None
+
+    @property
+    def trains_on_audit(self) -> bool:
+        """Whether it was made with `train_on_audit`."""
+        return self._fitting.train_on_audit
+
+    @property
+    def has_model(self) -> bool:
+        """Whether the last fit has given it a model that knows a type, and so can select and suggest."""
+        tagset = self.selector.tagger.tagset
+        return bool(tagset and tagset.types)
+
+    @property
+    def hints(self) -> tuple[Hint, ...]:
+        """Its hints, in the order in which they were added."""
+        return self._fitting.hinting.hints
+
+    @property
+    def encoder_scores(self) -> list[EncoderScore]:
+        """The last comparison of encoders, for a tagger with `encoder="auto"`. It is empty until the first."""
+        return self._fitting.encoders.scores
 
     @property
     def selects_by_model(self) -> bool:
@@ -178,6 +223,22 @@ class ActiveLearner:
         """Say whether more annotation is worth its time. It needs a `monitor` that measures agreement."""
         return advise(self.monitor.history, len(self.pool), self.unfinished, self.selects_by_model)
 
+    def hint_reports(self) -> list[HintReport]:
+        """Say of each hint what it finds in the pool, and how its spans compare with people's labels so far."""
+        return self._fitting.hinting.reports(self.pool, self._trainable(), self.ledger.current(), self.seed)
+
+    def suggestions(self, sentences: Corpus, ask_costly_hints: bool = True) -> list[list[Span]]:
+        """Give the best spans that it can for some `sentences` of the pool with or without `ask_costly_hints`."""
+        self._follow_hints()
+        tagger = self._fitting.final.best
+        if not ask_costly_hints and any(hint.is_costly for hint in tagger.hints):
+            tagger = self.selector.tagger
+        if not tagger.is_fitted or not len(sentences):
+            return [[] for _ in range(len(sentences))]
+        tagger.prepare(sentences.words)
+        found = tagger.spans(sentences)
+        return [[span for span in spans if self.types is None or span.label in self.types] for spans in found]
+
     # Asking
 
     def propose(self, n: int, seconds: float | None = None) -> list[Query]:
@@ -188,8 +249,8 @@ class ActiveLearner:
     def rank(self, n: int, seconds: float | None = None) -> list[Query]:
         """Give the queries that are most worth asking now, best first. Nothing becomes pending, and nothing changes.
 
-        Until there is a model, they are the seed sampler's, or a random sample. Pass those that are really asked to
-        `pose`.
+        Until there is a model, they are the seed sampler's, or a random sample. If the hints have changed, the model is
+        fitted first. Pass the queries that are really asked to `pose`.
 
         Args:
             n: The most queries to give. None of them is finished, pending or held out.
@@ -197,7 +258,7 @@ class ActiveLearner:
         """
         self.update()
         ids = self.within(self.choose(n), seconds)
-        questions = self.annotation.ask(self.tagger, self._new(ids), self.rng("pose"))
+        questions = self.annotation.ask(self.selector.tagger, self._new(ids), self.rng("pose"))
         return self._queries(ids, questions)
 
     def pose(self, ids: Iterable[str | Query], *, selected: bool = True) -> list[Query]:
@@ -215,7 +276,8 @@ class ActiveLearner:
         self.selector.note_asked(self.ledger.rows(query_ids))
         if selected:
             self.monitor.note_selected(self._new(query_ids).words, self.rng)
-        self.annotation.pose(self.tagger, self._new(each for each in given if isinstance(each, str)), self.rng("pose"))
+        unshown = self._new(each for each in given if isinstance(each, str))
+        self.annotation.pose(self.selector.tagger, unshown, self.rng("pose"))
         for query in (each for each in given if isinstance(each, Query)):
             self.annotation.note_shown(query)
         for query_id in query_ids:
@@ -224,7 +286,7 @@ class ActiveLearner:
         return [each if isinstance(each, Query) else next(shown) for each in given]
 
     def propose_audit(self, n: int) -> list[Query]:
-        """Give up to n random queries, whose answers estimate F1 and are never trained on, and make them pending.
+        """Give up to n random queries, whose answers estimate F1, and make them pending.
 
         Those that are held out for the audit come first. Without any, ask early: selection leaves easy sentences.
         """
@@ -247,8 +309,10 @@ class ActiveLearner:
 
     def update(self) -> None:
         """The first step of `rank`: tell the strategy's parts what has been answered."""
-        self.annotation.update(self.tagger, self.ledger.current())
-        self.selector.update(Experience(self.examples(), self.tagger, self.ledger.timings(), self.annotation.doubtful))
+        self._follow_hints()
+        tagger = self.selector.tagger
+        self.annotation.update(tagger, self.ledger.current())
+        self.selector.update(Experience(self.examples(), tagger, self.ledger.timings(), self.annotation.doubtful))
 
     def choose(self, n: int, utility: Utility | None = None) -> list[str]:
         """After an `update`: the ids of up to n sentences to ask, by this learner's utility or another."""
@@ -357,6 +421,35 @@ class ActiveLearner:
             raise AlnerError("This learner takes answers to mark every type. To add types later, give it `types`.")
         self.ledger.types = tuple(dict.fromkeys((*self.types, name)))
 
+    # Hints
+
+    def add_hint(self, hint: SpanPredictor) -> Hint:
+        """Use a further hint from the next fit or proposal on.
+
+        Args:
+            hint: One of `alner.hints`, or any object with the method `find_spans`.
+
+        Returns:
+            The hint as the learner uses it, with its types mapped to the learner's.
+
+        Raises:
+            AlnerError: If its types do not fit, its name is taken, or the labels are a tag on every token.
+        """
+        if self.pool.kind != "spans":
+            raise AlnerError("Hints find spans, and these labels are a tag on every token. Leave out `hints`.")
+        added = self._fitting.hinting.add(hint, self.types)
+        self._fitting.has_new_hints = True
+        return added
+
+    def remove_hint(self, name: str) -> None:
+        """Do without the hint of that `name` from the next fit or proposal on. Raises `AlnerError` if there is none."""
+        self._fitting.hinting.remove(name)
+        self._fitting.has_new_hints = True
+
+    def prepare_hints(self) -> Iterator[None]:
+        """Have costly hints read what the next fit needs, a few sentences at each step. A fit does what is left."""
+        return self._fitting.prepare_hints(self._material())
+
     # The model
 
     def start_from(self, model: Tagger) -> None:
@@ -369,8 +462,7 @@ class ActiveLearner:
         """
         if not isinstance(model, Tagger) or not model.is_fitted:
             raise AlnerError("The model to start from has not been fitted. Give one from alner.load_model.")
-        self._initial = InitialModel(model)
-        self._training_set = TrainingSet()
+        self._fitting.start_from(model)
         self.refit()
 
     def resume(self, history: Curve, model: Tagger | None = None) -> None:
@@ -383,45 +475,53 @@ class ActiveLearner:
         self.monitor.history = list(history)
         self.round = len(history)
         if model is not None:
-            self.selector.take_weights(model)
+            self._fitting.take_weights(model)
 
     def load_resources(self) -> None:
         """Fetch what the model needs from outside, such as an encoder, so that a failure comes before any long work."""
         self.selector.model.load_resources()
+        for hint in self.hints:
+            hint.load_resources()
+
+    def choose_encoder(self) -> bool:
+        """The first step of a fit: compare the encoders if that is due, and say whether another one is now used."""
+        return self._fitting.choose_encoder(self._material(), self.rng)
 
     def fit(self) -> None:
         """Fit the tagger as `refit` does, let the monitor take a reading, and start the next round."""
         examples = self._fit_models()
+        self._fitting.finish(self._material(), self.rng)
         self.monitor.after_fit(examples, self.ledger.current(), self._free(), self.rng)
         self.round += 1
 
-    def refit(self) -> None:
+    def refit(self, finish: bool = True) -> None:
         """Fit the tagger on the labels that hold now, and estimate its F1, but take no reading and start no round.
 
-        Without any labels, the tagger is the initial model, or else it is not fitted.
+        Without any labels, the tagger follows the initial model or the hints, or else it is not fitted.
+
+        Args:
+            finish: False fits only what selects and suggests, which is quicker, and leaves the rest to `finish`.
         """
         self._fit_models()
+        if finish:
+            self.finish()
+
+    def finish(self) -> None:
+        """Bring `tagger` and the estimate of its F1 up to the last `refit`."""
+        self._fitting.finish(self._material(), self.rng)
         self.monitor.audit(self.ledger.current())
 
     def examples(self) -> Examples:
-        """Give what a tagger is fitted on: people's labels without the audit's, and machines' where those are open."""
-        peoples = self.ledger.current()
-        trained_on = [(sentence, entry) for sentence, entry in peoples if not entry.answer.audit]
-        self_tags = self.annotation.for_training(self.tagger, trained_on)
-        machines = [*self.ledger.machines(), *self_tagged(trained_on, self_tags)]
-        initial = self._initial
-        built_on = initial.tagger if initial and self.tagger.can_build_on(initial.tagger) else None
-        # A tagger that cannot build on the initial model learns from its tags, unless it can simply be that model.
-        if initial and not built_on and (trained_on or machines or not initial.fits_into(self.tagger)):
-            machines = [*initial.labels(self.pool, self._trainable(), len(trained_on), self.seed), *machines]
-        extra = [example for _, examples in sorted(self.extra_examples.items()) for example in examples]
-        items = [*self._training_set.build(peoples, machines), *extra]
-        return Examples(items, self.pool.kind, initial=built_on)
+        """Give what a tagger is fitted on: people's labels, and machines' where those are open.
+
+        The audit's are among them only with `train_on_audit`.
+        """
+        return self._fitting.trained_on(self._material()).examples
 
     def labelled(self) -> Corpus:
         """Give the labels that hold now, in the order of rounds: a document with a `provenance` for each sentence."""
         peoples = self.ledger.current()
-        self_tags = self.annotation.for_export(self.tagger, peoples)
+        self_tags = self.annotation.for_export(self.selector.tagger, peoples)
         return exported_corpus(self.pool, peoples, self.ledger.machines(), self_tags)
 
     # Saving
@@ -447,26 +547,22 @@ class ActiveLearner:
 
     def state(self) -> Checkpoint:
         """Give what `save` writes."""
-        values = {"round": self.round, "seed": self.seed} | self.ledger.to_dict()
-        parts = {name: part.state() for name, part in self._parts.items()}
-        if self._initial:
-            parts["initial model"] = self._initial.tagger.state()
-        return Checkpoint(values).with_parts(parts)
+        fitting = self._fitting.state()
+        values = {"round": self.round, "seed": self.seed} | self.ledger.to_dict() | fitting.values
+        return Checkpoint(values, fitting.arrays).with_parts({name: part.state() for name, part in self._parts.items()})
 
     def restore(self, state: Checkpoint) -> None:
         """Take up what `state` gave."""
         self.ledger.require_same_pool(state.values)
         if validation := state.values.get("held_for_validation"):
             self.hold_out(validation=validation)
+        self._fitting.restore(state)
         for name, part in self._parts.items():
             if saved := state.part(name):
                 part.restore(saved)
-        initial = state.part("initial model")
-        self._initial = InitialModel.restored(initial, self._initial) if initial else None
         self.ledger.restore(state.values)
         self.round = state.values["round"]
         self.seed = state.values["seed"]
-        self._training_set = TrainingSet()
         self.monitor.audit(self.ledger.current())
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -474,21 +570,20 @@ class ActiveLearner:
         return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])
 
     @property
-    def _parts(self) -> dict[str, Selector | Annotation | Monitor]:
-        return {"selector": self.selector, "annotation": self.annotation, "monitor": self.monitor}
+    def _parts(self) -> dict[str, Annotation | Monitor]:
+        return {"annotation": self.annotation, "monitor": self.monitor}
 
     def _make_selector(
         self,
-        tagger: Model | None,
+        model: Model,
         utility: Utility | None,
         selection: Selection | None,
         subsample: int | Shortlist | None,
         cost: Cost | None,
         balance: Balance | None,
     ) -> Selector:
-        model = tagger or FrozenTransformerCRF(self.pool.language)
-        if model.tagger.is_fitted:
-            model = model.clone()
+        if isinstance(model, Tagger) and model.can_adapt:  # the caller's object is to hold the final model
+            model = model.unfitted()
         if subsample is None:
             subsample = usual_shortlist(model.tagger, len(self.pool), Cascade())
         shortlist = subsample if isinstance(subsample, Shortlist) else Shortlist(subsample)
@@ -508,34 +603,39 @@ class ActiveLearner:
             )
         if self.annotation.self_tags and not self.tagger.gives_probabilities:
             raise AlnerError("Self-tagging needs probabilities. Leave out `annotation`, or choose another `tagger`.")
+        if self.trains_on_audit and not self.tagger.can_adapt:
+            raise AlnerError("`train_on_audit` takes several fits, so it needs a linear CRF as the `tagger`.")
         if self.types is not None:
             self.selector.balance.require_among(self.types)
 
-    def _fit_models(self) -> Examples:
-        examples = self.examples()
-        self.selector.fit(examples, self.rng("fit"))
-        if not examples.items and self._initial and self._initial.fits_into(self.tagger):
-            self._take_over(self._initial)
-        return examples
+    def _material(self) -> Material:
+        peoples = self.ledger.current()
+        outside_audit = [(sentence, entry) for sentence, entry in peoples if not entry.answer.audit]
+        self_tags = self.annotation.for_training(self.selector.tagger, outside_audit)
+        machines = [*self.ledger.machines(), *self_tagged(outside_audit, self_tags)]
+        extra = [example for _, examples in sorted(self.extra_examples.items()) for example in examples]
+        return Material(self.pool, peoples, machines, extra, self._trainable(), self.seed)
 
-    def _take_over(self, initial: InitialModel) -> None:
-        """Without any labels, the tagger is the initial model. A committee's members learn from that one's tags."""
-        self.selector.take_weights(initial.tagger)
-        if not self.selector.is_ready and (tagged := initial.labels(self.pool, self._trainable(), 0, self.seed)):
-            types = initial.tagger.fitted_tagset.types
-            self.selector.fit(Examples(TrainingSet().build([], tagged), self.pool.kind, types), self.rng("fit"))
-            self.selector.take_weights(initial.tagger)
+    def _fit_models(self) -> Examples:
+        self._consult_quick_hints(np.flatnonzero(self._is_held_out()))
+        return self._fitting.fit(self._material(), self.rng)
+
+    def _follow_hints(self) -> None:
+        if self._fitting.has_new_hints:
+            self.refit()
+
+    def _consult_quick_hints(self, rows: Ints) -> None:
+        self._fitting.hinting.consult(self.pool.take(rows), costly=False)
 
     def _queries(self, ids: Iterable[str], questions: Mapping[str, Question] | None = None) -> list[Query]:
         """With the given questions, or else with those that were put before."""
         known = ChainMap(dict(questions or {}), self.annotation.questions)
         audited = self.ledger.audited
         queries = [query_of(self.ledger.sentence(key), known.get(key, Question()), key in audited) for key in ids]
-        if not self.suggest:
+        if not (self.hints if self.suggest is None else self.suggest):
             return queries
-        return with_suggestions(
-            queries, self.pool.take(self.ledger.rows(query.id for query in queries)), self.tagger, self.types
-        )
+        sentences = self.pool.take(self.ledger.rows(query.id for query in queries))
+        return with_suggestions(queries, sentences, self.suggestions)
 
     def _new(self, ids: Iterable[str]) -> Corpus:
         return self.pool.take(self.ledger.rows(filter(self.ledger.is_new, ids)))
@@ -558,6 +658,13 @@ class ActiveLearner:
         is_held_out[self.ledger.held_out()] = True
         is_held_out[self.monitor.set_aside] = True
         return is_held_out
+
+
+def _final_tagger(given: Model, selecting: Tagger) -> Tagger:
+    """A linear CRF's final model is made apart from the one that selects. Any other tagger is both."""
+    if not selecting.can_adapt:
+        return selecting
+    return given if isinstance(given, Tagger) else selecting.unfitted()
 
 
 def _numbered_on(pool: Corpus, texts: Iterable[str]) -> Corpus:

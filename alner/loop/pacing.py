@@ -31,6 +31,7 @@ class Pacer:
         self.batch_size = batch_size
         self.handed_out = handed_out
         """The count when the queue was last chosen."""
+        self._has_chosen = False
 
     def encode_pool(self) -> Iterator[None]:
         """Compute a small pool's frozen vectors, a slice at each step. Until all are there, a cascade selects."""
@@ -43,22 +44,28 @@ class Pacer:
         if len(words) > LARGE_POOL:
             return
         for chunk in words.take(np.argsort(words.lengths, kind="stable")).chunks(_SLICE):
-            learner.tagger.prepare(chunk)
+            selector.tagger.prepare(chunk)
             yield
         if isinstance(selector.shortlist, Cascade):
             selector.shortlist = Shortlist()
 
     def fit(self) -> None:
-        """Fit the model. The monitor's rules expect a batch between two readings, so it takes none before that."""
+        """Fit the model. The monitor's rules expect a batch between two readings, so it takes none before that.
+
+        Between readings, the final model waits for the learner's `finish`, since the next sentences matter more.
+        """
         history = self.learner.monitor.history
         at_last_reading = history[-1]["sentences"] if history else 0
         if self.learner.labelled_count - at_last_reading >= self.batch_size:
             self.learner.fit()
         else:
-            self.learner.refit()
+            self.learner.refit(finish=False)
 
     def queue(self, handed_out: int) -> list[Query] | None:
-        """Choose enough for three more fits at the present pace. None, while the seed set should still be asked.
+        """Choose enough for three more fits at the present pace. None, while the present queue should stay.
+
+        That is while the seed set is asked. A costly hint is asked about all that is queued, so with one a queue also
+        stays for a batch.
 
         Args:
             handed_out: The items that people have been given so far.
@@ -66,12 +73,17 @@ class Pacer:
         if not self._can_choose():
             return None
         pace = handed_out - self.handed_out
+        if self._has_chosen and pace < self.batch_size and any(hint.is_costly for hint in self.learner.hints):
+            return None
+        self._has_chosen = True
         self.handed_out = handed_out
         return self.learner.rank(min(max(2 * self.batch_size, 3 * pace), MAX_QUEUED))
 
     def _can_choose(self) -> bool:
         learner = self.learner
-        if not learner.tagger.is_fitted or not learner.tagger.fitted_tagset.types:
+        if not learner.has_model:
             return False
         labelled = learner.labelled_count + sum(map(len, learner.extra_examples.values()))
-        return learner.has_initial_model or labelled >= min(self.batch_size, MIN_LABELS_TO_CHOOSE)
+        return (
+            learner.has_initial_model or bool(learner.hints) or labelled >= min(self.batch_size, MIN_LABELS_TO_CHOOSE)
+        )

@@ -1,12 +1,11 @@
 """From a pool's sentences to what people are shown."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from alner.corpus import Corpus, Sentence
+from alner.corpus import Corpus, Sentence, Span
 from alner.loop.answers import Query
 from alner.loop.self_tagging.annotation import Question
-from alner.taggers import Tagger
 
 
 def query_of(sentence: Sentence, question: Question, audit: bool = False) -> Query:
@@ -18,19 +17,14 @@ def query_of(sentence: Sentence, question: Question, audit: bool = False) -> Que
 
 
 def with_suggestions(
-    queries: Sequence[Query], sentences: Corpus, tagger: Tagger, types: Collection[str] | None
+    queries: Sequence[Query], sentences: Corpus, suggest: Callable[[Corpus], list[list[Span]]]
 ) -> list[Query]:
-    """The queries about those sentences, with the tagger's spans of those types, if it is fitted.
+    """The queries about those sentences, with the spans that `suggest` gives.
 
     An audit's query is answered without help, and one under self-tagging keeps the spans with which it was first put.
     """
     rows = [row for row, query in enumerate(queries) if not query.audit and not query.confidence]
     suggesting = list(queries)
-    if not rows or not tagger.is_fitted:
-        return suggesting
-    sentences = sentences.take(rows)
-    tagger.prepare(sentences.words)
-    for row, spans in zip(rows, tagger.spans(sentences), strict=True):
-        allowed = tuple(span for span in spans if types is None or span.label in types)
-        suggesting[row] = replace(queries[row], suggested=allowed)
+    for row, spans in zip(rows, suggest(sentences.take(rows)) if rows else (), strict=True):
+        suggesting[row] = replace(queries[row], suggested=tuple(spans))
     return suggesting

@@ -1,5 +1,6 @@
 """From a model and the free sentences to a batch."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from alner.acquisition import Balance, Candidates, Cost, Experience, Random, Sel
 from alner.acquisition.compatibility import require_compatible
 from alner.arrays import Floats, Ints
 from alner.errors import AlnerError
+from alner.hints import Hint
 from alner.loop.shortlist import Batch, Shortlist
 from alner.storage import Checkpoint
 from alner.taggers import Committee, Examples, Model, Tagger
@@ -34,7 +36,9 @@ class Selector:
         self.utility = cost.wrap(balance.wrap(utility)) if utility.uses_model else utility
         self.selection = balance.wrap_selection(selection)
         self.tagger = model.tagger.unfitted() if balance.selects_apart else model.tagger
-        """The one that is scored and kept."""
+        """The one that has learnt every type, from which the final model is made."""
+        self.before_scoring: Callable[[Ints], None] = lambda rows: None
+        """Is told the pool's rows that are about to be scored."""
         self._scored: tuple[Ints, Floats] = np.empty(0, dtype=np.int64), np.empty(0)  # for the last batch
 
     @property
@@ -59,6 +63,16 @@ class Selector:
         """Go on from the weights of a fitted tagger of the same kind. A committee's members wait for the next fit."""
         for model in self._models.values():
             model.tagger.restore(tagger.state())
+
+    def use_hints(self, hints: Sequence[Hint]) -> None:
+        """Have the models read these hints, where they can."""
+        for model in self._models.values():
+            model.use_hints(hints)
+
+    def use_encoder(self, name: str) -> None:
+        """Have the models go over to another of their candidates."""
+        for model in self._models.values():
+            model.use_encoder(name)
 
     def update(self, experience: Experience) -> None:
         """Before a batch: tell the cost model and the utility what has been answered."""
@@ -109,6 +123,7 @@ class Selector:
     def _select(self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """The utility of those rows, and the ones that are chosen."""
         words, tagger = batch.pool.take(rows), self.model.tagger
+        self.before_scoring(rows)
         self.model.prepare(words)
         with tagger.remembering():
             values = utility(self.model, words, rng) if self.selection.uses_utility else np.zeros(len(rows))

@@ -26,9 +26,10 @@ from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings import keys
 from alner.settings.data import Splits
+from alner.settings.hints import build_hints
 from alner.settings.parts import build_part
 from alner.settings.replaying import log_to_replay
-from alner.settings.schema import Loop, Settings
+from alner.settings.schema import Hints, Loop, Settings
 from alner.taggers import Tagger
 from alner.taggers.devices import device_named
 
@@ -47,7 +48,7 @@ def build_learner(
         pool: The sentences to ask about.
         chunks: The same sentences with chunks as their labels, for `annotation.unit=chunk`.
         validation: Sentences for the agreement curves, in place of some that are set aside from the pool.
-        types: The types that answers may use. None is any.
+        types: The types that answers may use. None is any; hints are then mapped to the types of the pool's labels.
 
     Returns:
         A learner without any answer.
@@ -61,8 +62,10 @@ def build_learner(
     utility = build_part("acquisition", settings.acquisition)
     selection = build_part("selection", settings.selection)
     monitor = _monitor(settings, validation, has_committee=bool(committee or utility.needs_committee))
-    with renaming_arguments(keys.keys_of(settings)):
-        return ActiveLearner(
+    train_on_audit = settings.loop.train_on_audit
+    hint_types = pool.types if types is None and pool.types else None
+    with renaming_arguments(keys.keys_of(settings) | {"types": "hints.types"}):
+        learner = ActiveLearner(
             pool,
             types,
             tagger=committee or tagger,
@@ -75,7 +78,13 @@ def build_learner(
             balance=build_part("balance", settings.balance),
             seed=settings.seed,
             seed_sampler=_seed_sampler(settings.loop),
+            keep_hints=settings.hints.keep,
+            self_training=settings.loop.self_training,
+            train_on_audit=tagger.can_adapt if train_on_audit is None else train_on_audit,
         )
+        for hint in build_hints(settings):
+            learner.add_hint(hint if hint_types is None else hint.for_types(hint_types))
+    return learner
 
 
 @renaming_arguments(keys.SCHEDULE | keys.SIMULATION)
@@ -111,6 +120,7 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     with renaming_arguments({"types": "balance.types"}):
         learner.selector.balance.require_among(splits.train.types)
     _require_all_times_or_none(settings, splits.train)
+    learner.suggest = False  # the oracle has no use for suggestions
     oracle = SimulatedOracle(splits.train, learner.selector.cost.reading)
     test = Evaluator(splits.test)
     dev = Evaluator(splits.dev) if splits.dev else None
@@ -182,8 +192,9 @@ def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
     model = settings.model
     if name in (HEAD, RELATION) and "transitions" in model:
         model = model | {"transitions": False}
+    loop = replace(settings.loop, monitor=False)
     unused: dict[str, Any] = {group: {"_target_": None} for group in ("annotation", "cost", "balance", "stopping")}
-    learner = build_learner(replace(settings, model=model, loop=replace(settings.loop, monitor=False), **unused), train)
+    learner = build_learner(replace(settings, model=model, loop=loop, hints=Hints(), **unused), train)
     return Layer(learner, SimulatedOracle(train), Evaluator(test))
 
 

@@ -14,12 +14,15 @@ from alner.storage import user_path
 PATHS = (
     *(f"data.{name}" for name in ("train", "dev", "test", "validation", "dataset")),
     *(f"{group}.{name}" for group in ("model", "consumer") for name in ("encoder", "cache_dir", "vectors")),
+    *(f"hints.{name}" for name in ("terms", "model", "predictions")),
     "replay",
 )
 """The settings that say where a run's inputs are."""
 LAYER_PATH = re.compile(r"data\.layers\.\w+\.(?:train|test)")
 
-_PATH_KEYS = "|".join([LAYER_PATH.pattern, *map(re.escape, (*PATHS, "output_dir", "resume", "hydra.sweep.dir"))])
+_PATH_KEYS = "|".join(
+    [LAYER_PATH.pattern, *map(re.escape, (*PATHS, "output_dir", "resume", "hydra.sweep.dir", "hints.llm.url"))]
+)
 _PATHS = re.compile(rf"(\+{{0,2}}(?:{_PATH_KEYS}))=(.*)", re.DOTALL)
 _SAVED_WITH_A_RUN = ("model.", "consumer.", "data.layers.")
 _OVERRIDE = re.compile(r"~|[+\w][^=\s]*=")

@@ -91,6 +91,8 @@ def _run(settings: Settings) -> Simulation:
     also = f" ({last['consumer_f1']:.3f} for the consumer)" if simulation.consumer else ""
     display.say(f"\nF1 {last['f1']:.3f}{also} from {last['tokens_asked']:,} tokens. The results are in {folder.path}")
     display.show_more(last)
+    display.show_hints(simulation.learner.hint_reports())
+    display.show_encoders(simulation.learner.encoder_scores)
     display.show_monitor(simulation.learner.monitor, simulation.has_stopped)
     return simulation
 
@@ -113,6 +115,10 @@ def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> No
                 selector.model.prepare(corpus.words, bar)
                 if simulation.consumer and part == "test":
                     simulation.consumer.tagger.prepare(corpus.words, bar)
+    if any(hint.is_costly for hint in learner.hints):
+        with display.bar("Asking the hints about a sample"):
+            for _ in learner.prepare_hints():
+                pass
     with display.bar("Learning") as bar:
         for point in simulation.rounds():
             folder.commit(simulation)

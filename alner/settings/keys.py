@@ -27,6 +27,8 @@ _LEARNER = {
     "chunks": "+data.layers.chunk.train=FILE",
     "source": "cost.source",
     "types": "balance.types",
+    "train_on_audit": "loop.train_on_audit",
+    "url": "hints.llm.url",
 } | {name: name for name in ("committee", "selection", "annotation", "cost", "balance", "stopping", "seed", "device")}
 
 

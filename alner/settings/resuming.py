@@ -1,5 +1,7 @@
 """What a run records about itself, and how that is checked when it resumes."""
 
+import hashlib
+import json
 import platform
 from collections.abc import Iterable
 from dataclasses import replace
@@ -45,6 +47,7 @@ def provenance_of(settings: Settings, splits: Splits, simulation: Simulation) ->
     return {
         "code": code_hashes(settings),
         "corpora": _corpora(splits),
+        "hints": _hints(simulation),
         "name": splits.name,
         "split": splits.note or None,
         "tagger": simulation.learner.tagger.settings(),
@@ -55,6 +58,17 @@ def provenance_of(settings: Settings, splits: Splits, simulation: Simulation) ->
 def _corpora(splits: Splits) -> dict[str, Any]:
     corpora = splits.all | {f"{name} {part}": c for name, parts in splits.layers.items() for part, c in parts.items()}
     return {part: {"sha256": corpus.fingerprint(), "sentences": len(corpus)} for part, corpus in corpora.items()}
+
+
+def _hints(simulation: Simulation) -> list[str]:
+    """A hash of each hint's content, whatever its file is called and wherever that is."""
+    hashes = []
+    for state in (hint.state() for hint in simulation.learner.hints):
+        digest = hashlib.sha256(json.dumps([state.values.get(key) for key in ("kind", "types", "revision")]).encode())
+        for name in sorted(state.arrays):
+            digest.update(state.arrays[name].tobytes())
+        hashes.append(digest.hexdigest())
+    return hashes
 
 
 def require_same_data(folder: RunFolder, splits: Splits) -> None:
@@ -120,10 +134,12 @@ def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
 
 
 def take_up(folder: RunFolder, simulation: Simulation, provenance: dict[str, Any]) -> None:
-    """Bring a simulation to the run's last finished round. Raises a `FileError` if the encoder has changed."""
+    """Bring a simulation to the run's last finished round. Raises a `FileError` if an encoder or a hint differs."""
     saved = folder.provenance()
     if saved["tagger"].get("revision") != provenance["tagger"].get("revision"):
         raise FileError(folder.path, "the encoder differs from this run's. Restore it, or start a new run.")
+    if saved.get("hints", []) != provenance["hints"]:
+        raise FileError(folder.path, "the hints differ from this run's. Restore them, or start a new run.")
     if state := folder.saved_state():
         simulation.restore(state)
         folder.write_results(simulation)

@@ -5,6 +5,8 @@ from typing import Any
 
 from omegaconf import MISSING
 
+from alner.policy.hints import LLM_BUDGET
+
 PARTS = ("model", "committee", "consumer", "acquisition", "selection", "annotation", "cost", "balance", "stopping")
 """The groups whose settings are a class (`_target_`) and its arguments."""
 
@@ -78,6 +80,30 @@ class Loop:
     partitions: int | None = MISSING
     seed_sampler: str = "random"
     refit_every: int | None = None
+    self_training: bool = False  # as in a run that was saved without this key
+    train_on_audit: bool | None = False
+
+
+@dataclass
+class LanguageModel:
+    """A server that speaks OpenAI's chat protocol. Its key is in `$ALNER_LLM_KEY`, and never in the settings."""
+
+    url: str | None = None
+    model: str | None = None
+    guidelines: str = ""
+    budget: int = LLM_BUDGET
+
+
+@dataclass
+class Hints:
+    """What is known before the first answer. `conf/config.yaml` explains each."""
+
+    terms: str | None = None
+    model: str | None = None
+    predictions: str | None = None
+    types: Any = None
+    llm: LanguageModel = field(default_factory=LanguageModel)
+    keep: bool = True
 
 
 @dataclass
@@ -105,3 +131,4 @@ class Settings:
     output_dir: str | None = MISSING
     resume: str | None = MISSING
     replay: str | None = MISSING
+    hints: Hints = field(default_factory=Hints)

@@ -7,7 +7,7 @@ import json
 import sys
 import traceback
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -25,10 +25,12 @@ from alner.settings.composing import CONF
 from alner.settings.data import load_splits
 from alner.settings.job import run
 from alner.settings.resuming import config_text, require_same_code, require_same_data
-from alner.settings.schema import Loop, Settings
+from alner.settings.schema import Hints, Loop, Settings
 from alner.storage import write_text
 
-_LATER_DEFAULTS = {"seed_sampler": Loop.seed_sampler, "refit_every": Loop.refit_every}
+_LATER_DEFAULTS = {
+    name: getattr(Loop, name) for name in ("seed_sampler", "refit_every", "self_training", "train_on_audit")
+}
 
 
 def asks_for_a_sweep(arguments: Sequence[str]) -> bool:
@@ -52,6 +54,7 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
     try:
         if settings.device == "auto" and torch.cuda.device_count() > 1:
             torch.cuda.set_device(number % torch.cuda.device_count())
+        settings = _like_earlier_jobs(settings, overrides, given.parent)
         folder = _folder_for(settings, given)
         if (folder / FINISHED).exists():
             require_same_code(RunFolder(folder), settings)
@@ -87,6 +90,14 @@ def conclude(folder: Path) -> None:
     print(f"\nFor the whole comparison: alner report {folder} -o report.html")
 
 
+def _like_earlier_jobs(settings: Settings, overrides: Sequence[str], sweep: Path) -> Settings:
+    """A sweep that release 0.1 began goes on without self-training, unless that is asked for."""
+    begun = (RunFolder(config.parent).provenance() for config in sweep.glob(f"*/{CONFIG}"))
+    if any("loop.self_training=" in override for override in overrides) or all("hints" in each for each in begun):
+        return settings
+    return replace(settings, loop=replace(settings.loop, self_training=False))
+
+
 def _folder_for(settings: Settings, given: Path) -> Path:
     """Return the folder that has a run with these settings, whatever its number, or else a free one."""
     wanted = _essence(config_text(settings, RunFolder(given)))
@@ -99,5 +110,5 @@ def _folder_for(settings: Settings, given: Path) -> Path:
 
 def _essence(config: str) -> str:
     """What tells runs apart. A setting that an earlier release did not have counts as having its default."""
-    values = yaml.safe_load(config) | {"output_dir": None}
+    values = {"hints": asdict(Hints())} | yaml.safe_load(config) | {"output_dir": None}
     return json.dumps(values | {"loop": _LATER_DEFAULTS | values["loop"]}, sort_keys=True)

@@ -6,7 +6,8 @@ from alner.taggers.classic.classifiers import SVM, MaxEnt, NaiveBayes
 from alner.taggers.classic.hmm import HMM
 from alner.taggers.committees import Bagging, Committee, Heterogeneous, MCDropout
 from alner.taggers.examples import Example, Examples
-from alner.taggers.linear.crf import FeatureCRF, FrozenTransformerCRF
+from alner.taggers.linear.crf import FeatureCRF
+from alner.taggers.linear.frozen import FrozenTransformerCRF
 from alner.taggers.loading import load_model
 from alner.taggers.model import Model
 from alner.taggers.neural.bilstm import BiLSTMCRF

@@ -8,8 +8,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict
 from functools import wraps
+from itertools import count, takewhile
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -32,6 +33,9 @@ from alner.taggers.decoding import best_spans, scored_spans
 from alner.taggers.examples import Examples
 from alner.taggers.model import CHUNK, Members, Model
 from alner.taggers.model import Progress as Progress
+
+if TYPE_CHECKING:
+    from alner.hints import Hint
 
 log = logging.getLogger(__name__)
 
@@ -93,6 +97,8 @@ class Tagger(Model, RemembersArguments):
     """The constructor's arguments that are never saved, because they belong to one machine. Add any secret to them."""
     fitted_attributes: ClassVar[tuple[str, ...] | None] = None
     """The attributes that `fit` sets, which `reset` deletes. With None, a copy from before the first fit is kept."""
+    hints: tuple[Hint, ...] = ()
+    """Those that it reads when it is fitted and when it predicts. A learner sets them, if the tagger `can_adapt`."""
 
     _before_first_fit: Tagger | None = None
 
@@ -185,6 +191,11 @@ class Tagger(Model, RemembersArguments):
     def gives_token_vectors(self) -> bool:
         """Whether `token_vectors` is implemented."""
         return type(self).token_vectors is not Tagger.token_vectors
+
+    @property
+    def can_adapt(self) -> bool:
+        """Whether it is a linear CRF, whose quick fits let a learner give it hints, self-training and cross-fitting."""
+        return False
 
     def remembering(self) -> AbstractContextManager[None]:
         """Return a context in which there is no fit, so that a slow tagger may keep its work from call to call."""
@@ -290,6 +301,7 @@ class Tagger(Model, RemembersArguments):
 
     def spans(self, corpus: Corpus) -> list[list[Span]]:
         """Return each sentence's predicted spans, with offsets that count characters from its start."""
+        self._consult_hints(corpus)
         return list(best_spans(self.fitted_tagset, self.posteriors(corpus.words), corpus))
 
     def find_spans(self, sentences: Corpus) -> list[list[ScoredSpan]]:
@@ -298,7 +310,13 @@ class Tagger(Model, RemembersArguments):
         The score is the posterior probability of exactly that span with that type. For an SVM it is computed in the
         same way from the decision values, so it ranks spans from 0 to 1 but is no probability.
         """
+        self._consult_hints(sentences)
         return list(scored_spans(self.fitted_tagset, self.posteriors(sentences.words), sentences))
+
+    def _consult_hints(self, sentences: Corpus) -> None:
+        """They need the sentences' text, which `posterior` does not get."""
+        for hint in self.hints:
+            hint.consult(sentences)
 
     def state(self) -> Checkpoint:
         """Return its name, settings, tagset and weights. It raises an `AlnerError` if the tagger is not fitted."""
@@ -306,8 +324,13 @@ class Tagger(Model, RemembersArguments):
         settings = {name: value for name, value in self._saved_settings().items() if not isinstance(value, NotJson)}
         return Checkpoint({"tagger": self.name, "settings": settings, "tagset": tagset}, self.weights())
 
+    def whole_state(self) -> Checkpoint:
+        """Return what `save` writes: `state`, with the hints that it needs to predict."""
+        hints = {f"hint {place}": hint.state() for place, hint in enumerate(self.hints)}
+        return self.state().with_parts(hints) if hints else self.state()
+
     def restore(self, state: Checkpoint) -> None:
-        """Take over the fit that `state()` returned.
+        """Take over the fit that `state()` or `whole_state()` returned.
 
         Raises:
             AlnerError: If the state is of another tagger, or of another language.
@@ -320,6 +343,8 @@ class Tagger(Model, RemembersArguments):
         tagset = state.values["tagset"]
         self.tagset = Tagset(**tagset | {"types": tuple(tagset["types"])})
         self.set_weights(state.own_arrays)
+        if saved := list(takewhile(bool, (state.part(f"hint {place}") for place in count()))):
+            self.hints = tuple(registry.hints[each.values["kind"]].restored(each) for each in filter(None, saved))
 
     def save(self, folder: str | Path) -> None:
         """Write the model into a folder, from which `load_model` opens it.
@@ -340,7 +365,7 @@ class Tagger(Model, RemembersArguments):
                 "%s is saved under the name %s, and so will load as a %s. Register it under a name of its own.",
                 *(type(self).__name__, self.name, loaded_as.__name__),
             )
-        self.state().write(user_path(folder) / MODEL_FILE, MODEL_VERSION)
+        self.whole_state().write(user_path(folder) / MODEL_FILE, MODEL_VERSION)
 
     def _saved_settings(self) -> dict[str, Any]:
         given = {name: value for name, value in self._arguments.items() if name not in self.local_arguments}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from alner.storage import Checkpoint
 from alner.taggers.examples import Examples
 
 if TYPE_CHECKING:
+    from alner.hints import Hint
     from alner.taggers.base import Tagger
 
 CHUNK = 8192
@@ -97,6 +98,18 @@ class Model(ABC):
         other = copy.deepcopy(self, {id(tagger): tagger.unfitted() for tagger in self._all_taggers()})
         other.reset()
         return other
+
+    def use_hints(self, hints: Sequence[Hint]) -> None:
+        """Let those of its taggers that `can_adapt` read these hints. They take effect with the next fit."""
+        for tagger in self._all_taggers():
+            if tagger.can_adapt:
+                tagger.hints = tuple(hints)
+
+    def use_encoder(self, name: str) -> None:
+        """Let those of its taggers that have this encoder among their `candidates` go over to it, and start afresh."""
+        for tagger in self._all_taggers():
+            if tagger is not self:
+                tagger.use_encoder(name)
 
     def load_resources(self) -> None:  # noqa: B027
         """Fetch what is needed from outside, such as an encoder, so that a failure comes before any long work."""

@@ -9,3 +9,4 @@ data:
   max_length: 49
 loop:
   batch_size: 20
+  self_training: false

@@ -2,7 +2,7 @@ passive: false
 budget: 30000              # null goes on until the pool is used up
 budget_unit: tokens_asked  # or tokens_read, sentences, seconds
 batch_size: 50             # sentences
-seed_size: 20              # sentences
+seed_size: 20              # sentences; with a hint, 0 scores a first model before any answer
 batch_seconds: null        # fills each batch to this predicted time, in place of batch_size
 subsample: null            # sentences scored a round; null scores the whole pool
 rescore: 0.0               # the share of the subsample that is taken from those of highest utility before
@@ -18,3 +18,5 @@ stop_early: true           # false only records where the stopping rule fires
 partitions: null           # see loop=stream
 seed_sampler: random       # or varied: a seed set with many different words
 refit_every: null          # see loop=project: answers between two fits, when sentences are asked one at a time
+self_training: true        # a linear CRF's final model also learns from the unlabelled text
+train_on_audit: false      # learn from the audit too, and estimate F1 by cross-fitting; null is on for a linear CRF

@@ -7,3 +7,4 @@ seed_size: 40
 seed_sampler: varied
 audit_size: 200      # at most a tenth of the pool; every fourth sentence is one of them until all are asked
 refit_every: 1
+train_on_audit: null  # on for a linear CRF

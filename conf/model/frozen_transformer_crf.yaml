@@ -3,7 +3,8 @@ defaults:
 
 _target_: alner.taggers.FrozenTransformerCRF
 language: ${data.language}
-encoder: null        # a Hub name or a folder; null chooses by the language
+encoder: null        # a Hub name or a folder; null chooses by the language, and auto by cross-validation
+candidates: null     # for auto, a list of those to compare; null chooses by the language
 revision: null
 layers: null         # null takes those a sixth, half and two thirds of the way up
 vector_norm: 7.0     # the length of a standardised word vector

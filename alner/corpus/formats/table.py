@@ -1,25 +1,22 @@
 """CSV, TSV or a spreadsheet, with a text in each row. The other columns are kept as the document's fields."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 
-from alner.corpus import limits
 from alner.corpus.document import Document
 from alner.corpus.files import offsets
 from alner.corpus.files.column_layout import TITLE_LINES, has_token_rows
 from alner.corpus.files.format import Format
 from alner.corpus.files.source import Source
+from alner.corpus.files.table_rows import SEPARATORS, rows_of
 from alner.corpus.files.text_column import NAMES, is_prose, text_column
 from alner.errors import FileError
 
-_SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"  # a separator that text does not hold
-_END = "\x1e"  # a last row: if a cell takes it in, its quotation mark was never closed
 _SAMPLE = 200  # rows
 _LABELS = re.compile(
     r"""\[\s*(?:[\[(]\s*\d+\s*,\s*\d+\s*,|\{.*["']start(?:_offset)?["'])|.*\b[BI]-\w+\W+(?:O|[BI]-\w+)\b"""
@@ -55,7 +52,7 @@ class Table(Format):
         lines = (pair for pair in source.lines() if pair[0] >= layout.first_line)
         short_rows: list[int] = []
         line = 0
-        for number, (line, row) in enumerate(_rows(source, lines, layout.separator), 1):
+        for number, (line, row) in enumerate(rows_of(source, lines, layout.separator), 1):
             if len(row) < len(layout.names) and source.suffix != ".xlsx":
                 short_rows = [*short_rows[:1], line]
             with source.at(line):
@@ -80,39 +77,9 @@ def _document(source: Source, line: int, number: int, record: dict[str, str], co
     return offsets.document(source, line, name, text, None, meta=offsets.further_fields(fields, "id"))
 
 
-def _rows(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not empty, each with its first line.
-
-    Where a cell starts with a quotation that ends before the cell does, as in raw tab-separated text, it is text.
-    """
-    sep, taken = re.escape(separator), list[tuple[int, str]]()
-    quoted_cells = re.compile(rf'(?:^|{sep}) *"(?:[^"]|"")*+"( *[^ {sep}])?').findall
-
-    def noted() -> Iterator[str]:
-        for number, line in chain(lines, [(0, _END)]):
-            if not taken and '"' in line and any(quoted_cells(line)):
-                line = separator.join('"' + cell.replace('"', '""') + '"' for cell in line.split(separator))
-            taken.append((number, line))
-            yield f"{line}\n"
-
-    csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT))
-    try:
-        for row in csv.reader(noted(), delimiter=separator, skipinitialspace=True):
-            (first, _), (last, _) = taken[0], taken[-1]
-            if len(taken) > 1 and (not last or any(quoted_cells("\n".join(line for _, line in taken)))):
-                raise source.error(
-                    "a quotation mark here is never closed. Is the file cut off? If not, double it.", first
-                )
-            if last and any(cells := [cell.strip() for cell in row]):
-                yield first, cells
-            taken.clear()
-    except csv.Error:
-        raise source.error(f"a cell has over {limits.DOCUMENT:,} characters. Split it.", taken[0][0]) from None
-
-
 def _layout(source: Source) -> _Layout:
     """Under the separator that gives a header with a usual name, or else the most even rows."""
-    separators = "," if source.suffix == ".xlsx" else _SEPARATORS + _ONE_COLUMN
+    separators = "," if source.suffix == ".xlsx" else SEPARATORS + _ONE_COLUMN
     chosen = str(source.options.text_column or "").strip().lower()
     wanted = {chosen} if chosen and not chosen.isdecimal() else {*NAMES}
 
@@ -129,7 +96,7 @@ def _layout_by(source: Source, separator: str, wanted: set[str]) -> _Layout:
     """The header is a row of names: one near the top with a usual name, or else the first that fills the table."""
     rows: list[tuple[int, list[str]]] = []
     with suppress(FileError):  # the head may end inside a cell
-        rows.extend(islice(_rows(source, enumerate(source.head, 1), separator), _SAMPLE))
+        rows.extend(islice(rows_of(source, enumerate(source.head, 1), separator), _SAMPLE))
     if not rows:
         return _Layout(separator, 1, ["1"], [])
     width = max(Counter(len(row) for _, row in rows).items(), key=lambda pair: pair[::-1])[0]

@@ -8,7 +8,7 @@ from alner.corpus import Words
 from alner.corpus.schemes import OUTSIDE
 from alner.metrics.agreement import kappa
 from alner.storage import Checkpoint
-from alner.taggers import Committee, Examples, Model, Tagger
+from alner.taggers import Committee, Examples, FrozenTransformerCRF, Model, Tagger
 from alner.taggers.committees import default_committee
 
 
@@ -34,6 +34,7 @@ class Agreement:
         if not self._tagger.is_fitted or not len(validation):
             return point
         if self._has_own_committee:
+            self._follow_the_tagger()
             self._committee.fit_members(examples, rng)
         self._committee.prepare(validation)
         return point | self._stability(validation) | {"vsa": float(self._of(validation, rng).mean())}
@@ -52,7 +53,14 @@ class Agreement:
         self._selected = state.values["selected"]
         self._tags = state.values["tags"]
         if self._has_own_committee:
+            self._follow_the_tagger()
             self._committee.restore_members(state)
+
+    def _follow_the_tagger(self) -> None:
+        """Its members read what the tagger reads."""
+        self._committee.use_hints(self._tagger.hints)
+        if isinstance(self._tagger, FrozenTransformerCRF):
+            self._committee.use_encoder(self._tagger.encoder.name)
 
     def _stability(self, validation: Words) -> Point:
         """Cohen's kappa between this model's types on the validation set and the last one's, if there is one."""

@@ -1,16 +1,17 @@
 """How a project is doing, without a test set: agreement, an estimate of F1, and whether to stop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from alner.acquisition.timing import UNITS
 from alner.analysis import Curve, Point, trends
 from alner.arrays import Ints
-from alner.corpus import Corpus, Words
+from alner.corpus import Corpus, Span, Words
 from alner.corpus.alignment import outermost
 from alner.errors import AlnerError, require_at_least, require_choice
 from alner.loop.export import exported
+from alner.loop.final_model import FinalModel
 from alner.loop.ledger import Labelled
 from alner.loop.monitoring.agreement import Agreement
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column, in_batches
@@ -63,7 +64,7 @@ class Monitor:
         self._validation_size = validation_size
         self.has_agreement = agreement
         self.history: Curve = []
-        """A reading for each fit. Its costs are those of the labels that are trained on, without the audit's."""
+        """A reading for each fit. Its costs are those of the labels that are trained on."""
         self.estimate: Estimate | None = None
         """From the audit answers, if there are any."""
         self.set_aside: Ints = np.empty(0, dtype=np.int64)
@@ -114,10 +115,11 @@ class Monitor:
         costs = column(audited, unit)
         return trends.forecast(costs, column(audited, "f1_estimate"), 1 + more / costs[-1])
 
-    def attach(self, selector: Selector, pool: Words) -> None:
+    def attach(self, selector: Selector, pool: Words, final: FinalModel | None = None) -> None:
         """Start to watch a learner's models. The learner calls this and the following methods."""
         self._selector = selector
         self._tagger = selector.tagger
+        self._final = final or FinalModel(selector.tagger, selector.tagger, self_training=False, keep_hints=True)
         self._agreement = Agreement(selector.model, selector.tagger) if self.has_agreement else None
         self.use_pool(pool)
         if len(pool) and len(self.set_aside) == len(pool):
@@ -148,7 +150,9 @@ class Monitor:
 
     def after_fit(self, examples: Examples, labelled: Labelled, free: Ints, rng: Generators) -> None:
         """Take a reading. `free` are the rows out of which a validation set may be set aside."""
-        point = {"round": len(self.history)} | _costs([pair for pair in labelled if not pair[1].answer.audit])
+        cross_fitted = self._final.cross_fitting.spans
+        trained_on = [(s, entry) for s, entry in labelled if not entry.answer.audit or s.id in cross_fitted]
+        point = {"round": len(self.history)} | _costs(trained_on)
         if self._agreement:
             point["pool"] = len(self._pool)
             point |= self._agreement.after_fit(examples, self._validation_words(free, rng), rng("monitor"))
@@ -159,9 +163,10 @@ class Monitor:
         self.history.append(point | {f"stop_{rule.name}": int(rule(readings)) for rule in self._rules})
 
     def audit(self, labelled: Labelled) -> None:
-        """Estimate the tagger's F1 from the audit's answers."""
+        """Estimate the final model's F1 from the audit's answers. Each is tagged by a model that has not seen it."""
         audited = [(sentence, entry) for sentence, entry in labelled if entry.answer.audit]
-        self.estimate = _estimate(self._tagger, audited) if audited and self._tagger.is_fitted else None
+        tagger, cross_fitted = self._final.tagger, self._final.cross_fitting.spans
+        self.estimate = _estimate(tagger, audited, cross_fitted) if audited and tagger.is_fitted else None
 
     def state(self) -> Checkpoint:
         """The readings, and what the next one needs, to be saved."""
@@ -203,11 +208,12 @@ def _costs(labelled: Labelled) -> Point:
     }
 
 
-def _estimate(tagger: Tagger, audited: Labelled) -> Estimate:
-    sample = Corpus([sentence.alone() for sentence, _ in audited])
-    tagger.prepare(sample.words)
+def _estimate(tagger: Tagger, audited: Labelled, cross_fitted: Mapping[str, list[Span]]) -> Estimate:
+    predicted = dict(cross_fitted)
+    if unseen := [sentence for sentence, _ in audited if sentence.id not in cross_fitted]:
+        sample = Corpus([sentence.alone() for sentence in unseen])
+        tagger.prepare(sample.words)
+        predicted |= zip((sentence.id for sentence in unseen), tagger.spans(sample), strict=True)
     gold = [exported(sentence, entry) for sentence, entry in audited]
-    found = [
-        list(filter(document.was_asked, spans)) for document, spans in zip(gold, tagger.spans(sample), strict=True)
-    ]
+    found = [list(filter(document.was_asked, predicted[s.id])) for document, (s, _) in zip(gold, audited, strict=True)]
     return estimate([outermost(document.spans) for document in gold], found, np.random.default_rng(0))

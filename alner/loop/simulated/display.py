@@ -8,6 +8,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from alner.analysis import Point
 from alner.analysis.curves import layer_scores
+from alner.loop.encoder_choice import EncoderScore
+from alner.loop.hint_reports import HintReport
 from alner.loop.monitoring.monitor import Monitor
 
 _COLUMNS = {
@@ -61,6 +63,25 @@ class Display:
         if monitor.can_forecast:
             gain = monitor.forecast(monitor.history[-1]["tokens_read"])
             self.say(f"Twice the labels would add about {gain.value:.3f} to F1 ({gain.low:.3f} to {gain.high:.3f}).")
+
+    def show_hints(self, reports: Sequence[HintReport]) -> None:
+        for report in reports:
+            precision, recall = (
+                "-" if share is None else f"{share:.2f}" for share in (report.precision, report.recall)
+            )
+            self.say(
+                f"Hint {report.name}: {report.matches:,} matches in {report.sentences:,} sentences; "
+                f"precision {precision} and recall {recall} on {report.labelled:,} labelled ones."
+            )
+            if report.counts:
+                self.say("  " + ", ".join(f"{what}: {count:,}" for what, count in report.counts.items()))
+            if report.problem:
+                self.say(f"  {report.problem}")
+
+    def show_encoders(self, scores: Sequence[EncoderScore]) -> None:
+        if scores:
+            rows = [{"encoder": s.name, "loss": f"{s.loss:.2f}", "in use": "yes" * s.is_chosen} for s in scores]
+            self.show_table(f"Encoders, by cross-validation on {scores[0].sentences} sentences; lower is better", rows)
 
     def show_more(self, point: Point) -> None:
         """What self-tagging and further layers add to the last round."""

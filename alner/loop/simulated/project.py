@@ -36,8 +36,8 @@ class ProjectSimulation(Simulation):
 
     @property
     def is_over(self) -> bool:
-        is_used_up = bool(self.curve) and not self.learner.pending
-        return self.has_stopped or is_used_up or not self.schedule.next_size(self.curve)
+        is_used_up = bool(self._handed_out) and not self.learner.pending
+        return self.has_stopped or is_used_up or (bool(self.curve) and not self.schedule.next_size(self.curve))
 
     def state(self) -> Checkpoint:
         counts = {"handed_out": self._handed_out, "handed_out_at_choice": self._pacer.handed_out}
@@ -51,13 +51,17 @@ class ProjectSimulation(Simulation):
             self._pacer.handed_out = saved.values["handed_out_at_choice"]
             self._queue = [self._saved_query(fields) for fields in saved.values["queue"]]
 
-    def _round(self) -> tuple[list[Query], list[Answer], Point]:
+    def _start(self) -> None:
         for _ in self._encoding:
             pass
+        if not self.curve and not self._handed_out:
+            self.learner.draw_holdouts(self.schedule.audit_size)
+
+    def _round(self) -> tuple[list[Query], list[Answer], Point]:
+        self._start()
         learner, times = self.learner, {"fit_time": 0.0, "select_time": 0.0}
         if not self._handed_out:
-            learner.draw_holdouts(self.schedule.audit_size)
-            self._queue = learner.rank(self.schedule.seed_size)
+            self._queue = learner.rank(self.schedule.seed_size or 2 * self.schedule.batch_size)
             self._hand_out()
         queries: list[Query] = []
         answers: list[Answer] = []

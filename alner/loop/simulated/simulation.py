@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from alner.acquisition.timing import UNITS
+from alner.acquisition.timing import UNITS, modelled_seconds
 from alner.analysis import Curve, Point
 from alner.corpus import Corpus, Document
-from alner.errors import require_at_least, require_choice
+from alner.errors import AlnerError, require_at_least, require_choice
 from alner.loop.answers import Answer, Query
 from alner.loop.learner import ActiveLearner
 from alner.loop.simulated.consumer import Consumer
@@ -31,7 +31,7 @@ class Schedule:
         budget: The run ends with the batch that passes it, which is labelled whole. With None, the pool is used up.
         budget_unit: `sentences`, `tokens_read`, `tokens_asked` or `seconds`.
         batch_size: The sentences of each round after the first.
-        seed_size: The sentences of the first round, which are chosen without a model.
+        seed_size: The sentences of the first round. With 0, that round scores what the learner makes of its hints.
         batch_seconds: Fills each batch after the seed set to this predicted time, in place of `batch_size`.
         audit_size: Random sentences that estimate F1. They are labelled with the seed set, and paid for like it.
         stop_early: Whether the monitor's stopping rule ends the run. If not, it is only recorded.
@@ -50,9 +50,10 @@ class Schedule:
 
     def __post_init__(self) -> None:
         require_choice("budget_unit", self.budget_unit, UNITS)
-        for name in ("budget", "batch_size", "seed_size", "batch_seconds"):
+        for name in ("budget", "batch_size", "batch_seconds"):
             require_at_least(name, getattr(self, name), 1)
-        require_at_least("audit_size", self.audit_size, 0)
+        for name in ("seed_size", "audit_size"):
+            require_at_least(name, getattr(self, name), 0)
 
     def next_size(self, curve: Curve) -> int:
         """How many sentences to ask after the rounds in `curve`. 0 ends the run."""
@@ -62,7 +63,7 @@ class Schedule:
             return 0
         if self.batch_seconds is None:
             return self.batch_size
-        mean = curve[-1]["seconds"] / max(curve[-1]["sentences"], 1)
+        mean = curve[-1]["seconds"] / curve[-1]["sentences"] if curve[-1]["sentences"] else modelled_seconds(10, 0)
         return math.ceil(self.batch_seconds / max(_QUICKEST * mean, 0.1))
 
 
@@ -93,6 +94,8 @@ class Simulation:
         dev: Evaluator | None = None,
         consumer: Consumer | None = None,
     ) -> None:
+        if not schedule.seed_size and not learner.hints and not learner.has_initial_model:
+            raise AlnerError("`seed_size` is 0. It must be at least 1, unless there is a hint to make a first model.")
         self.learner = learner
         self.oracle = oracle
         self.test = test
@@ -123,13 +126,16 @@ class Simulation:
     @property
     def is_over(self) -> bool:
         """Whether the run has stopped, spent its budget or used up its pool."""
-        return self.has_stopped or not (self.schedule.next_size(self.curve) and self.learner.remaining)
+        has_budget = not self.curve or self.schedule.next_size(self.curve)
+        return self.has_stopped or not (has_budget and self.learner.remaining)
 
     def rounds(self) -> Iterator[Point]:
         """Run, and give each round's point of the curve as it is finished.
 
         If the consumer's last fit is off its schedule, it is a step of its own, and the last point is given again.
         """
+        if not self.curve and not self.schedule.seed_size:
+            yield self._before_any_answer()
         while not self.is_over:
             queries, answers, times = self._round()
             if not queries:
@@ -156,6 +162,16 @@ class Simulation:
         if self.consumer and (consumer := state.part("consumer")):
             self.consumer.tagger.restore(consumer)
 
+    def _before_any_answer(self) -> Point:
+        """The first point of a run without a seed set."""
+        self._start()
+        times = {"fit_time": _timed(self._fit), "select_time": 0.0}
+        self.curve.append(self._point(dict.fromkeys(_COSTS, 0), times))
+        return self.curve[-1]
+
+    def _start(self) -> None:
+        """What comes before a first fit without any answer."""
+
     def _round(self) -> tuple[list[Query], list[Answer], Point]:
         """Select, label and fit. Give what was asked and answered, and the seconds of fitting and selecting."""
         started = time.perf_counter()
@@ -163,7 +179,7 @@ class Simulation:
         select_time = time.perf_counter() - started
         if not queries:
             return [], [], {}
-        if not self.curve:
+        if len(self.curve) == int(not self.schedule.seed_size):  # the first round in which anything is asked
             queries += self.learner.propose_audit(self.schedule.audit_size)
         answers = self._teach(queries)
         return queries, answers, {"fit_time": _timed(self._fit), "select_time": select_time}
@@ -216,7 +232,8 @@ class Simulation:
         return replace(document, provenance=replace(given, seconds=None, modelled_seconds=given.seconds))
 
     def _note_types(self, scores: Scores) -> None:
-        counts = Counter(span.label for item in self.learner.examples().items for span in item.spans)
+        labelled = (example for example in self.learner.examples().items if example.source != "hint")
+        counts = Counter(span.label for example in labelled for span in example.spans)
         for label in sorted({*counts, *scores.per_type}):
             row = {"round": len(self.curve), "type": label, "labelled": counts[label]}
             self.type_curves.append(row | scores.per_type.get(label, TypeScores(0, 0, 0)).to_dict())

@@ -19,12 +19,24 @@ from alner.corpus.files import offsets
 from alner.corpus.flat_fields import stored_fields
 from alner.errors import AlnerError, FileError
 from alner.server.errors import Conflict
-from alner.server.projects import managing, upgrading
+from alner.server.projects import hints, managing, upgrading
 from alner.server.projects.exporting import logged
 from alner.server.projects.settings import checked
 from alner.server.store import archives, models, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Event, Item, Lease, Member, Project, ProjectUpload, Training, Upload, User
+from alner.server.store.tables import (
+    Answer,
+    Event,
+    Hint,
+    Item,
+    Lease,
+    Member,
+    Project,
+    ProjectUpload,
+    Training,
+    Upload,
+    User,
+)
 from alner.storage import check_version, replacing
 
 VERSION = 2
@@ -57,6 +69,7 @@ def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
             _write(archive, f"upload-{number}", map(_document_record, documents))
         for name, table in _TABLES.items():
             _write(archive, name, _records(db, table, project_id))
+        _write(archive, "hints", hints.records(db, project_id))
         for origin, model in _models(db, project_id):
             archive.writestr(f"{origin}-model.zip", b"".join(models.content(site, model)))
 
@@ -84,6 +97,8 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                 )
                 for table_name, table in _TABLES.items():
                     _insert(site, table, project, _read(archive, table_name))
+                if "hints.jsonl" in archive.namelist():
+                    _insert(site, Hint, project, map(hints.row_of, _read(archive, "hints")))
                 for origin in (
                     origin for origin in ("start", "restored") if f"{origin}-model.zip" in archive.namelist()
                 ):
@@ -104,6 +119,7 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
         with _building(site, about, name, by, f"copied the project from {about['name']}") as project:
             for table in (ProjectUpload, *_TABLES.values()):
                 _insert(site, table, project, _records(db, table, project_id))
+            _insert(site, Hint, project, map(hints.row_of, hints.records(db, project_id)))
             for origin, model in _models(db, project_id):
                 _keep(site, project, origin, b"".join(models.content(site, model)))
             with site.reading() as now:

@@ -105,6 +105,8 @@ def _set(db: Session, project: Project, by: str, settings: dict[str, Any]) -> li
     of_release_1 = Model.project_id == project.id, Model.origin == "start", Model.tagger.is_(None)
     db.execute(update(Model).where(*of_release_1).values(tagger=before.tagger))
     project.version += before.overrides() != after.overrides()
+    if (before.keep_hints, before.chooses_encoder) != (after.keep_hints, after.chooses_encoder):
+        project.hints_changed = project.tick()
     if changed := [key for key, value in before if getattr(after, key) != value]:
         managing.note(db, project, by, f"changed {', '.join(changed)}")
     return changed

@@ -74,7 +74,7 @@ def model_to_export(site: Site, project_id: int, by: str) -> Model:
 
 def trained_model(db: Session, project_id: int) -> Model:
     if (model := models.latest(db, project_id, "trained")) is None:
-        raise NotFound("There is no model yet. The worker makes one after the first answers.")
+        raise NotFound("There is no model yet. The worker makes one after the first answers, or from a hint.")
     return model
 
 

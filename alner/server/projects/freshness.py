@@ -5,16 +5,20 @@ from typing import Any
 from sqlalchemy import func
 from sqlalchemy.orm import Session
 
+from alner.policy.initial import LINEAR_TAGGERS
 from alner.server.projects import items
 from alner.server.store import models
 from alner.server.store.tables import Item, Model, Project
 
-_IS_TRAINED_ON = Item.answer.is_not(None), Item.role != "audit"
+
+def trains_on_audit(project: Project) -> bool:
+    """Whether the project's models learn from its audit too."""
+    return project.settings["tagger"] in LINEAR_TAGGERS
 
 
 def trained_on(db: Session, project: Project, *conditions: Any) -> int:
-    """Count the sentences whose labels hold and are not the audit's, among the items that meet the `conditions`."""
-    query = items.current(project).where(*_IS_TRAINED_ON, *conditions)
+    """Count the sentences whose labels hold and are trained on, among the items that meet the `conditions`."""
+    query = items.current(project).where(Item.answer.is_not(None), *_roles(project), *conditions)
     return db.scalar(query.with_only_columns(func.sum(Item.end_row - Item.row))) or 0
 
 
@@ -23,18 +27,20 @@ def of_model(db: Session, project: Project) -> dict[str, Any] | None:
 
     Returns:
         The `time` at which it was saved; the sentences that there are to train on, as `labelled`; how many of those it
-        has `seen` as they are now; and whether it `is_current`: it is of the chosen tagger, has the types' present
-        names, and has seen them all and none that was taken back. `seen` is None for a model that release 0.1 saved.
+        has `seen` as they are now; and whether it `is_current`: it is of the chosen tagger, has the present hints
+        and names of types, and has seen them all and none that was taken back. `seen` is None for a model that release
+        0.1 saved. `has_audit` says whether the audit's sentences are among those to train on.
     """
     if (model := models.latest(db, project.id, "trained")) is None:
         return None
-    about = {"time": model.at, "labelled": trained_on(db, project)}
+    about = {"time": model.at, "labelled": trained_on(db, project), "has_audit": trains_on_audit(project)}
     if model.clock is None:
         return about | {"seen": None, "is_current": False}
     unseen = trained_on(db, project, Item.changed > model.clock)
-    changed = items.current(project).where(Item.changed > model.clock, Item.answered > 0, Item.role != "audit")
+    changed = items.current(project).where(Item.changed > model.clock, Item.answered > 0, *_roles(project))
     is_as_set = model.tagger == project.settings["tagger"] and not _renamed(project, model)
-    is_current = is_as_set and db.scalar(changed.limit(1)) is None
+    has_the_hints = (project.hints_changed or 0) <= model.clock
+    is_current = is_as_set and has_the_hints and db.scalar(changed.limit(1)) is None
     return about | {"seen": about["labelled"] - unseen, "is_current": is_current}
 
 
@@ -47,9 +53,16 @@ def warnings(db: Session, project: Project) -> list[str]:
     found = [f"This model says {former} for the type {name}." for former, name in _renamed(project, model)]
     if about["seen"] is not None and about["seen"] < about["labelled"]:
         found.append(f"This model has learnt from {about['seen']:,} of the {about['labelled']:,} labelled sentences.")
+    if model.clock is not None and model.clock < (project.hints_changed or 0):
+        found.append("This model was made before the last change under Hints.")
     if not about["labelled"]:
-        found.append("Nothing is labelled yet. This model knows only what the model to start from knew.")
+        found.append("Nothing is labelled yet. This model knows only what the hints or the model to start from knew.")
     return found
+
+
+def _roles(project: Project) -> list[Any]:
+    """The conditions on the role of an item that is trained on."""
+    return [] if trains_on_audit(project) else [Item.role != "audit"]
 
 
 def _renamed(project: Project, model: Model) -> list[tuple[str, str]]:

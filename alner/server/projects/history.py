@@ -14,6 +14,7 @@ from alner.server.store.inserting import insert_all
 from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
+    Hint,
     Item,
     Lease,
     Model,
@@ -142,6 +143,7 @@ def _erase_items(db: Session, project_id: int, rows: range) -> None:
 def _forget_training(db: Session, project: Project, *models: Any) -> None:
     db.execute(delete(Model).where(Model.project_id == project.id, *models))
     db.get_one(Training, project.id).summary = {}
+    db.execute(update(Hint).where(Hint.project_id == project.id).values(report=None))
 
 
 def _overwrite(site: Site) -> None:
@@ -154,6 +156,6 @@ def _overwrite(site: Site) -> None:
                 raise Conflict("It is deleted, but a backup or download keeps it on disk. Purge it again afterwards.")
         else:
             connection.driver_connection.autocommit = True  # type: ignore[union-attr]
-            connection.cursor().execute("VACUUM (FULL, ANALYZE) uploads, documents, answers, model_parts")
+            connection.cursor().execute("VACUUM (FULL, ANALYZE) uploads, documents, answers, model_parts, hints")
     finally:
         connection.invalidate()

@@ -218,7 +218,7 @@ def _state(item: Item, labels: Answer | None) -> State:
 
 
 def _keep_audit_apart(related: list[Item]) -> None:
-    """An item that has taken in a sentence of the audit belongs to the audit, so that no model is trained on it."""
+    """An item that has taken in a sentence of the audit belongs to the audit, and is treated as that is."""
     taken_in = [item.original_extent for item in related if item.state == "merged" and item.role == "audit"]
     for item in related:
         if item.before_join and item.role != "audit" and any(overlap(item.extent, extent) for extent in taken_in):

@@ -47,6 +47,7 @@ def status(db: Session, project: Project) -> dict[str, Any]:
         "people": counts.people(db, project),
         "comments": counts.comments(db, project),
         "worker": worker_of(db, project),
+        "trains_on_audit": freshness.trains_on_audit(project),
         "model": model,
         "model_time": model and model["time"],
         "start_model": starting.described(db, project),

@@ -16,6 +16,8 @@ from pydantic import (
 )
 
 from alner.errors import AlnerError
+from alner.policy.encoders import AUTO
+from alner.policy.initial import LINEAR_TAGGERS
 from alner.server.projects.choices import Choice, Setting, choice, choices
 
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -79,6 +81,10 @@ class Settings(Strict):
     """The share of the items that two people answer."""
     examples: list[Name] = Field(default=[], max_length=30)
     """Names of entities, whose sentences are asked first."""
+    keep_hints: bool = True
+    """Save the model with the hints that can go with it. If not, it learns from them and predicts without them."""
+    compare_encoders: bool = False
+    """Download further encoders, and go over to one that is clearly better on the labels so far."""
     seed: int = Field(default=0, ge=0, le=1 << 30)
     """The project's random choices follow from it, as a simulation's do from its own."""
     guidelines: Prose = Field(default="", max_length=100_000)
@@ -104,6 +110,16 @@ class Settings(Strict):
             raise ValueError(f"the tagger {self.tagger} has no probabilities, so turn self-tagging off")
         return self
 
+    @property
+    def trains_on_audit(self) -> bool:
+        """Whether the model learns from the audit's labels too, and is judged by cross-fitting."""
+        return self.tagger in LINEAR_TAGGERS
+
+    @property
+    def chooses_encoder(self) -> bool:
+        """Whether encoders are compared, unless the site has its own."""
+        return self.compare_encoders and self.tagger == "frozen_transformer_crf"
+
     def overrides(self) -> list[str]:
         """Return the settings that make the project's learner, as `alner train` takes them."""
         annotation = "partial" if self.self_tagging else "full"
@@ -112,6 +128,9 @@ class Settings(Strict):
             *self._chosen("committee").overrides,
             f"annotation={annotation}",
             *self._chosen("strategy").overrides,
+            f"loop.train_on_audit={self.trains_on_audit}",
+            f"hints.keep={self.keep_hints}",
+            *([f"model.encoder={AUTO}"] if self.chooses_encoder else []),
         ]
 
     def _chosen(self, setting: Setting) -> Choice:

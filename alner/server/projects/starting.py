@@ -18,7 +18,7 @@ from alner.server.store.tables import Item, Model, Project
 from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint
 
 
-class _About(NamedTuple):
+class About(NamedTuple):
     tagger: str
     language: str
     types: list[str]
@@ -38,7 +38,7 @@ def start_from(site: Site, project_id: int, by: str, file: IO[bytes]) -> None:
     """
     with tempfile.TemporaryDirectory() as folder:
         models.unpack(file, Path(folder))
-        about = _checked(Path(folder))
+        about = checked_model(Path(folder))
         model = models.store(site, project_id, "start", models.zipped(Path(folder)))
     try:
         with site.changing(project_id) as (db, project):
@@ -62,13 +62,18 @@ def stop_using(site: Site, project_id: int, by: str) -> None:
         if not models.latest(db, project_id, "start"):
             return
         _drop(db, project)
-        if not freshness.trained_on(db, project):
-            db.execute(delete(Model).where(Model.project_id == project_id))  # all that they know came from it
-        waiting = Item.project_id == project_id, Item.epoch == project.epoch, *items.WAITING
-        db.execute(delete(Item).where(*waiting, Item.role == "chosen"))
-        db.execute(update(Item).where(*waiting).values(suggested=[]))
+        withdraw_work(db, project)
         managing.note(db, project, by, "dropped the model to start from")
     seeding.draw(site, project_id)
+
+
+def withdraw_work(db: Session, project: Project) -> None:
+    """Drop the queue and the suggestions of a model that knew too much. Without labels, that model goes too."""
+    if not freshness.trained_on(db, project):
+        db.execute(delete(Model).where(Model.project_id == project.id, Model.origin != "start"))
+    waiting = Item.project_id == project.id, Item.epoch == project.epoch, *items.WAITING
+    db.execute(delete(Item).where(*waiting, Item.role == "chosen"))
+    db.execute(update(Item).where(*waiting).values(suggested=[]))
 
 
 def described(db: Session, project: Project) -> dict[str, Any] | None:
@@ -80,15 +85,18 @@ def described(db: Session, project: Project) -> dict[str, Any] | None:
     return {"time": model.at, "is_used": is_used}
 
 
-def _checked(folder: Path) -> _About:
+def checked_model(folder: Path) -> About:
+    """Describe an unpacked model. Raises an `AlnerError` if it is damaged, or of no use to any project."""
     try:
         values = Checkpoint.read(folder / MODEL_FILE, MODEL_VERSION).values
-        about = _About(str(values["tagger"]), values["settings"].get("language", "en"), [*values["tagset"]["types"]])
+        about = About(str(values["tagger"]), values["settings"].get("language", "en"), [*values["tagset"]["types"]])
         is_plain = values["tagset"]["scheme"] == "plain"
     except FileError as error:
         raise AlnerError(f"The model cannot be used, since {error.message}") from None
     except (AttributeError, KeyError, TypeError):
         raise AlnerError("This model.json is none of alner's. Zip a run's `model` folder.") from None
+    if not about.types:
+        raise AlnerError("This model finds no entities. Choose one that was trained to.")
     if is_plain:
         raise AlnerError("This model gives a tag on every token, and a project is for spans. Choose another.")
     if choice("tagger", about.tagger) is None:
@@ -96,9 +104,14 @@ def _checked(folder: Path) -> _About:
     return about
 
 
-def _require_suited(db: Session, project: Project, about: _About) -> None:
+def require_language(project: Project, about: About) -> None:
+    """Raise an `AlnerError` unless a model is for the project's language."""
     if about.language != project.language:
         raise AlnerError(f"The model is for another language than {project.language}. Make a project for that.")
+
+
+def _require_suited(db: Session, project: Project, about: About) -> None:
+    require_language(project, about)
     if not initial.has_a_say(about.tagger, project.settings["tagger"], freshness.trained_on(db, project)):
         raise Conflict(
             f"The project has {initial.STAND_INS} labelled sentences or more, and its tagger cannot take over this "

@@ -7,12 +7,13 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError
+from alner.policy.hints import host_of
 from alner.server.errors import DiskFull, NotFound
 from alner.server.store import disk, scratch
 from alner.server.store.tables import Project
@@ -20,6 +21,18 @@ from alner.server.store.tables import Project
 SQLITE_FILE = "alner.sqlite"
 
 _MIGRATING = 0x616C6E6572  # PostgreSQL's advisory lock for that
+
+
+class ChatServer(NamedTuple):
+    """A server that speaks OpenAI's chat protocol, and a model there. Its key stays in the environment."""
+
+    url: str
+    model: str
+
+    @property
+    def host(self) -> str:
+        """All that a page says of its address."""
+        return host_of(self.url)
 
 
 @dataclass(frozen=True)
@@ -30,14 +43,16 @@ class Site:
         data: The folder for caches, temporary files and the SQLite database.
         url: That of a PostgreSQL database, to use in place of SQLite.
         encoder: A Hub name or a folder, to use in place of each language's default encoder.
+        llm: The language model that leads may use as a hint.
     """
 
     data: Path
     url: str | None = field(default=None, repr=False)
     encoder: str | None = None
+    llm: ChatServer | None = field(default=None, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Site, (self.data, self.url, self.encoder)
+        return Site, (self.data, self.url, self.encoder, self.llm)
 
     def open(self) -> "Site":
         """Make the folder, bring the database up to date, and return the site.

@@ -83,6 +83,8 @@ class Project(Table):
     """Goes up with a change after which the worker must start afresh."""
     purges: Mapped[int] = mapped_column(default=0)
     handed_out: Mapped[int] = mapped_column(default=0)
+    hints_changed: Mapped[int | None]
+    """The clock at the last change of its hints, or of how a model is made from the labels."""
 
     def tick(self) -> int:
         self.clock += 1
@@ -288,6 +290,27 @@ class ModelPart(Table):
     model_id: Mapped[int] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     data: Mapped[bytes]
+
+
+class Hint(Table):
+    """What a lead knew beforehand: a list of terms, a model, predictions or a language model."""
+
+    __tablename__ = "hints"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    kind: Mapped[str]
+    """As in `alner.hints`."""
+    types: Mapped[dict[str, int | None]] = mapped_column(_JSON)
+    """For each of its own types, the place of the project's that it stands for."""
+    state: Mapped[dict[str, Any]] = mapped_column(_JSON)
+    """The values of its state. A language model has only the `host` that the lead agreed to, and its `budget`."""
+    arrays: Mapped[bytes] = mapped_column(deferred=True)
+    """The arrays of its state, as a safetensors file."""
+    counts: Mapped[dict[str, int]] = mapped_column(_JSON, default=dict)
+    """What has happened in its work, such as the calls that count against a budget."""
+    report: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """What the worker last found of it, with examples from the text."""
 
 
 class Event(Table):

@@ -86,6 +86,12 @@ class Uploaded:
             self._write(name, file, stem)
         self.title = counted(len(kept), "file") if len(kept) > 1 else kept[0][0].whole
 
+    @property
+    def path(self) -> Path:
+        """The only file, or else the folder."""
+        first, *others = sorted(self.folder.iterdir())
+        return self.folder if others else first
+
     def in_own_words(self, message: str) -> str:
         """Put the files' own names and the page's fields into a message of the readers."""
         message = re.sub(r"data\.\w+ or (?=--)|(?<=column) or data\.\w+", "", message)
@@ -144,8 +150,7 @@ def _write_as_parquet(name: _Name, file: IO[bytes], path: Path) -> None:
 
 class _NamedReading(Reading):
     def __init__(self, uploaded: Uploaded, options: ReadOptions) -> None:
-        first, *others = sorted(uploaded.folder.iterdir())
-        super().__init__(uploaded.folder if others else first, options)
+        super().__init__(uploaded.path, options)
         self._uploaded = uploaded
 
     def __iter__(self) -> Iterator[Document]:

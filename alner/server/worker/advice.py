@@ -1,5 +1,6 @@
 """What the lead is told, from a learner's monitor."""
 
+from dataclasses import asdict
 from typing import Any
 
 from alner.analysis import trends
@@ -21,6 +22,8 @@ def summary(learner: ActiveLearner) -> dict[str, Any]:
     monitor = learner.monitor
     lines = {name: _line(monitor, name) for name in ("sa", "vsa")}
     found: dict[str, Any] = {"history": monitor.history, "stage": monitor.stage, "lines": lines}
+    if scores := learner.encoder_scores:
+        found["encoders"] = list(map(asdict, scores))
     advice = learner.advice()
     if (estimate := monitor.estimate) and estimate.sentences >= _MIN_AUDIT:
         found["estimate"] = {"f1": estimate.f1, "recall": estimate.recall, "sentences": estimate.sentences}

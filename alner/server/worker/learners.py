@@ -1,12 +1,16 @@
 """A project's learner and stored models. The project and the site choose every setting, and a stored model none."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from alner import registry
 from alner.corpus import Corpus
 from alner.errors import AlnerError, EncoderUnavailable
 from alner.loop import ActiveLearner
+from alner.policy.encoders import candidates_for
+from alner.policy.hints import is_public_name
 from alner.server.projects.managing import place_of_type
 from alner.server.projects.sampling import seed_of
 from alner.server.projects.settings import Settings
@@ -30,7 +34,8 @@ def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
     settings = Settings(**project.settings)
     overrides = ["experiment=project", f"seed={seed_of(project)}", f"data.language={literal(project.language)}"]
     overrides += settings.overrides()
-    overrides += [f"++model.{name}={literal(value)}" for name, value in _arguments(assignment, settings.tagger).items()]
+    arguments = _arguments(assignment, settings.tagger)
+    overrides += [f"++model.{name}={literal(value)}" for name, value in arguments.items()]
     learner = build_learner(compose(overrides), pool, types=project.types)
     learner.suggest = True
     learner.load_resources()
@@ -40,25 +45,47 @@ def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
 def opened(assignment: Assignment, model: Model) -> Tagger:
     """Make a tagger of a stored model's kind, with its weights, and with the present names of its types.
 
+    Only a model to start from is given its hints. Any other gets the project's.
+
     Raises:
         Unusable: If the model is damaged, or was made with other settings, such as another encoder.
     """
     project = assignment.project
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            models.unpack_stored(assignment.site, model, Path(folder))
-            state = Checkpoint.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
+    with _as_unusable(), tempfile.TemporaryDirectory() as folder:
+        models.unpack_stored(assignment.site, model, Path(folder))
+        state = Checkpoint.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
+        if model.origin != "start":
+            state.values.pop("parts", None)
         tagset = state.values["tagset"]
         tagset["types"] = [project.types[place_of_type(project, name)] for name in tagset["types"]]
+    return tagger_of(assignment, state)
+
+
+def tagger_of(assignment: Assignment, state: Checkpoint) -> Tagger:
+    """Make a tagger with a saved one's weights and hints. Raises `Unusable` as `opened` does."""
+    with _as_unusable():
+        for hint in state.values.get("parts", {}).values():
+            if hint["kind"] != "terms" and not is_public_name(hint.get("model", "")):
+                raise AlnerError(f"It reads the hint {hint['name']:.100}, which is no list of terms or public model")
         name = state.values["tagger"]
-        tagger: Tagger = registry.taggers[name](**_arguments(assignment, name))
+        arguments = _arguments(assignment, name)
+        saved_encoder = state.values["settings"].get("encoder")
+        if saved_encoder in (known.name for known in candidates_for(assignment.project.language)):
+            arguments.setdefault("encoder", saved_encoder)
+        tagger: Tagger = registry.taggers[name](**arguments)
         tagger.restore(state)
+    return tagger
+
+
+@contextmanager
+def _as_unusable() -> Iterator[None]:
+    try:
+        yield
     except EncoderUnavailable:
         raise
-    except (KeyError, RuntimeError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
         cause = str(error).partition(". ")[0] if type(error) is AlnerError else "It is damaged, or has other sizes"
         raise Unusable(cause) from None
-    return tagger
 
 
 def _arguments(assignment: Assignment, tagger: str) -> dict[str, str]:

@@ -4,38 +4,44 @@ from collections.abc import Sequence
 
 from sqlalchemy import update
 
+from alner.loop import ActiveLearner
 from alner.server.projects import items
 from alner.server.store.tables import Item
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.pool import Pool
-from alner.taggers import Tagger
 
 _NEXT_PAGES = 20
 _SLICE = 5  # pages
 
 
 class PageSuggestions:
-    """Each fit tags the next pages. The others are tagged a few at a time, and again when the labels have doubled."""
+    """Each fit tags the next pages. The others are tagged a few at a time, and again when the labels have doubled.
 
-    def __init__(self, assignment: Assignment, pool: Pool) -> None:
+    A costly hint is asked only about the next pages.
+    """
+
+    def __init__(self, assignment: Assignment, pool: Pool, learner: ActiveLearner) -> None:
+        self._learner = learner
         self._assignment = assignment
         self._pool = pool
         self._row = 0  # up to which the pass over all pages has come
-        self._labelled = 0  # sentences, when that pass began
+        self._labelled = -1  # sentences, when that pass began
 
-    def after_fit(self, tagger: Tagger, labelled: int) -> None:
-        """Tag the pages that are handed out next, with a tagger that has learnt from so many sentences."""
-        self._tag(tagger, self._waiting(0, _NEXT_PAGES))
-        if labelled > 2 * self._labelled:
-            self._row = 0
+    def after_fit(self) -> None:
+        """Tag the pages that are handed out next."""
+        pages = self._waiting(0, _NEXT_PAGES)
+        self._tag(pages, ask_costly_hints=True)
+        labelled = self._learner.labelled_count
+        if pages and labelled > 2 * self._labelled:
+            self._row = pages[-1].end_row
             self._labelled = labelled
 
-    def go_on(self, tagger: Tagger) -> bool:
+    def go_on(self) -> bool:
         """Tag a few more pages, and say whether any were left."""
-        if not tagger.is_fitted or self._row >= self._assignment.project.rows:
+        if not self._learner.has_model or self._row >= self._assignment.project.rows:
             return False
         pages = self._waiting(self._row, _SLICE)
-        self._tag(tagger, pages)
+        self._tag(pages, ask_costly_hints=False)
         self._row = pages[-1].end_row if pages else self._assignment.project.rows
         return bool(pages)
 
@@ -45,12 +51,11 @@ class PageSuggestions:
         with self._assignment.site.reading() as db:
             return db.scalars(waiting.order_by(Item.row).limit(count)).all()
 
-    def _tag(self, tagger: Tagger, pages: Sequence[Item]) -> None:
+    def _tag(self, pages: Sequence[Item], ask_costly_hints: bool) -> None:
         project = self._assignment.project
         for page in pages:
             sentences = self._pool.of(page)
-            tagger.prepare(sentences.words)
-            found = zip(sentences, tagger.spans(sentences), strict=True)
+            found = zip(sentences, self._learner.suggestions(sentences, ask_costly_hints), strict=True)
             suggested = [span for sentence, spans in found for span in items.stored(project, spans, sentence.start)]
             with self._assignment.changing() as (db, _):
                 same = Item.project_id == project.id, Item.number == page.number

@@ -28,7 +28,7 @@ class Teacher:
         self.clock = 0
         """The project's clock, up to which all is taken in."""
         self.labels = 0
-        """How many sentences' labels have been taught or changed, without the audit's."""
+        """How many sentences' labels to train on have been taught or changed."""
         self._taught: dict[str, Answer] = {}  # the last, by query id
         self._held_out: dict[str, list[int]] = {}  # rows, by role
         self._seen: dict[int, tuple[int | None, str] | None] = {}  # by item: its answer and role, once it is answered
@@ -93,7 +93,7 @@ class Teacher:
                 given = replace(given, supersedes=earlier.id)
             self._learner.teach([given])
             self._taught[sentence.id] = given
-        is_trained_on = item.role != "audit"
+        is_trained_on = item.role != "audit" or self._learner.trains_on_audit
         self._learner.teach_extra(item.number, answered.values() if is_trained_on else [])
         if answer and is_trained_on:
             self.labels += len(sentences)

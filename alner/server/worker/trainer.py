@@ -3,6 +3,7 @@
 import math
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from alner.server.store.site import Site
 from alner.server.store.tables import Model, Project, Training
 from alner.server.worker import advice
 from alner.server.worker.assignment import Assignment, Outdated
+from alner.server.worker.hints import ProjectHints
 from alner.server.worker.learners import Unusable, learner_for, opened
 from alner.server.worker.pool import Pool
 from alner.server.worker.queue import Queue
@@ -42,9 +44,11 @@ class Trainer:
         self._learner = learner_for(self.assignment, self._pool.corpus)
         self._teacher = Teacher(site, self._pool, self._learner)
         self._take_up_models()
+        self._hints = ProjectHints(self.assignment, self._learner)
+        self._asking: Iterator[None] | None = None
         self._teacher.catch_up(project)
         self._queue = Queue(self.assignment, self._pool)
-        self._suggestions = PageSuggestions(self.assignment, self._pool)
+        self._suggestions = PageSuggestions(self.assignment, self._pool, self._learner)
         self._pacer = Pacer(self._learner, project.settings["batch_size"], project.handed_out)
         self._encoding = self._pacer.encode_pool()
         self._fitted_at = 0  # the teacher's count of labels
@@ -62,9 +66,12 @@ class Trainer:
         has_paused = time.monotonic() - self._changed_time > PAUSE
         has_batch = self._teacher.labels - self._fitted_at >= batch
         is_due = has_batch or (self._is_stale and (has_paused or self._queue.is_running_dry(batch)))
+        if (is_due or self._asking) and self._ask_hints():
+            return True
         if is_due:
             self._fit()
             self._refresh_queue()
+            self._hints.store_reports()
         if self._is_unsaved and (has_paused or time.monotonic() - self._saved_time > _SAVE_EVERY):
             self._save_model()
         self._note_what_is_seen()
@@ -78,13 +85,24 @@ class Trainer:
         """Whether a fit or the saving of its model is still to come, even if nothing more happens."""
         return self._is_stale or self._is_unsaved
 
+    def _ask_hints(self) -> bool:
+        """Have costly hints read a few of the sentences that the next fit needs, and say whether any were left."""
+        self._hints.follow_settings()
+        self._asking = self._asking or self._learner.prepare_hints()
+        if next(self._asking, _DONE) is _DONE:
+            self._asking = None
+            return False
+        self._hints.store_counts()
+        self.assignment.tell("Asking the hints")
+        return True
+
     def _prepare(self, project: Project) -> bool:
         """Do a slice of the work on text that nobody has been given yet, and say whether there was any."""
         if project.kind == "active":
             if is_encoding := next(self._encoding, _DONE) is not _DONE:
                 self.assignment.tell("Encoding the text")
             return is_encoding
-        if is_suggesting := self._suggestions.go_on(self._learner.tagger):
+        if is_suggesting := self._suggestions.go_on():
             self.assignment.tell("Making suggestions")
         return is_suggesting
 
@@ -135,6 +153,9 @@ class Trainer:
     def _fit(self) -> None:
         labels = self._teacher.labels
         self.assignment.tell("Training")
+        if self._learner.choose_encoder():
+            self._encoding = self._pacer.encode_pool()
+            next(self._encoding, None)  # from this step on, nothing waits for the whole pool's vectors
         self._pacer.fit()
         self._fitted_at = labels
         self._is_stale = False
@@ -142,11 +163,11 @@ class Trainer:
         self.assignment.report(summary=advice.summary(self._learner), error="")
 
     def _refresh_queue(self) -> None:
-        project, tagger = self.assignment.project, self._learner.tagger
-        if not tagger.is_fitted:
+        project = self.assignment.project
+        if not self._learner.has_model:
             return
         if project.kind == "plain":
-            self._suggestions.after_fit(tagger, self._learner.labelled_count)
+            self._suggestions.after_fit()
             return
         self.assignment.tell("Selecting")
         if (queries := self._pacer.queue(project.handed_out)) is not None:
@@ -156,6 +177,9 @@ class Trainer:
         if self._is_stale:
             return
         site, project = self.assignment.site, self.assignment.project
+        self.assignment.tell("Training")
+        self._learner.finish()
+        self.assignment.report(summary=advice.summary(self._learner))
         if not self._learner.tagger.is_fitted:  # any earlier model has learnt from labels that were all taken back
             with self.assignment.changing() as (db, _):
                 db.execute(delete(Model).where(Model.project_id == project.id, Model.origin == "trained"))

@@ -46,6 +46,10 @@ class Encoder(Pretrained):
     def size(self) -> int:
         return len(self.layers) * self.config.hidden_size
 
+    def reads_like(self, other: "Encoder") -> bool:
+        """Whether the two give the same vectors."""
+        return (self.revision, self.layers, self.spaces_words) == (other.revision, other.layers, other.spaces_words)
+
     @out_of_memory(_LESS_MEMORY)
     def load(self) -> None:
         """Load everything now, or say why that fails."""

@@ -8,23 +8,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 
 from alner import downloads
 from alner.errors import AlnerError, EncoderUnavailable
-from alner.storage import sha256_of, user_path
+from alner.policy.encoders import candidates_for
+from alner.storage import Checkpoint, sha256_of, user_path
 from alner.taggers.encoders.subwords import Subwords
 
-ENGLISH = "intfloat/e5-small-v2"
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH = candidates_for("en")[0].name
+MULTILINGUAL = candidates_for("mul")[0].name
 
 _POSITIONS = 512
 
 
 def default_encoder(language: str) -> str:
-    return ENGLISH if language == "en" else MULTILINGUAL
+    return candidates_for(language)[0].name
 
 
 class Pretrained:
@@ -34,6 +35,8 @@ class Pretrained:
         folder = user_path(name)
         self.name = str(folder.resolve()) if folder.is_dir() else name
         self._wanted_revision = revision
+        self.spaces_words = True
+        """Whether a byte-level tokenizer gets each word after a space, even if it ignores `add_prefix_space`."""
 
     @cached_property
     def revision(self) -> str:
@@ -55,16 +58,38 @@ class Pretrained:
             raise self._unavailable("it is not a plain text encoder")
         return config
 
+    def as_trained(self, model: Checkpoint) -> Self:
+        """This encoder as a saved model read it. Up to format version 1, some tokenizers got words without spaces."""
+        spaces_words = model.values.get("spaces_words", False)
+        if spaces_words == self.spaces_words or not self.ignores_prefix_space:
+            return self
+        other = copy.copy(self)
+        other.spaces_words = spaces_words
+        vars(other).pop("subwords", None)
+        return other
+
+    @cached_property
+    def ignores_prefix_space(self) -> bool:
+        """Whether its tokenizer, like ModernBERT's, would read every word as the continuation of the one before."""
+        return getattr(_pre_tokenizer(self._tokenizer), "add_prefix_space", True) is False
+
     @cached_property
     def subwords(self) -> Subwords:
+        tokenizer = self._tokenizer
+        if self.spaces_words and self.ignores_prefix_space:
+            tokenizer = copy.deepcopy(tokenizer)
+            _pre_tokenizer(tokenizer).add_prefix_space = True
+        positions = getattr(self.config, "max_position_embeddings", _POSITIONS) - 2  # RoBERTa reserves two
+        return Subwords(tokenizer, min(positions, tokenizer.model_max_length, _POSITIONS))
+
+    @cached_property
+    def _tokenizer(self) -> Any:
         from transformers import AutoTokenizer
 
         def has_vocabulary(tokenizer: Any) -> bool:  # without its files, a tokenizer loads with special tokens alone
             return len(tokenizer) > 2 * len(tokenizer.all_special_ids)
 
-        tokenizer = self._load(AutoTokenizer, has_vocabulary, add_prefix_space=True, split_special_tokens=True)
-        positions = getattr(self.config, "max_position_embeddings", _POSITIONS) - 2  # RoBERTa reserves two
-        return Subwords(tokenizer, min(positions, tokenizer.model_max_length, _POSITIONS))
+        return self._load(AutoTokenizer, has_vocabulary, add_prefix_space=True, split_special_tokens=True)
 
     def new_model(self, depth: int | None = None) -> Any:
         """With the pretrained weights in float32, and without the layers above `depth`."""
@@ -73,6 +98,12 @@ class Pretrained:
         config = copy.deepcopy(self.config)
         config.num_hidden_layers = depth or config.num_hidden_layers
         return self._load(AutoModel, config=config, dtype=torch.float32)
+
+    def token_classifier(self) -> Any:
+        """The whole model in float32, with its head for tagging tokens."""
+        from transformers import AutoModelForTokenClassification
+
+        return self._load(AutoModelForTokenClassification, dtype=torch.float32)
 
     def copy_to(self, folder: Path) -> None:
         """All that is needed to load it, once it has been seen to load."""
@@ -124,6 +155,11 @@ class Pretrained:
             "or give the folder that `alner download` made, with model.encoder or --encoder. "
             "model=feature_crf needs no download."
         )
+
+
+def _pre_tokenizer(tokenizer: Any) -> Any:
+    """The part that splits text before subwords are looked up, if the tokenizer has one."""
+    return getattr(getattr(tokenizer, "backend_tokenizer", None), "pre_tokenizer", None)
 
 
 def _files(folder: Path) -> list[Path]:

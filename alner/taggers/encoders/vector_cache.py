@@ -61,7 +61,12 @@ class VectorCache:
     def folder(self) -> Path:
         """Where the files of this encoder and its layers are."""
         layers = "-".join(map(str, self.encoder.layers))
-        return self._root / f"vectors-v{VERSION}" / f"{self.encoder.revision[:16]}-layers-{layers}"
+        spaced = "-spaced" if self.encoder.spaces_words and self.encoder.ignores_prefix_space else ""
+        return self._root / f"vectors-v{VERSION}" / f"{self.encoder.revision[:16]}-layers-{layers}{spaced}"
+
+    def for_encoder(self, encoder: Encoder) -> "VectorCache":
+        """Return a cache for another encoder, in the same place and with the same limit."""
+        return VectorCache(encoder, self._root, self._max_bytes / 1e9)
 
     def create(self) -> None:
         """Make the `folder`, or raise a `FileError` that says why that fails."""

@@ -1,30 +1,28 @@
-"""Linear CRFs: on sparse features alone, or with a frozen encoder's word vectors beside them."""
+"""The linear CRF on sparse features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 
-from alner.arrays import Floats, Ints, row_of_item
+from alner.arrays import Bools, Floats, Ints
 from alner.corpus import Tagset, Words
 from alner.crf import Chain, Distribution, Independent
-from alner.errors import AlnerError, require_at_least
-from alner.storage import Checkpoint
-from alner.taggers.base import CHUNK, Progress, Tagger, dropout_mask
-from alner.taggers.encoders.frozen import Encoder
-from alner.taggers.encoders.pretrained import default_encoder
-from alner.taggers.encoders.vector_cache import VectorCache
+from alner.errors import require_at_least
+from alner.taggers.base import CHUNK, Tagger
 from alner.taggers.examples import Examples
-from alner.taggers.features import ABSENT, SparseTagger, rows_of
-from alner.taggers.linear import products
+from alner.taggers.features import ABSENT, SLOTS, SparseTagger, rows_of
+from alner.taggers.linear import hint_features, products
 from alner.taggers.linear.lbfgs import minimise
 from alner.taggers.linear.loss import LinearLoss
 from alner.taggers.linear.model import LinearModel, Weights
 
-_DROPOUT = 0.2
 _MIN_DEVIATION = 1e-3  # some of an encoder's dimensions are constant
+
+Standardisation = tuple[Floats, Floats]
+"""The mean and the scale of the word vectors."""
 
 
 class FeatureCRF(SparseTagger):
@@ -74,21 +72,55 @@ class FeatureCRF(SparseTagger):
         self._model: LinearModel
         self._flat: Floats
 
+    @property
+    def can_adapt(self) -> bool:
+        """True, except in a subclass with a `fit` of its own, which `fit_from` would pass by."""
+        return type(self).fit is FeatureCRF.fit
+
     def can_build_on(self, initial: Tagger) -> bool:
         """Whether `initial` is a fitted tagger of the same class, language and scheme."""
         is_alike = type(initial) is type(self) and (initial.language, initial.scheme) == (self.language, self.scheme)
         return is_alike and initial.is_fitted
 
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
+        self._fit(examples, self.max_iterations)
+
+    def fit_from(self, teacher: Self, examples: Examples, iterations: int) -> None:
+        """Take over the fit of a `teacher` with the same settings, and go on from there for a few `iterations`."""
+        self.restore(teacher.state())
+        self._fit(examples, iterations, (self._model.mean, self._model.scale))
+
+    def add_word_scores(self, words: Sequence[str], scores: Floats, to_all: float) -> None:
+        """Make some words likelier or less likely to be in an entity, whatever their context.
+
+        Args:
+            words: Distinct words.
+            scores: What to add for each of them, with a column for each of the tagset's types.
+            to_all: What to add for every type, on every token.
+        """
+        keys = self._features.keys(words)
+        own, common = keys[:, SLOTS.index("word")], keys[:1, SLOTS.index("bias")]
+        model = replace(self._model, features=np.union1d(self._model.features, np.concatenate([own, common])))
+        flat = model.carried_over(self._model, self._weights)
+        columns = np.array([model.column_of(f"type {label}") for label in model.tagset.types])
+        sparse = model.view(flat).sparse
+        sparse[np.ix_(rows_of(own, model.features), columns)] += scores
+        sparse[np.ix_(rows_of(common, model.features), columns)] += to_all
+        self._model = model
+        self._flat = flat
+
+    def _fit(self, examples: Examples, iterations: int, standardisation: Standardisation | None = None) -> None:
         tagset = examples.tagset(self.scheme, self.transitions)
         initial = examples.initial
         if isinstance(initial, FeatureCRF) and self.can_build_on(initial):
-            self._model, self._flat = self._built_on(initial, examples, tagset)
+            self._model, self._flat = self._built_on(initial, examples, tagset, iterations)
         else:
-            self._model, self._flat = self._optimised(examples, tagset)
+            self._model, self._flat = self._optimised(examples, tagset, iterations, standardisation)
         self.tagset = tagset
 
-    def _built_on(self, initial: "FeatureCRF", examples: Examples, tagset: Tagset) -> tuple[LinearModel, Floats]:
+    def _built_on(
+        self, initial: "FeatureCRF", examples: Examples, tagset: Tagset, iterations: int
+    ) -> tuple[LinearModel, Floats]:
         """Fit with the penalty centred on the initial model, and with its standardisation.
 
         A feature that the examples lack has its optimum at the centre, so it is left out of the search, and copied.
@@ -99,23 +131,27 @@ class FeatureCRF(SparseTagger):
         merged = replace(prior, tagset=tagset)
         if not examples.items:
             return merged, merged.extending(prior, prior_weights)
-        fitted, flat = self._optimised(examples, tagset, (prior, prior_weights))
+        fitted, flat = self._optimised(examples, tagset, iterations, (prior.mean, prior.scale), (prior, prior_weights))
         merged = replace(merged, features=np.union1d(prior.features, fitted.features))
         return merged, merged.carried_over(fitted, fitted.view(flat), merged.extending(prior, prior_weights))
 
     def _optimised(
-        self, examples: Examples, tagset: Tagset, prior: tuple[LinearModel, Weights] | None = None
+        self,
+        examples: Examples,
+        tagset: Tagset,
+        iterations: int,
+        standardisation: Standardisation | None,
+        prior: tuple[LinearModel, Weights] | None = None,
     ) -> tuple[LinearModel, Floats]:
         """The layout for the examples' features, and the weights that minimise the loss."""
-        words = examples.words
-        self.prepare(words)
-        keys = self._features.keys(words.vocabulary)
+        self.prepare(examples.words)
+        is_a_hints_own = np.array([example.source == "hint" for example in examples.items], dtype=bool)
+        words, keys = self._with_features(examples.words, hidden=is_a_hints_own)  # they cannot speak for the hint
         vectors = self._vectors(words)
-        if prior is None:
-            mean, scale = self._standardisation(vectors, examples.token_weights)
-        else:
-            mean, scale = prior[0].mean, prior[0].scale
-        model = LinearModel(tagset, np.unique(keys[keys != ABSENT]), mean, scale)
+        mean, scale = standardisation or self._standardisation(vectors, examples.token_weights)
+        model = LinearModel(
+            tagset, np.union1d(keys[keys != ABSENT], hint_features.keys_with_a_prior(self.hints)), mean, scale
+        )
         features = rows_of(keys, model.features)
         allowed = examples.allowed(tagset)
         loss = LinearLoss(model, words, features, vectors, allowed, self.l2, self.miss_margin, examples.weights)
@@ -123,28 +159,30 @@ class FeatureCRF(SparseTagger):
         start = model.zeros()
         if prior is not None:
             start = model.extending(*prior)
-            loss.centre_on(start, self.vector_norm)
+            loss.hold_on_to(start, self.vector_norm)
+        if prior is not None or self.hints:
+            hint_features.add_prior(model, start, self.hints, prior[0].features if prior else None)
+            loss.centre_on(start)
         if self.is_fitted:
             last_fit = model.carried_over(self._model, self._weights, start)
             if prior is None or loss(last_fit)[0] < loss(start)[0]:  # the last fit may have had another centre
                 start = last_fit
-        flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, self.max_iterations)
+        flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, iterations)
         return model, flat
 
-    def _standardisation(self, vectors: Ints, token_weights: Floats) -> tuple[Floats, Floats]:
+    def _standardisation(self, vectors: Ints, token_weights: Floats) -> Standardisation:
         """The mean and the scale that centre these vectors, and give them a length of about `vector_norm`."""
         mean, deviation = products.mean_and_deviation(vectors, token_weights)
         scale = self.vector_norm / np.sqrt(max(len(mean), 1)) / np.maximum(deviation, _MIN_DEVIATION)
         return mean.astype(np.float32), scale.astype(np.float32)
 
     def posterior(self, words: Words) -> Distribution:
-        words = words.compact()
-        return self._posterior(self._weights, self._word_scores(words), words, self._vectors(words))
+        words, word_scores = self._scored(words.compact())
+        return self._posterior(self._weights, word_scores, words, self._vectors(words))
 
     def posteriors(self, words: Words) -> Iterator[Distribution]:
         """Each distinct word is scored once for all chunks. Many sentences use most of their vocabulary anyway."""
-        words = words if words.size > 8 * len(words.vocabulary) else words.compact()
-        word_scores = self._word_scores(words)
+        words, word_scores = self._scored(words if words.size > 8 * len(words.vocabulary) else words.compact())
         return (
             self._posterior(self._weights, word_scores, chunk, self._vectors(chunk)) for chunk in words.chunks(CHUNK)
         )
@@ -165,9 +203,14 @@ class FeatureCRF(SparseTagger):
     def _weights(self) -> Weights:
         return self._model.view(self._flat)
 
-    def _word_scores(self, words: Words) -> Floats:
-        rows = rows_of(self._features.keys(words.vocabulary), self._model.features)
-        return products.word_scores(rows, self._weights.sparse)
+    def _with_features(self, words: Words, hidden: Bools | None = None) -> tuple[Words, Ints]:
+        """The sentences with a vocabulary whose every word has one set of features, and the keys of those."""
+        return hint_features.with_hints(words, self._features.keys(words.vocabulary), self.hints, hidden)
+
+    def _scored(self, words: Words) -> tuple[Words, Floats]:
+        """As `_with_features`, with each word's scores in place of its keys."""
+        words, keys = self._with_features(words)
+        return words, products.word_scores(rows_of(keys, self._model.features), self._weights.sparse)
 
     def _posterior(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Distribution:
         emissions = torch.from_numpy(self._model.emissions(weights, word_scores, words, vectors))
@@ -178,90 +221,3 @@ class FeatureCRF(SparseTagger):
     def _vectors(self, words: Words) -> Ints:
         """[T, D] in bfloat16."""
         return np.empty((words.size, 0), dtype=np.uint16)
-
-
-class FrozenTransformerCRF(FeatureCRF):
-    """The default tagger: a `FeatureCRF` that also reads a pretrained encoder's word vectors.
-
-    The encoder is never trained, so each sentence's vectors are computed once and kept.
-
-    Args:
-        language: The language's code.
-        encoder: A name on the Hugging Face Hub, or a folder. The default depends on the language.
-        revision: The encoder's branch, tag or commit.
-        layers: The layers whose vectors are used. The default is those a sixth, half and two thirds of the way up.
-        vector_norm: About the length of a word's standardised vector. More gives the vectors more say.
-        cache_dir: Where vectors are kept. The default is `$ALNER_CACHE`, or else the user's cache folder.
-        cache_gb: Above this size, the vectors that were used longest ago are deleted.
-        device: Where the encoder runs. `auto` takes a GPU if there is one.
-        **options: The other arguments of `FeatureCRF`.
-
-    Raises:
-        AlnerError: If a value is out of range, or the device is not available.
-    """
-
-    name = "frozen_transformer_crf"
-    is_slow = True
-    dropout_layers = ("head",)
-
-    def __init__(
-        self,
-        language: str = "en",
-        *,
-        encoder: str | None = None,
-        revision: str | None = None,
-        layers: list[int] | None = None,
-        vector_norm: float = 7.0,
-        cache_dir: str | None = None,
-        cache_gb: float = 10.0,
-        device: str = "auto",
-        **options: Any,
-    ) -> None:
-        super().__init__(language, **options)
-        require_at_least("vector_norm", vector_norm, 1e-6)
-        self.vector_norm = vector_norm
-        self.encoder = Encoder(encoder or default_encoder(self.language), revision, layers, device)
-        self._cache = VectorCache(self.encoder, cache_dir, cache_gb)
-
-    def can_build_on(self, initial: Tagger) -> bool:
-        """Whether `initial` is a fitted tagger of the same class, language and scheme, which reads the same vectors."""
-        if not isinstance(initial, FrozenTransformerCRF) or not super().can_build_on(initial):
-            return False
-        return (initial.encoder.revision, initial.encoder.layers) == (self.encoder.revision, self.encoder.layers)
-
-    def shared_resources(self) -> list[object]:
-        return [*super().shared_resources(), self.encoder, self._cache]
-
-    def load_resources(self) -> None:
-        self.encoder.load()
-        self._cache.create()
-
-    def prepare(self, words: Words, progress: Progress | None = None) -> None:
-        self._cache.fill(words, progress)
-
-    def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Distribution]:
-        words = words.compact()
-        weights, word_scores, vectors = self._weights, self._word_scores(words), self._vectors(words)
-        for seed in seeds:
-            kept = dropout_mask(seed, weights.dense.shape[1], rate or _DROPOUT)
-            yield self._posterior(weights._replace(dense=weights.dense * kept), word_scores, words, vectors)
-
-    def token_vectors(self, words: Words, tokens: Ints) -> Floats:
-        rows, vectors = row_of_item(words.offsets)[tokens], np.empty((len(tokens), len(self._model.mean)), np.uint16)
-        sentences = self._cache.sentences(words)
-        for place, (row, token) in enumerate(zip(rows.tolist(), (tokens - words.offsets[rows]).tolist(), strict=True)):
-            vectors[place] = sentences[row][token]
-        return (products.widened(vectors) - self._model.mean) * self._model.scale
-
-    def settings(self) -> dict[str, Any]:
-        encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision, "layers": self.encoder.layers}
-        return super().settings() | encoder | {"vector_norm": self.vector_norm}
-
-    def restore(self, state: Checkpoint) -> None:
-        saved = state.values["settings"]
-        if (saved.get("revision"), saved.get("layers")) != (self.encoder.revision, self.encoder.layers):
-            raise AlnerError(f"The saved model was trained on other vectors. Use the same settings: {saved}.")
-        super().restore(state)
-
-    def _vectors(self, words: Words) -> Ints:
-        return np.concatenate(self._cache.sentences(words))

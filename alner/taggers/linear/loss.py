@@ -86,8 +86,12 @@ class LinearLoss:
         transitions += of_transitions
         return loss + penalty, gradient
 
-    def centre_on(self, centre: Floats, vector_norm: float) -> None:
-        """Make the penalty pull towards an initial model's weights instead of 0.
+    def centre_on(self, centre: Floats) -> None:
+        """Make the penalty pull towards these weights instead of 0."""
+        self._centre = centre
+
+    def hold_on_to(self, inherited: Floats, vector_norm: float) -> None:
+        """Strengthen the penalty on the weights that come from an initial model.
 
         A plain penalty would let five sentences move the weights of features that every token has, and so change every
         prediction. The initial model's evidence for a weight grows with how common its input is, and its text is
@@ -96,12 +100,11 @@ class LinearLoss:
         not counted, which leaves an answer free to correct a rare word.
 
         Args:
-            centre: The initial model's weights, in this model's layout. Those that it lacks are 0.
+            inherited: The initial model's weights, in this model's layout. Those that it lacks are 0.
             vector_norm: The typical length of a standardised vector.
         """
         shares = np.maximum(self._sums_of_squares(vector_norm) - 1, 0) / float(self._token_weights.sum())
-        self._l2 = self._l2 + np.where(centre != 0, _CURVATURE * _PRIOR_TOKENS * shares, 0).astype(np.float32)
-        self._centre = centre
+        self._l2 = self._l2 + np.where(inherited != 0, _CURVATURE * _PRIOR_TOKENS * shares, 0).astype(np.float32)
 
     def inverse_curvature(self, vector_norm: float) -> Floats:
         """Return a guess at the inverse Hessian's diagonal."""
@@ -114,7 +117,7 @@ class LinearLoss:
         present = self._features >= 0
         tokens = float(self._token_weights.sum())
         counts = np.broadcast_to(np.bincount(self._words.ids, self._token_weights)[:, None], present.shape)
-        sparse[:] = np.bincount(self._features[present], counts[present])[:, None]
+        sparse[:] = np.bincount(self._features[present], counts[present], len(sparse))[:, None]
         dense[:] = tokens * vector_norm**2 / max(dense.shape[1], 1)
         transitions[:] = tokens / len(transitions)
         return squares

@@ -57,6 +57,10 @@ class LinearModel:
         places = {name: place for place, name in enumerate(self.parts)}
         return np.array([[places.get(f"type {t}", -1), places.get(f"role {r}", -1)] for r, t in self.tagset.tags])
 
+    def column_of(self, part: str) -> int:
+        """Where the sparse weights have that part's score for a feature of the token itself."""
+        return len(self.parts) + self.parts.index(part)
+
     def zeros(self) -> Floats:
         """A flat vector of weights that are all 0."""
         inputs = 3 * len(self.features) + len(self.mean)

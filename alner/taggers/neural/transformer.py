@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from alner.arrays import Ints
 from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_choice
+from alner.policy.encoders import AUTO
 from alner.storage import Checkpoint
 from alner.taggers.encoders.pretrained import Pretrained, default_encoder
 from alner.taggers.encoders.subwords import Subwords, pooled
@@ -52,6 +53,8 @@ class TransformerCRF(NeuralTagger):
         super().__init__(language, dropout=dropout, epochs=epochs, min_steps=min_steps, **options)
         require_at_least("frozen_layers", frozen_layers, 0)
         require_choice("precision", precision, ("auto", "float32", "bfloat16"))
+        if encoder == AUTO:
+            raise AlnerError("Only frozen_transformer_crf can choose its `encoder`. Give this tagger one by its name.")
         self.encoder = Pretrained(encoder or default_encoder(self.language), revision)
         self.frozen_layers, self.precision = frozen_layers, precision
 
@@ -66,10 +69,15 @@ class TransformerCRF(NeuralTagger):
         encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision}
         return super().settings() | encoder | {"frozen_layers": self.frozen_layers, "precision": self.precision}
 
+    def state(self) -> Checkpoint:
+        state = super().state()
+        return Checkpoint(state.values | {"spaces_words": self.encoder.spaces_words}, state.arrays)
+
     def restore(self, state: Checkpoint) -> None:
         saved = state.values["settings"]
         if (saved.get("revision"), saved.get("frozen_layers")) != (self.encoder.revision, self.frozen_layers):
             raise AlnerError(f"The saved model was trained from another encoder. Use the same settings: {saved}.")
+        self.encoder = self.encoder.as_trained(state)
         super().restore(state)
 
     def _body_for(self, words: Words, earlier: Body | None) -> Body:

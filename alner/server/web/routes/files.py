@@ -1,40 +1,29 @@
 """What goes in and out as files. The work is done in helper processes."""
 
-import json
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal
-from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
-from starlette.background import BackgroundTask
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartParser
 
 from alner.corpus.files.source import ReadOptions
 from alner.errors import AlnerError, FileError
-from alner.server.errors import DiskFull
 from alner.server.projects import backup, exporting, freshness, starting
 from alner.server.projects.importing import OnRepeats
 from alner.server.projects.settings import Name, Strict
-from alner.server.store import disk, models
+from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.web import uploads
-from alner.server.web.access import Admin, AsLead, AsMember, ProjectAccess
+from alner.server.web.access import Admin, AsLead, AsMember
 from alner.server.web.routes.projects import described
+from alner.server.web.transfers import TAKES_FILES, download, headers_for, received
 from alner.server.worker import predicting
 
 router = APIRouter(tags=["files"])
-
-MAX_FILES = 5000
-_COPIES = 3  # of an upload, on disk at once: as it arrives, as it is read, and in the database
-MultiPartParser.spool_max_size = 16_384  # bytes of each file that stay in memory
 
 _ENDINGS = {
     "jsonl": ".jsonl",
@@ -48,8 +37,6 @@ _ENDINGS = {
     "huggingface": ".parquet",
     "alner": ".alner",
 }
-_FILES = {"type": "object", "properties": {"files": {"type": "array", "items": {"type": "string", "format": "binary"}}}}
-_TAKES_FILES = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FILES}}}}
 
 
 class UploadOptions(Strict):
@@ -69,7 +56,7 @@ class Texts(Strict):
     texts: list[Annotated[str, Field(max_length=100_000)]] = Field(max_length=1000)
 
 
-@router.post("/projects/{project_id}/uploads", openapi_extra=_TAKES_FILES)
+@router.post("/projects/{project_id}/uploads", openapi_extra=TAKES_FILES)
 async def add_text(access: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
     """Up to 5,000 files, in any format that alner reads. If one is bad, nothing is added."""
     options = ReadOptions(language=access.project.language, **given.model_dump(exclude={"labels", "repeats"}))
@@ -80,14 +67,14 @@ async def add_text(access: AsLead, request: Request, given: Annotated[UploadOpti
             about = access.project.id, access.user.name, uploaded, options, given.labels, given.repeats
             return request.app.state.helpers.run(uploads.add_text, access.site, *about)
 
-    async with _files(request) as files:
+    async with received(request) as files:
         return await run_in_threadpool(add, files)
 
 
-@router.post("/projects/{project_id}/start-model", status_code=204, openapi_extra=_TAKES_FILES)
+@router.post("/projects/{project_id}/start-model", status_code=204, openapi_extra=TAKES_FILES)
 async def start_from_model(access: AsLead, request: Request) -> None:
     """The zip of a model's folder. Types that the project lacks are added, and no setting changes."""
-    async with _files(request) as files:
+    async with received(request) as files:
         await run_in_threadpool(starting.start_from, access.site, access.project.id, access.user.name, files[0][1])
 
 
@@ -97,7 +84,7 @@ def drop_start_model(access: AsLead) -> None:
     starting.stop_using(access.site, access.project.id, access.user.name)
 
 
-@router.post("/backups", status_code=201, openapi_extra=_TAKES_FILES)
+@router.post("/backups", status_code=201, openapi_extra=TAKES_FILES)
 async def restore(caller: Admin, request: Request, name: Annotated[Name | None, Query()] = None) -> dict[str, Any]:
     """As a new project."""
 
@@ -113,7 +100,7 @@ async def restore(caller: Admin, request: Request, name: Annotated[Name | None, 
                 raise AlnerError(f"The upload: {error.message}") from None
         return described(caller.site, project_id, caller.user.name)
 
-    async with _files(request) as files:
+    async with received(request) as files:
         return await run_in_threadpool(restored, files[0][1])
 
 
@@ -125,18 +112,18 @@ def export(
     scheme: Literal["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"] = "IOB2",
 ) -> FileResponse:
     """The finished annotations. The header `X-Warnings` lists, as JSON, what the format cannot hold."""
-    return _download(access, request, _export, _ENDINGS[format] or ".zip", format, scheme)
+    return download(access, request, _export, _ENDINGS[format] or ".zip", format, scheme)
 
 
 @router.get("/projects/{project_id}/history")
 def export_history(access: AsLead, request: Request) -> FileResponse:
     """Every answer that was ever given, as CSV."""
-    return _download(access, request, exporting.export_history, "-history.csv")
+    return download(access, request, exporting.export_history, "-history.csv")
 
 
 @router.get("/projects/{project_id}/backup")
 def back_up(access: AsLead, request: Request) -> FileResponse:
-    return _download(access, request, backup.back_up, "-backup.zip")
+    return download(access, request, backup.back_up, "-backup.zip")
 
 
 @router.get("/projects/{project_id}/model")
@@ -145,7 +132,7 @@ def download_model(access: AsLead) -> StreamingResponse:
     model = exporting.model_to_export(access.site, access.project.id, access.user.name)
     with access.site.reading() as db:
         warnings = [models.WARNING, *freshness.warnings(db, access.project)]
-    headers = _headers(access.project.name + "-model.zip", warnings)
+    headers = headers_for(access.project.name + "-model.zip", warnings)
     return StreamingResponse(models.content(access.site, model), media_type="application/zip", headers=headers)
 
 
@@ -153,45 +140,6 @@ def download_model(access: AsLead) -> StreamingResponse:
 def predict(access: AsMember, request: Request, given: Texts) -> dict[str, Any]:
     """The spans of each text, with their probabilities, by the latest model."""
     return {"spans": request.app.state.predictor.run(predicting.predict, access.site, access.project.id, given.texts)}
-
-
-@asynccontextmanager
-async def _files(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]]]:
-    """They are read only now, when the caller is known."""
-    size = int(request.headers.get("content-length", 0))
-    if not disk.has_room(request.app.state.site.data, _COPIES * size):
-        raise DiskFull("The server's disk is too full for this upload, so nothing was added. Free some space first.")
-    async with request.form(max_files=MAX_FILES, max_fields=10) as form:
-        if not (
-            files := [(f.filename or "upload", f.file) for _, f in form.multi_items() if isinstance(f, UploadFile)]
-        ):
-            raise AlnerError("No file was sent. Send it as `files`, in a multipart form.")
-        yield files  # type: ignore[misc]
-
-
-def _download(
-    access: ProjectAccess, request: Request, write: Callable[..., Any], ending: str, *options: str
-) -> FileResponse:
-    folder = tempfile.TemporaryDirectory(dir=access.site.scratch)
-    try:
-        path = Path(folder.name) / f"export{ending}"
-        warnings = request.app.state.helpers.run(
-            write, access.site, access.project.id, access.user.name, path, *options
-        )
-    except BaseException:
-        folder.cleanup()
-        raise
-    headers = _headers(access.project.name + ending, warnings or [])
-    return FileResponse(
-        path, media_type="application/octet-stream", headers=headers, background=BackgroundTask(folder.cleanup)
-    )
-
-
-def _headers(name: str, warnings: list[str]) -> dict[str, str]:
-    return {
-        "Content-Disposition": f"attachment; filename*=utf-8''{quote(name, safe='')}",
-        "X-Warnings": json.dumps(warnings),
-    }
 
 
 def _export(site: Site, project_id: int, by: str, path: Path, format: str, scheme: str) -> list[str]:

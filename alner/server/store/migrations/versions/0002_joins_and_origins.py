@@ -1,4 +1,4 @@
-"""Joins that can be undone, kept suggestions, what a model has seen, and indexes that keep a save quick."""
+"""Joins that can be undone, kept suggestions, what a model has seen, hints, and indexes that keep a save quick."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,6 +15,19 @@ def upgrade() -> None:
     op.add_column("models", sa.Column("tagger", sa.Text(), nullable=True))
     op.add_column("models", sa.Column("clock", sa.Integer(), nullable=True))
     op.add_column("models", sa.Column("types", sa.JSON(none_as_null=True), nullable=True))
+    op.add_column("projects", sa.Column("hints_changed", sa.Integer(), nullable=True))
+    op.create_table(
+        "hints",
+        sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("number", sa.Integer(), primary_key=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("types", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("state", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("arrays", sa.LargeBinary(), nullable=False),
+        sa.Column("counts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=True),
+    )
     op.drop_index("ix_answers_item", "answers")
     op.create_index("ix_answers_item", "answers", ["project_id", "item", "number"])
     is_held = sa.text("expires IS NOT NULL")

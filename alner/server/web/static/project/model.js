@@ -18,16 +18,16 @@ function titleOf(model, worker) {
   return model.is_current ? "Up to date" : "Not up to date";
 }
 
-function seenBy({ seen, labelled, time }) {
+function seenBy({ seen, labelled, time, has_audit }) {
   if (seen === null) return `It was saved on ${when(time)}.`;
   if (labelled === 0) return "There is no labelled sentence to train on.";
-  return `It has seen ${count(seen)} of ${plural(labelled, "labelled sentence")} outside the audit.`;
+  return `It has seen ${count(seen)} of ${plural(labelled, "labelled sentence")}${has_audit ? "" : " outside the audit"}.`;
 }
 
 function doingOf(model, worker) {
   if (worker.error) return null;
   if (worker.activity) return `${worker.activity}…`;
-  if (!model) return "The first one comes once there are labels to learn from.";
+  if (!model) return "The first one comes once there are labels or hints to learn from.";
   if (model.is_current) return `It was saved on ${when(model.time)}.`;
   return worker.is_running ? "The next one is saved after a pause in the answers, or within a minute." : null;
 }

@@ -4,7 +4,14 @@ import { get } from "../api.js";
 import { fill, guarded, h } from "../dom.js";
 import { workLink } from "../home.js";
 
-const TABS = { progress: "Progress", agreement: "Agreement", text: "Text", settings: "Settings", results: "Results" };
+const TABS = {
+  progress: "Progress",
+  agreement: "Agreement",
+  text: "Text",
+  hints: "Hints",
+  settings: "Settings",
+  results: "Results",
+};
 
 const chosenTab = () => (Object.hasOwn(TABS, location.hash.slice(1)) ? location.hash.slice(1) : "progress");
 

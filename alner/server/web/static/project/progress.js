@@ -22,7 +22,7 @@ function content(project, status) {
     sentences > 0 && problem(status.worker, isActive),
     h(
       "div.tiles",
-      tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(labelled)),
+      tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
       isActive && estimate(monitor.estimate, labelled),
       isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
@@ -38,8 +38,11 @@ function tile(title, value, ...details) {
   return h("div.card.tile", h("small", title), h("strong", value), lines);
 }
 
-function audited({ audited }) {
-  return `The audit has ${count(audited)} of them: random sentences that test the model, and are not trained on.`;
+function audited({ labelled, trains_on_audit }) {
+  const use = trains_on_audit
+    ? "each of which tests a model that has not seen it. The saved model learns from them too."
+    : "which test the model, and are not trained on.";
+  return `The audit has ${count(labelled.audited)} of them: random sentences, ${use}`;
 }
 
 function problem(worker, isActive) {

@@ -47,12 +47,13 @@ export async function show(body, project) {
         card(
           "Annotations",
           form(saving("export"), field("Format", choice("format", FORMATS)), h("button.primary", "Export")),
+          form(saving("terms"), h("button", "Export the marked names as terms")),
         ),
         card(
           "Keeping it all",
           h(
             "p",
-            "A backup has the text, every answer, the settings and the model. The history is a table of every answer.",
+            "A backup has the text, every answer, the settings, the hints and the model. The history is a table of every answer.",
           ),
           h(
             "div.row",

@@ -1,0 +1,91 @@
+"""`alner project hint` and `alner project terms`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from alner.cli.site import DATA, Data, Database, LlmModel, LlmUrl, operator, project_at
+from alner.errors import AlnerError, counted
+from alner.policy.hints import LLM_BUDGET
+
+
+def hint(
+    name: str,
+    terms: Annotated[Path | None, typer.Option(metavar="FILE", help="A list of names and patterns.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A Hugging Face tagger, a spaCy pipeline or an alner model.")
+    ] = None,
+    predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="Another system's spans.")] = None,
+    llm: Annotated[bool, typer.Option("--llm", help="Send sentences to the server's language model.")] = False,
+    remove: Annotated[str | None, typer.Option(metavar="HINT", help="Drop the hint of this name.")] = None,
+    type_name: Annotated[str | None, typer.Option("--type", help="That of terms which have none.")] = None,
+    type_map: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="THEIRS=OURS", help="Such as PER=Person. Give one for each type."),
+    ] = None,
+    add_types: Annotated[
+        bool, typer.Option("--add-types", help="Add the list's types that the project lacks.")
+    ] = False,
+    encoding: Annotated[str, typer.Option(help="That of a text file.")] = "utf-8",
+    budget: Annotated[int, typer.Option(min=1, help="The most sentences to send to the language model.")] = LLM_BUDGET,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before sentences are sent.")] = False,
+    data: Data = DATA,
+    database: Database = None,
+    llm_url: LlmUrl = None,
+    llm_model: LlmModel = None,
+) -> None:
+    """Give a project what you know already, and show how its hints are doing. One of the same name is replaced."""
+    with project_at(name, data, database, (llm_url, llm_model)) as (site, project):
+        from alner.server.projects import hint_sources, hints
+
+        if sum(map(bool, (terms, model, predictions, llm, remove))) > 1:
+            raise AlnerError("Give one of --terms, --model, --predictions, --llm and --remove at a time.")
+        target = hint_sources.Target(project.id, operator(), _pairs(type_map), needs_types=True)
+        if terms:
+            hint_sources.add_terms(site, target, terms, terms.name, type_name, encoding, add_types)
+        elif model:
+            hint_sources.add_model(site, target, model)
+        elif predictions:
+            hint_sources.add_predictions(site, target, predictions, predictions.name, encoding)
+        elif llm:
+            host = hints.require_llm(site).host
+            if not yes and sys.stdin.isatty():
+                typer.confirm(f"Up to {budget:,} sentences of the text will be sent to {host}. Go on?", abort=True)
+            hints.add_language_model(site, project.id, operator(), host, budget)
+        elif remove:
+            hints.remove(site, project.id, operator(), hints.number_of(site, project.id, remove))
+        with site.reading() as db:
+            print("\n".join(map(_in_words, hints.described(db, project.id))) or "The project has no hints.")
+
+
+def terms(
+    name: str, output: Annotated[Path, typer.Option("--output", "-o")], data: Data = DATA, database: Database = None
+) -> None:
+    """Write the names that people have marked, as a list of terms."""
+    with project_at(name, data, database) as (site, project):
+        from alner.server.projects import hint_sources
+
+        hint_sources.export_terms(site, project.id, operator(), output)
+
+
+def _pairs(given: list[str] | None) -> dict[str, str | None] | None:
+    if malformed := [pair for pair in given or () if "=" not in pair]:
+        raise AlnerError(f"{malformed[0]!r} maps no type. Write it as THEIRS=OURS, such as --map PER=Person.")
+    return {theirs: ours or None for theirs, ours in (pair.split("=", 1) for pair in given)} if given else None
+
+
+def _in_words(about: dict[str, Any]) -> str:
+    lines = [f"{about['name']} ({about['kind'].replace('_', ' ')})"]
+    lines += [f"  {theirs or '(no type)'}: {ours or 'ignored'}" for theirs, ours in about["types"].items()]
+    if about["host"]:
+        lines.append(f"  Up to {about['budget']:,} sentences are sent to {about['host']}.")
+    lines += [f"  {what}: {count:,}" for what, count in about["counts"].items()]
+    if (report := about["report"]) is None:
+        return "\n".join([*lines, "  The worker has not tried it yet."])
+    if "sentences" in report:
+        lines.append(f"  {counted(report['matches'], 'span')} in {counted(report['sentences'], 'sentence')}")
+    if shares := [f"{name} {report[name]:.2f}" for name in ("precision", "recall") if report.get(name) is not None]:
+        lines.append(f"  {' and '.join(shares)} on {counted(report['labelled'], 'labelled sentence')}")
+    return "\n".join([*lines, *([f"  {report['problem']}"] if report["problem"] else [])])

@@ -1,0 +1,43 @@
+"""The rows of CSV and its relatives, as people really save them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from alner.corpus import limits
+from alner.corpus.files.source import Source
+
+SEPARATORS = "\t;,|"
+
+_END = "\x1e"  # a last row: if a cell takes it in, its quotation mark was never closed
+
+
+def rows_of(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the cells of each row that is not empty, with the number of its first line.
+
+    Where a cell starts with a quotation that ends before the cell does, as in raw tab-separated text, it is text.
+    """
+    sep, taken = re.escape(separator), list[tuple[int, str]]()
+    quoted_cells = re.compile(rf'(?:^|{sep}) *"(?:[^"]|"")*+"( *[^ {sep}])?').findall
+
+    def noted() -> Iterator[str]:
+        for number, line in chain(lines, [(0, _END)]):
+            if not taken and '"' in line and any(quoted_cells(line)):
+                line = separator.join('"' + cell.replace('"', '""') + '"' for cell in line.split(separator))
+            taken.append((number, line))
+            yield f"{line}\n"
+
+    csv.field_size_limit(max(csv.field_size_limit(), limits.DOCUMENT))
+    try:
+        for row in csv.reader(noted(), delimiter=separator, skipinitialspace=True):
+            (first, _), (last, _) = taken[0], taken[-1]
+            if len(taken) > 1 and (not last or any(quoted_cells("\n".join(line for _, line in taken)))):
+                raise source.error(
+                    "a quotation mark here is never closed. Is the file cut off? If not, double it.", first
+                )
+            if last and any(cells := [cell.strip() for cell in row]):
+                yield first, cells
+            taken.clear()
+    except csv.Error:
+        raise source.error(f"a cell has over {limits.DOCUMENT:,} characters. Split it.", taken[0][0]) from None

@@ -1,0 +1,181 @@
+"""Term lists as files: tables, plain lists, and spaCy's and Prodigy's patterns."""
+
+import csv
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from alner.corpus import Sentence
+from alner.corpus.files.source import ReadOptions, Source
+from alner.corpus.files.table_rows import SEPARATORS, rows_of
+from alner.errors import AlnerError, FileError
+from alner.hints.terms import UNTYPED, Term, Terms
+from alner.spreadsheets import as_text, unescaped
+from alner.storage import replacing, user_path
+
+Found = Iterator[tuple[int, Term, str]]
+"""The line, the term and the type of each entry."""
+
+_TERM_COLUMNS = ("term", "terms", "name", "names", "pattern", "phrase", "mention", "text", "word", "entity")
+_TYPE_COLUMNS = ("type", "label", "entitytype", "category", "class", "tag")
+_TOP = 10  # rows, among which the header may stand
+_SAMPLE = 200  # rows
+
+
+def read_terms(path: str | Path, type: str | None = None, *, name: str | None = None, encoding: str = "utf-8") -> Terms:
+    """Read a list of names and patterns.
+
+    Args:
+        path: A table (CSV, TSV or xlsx) with the columns `term` and `type`; a file with one term a line; or spaCy's or
+            Prodigy's patterns, as JSON Lines. A regular expression stands between slashes.
+        type: That of the terms for which the file gives none. A learner with only one type needs none.
+        name: The hint's name. The default is the file's.
+        encoding: That of a text file.
+
+    Raises:
+        FileError: If it cannot be read. The message names the file, the line and a remedy.
+
+    Examples:
+        >>> learner = ActiveLearner(pool, ["Disease"], hints=[read_terms("diseases.txt")])
+    """
+    source = Source(user_path(path), ReadOptions(encoding=encoding))
+    if not source.path.is_file():
+        raise source.error(f"there is no such file. Check the path; a relative one starts from {Path.cwd()}.")
+    line: int | None = None
+
+    def entries() -> Iterator[tuple[Term, str]]:
+        nonlocal line
+        is_json = source.suffix in (".json", ".jsonl") or source.start.startswith(('{"', '[{"'))
+        for line, term, label in _of_patterns(source) if is_json else _of_table(source):  # noqa: B007
+            yield term, label or type or UNTYPED
+
+    try:
+        return Terms(entries(), name or source.path.name)
+    except FileError:
+        raise
+    except AlnerError as error:
+        raise source.error(f"{str(error)[0].lower()}{str(error)[1:]}", line) from None
+
+
+def write_terms(sentences: Iterable[Sentence], path: str | Path) -> int:
+    """Write the mentions of labelled `sentences` to the CSV file `path`, as a list that `read_terms` reads.
+
+    Each mention has its commonest type and its count, and the commonest comes first. The audit's sentences are left
+    out, since a model that read their names as a hint would score too well on them.
+
+    Returns:
+        The number of terms.
+    """
+    types_of: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for sentence in sentences:
+        if sentence.document.provenance.audit:
+            continue
+        for start, end, label in sentence.spans:
+            if sentence.document.source_at(sentence.start + start) in ("person", "imported"):
+                types_of[" ".join(sentence.text[start:end].split())][label] += 1
+    rows = sorted(((term, *types.most_common(1)[0]) for term, types in types_of.items()), key=lambda r: (-r[2], r[0]))
+    with replacing(user_path(path)) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["term", "type", "count"])
+        writer.writerows((as_text(_as_a_name(term)), as_text(label), count) for term, label, count in rows)
+    return len(rows)
+
+
+def _as_a_name(mention: str) -> str:
+    """A mention between slashes would be read as a regular expression, so it becomes one that matches only itself."""
+    return f"/{re.escape(mention)}/" if len(mention) > 2 and mention[0] == mention[-1] == "/" else mention
+
+
+def _of_patterns(source: Source) -> Found:
+    for line, record in source.records():
+        fields = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
+        term = next((fields[key] for key in _TERM_COLUMNS if key in fields), None)
+        label = next((fields[key] for key in _TYPE_COLUMNS if key in fields), UNTYPED)
+        if not isinstance(term, str | list) or not isinstance(label, str):
+            raise source.error('this is no pattern. Write one as {"label": "City", "pattern": "Oslo"}.', line)
+        yield line, term if isinstance(term, str) else _as_name(term) or term, label.strip()
+
+
+def _as_name(steps: list[Any]) -> str | None:
+    """The name that a token pattern spells out, if it does no more. There may be a million of those."""
+    words = []
+    for step in steps:
+        if not isinstance(step, dict) or len(step) != 1:
+            return None
+        [(attribute, word)] = step.items()
+        if attribute.upper() not in ("LOWER", "TEXT", "ORTH") or not isinstance(word, str):
+            return None
+        words.append(word)
+    return _as_a_name(" ".join(words))
+
+
+def _of_table(source: Source) -> Found:
+    separators = "," if source.suffix == ".xlsx" else SEPARATORS
+    samples = {separator: _first_rows(source, separator) for separator in separators}
+    for separator, rows in samples.items():
+        for line, cells in rows[:_TOP]:
+            term, label = _column(cells, _TERM_COLUMNS), _column(cells, _TYPE_COLUMNS)
+            if term is not None and label is not None:
+                return _of_columns(source, separator, line, term, label)
+    for separator, rows in samples.items():
+        if rows and len(rows[0][1]) > 1 and (term := _column(rows[0][1], _TERM_COLUMNS[:2])) is not None:
+            return _of_columns(source, separator, rows[0][0], term, None)
+        if _are_pairs([cells for _, cells in rows], is_plain=separator != "\t" and source.suffix in ("", ".txt")):
+            return _of_columns(source, separator, 0, 0, 1)
+    return _of_lines(source)
+
+
+def _first_rows(source: Source, separator: str) -> list[tuple[int, list[str]]]:
+    rows: list[tuple[int, list[str]]] = []
+    lines = enumerate(source.head, 1)
+    with suppress(FileError):  # under another separator, or as plain lines, the quotation marks may be right
+        rows.extend(islice(rows_of(source, lines, separator), _SAMPLE))
+    return rows
+
+
+def _column(cells: list[str], names: tuple[str, ...]) -> int | None:
+    headings = [re.sub(r"[\s_-]", "", cell.lower()) for cell in cells]
+    return next((headings.index(name) for name in names if name in headings), None)
+
+
+def _are_pairs(rows: list[list[str]], is_plain: bool) -> bool:
+    """Whether rows without a header are a term and a type each. In plain text, a comma may be part of a name."""
+    pairs = sum(sum(map(bool, cells)) == 2 for cells in rows)
+    cuts_a_pattern = any(cells[0].startswith("/") and not cells[0].endswith("/") for cells in rows)
+    if not rows or pairs < 0.9 * len(rows) or cuts_a_pattern:
+        return False
+    return not is_plain or len({cells[-1] for cells in rows}) < len(rows)
+
+
+def _of_columns(source: Source, separator: str, header: int, term: int, label: int | None) -> Found:
+    lines = (pair for pair in source.lines() if pair[0] > header)
+    width = len(next(cells for line, cells in _first_rows(source, separator) if line >= header))
+    for line, cells in rows_of(source, lines, separator):
+        if any(cells[max(width, 2) :]):
+            raise source.error(
+                f"this row has too many cells. Put quotation marks around a term with {separator!r}.", line
+            )
+        cells += [""] * (max(width, 2) - len(cells))
+        if cells[term]:
+            yield line, unescaped(cells[term]), UNTYPED if label is None else unescaped(cells[label])
+
+
+def _of_lines(source: Source) -> Found:
+    """One term a line. A spreadsheet may have put quotation marks around it, and empty cells after it."""
+    is_table = source.suffix in (".csv", ".tsv", ".xlsx")
+    terms = ((line, _cell(text) if is_table else text.strip()) for line, text in source.lines())
+    filled = ((line, term) for line, term in terms if term)
+    top = list(islice(filled, _TOP))
+    header = next((place for place, (_, term) in enumerate(top[:3]) if term.lower() in _TERM_COLUMNS[:4]), -1)
+    is_header = header == 0 or (header > 0 and top[header][1].lower() in _TERM_COLUMNS[:2])
+    return ((line, term, UNTYPED) for line, term in chain(top[header + 1 :] if is_header else top, filled))
+
+
+def _cell(text: str) -> str:
+    text = text.strip().rstrip(",;")
+    is_quoted = len(text) > 1 and text[0] == text[-1] == '"'
+    return unescaped(text[1:-1].replace('""', '"').strip() if is_quoted else text)

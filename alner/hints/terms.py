@@ -1,0 +1,207 @@
+"""Lists of names and patterns."""
+
+from __future__ import annotations
+
+import json
+import time
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from alner.corpus import Corpus, Sentence, Span
+from alner.corpus.alignment import outermost
+from alner.corpus.document import to_characters
+from alner.corpus.prediction import ScoredSpan
+from alner.corpus.segmentation import words_of
+from alner.errors import AlnerError
+from alner.hints.base import Hint, Opinion
+from alner.hints.patterns import Pattern, pattern_of
+from alner.policy.type_maps import same_name
+from alner.storage import Checkpoint
+
+Term = str | list[dict[str, Any]]
+"""A name; a regular expression between slashes; or one of spaCy's token patterns."""
+
+MAX_TERMS = 1_000_000
+MAX_PATTERNS = 500
+MAX_LENGTH = 500
+"""Characters of one name or regular expression."""
+UNTYPED = ""
+
+_MAX_ACRONYM = 5  # characters
+_SPARE_SECONDS = 0.5
+_SECONDS_A_CHARACTER = 1e-5  # some hundred times what a plain regular expression takes
+
+
+class Terms(Hint):
+    """Finds the names of a list, and the matches of patterns.
+
+    A name matches whole tokens, however its spaces and punctuation are set. Letter case is ignored, except in a name
+    of up to five characters in capitals, so that `US` does not match "us". Of two matches that overlap, the longer
+    holds. A pattern that takes too long is switched off, with a warning.
+
+    Args:
+        terms: Pairs of a term and its type, or a mapping from terms to types. A term is a name, a regular expression
+            between slashes, or one of spaCy's token patterns. Of two equal names, the first holds.
+        name: Tells it from a learner's other hints.
+        types: A map from the list's types to the learner's. Without one, they must have the same names.
+
+    Raises:
+        AlnerError: If the list is empty or over a limit, or a pattern is invalid.
+
+    Examples:
+        >>> Terms({"Wilson disease": "Disease", "/rs[0-9]+/": "Variant"}).own_types
+        ('Disease', 'Variant')
+    """
+
+    kind = "terms"
+    is_exhaustive = False
+
+    def __init__(
+        self,
+        terms: Mapping[str, str] | Iterable[tuple[Term, str]],
+        name: str = "terms",
+        types: Mapping[str, str | None] | None = None,
+    ) -> None:
+        super().__init__(name, types)
+        self.terms: list[tuple[Term, str]] = []
+        """Each term with its type."""
+        self._patterns: dict[int, Pattern] = {}  # by their place among the terms
+        for pair in terms.items() if isinstance(terms, Mapping) else terms:
+            self._add(pair)
+        if not self.terms:
+            raise AlnerError("The list has no terms. Give one at least.")
+        self._time_left = dict.fromkeys(self._patterns, _SPARE_SECONDS)
+
+    @cached_property
+    def own_types(self) -> tuple[str, ...]:
+        """The types of its terms."""
+        return tuple(sorted({label for _, label in self.terms}))
+
+    def opinions(self, sentences: Corpus) -> list[Opinion]:
+        return [
+            [ScoredSpan(start, end, self.terms[place][1], 1.0) for start, end, place in self.matches(sentence)]
+            for sentence in sentences
+        ]
+
+    def matches(self, sentence: Sentence) -> list[tuple[int, int, int]]:
+        """Give the start and the end of each match in a sentence, and the place of its term among `terms`."""
+        places: dict[tuple[int, int], int] = {}
+        for first, last, place in (*self._names_in(sentence.words), *self._patterns_in(sentence)):
+            places.setdefault((first, last), place)
+        if not places:
+            return []
+        kept = outermost(Span(first, last, "") for first, last in places)
+        in_characters = to_characters(kept, sentence.tokens)
+        return [(*span[:2], places[tokens[:2]]) for tokens, span in zip(kept, in_characters, strict=True)]
+
+    def state(self) -> Checkpoint:
+        return Checkpoint(super().state().values, {"terms": self._packed_terms})
+
+    @classmethod
+    def restored(cls, state: Checkpoint) -> Self:
+        terms = json.loads(zlib.decompress(state.arrays["terms"].tobytes()))
+        hint = cls(terms, state.values["name"], state.values["types"])
+        hint._packed_terms = state.arrays["terms"]
+        return hint
+
+    def _proposed_map(self, types: Sequence[str]) -> dict[str, str | None]:
+        """A list is the user's own, so a type without a counterpart is a mistake."""
+        if UNTYPED in self.own_types and len(types) > 1:
+            raise AlnerError(
+                f"The terms of {self.name} have no type, and there are several: {', '.join(types[:20])}. "
+                "Give the list the columns term and type, or say which type it is for."
+            )
+        type_map = {own: types[0] if own == UNTYPED and types else same_name(own, types) for own in self.own_types}
+        if unknown := [own for own, label in type_map.items() if label is None]:
+            counts = Counter(label for _, label in self.terms)
+            raise AlnerError(
+                f"{self.name} has the type {unknown[0]!r} on {counts[unknown[0]]:,} of its terms, and the types are: "
+                f"{', '.join(types[:20])}. Mend its spelling, or add that type first."
+            )
+        return type_map
+
+    def _add(self, pair: tuple[Term, str]) -> None:
+        if isinstance(pair, str) or len(pair) != 2 or not isinstance(pair[1], str):
+            raise AlnerError(f'{pair!r:.100} is no term with a type. Give pairs such as ("Oslo", "City").')
+        term, label = pair
+        if len(term) > MAX_LENGTH:
+            raise AlnerError(
+                f"The term {term!r:.60} has over {MAX_LENGTH} characters. Give one name or pattern a line."
+            )
+        if len(self.terms) == MAX_TERMS:
+            raise AlnerError(f"The list has over {MAX_TERMS:,} terms. Split it into several.")
+        if pattern := pattern_of(term):
+            if len(self._patterns) == MAX_PATTERNS:
+                raise AlnerError(f"The list has over {MAX_PATTERNS} patterns, besides its names. Leave some out.")
+            self._patterns[len(self.terms)] = pattern
+        self.terms.append((term, label))
+
+    @cached_property
+    def _packed_terms(self) -> np.ndarray:
+        return np.frombuffer(zlib.compress(json.dumps(self.terms).encode(), 1), dtype=np.uint8)
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
+        """The places of the acronyms and of the other names, by their keys; and by a first word, the most words."""
+        acronyms: dict[str, int] = {}
+        others: dict[str, int] = {}
+        longest: dict[str, int] = {}
+        for place, (term, _) in enumerate(self.terms):
+            if place in self._patterns or not isinstance(term, str):
+                continue
+            key = _spaced(term)
+            folded = key.casefold()
+            if term.isupper() and len(term.strip()) <= _MAX_ACRONYM:
+                acronyms.setdefault(key, place)
+            else:
+                others.setdefault(folded, place)
+            first = folded.partition(" ")[0]
+            longest[first] = max(longest.get(first, 0), folded.count(" ") + 1)
+        return acronyms, others, longest
+
+    def _names_in(self, words: list[str]) -> Iterator[tuple[int, int, int]]:
+        """The first token, the end and the term's place, for every occurrence of a name."""
+        acronyms, others, longest = self._index
+        keys = [_key_of_word(word) for word in words]
+        for first, (_, head) in enumerate(keys):
+            key = ""
+            for last, (spaced, _) in enumerate(keys[first : first + longest.get(head, 0)], first + 1):
+                key = f"{key} {spaced}" if key else spaced
+                place = acronyms.get(key, others.get(key.casefold()))
+                if place is not None:
+                    yield first, last, place
+
+    def _patterns_in(self, sentence: Sentence) -> Iterator[tuple[int, int, int]]:
+        """As `_names_in`. A pattern earns time with each character that it reads, and is dropped when none is left."""
+        for place, left in list(self._time_left.items()):
+            allowed = min(left, _SPARE_SECONDS) + _SECONDS_A_CHARACTER * len(sentence.text)
+            started = time.process_time()
+            try:
+                found = self._patterns[place].find(sentence, allowed)
+            except TimeoutError:
+                del self._time_left[place]
+                self._report(
+                    f"The pattern {self.terms[place][0]!s:.100} of {self.name} takes too long, so it is switched off. "
+                    "Write it without a repeat inside a repeat."
+                )
+            else:
+                self._time_left[place] = max(allowed - (time.process_time() - started), 0)
+                yield from ((first, last, place) for first, last in found)
+
+
+def _spaced(text: str) -> str:
+    """With one space between all words and punctuation marks, and each character in its usual form."""
+    return " ".join(words_of(unicodedata.normalize("NFKC", text).replace("’", "'")))
+
+
+@lru_cache(maxsize=1 << 17)
+def _key_of_word(word: str) -> tuple[str, str]:
+    """A token as it is compared with names, and its first piece without letter case."""
+    spaced = _spaced(word)
+    return spaced, spaced.partition(" ")[0].casefold()

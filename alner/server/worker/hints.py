@@ -1,0 +1,101 @@
+"""A project's stored hints in its learner, and what the lead is told of them."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import update
+
+from alner import registry
+from alner.errors import AlnerError
+from alner.hints import Hint, HuggingFaceModel, LanguageModel, Predictor
+from alner.loop import ActiveLearner, HintReport
+from alner.server.projects import hints
+from alner.server.store import tables
+from alner.server.worker.assignment import Assignment
+from alner.server.worker.learners import Unusable, tagger_of
+from alner.storage import Checkpoint
+
+
+class ProjectHints:
+    """Gives a learner the project's hints. One that cannot be used says why, and training goes on without it."""
+
+    def __init__(self, assignment: Assignment, learner: ActiveLearner) -> None:
+        self._assignment = assignment
+        self._learner = learner
+        self._in_use: dict[int, Hint] = {}  # by number
+        with assignment.site.reading() as db:
+            stored = [(row, hints.state_of(row)) for row in hints.of_project(db, assignment.project.id)]
+        for row, state in stored:
+            assignment.tell(f"Loading the hint {row.name}")
+            try:
+                hint = self._opened(row, state)
+                hint.load_resources()
+                self._in_use[row.number] = learner.add_hint(hint)
+            except AlnerError as error:
+                self._store(row.number, report={"problem": str(error)})
+
+    def follow_settings(self) -> None:
+        """A language model is asked with the present guidelines and types from now on."""
+        project = self._assignment.project
+        for hint in self._in_use.values():
+            if isinstance(hint, LanguageModel):
+                hint.guidelines = project.settings["guidelines"]
+                hint.type_map = {name: name for name in project.types}
+
+    def store_counts(self) -> None:
+        """Keep the calls that were made, so that a budget also holds across restarts."""
+        for number, hint in self._in_use.items():
+            if hint.counts:
+                self._store(number, counts=dict(hint.counts))
+
+    def store_reports(self) -> None:
+        """Tell the lead how each hint is doing."""
+        for number, report in zip(self._in_use, self._learner.hint_reports(), strict=True):
+            self._store(number, report=_as_json(report), counts=report.counts)
+
+    def _opened(self, row: tables.Hint, state: Checkpoint) -> Hint:
+        if row.kind == hints.LANGUAGE_MODEL:
+            return self._language_model(row)
+        type_map = hints.type_map_of(self._assignment.project, row)
+        if not any(type_map.values()):
+            raise AlnerError("None of its types stands for one of the project's yet. Choose those, and save them.")
+        if tagger := state.part("tagger"):
+            try:
+                return Predictor(tagger_of(self._assignment, tagger), row.name, type_map)
+            except Unusable as cause:
+                raise AlnerError(f"It cannot be used on this server. {cause}. Give its predictions instead.") from None
+        hint: Hint = registry.hints[row.kind].restored(Checkpoint(state.values | {"types": type_map}, state.arrays))
+        if isinstance(hint, HuggingFaceModel):
+            hint.cache_dir = self._assignment.cache
+        return hint
+
+    def _language_model(self, row: tables.Hint) -> Hint:
+        llm, agreed = self._assignment.site.llm, row.state["host"]
+        if llm is None:
+            raise AlnerError("The worker has no language model. Start it with --llm-url and --llm-model.")
+        if llm.host != agreed:
+            raise AlnerError(
+                f"The language model is now at {llm.host}, and not at {agreed}, so nothing is sent. "
+                "To use it there, agree to that."
+            )
+        project, cache = self._assignment.project, self._assignment.cache
+        options = {"guidelines": project.settings["guidelines"], "budget": row.state["budget"], "cache_dir": cache}
+        hint = LanguageModel(llm.url, llm.model, project.types, **options)
+        hint.counts = Counter(row.counts)
+        return hint
+
+    def _store(self, number: int, **values: Any) -> None:
+        """Counts are kept even if the project has changed meanwhile, since those calls were made."""
+        its_row = update(tables.Hint).filter_by(project_id=self._assignment.project.id, number=number)
+        if "counts" in values:
+            with self._assignment.site.writing() as db:
+                db.execute(its_row.values(counts=values.pop("counts")))
+        if values:
+            with self._assignment.changing() as (db, _):
+                db.execute(its_row.values(**values))
+
+
+def _as_json(report: HintReport) -> dict[str, Any]:
+    fields = {name: value for name, value in asdict(report).items() if name not in ("name", "counts")}
+    return fields | {"examples": [match._asdict() for match in report.examples]}
