@@ -13,8 +13,8 @@ import numpy as np
 
 from alner.loop.monitoring import advice
 from alner.loop.monitoring.stopping import in_batches
-from alner.settings import build_simulation, compose, load_splits
-from benchmarks.common import SEEDS, arguments, dev_files, files, run
+from alner.settings import build_simulation, load_splits
+from benchmarks.common import SEEDS, arguments, dev_files, files, run, without_self_training
 from benchmarks.tables import row, table
 
 CORPORA = ("wikigold", "ncbi_disease", "wnut17", "ewt", "linnaeus")
@@ -27,7 +27,7 @@ def measured(corpora: Path, name: str, tagger: str, seed: int) -> dict:
     """One run: the monitor's readings, the sentences left at each, and the true F1 by the number of sentences."""
     data = files(corpora, name, "test.iob2", "dev.iob2") if name == "ewt" else dev_files(corpora, name)
     loop = ["experiment=project", "loop.refit_every=20", f"loop.budget={ADVISED}", "loop.budget_unit=sentences"]
-    settings = compose([*data, *loop, f"model={tagger}", f"seed={seed}"])
+    settings = without_self_training([*data, *loop, f"model={tagger}", f"seed={seed}"])
     splits = load_splits(settings.data)
     simulation = build_simulation(settings, splits)
     learner, left, truth = simulation.learner, [], []

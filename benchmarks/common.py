@@ -8,6 +8,7 @@ from pathlib import Path
 
 from alner.analysis import Curve
 from alner.settings import build_simulation, compose, load_splits
+from alner.settings.schema import Loop, Settings
 from benchmarks import releases, tables
 
 SEEDS = (0, 1, 2)
@@ -81,12 +82,17 @@ def label(variant: str) -> str:
     return f"`{' '.join(shown)}`" if shown else "defaults"
 
 
+def without_self_training(overrides: Sequence[str]) -> Settings:
+    """Compose settings that measure selection alone. Release 0.1 has no self-training, and no key for it."""
+    return compose(["loop.self_training=false", *overrides] if hasattr(Loop, "self_training") else overrides)
+
+
 def curves(overrides: Sequence[str], seeds: Iterable[int] = SEEDS) -> list[Curve]:
     """Simulate a run for each seed, and return their learning curves."""
     splits = load_splits(compose(overrides).data)
     found = []
     for seed in seeds:
-        simulation = build_simulation(compose([*overrides, f"seed={seed}"]), splits)
+        simulation = build_simulation(without_self_training([*overrides, f"seed={seed}"]), splits)
         simulation.learner.tagger.prepare(splits.test.words)
         for point in simulation.rounds():
             print(f"seed {seed}, {point['tokens_asked']:,} tokens: F1 {point['f1']:.3f}", end="\r", file=sys.stderr)

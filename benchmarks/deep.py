@@ -9,9 +9,9 @@ import numpy as np
 from alner.acquisition import BALD
 from alner.analysis import Curve
 from alner.corpus import Words
-from alner.settings import build_simulation, compose, load_splits
+from alner.settings import build_simulation, load_splits
 from alner.taggers import MCDropout, Tagger
-from benchmarks.common import arguments, curves, files, run
+from benchmarks.common import arguments, curves, files, run, without_self_training
 from benchmarks.learning import SIZES, strategies
 from benchmarks.tables import row, table
 
@@ -69,7 +69,7 @@ def consumer(corpora: Path) -> None:
 def times(corpora: Path) -> None:
     """The round that passes 10,000 tokens, against one from scratch on the same labels; then the cost of passes."""
     data = files(corpora, "ncbi_disease")
-    settings = compose([*data, *TRANSFORMER, *SHORT_ROUNDS, *DROPOUT, "loop.budget=10000"])
+    settings = without_self_training([*data, *TRANSFORMER, *SHORT_ROUNDS, *DROPOUT, "loop.budget=10000"])
     simulation = build_simulation(settings, load_splits(settings.data))
     learner, rng = simulation.learner, np.random.default_rng(0)
     while len(learner.examples().words.ids) < 10_000:

@@ -18,9 +18,9 @@ import numpy as np
 from alner import read
 from alner.acquisition import Margin
 from alner.analysis import mean_curve
-from alner.settings import build_simulation, compose, load_splits
+from alner.settings import build_simulation, load_splits
 from alner.taggers import Examples, FeatureCRF
-from benchmarks.common import DEV_CORPORA, SEEDS, arguments, curves, dev_files, files, label, run
+from benchmarks.common import DEV_CORPORA, SEEDS, arguments, curves, dev_files, files, label, run, without_self_training
 from benchmarks.crfsuite_peer import Peer, items
 from benchmarks.tables import row, table
 
@@ -86,7 +86,7 @@ def five_million(corpora: Path) -> None:
 def measure(overrides: list[str]) -> None:
     """In a process of its own, for its peak memory."""
     settings, started = (
-        compose([*overrides, "model=feature_crf", "loop.budget=170", "loop.budget_unit=sentences"]),
+        without_self_training([*overrides, "model=feature_crf", "loop.budget=170", "loop.budget_unit=sentences"]),
         time.perf_counter(),
     )
     splits = load_splits(settings.data)

@@ -3,6 +3,7 @@
 CRFsuite is given the sentences that `feature_crf` has labelled by then, and the same features.
 """
 
+import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alner.corpus import Corpus
+from alner.corpus import Corpus, read
 from alner.settings import build_simulation, compose, load_splits
 from alner.settings.data import Splits
 from benchmarks.common import arguments, files, run
@@ -22,6 +23,7 @@ from benchmarks.tables import row, table
 MODELS = ("frozen_transformer_crf", "feature_crf")
 PEERS = [("BIOES", 100), ("BIOES", 50), ("BIOES", 25), ("IOB2", 100)]
 HEADINGS = ("tagger", "F1", "fit (s)", "select (s)", "round (s)")
+TERMS = 100_000
 COMPARED_ROUNDS = 10  # since three are too few to show a difference of a tenth
 
 
@@ -57,6 +59,30 @@ def taggers(corpora: Path, tokens: int, seeds: int, overrides: list[str], agains
         for model in MODELS:
             now, then = means[model, "today"], means[model, "released"]
             row(f"`{model}`", f"{np.mean(then):.3f}", f"{np.mean(now):.3f}", ratio(now, then))
+
+
+def with_terms(corpora: Path, tokens: int, seeds: int, against: str | None) -> None:
+    """Today's rounds have a long list of terms as a hint. The other commit's, or else today's again, have none."""
+    table("tagger", f"a round of {against or 'today'} (s)", f"today with {TERMS:,} terms (s)", "ratio (95% interval)")
+    with tempfile.TemporaryDirectory() as folder:
+        terms = Path(folder) / "terms.txt"
+        terms.write_text("\n".join(_many_terms(read(corpora / "ncbi_disease" / "dev.tsv"))), "utf-8")
+        versions = [(code_of(against) if against else ROOT, []), (ROOT, [f"hints.terms={terms}"])]
+        for model in MODELS:
+            times = np.empty((2, seeds))
+            for seed in range(seeds):
+                for place in (0, 1)[:: -1 if seed % 2 else 1]:
+                    code, hint = versions[place]
+                    settings = [*files(corpora, "ncbi_disease"), f"model={model}", f"seed={seed}", *hint]
+                    times[place, seed] = call_with(code, "benchmarks.rounds:timed_run", settings, tokens)[1]
+            row(f"`{model}`", *(f"{mean:.3f}" for mean in times.mean(1)), ratio(times[1], times[0]))
+
+
+def _many_terms(dev: Corpus) -> list[str]:
+    """Its mentions, and runs of three random words of its text."""
+    mentions = sorted({sentence.text[start:end] for sentence in dev for start, end, _ in sentence.spans})
+    words = [word for word in dev.words.vocabulary if word.isalpha()]
+    return [*mentions, *map(" ".join, np.random.default_rng(0).choice(words, (TERMS - len(mentions), 3)))]
 
 
 def crfsuite(corpora: Path, tokens: int, seeds: int, overrides: list[str]) -> None:
@@ -115,4 +141,4 @@ def _mean(rounds: list[Round]) -> Round:
 if __name__ == "__main__":
     parser = arguments(__doc__, compares=True)
     parser.add_argument("--tokens", type=int, default=25_000, help="the labelled tokens at which a round is timed")
-    run(parser, taggers, crfsuite)
+    run(parser, taggers, with_terms, crfsuite)

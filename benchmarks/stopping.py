@@ -14,9 +14,9 @@ from alner.loop import AgreementSlope, Intrinsic, Monitor, Rule, Simulation, Sta
 from alner.loop.monitoring.stopping import column
 from alner.metrics import score_spans
 from alner.metrics.intervals import estimate
-from alner.settings import build_simulation, compose, load_splits
+from alner.settings import build_simulation, load_splits
 from benchmarks import common
-from benchmarks.common import SEEDS, arguments, curves, files
+from benchmarks.common import SEEDS, arguments, curves, files, without_self_training
 from benchmarks.tables import row, table
 
 CORPORA = ("ncbi_disease", "linnaeus", "bionlp13cg")
@@ -28,7 +28,7 @@ def measured(corpora: Path, name: str, seed: int) -> dict:
     """One run through the pool: the monitor's readings with the true scores, and audits of the unlabelled rest."""
     data = [*files(corpora, name), f"data.dev={corpora / name / 'dev.tsv'}"]
     loop = ["loop.budget=null", "loop.batch_size=100", "loop.monitor=true", f"loop.audit_size={AUDIT}"]
-    settings = compose([*data, *loop, "model=feature_crf", f"seed={seed}"])
+    settings = without_self_training([*data, *loop, "model=feature_crf", f"seed={seed}"])
     splits = load_splits(settings.data)
     simulation, audits, history = build_simulation(settings, splits), [], []
     learner = simulation.learner

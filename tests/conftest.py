@@ -14,6 +14,7 @@ from alner import registry
 from alner.corpus import split
 from alner.corpus.demo import demo_corpus
 from alner.taggers import Examples, FeatureCRF
+from tests.hints.chat_server import ChatStandIn
 
 ROOT = Path(__file__).parents[1]
 EXTENDING = "docs/guides/extending.md"
@@ -136,3 +137,29 @@ def tiny(tiny_encoder):
         transformer_crf={"encoder": tiny_encoder, "frozen_layers": None, **brief, "learning_rate": 0.01},
         bilstm_crf={"word_size": 8, "character_size": 16, "hidden_size": 16, **brief},
     )
+
+
+@pytest.fixture(scope="session")
+def tiny_classifier(tiny_encoder, tmp_path_factory):
+    """The folder of a token classifier that takes every word with a q at its start for a LOC, and finds no PER."""
+    from transformers import AutoTokenizer, BertConfig, BertForTokenClassification
+
+    folder = tmp_path_factory.mktemp("classifier")
+    tokenizer = AutoTokenizer.from_pretrained(tiny_encoder)
+    tags = dict(enumerate(["O", "B-LOC", "I-LOC", "B-PER"]))
+    model = BertForTokenClassification(BertConfig.from_pretrained(tiny_encoder, id2label=tags))
+    with torch.no_grad():
+        for name, weights in model.named_parameters():
+            weights.fill_("LayerNorm.weight" in name)
+        model.bert.embeddings.word_embeddings.weight[tokenizer.convert_tokens_to_ids("q"), 0] = 1
+        model.classifier.weight[1, 0] = 5
+        model.classifier.bias[0] = 5
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def chat():
+    with ChatStandIn() as server:
+        yield server

@@ -17,6 +17,7 @@ from alner.errors import AlnerError, require_at_least, require_choice, require_s
 __all__ = ["METHODS", "Cheapness", "Cost"]
 
 _WRAPPERS: dict[str, Callable[[Utility, "Cost"], Utility]] = {
+    "net": lambda utility, cost: BenefitCostRatio(utility, "sum"),
     "peak": lambda utility, cost: BenefitCostRatio(utility, "max"),
     "ratio": lambda utility, cost: BenefitCostRatio(utility, "sum"),
     "ranks": lambda utility, cost: LinearRankCombination(utility, cost.weight),
@@ -25,14 +26,17 @@ _WRAPPERS: dict[str, Callable[[Utility, "Cost"], Utility]] = {
 }
 METHODS = tuple(_WRAPPERS)
 
+_NET_SHARE = 0.4  # of the time to mark its entities, that `net` holds against a sentence
+
 
 class Cost:
     """A learner's model of annotation time, and the wrapper by which its utility takes that time into account.
 
     Args:
         method: The wrapper. `peak` and `ratio` are `BenefitCostRatio` of the most doubtful token and of the sum over
-            tokens, `ranks` is `LinearRankCombination`, and `constrained` is `CostConstrained`. With `blind` there is
-            none, and times serve only to fill a batch, or a wrapper that you apply yourself.
+            tokens. `net`, which is recommended, is `ratio` with only part of the time to mark entities, since those
+            teach more than their doubt shows. `ranks` is `LinearRankCombination`, and `constrained` is
+            `CostConstrained`. With `blind` there is none, and times serve only to fill a batch, or a wrapper of yours.
         source: Where times come from: a model `learnt` from the answers' times, the fixed `formula`, or the times that
             are `recorded` in the pool's corpus.
         reading: Under self-tagging, whether the annotator reads the whole `sentence` or only what is `asked`.
@@ -44,7 +48,7 @@ class Cost:
 
     Example:
         ```python
-        learner = ActiveLearner(pool, cost=Cost("peak"))
+        learner = ActiveLearner(pool, cost=Cost("net"))
         queries = learner.propose(50, seconds=300)
         ```
     """
@@ -122,9 +126,16 @@ class Cost:
         Returns:
             The seconds for what would be asked of each sentence.
         """
+        return self._predicted(words, entity_share=1.0)
+
+    def prices(self, words: Words) -> Floats:
+        """Give what the wrapper holds against each sentence of `words`: its `seconds`, or under `net` a part."""
+        return self._predicted(words, _NET_SHARE if self.method == "net" else 1.0)
+
+    def _predicted(self, words: Words, entity_share: float) -> Floats:
         tagger = self._experience.tagger
         if tagger.is_fitted:
-            chunks = [self._whole_and_asked(posterior) for posterior in tagger.posteriors(words)]
+            chunks = [self._whole_and_asked(posterior, entity_share) for posterior in tagger.posteriors(words)]
             whole, asked = np.concatenate(chunks, axis=1)
         else:
             whole = asked = self.time_model.seconds(words.lengths, 0)
@@ -150,8 +161,11 @@ class Cost:
                 seconds -= cost
         return kept
 
-    def _whole_and_asked(self, posterior: Distribution) -> Floats:
-        """Return two rows: the seconds for all of each sentence, and for what would be asked of it."""
+    def _whole_and_asked(self, posterior: Distribution, entity_share: float) -> Floats:
+        """Return two rows: the seconds for all of each sentence, and for what would be asked of it.
+
+        The second has only `entity_share` of the time to mark entities.
+        """
         tagset = self._experience.tagger.fitted_tagset
         doubtful = self._experience.doubtful
         starts = posterior.offsets[:-1]
@@ -160,5 +174,6 @@ class Cost:
         is_asked = doubtful(posterior) if doubtful else np.ones(len(entities), dtype=bool)
         tokens_read = np.add.reduceat(is_asked, starts) if self.reading == "asked" else posterior.lengths
         whole = self.time_model.seconds(posterior.lengths, np.add.reduceat(entities, starts))
-        asked = self.time_model.seconds(tokens_read, np.add.reduceat(np.where(is_asked, entities, 0), starts))
+        entities_asked = np.add.reduceat(np.where(is_asked, entities, 0), starts)
+        asked = self.time_model.seconds(tokens_read, entity_share * entities_asked)
         return np.stack([whole, asked])

@@ -19,7 +19,7 @@ class Experience:
         tagger: The tagger that knows every type, even where the model that selects does not.
         timings: How long the answers took.
         doubtful: Says for each token of a posterior whether it would be asked. None means that all would be.
-        seconds: Predicts the time of each of some sentences, by the learner's `Cost`.
+        seconds: Predicts the time of each of some sentences, as the learner's `Cost` prices it.
     """
 
     examples: Examples

@@ -17,7 +17,9 @@ log = logging.getLogger(__name__)
 _FOLDS = 5
 _FIRST = 20  # labelled sentences, at which encoders are first compared; again whenever those have doubled
 _MOST = 320  # that are used, and after which the choice stands
-_CLEAR_LEAD = 0.1  # the share of the present encoder's loss that another must save
+# The share of the present encoder's loss that another must save. The labelled sentences were selected for being hard
+# for the present one, so an equally good one saves up to a fifth.
+_CLEAR_LEAD = 0.25
 _STANDARD_ERRORS = 2.0  # by which it must lead as well
 
 

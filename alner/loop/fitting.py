@@ -188,12 +188,13 @@ class Fitting:
         """Random sentences for the final model to learn from, which every hint has read."""
         pool, peoples, _, _, trainable, seed = material
         size = len(trainable)
-        if self.hinting.is_costly:
+        if any(hint.is_costly for hint in self.final.teacher.hints):
             trainable = self.hinting.sample(trainable, seed)
         elif self._selector.tagger.is_slow and not self._selector.shortlist.is_whole_pool:
-            size = _MOST_ENCODED if self.hinting.hints else min(_FEWEST_ENCODED + len(peoples), _MOST_ENCODED)
+            size = min(_FEWEST_ENCODED + len(peoples), _MOST_ENCODED)
+            size = _MOST_ENCODED if self.hinting.hints else size
         labelled = np.array([pool.row_of(sentence.id) for sentence, _ in peoples], dtype=np.int64)
-        rows = draws.sample(np.setdiff1d(trainable, labelled, assume_unique=True), size, seed, "hints")
+        rows = draws.sample(np.setdiff1d(trainable, labelled, assume_unique=True), size, seed, "self-training")
         sample = pool.take(rows[pool.words.lengths[rows].cumsum() <= SAMPLE_TOKENS])
         self.hinting.consult(sample, costly=False)
         return sample.words

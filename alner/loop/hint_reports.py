@@ -42,8 +42,8 @@ class HintScores(NamedTuple):
 
     @property
     def trust(self) -> float:
-        """Its F1, which starts at 1 and follows the evidence."""
-        return 2 * (self.right + _BENEFIT_OF_DOUBT) / (self.found + self.wanted + 2 * _BENEFIT_OF_DOUBT)
+        """Its precision, which starts at 1 and follows the evidence."""
+        return (self.right + _BENEFIT_OF_DOUBT) / (self.found + _BENEFIT_OF_DOUBT)
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,10 @@ SAMPLE = 500
 _MAX_LABELLED = 1000  # sentences that a costly hint is asked about because people have labelled them
 _MAX_COUNTED = 20_000  # sentences in which a quick hint's matches are counted
 _SLICE = 16  # sentences that a costly hint reads in one step
-_WEIGHT = 0.3  # of a sentence that hints labelled, before any answer
-_FADED_AT = 60  # the labelled sentences at which that has fallen to 0, for a tagger that reads hints as features
+# The weight of a sentence that hints labelled, before any answer, and the labelled sentences at which it is 0.
+_BESIDE_FEATURES = 0.1, 250
+_ALONE = 1.0, STAND_INS
+_TRUSTED = 0.5  # the precision, on the hard sentences that are selected, from which a hint has its full weight
 
 
 class Hinting:
@@ -37,11 +39,6 @@ class Hinting:
     def __init__(self) -> None:
         self.hints: tuple[Hint, ...] = ()
         self._checked: set[str] = set()  # the names of those whose matches have been looked at
-
-    @property
-    def is_costly(self) -> bool:
-        """Whether one of the hints is."""
-        return any(hint.is_costly for hint in self.hints)
 
     def add(self, given: SpanPredictor, types: Sequence[str] | None) -> Hint:
         """Take a further hint, and return it with its types mapped to these. Raises `AlnerError` if it does not fit."""
@@ -101,16 +98,17 @@ class Hinting:
     def stand_ins(self, pool: Corpus, trainable: Ints, peoples: Labelled, seed: int, as_features: bool) -> Labelled:
         """The hints' labels on the sample, in which whatever they leave unmarked is no entity.
 
-        A tagger that reads hints `as_features` needs these only until it has a few labels. Any other has no other way
-        to learn from a hint, so they last longer, with a weight that follows the hints' F1 on people's labels.
+        A tagger that reads hints `as_features` needs these only to generalise, and to offset that selection shows it
+        mostly a hint's mistakes. Any other tagger has no other way to learn from a hint, so they count for more.
+        Either way their weight follows the best hint's precision on people's labels.
         """
         peoples = [pair for pair in peoples if not pair[1].answer.audit]
-        weight = _WEIGHT * (1 - len(peoples) / (_FADED_AT if as_features else STAND_INS))
+        first_weight, faded_at = _BESIDE_FEATURES if as_features else _ALONE
+        weight = first_weight * (1 - len(peoples) / faded_at)
         if not self.hints or weight <= 0:
             return []
         scores = {hint.name: scores_of(hint, peoples) for hint in self.hints}
-        if not as_features:
-            weight *= max(each.trust for each in scores.values()) ** 2
+        weight *= min(max(each.trust for each in scores.values()) / _TRUSTED, 1) ** 2
         hints = sorted(self.hints, key=lambda hint: -scores[hint.name].trust)
         answered = {sentence.id for sentence, _ in peoples}
         sample = pool.take(np.sort(self.sample(trainable, seed)))

@@ -78,7 +78,7 @@ class Selector:
         """Before a batch: tell the cost model and the utility what has been answered."""
         self.cost.update(experience)
         if self.is_ready:
-            self.utility.update(replace(experience, seconds=self.cost.seconds))
+            self.utility.update(replace(experience, seconds=self.cost.prices))
 
     def __call__(self, batch: Batch, rng: np.random.Generator, utility: Utility | None = None) -> Ints:
         """The batch's rows, which until there is a model are a random sample. No later batch depends on this call."""

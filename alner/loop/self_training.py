@@ -37,11 +37,18 @@ class _Strength(NamedTuple):
     factor: float
     offset: float
 
+    def towards(self, other: "_Strength", share: float) -> "_Strength":
+        return _Strength(*(own + share * (its - own) for own, its in zip(self, other, strict=True)))
+
 
 _REFINING = _Lesson(500, 5)
 _DISTILLING = _Lesson(2500, 30)
 _IN_THE_TEACHER = _Strength(0.7, 1.2)
 _IN_THE_STUDENT = _Strength(0.6, 0.7)
+# A teacher that has learnt from hints alone only repeats those, so its marginals say nothing new about a word. After a
+# list, it has also learnt that every name which is not listed is no entity, which an offset makes up for.
+_AFTER_A_MODEL = _Strength(0.0, 0.0)
+_AFTER_A_LIST = _Strength(0.0, 1.5)
 
 
 def teach_student(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, unlabelled: Words) -> None:
@@ -57,14 +64,21 @@ def teach_student(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, 
     """
     teacher.prepare(unlabelled)
     words, scores = _word_scores(teacher, Words.concatenate([examples.words, unlabelled.compact()]))
+    hints_share = sum(each.weight for each in examples.items if each.source == "hint") / examples.weights.sum()
+    after_hints = _AFTER_A_MODEL if any(hint.is_exhaustive for hint in teacher.hints) else _AFTER_A_LIST
+
+    def add_word_scores(tagger: FeatureCRF, usual: _Strength) -> None:
+        factor, offset = usual.towards(after_hints, hints_share)
+        tagger.add_word_scores(words, factor * scores, offset)
+
     labeller = teacher.clone()
-    labeller.add_word_scores(words, _IN_THE_TEACHER.factor * scores, _IN_THE_TEACHER.offset)
+    add_word_scores(labeller, _IN_THE_TEACHER)
     lesson = _REFINING if student.hints == teacher.hints else _DISTILLING
     labelled = _sure_labels(labeller, unlabelled.take(np.arange(min(lesson.sentences, len(unlabelled)))))
     peoples = [example for example in examples.items if example.source != "hint"]
     lessons = replace(examples, items=[*peoples, *labelled], more_types=examples.types)
     student.fit_from(teacher, lessons, lesson.iterations)
-    student.add_word_scores(words, _IN_THE_STUDENT.factor * scores, _IN_THE_STUDENT.offset)
+    add_word_scores(student, _IN_THE_STUDENT)
 
 
 def _word_scores(teacher: FeatureCRF, words: Words) -> tuple[list[str], Floats]:

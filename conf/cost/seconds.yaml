@@ -2,7 +2,7 @@ defaults:
   - /schema/cost@_here_
 
 _target_: alner.acquisition.Cost
-method: peak       # or ratio, ranks, constrained
+method: net        # or peak, ratio, ranks, constrained
 source: learnt     # or formula, recorded
 reading: sentence  # or asked: what is read of a sentence that is asked in part
 max_seconds: 15.0  # of a sentence, for constrained

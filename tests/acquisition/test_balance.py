@@ -76,7 +76,8 @@ def test_a_balanced_batch_and_the_rarity_criterion_bring_in_the_rare_type():
 
 def test_boosting_raises_the_utility_of_the_rare_type_alone():
     learner, _ = doses_in_the_second_batch(balance=a.Balance("boost"), utility=a.Entropy())
-    ratio = learner.selector.utility(learner.tagger, POOL.words, None) / a.Entropy()(learner.tagger, POOL.words, None)
+    tagger = learner.selector.tagger
+    ratio = learner.selector.utility(tagger, POOL.words, None) / a.Entropy()(tagger, POOL.words, None)
     assert 1 <= ratio[:120].max() < ratio[120:].min() <= 16 / 3
 
 

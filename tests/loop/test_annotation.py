@@ -48,7 +48,7 @@ def test_a_run_asks_less_and_keeps_to_its_threshold(demo, kind, threshold):
 def test_without_calibration_exactly_the_tokens_up_to_the_threshold_are_asked(demo):
     learner = started(demo, Partial(0.9, calibrate=False, spot_checks=0))
     for query in learner.propose(10):
-        posterior = learner.tagger.posterior(demo[0].take([learner.ledger.row(query.id)]).words)
+        posterior = learner.selector.tagger.posterior(demo[0].take([learner.ledger.row(query.id)]).words)
         confidence = posterior.marginals()[range(len(query.tokens)), posterior.best_path()].numpy()
         assert asked(query).tolist() == (confidence <= max(0.9, confidence.min())).tolist()
 

@@ -25,12 +25,15 @@ def go_on(learner, gold, rounds):
     return asked
 
 
-def test_only_the_candidates_are_encoded_and_each_once(make, demo, monkeypatch):
+@pytest.mark.parametrize("self_training", [False, True])
+def test_only_the_candidates_and_a_small_sample_are_encoded_and_each_once(make, demo, monkeypatch, self_training):
     encoded, encode = [], Encoder.encode
     monkeypatch.setattr(Encoder, "encode", lambda self, words: encoded.extend(words.keys) or encode(self, words))
-    asked = go_on(make(subsample=Cascade(2, 100)), demo[0], 4)
+    asked = go_on(make(subsample=Cascade(2, 100), self_training=self_training), demo[0], 4)
     assert len(set(asked)) == 40
-    assert len(encoded) == len(set(encoded)) == 10 + 3 * 20
+    assert len(encoded) == len(set(encoded))
+    candidates, sample = 10 + 3 * 20, (100 + 40) * self_training
+    assert max(candidates, sample) <= len(encoded) <= candidates + sample
 
 
 def test_a_cascade_resumes_and_uses_up_its_pool(make, demo, tmp_path):

@@ -105,7 +105,7 @@ def test_a_pool_can_grow_and_keeps_its_answers():
 
 
 def test_a_learner_resumes_from_readings_and_a_model(demo):
-    earlier = taught(demo[0], 2)
+    earlier = taught(demo[0], 2, self_training=False)
     learner = ActiveLearner(demo[0], tagger=FeatureCRF())
     learner.teach(entry.answer for entry in earlier.log)
     learner.resume(earlier.monitor.history, earlier.tagger)

@@ -118,13 +118,13 @@ def test_misuse_is_explained(make, message):
         make()
 
 
-def test_a_committee_around_a_fitted_tagger_waits_for_its_own_fit(tmp_path):
+def test_a_committee_around_a_fitted_tagger_selects_before_any_fit_of_its_own(tmp_path):
     learner = ActiveLearner(CITIES, tagger=fit(HMM(), CITIES), utility=a.VoteEntropy())
     learner.teach(SimulatedOracle(CITIES)(learner.propose(4)))
     learner.save(tmp_path)
     other = ActiveLearner(CITIES, tagger=HMM(), utility=a.VoteEntropy())
     other.load(tmp_path)
-    assert (other.tagger.is_fitted, other.selector.model.is_fitted) == (True, False)
+    assert (other.tagger.is_fitted, other.selector.model.is_fitted) == (True, True)
     other.fit()
     assert other.selector.model.is_fitted
 

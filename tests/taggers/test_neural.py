@@ -71,7 +71,7 @@ def test_a_selection_encodes_each_sentence_once(new):
 @pytest.mark.parametrize("error", [torch.OutOfMemoryError("CUDA"), MemoryError()])
 def test_running_out_of_memory_names_the_setting(new, monkeypatch, error):
     monkeypatch.setattr(Network, "forward", lambda *_: (_ for _ in ()).throw(error))
-    with pytest.raises(AlnerError, match=r"Memory ran out\. Lower model\.batch_tokens"):
+    with pytest.raises(AlnerError, match=r"Memory ran out\. Lower `batch_tokens`"):
         fit(new(), CITIES)
 
 

@@ -20,7 +20,7 @@ from alner.taggers.linear.model import LinearModel
 if TYPE_CHECKING:
     from alner.hints import Hint
 
-TYPE_BONUS = 3.0
+TYPE_BONUS = 6.0
 """What a hint's span adds to the score of its type, before any label."""
 ROLE_BONUS = 1.5
 """What it adds to each token's role in it, which keeps its edges."""

@@ -1,0 +1,4 @@
+defaults:
+  - seconds
+
+method: peak

@@ -1,0 +1,121 @@
+import json
+
+import openpyxl
+import pytest
+
+from alner import AlnerError, Corpus, Document, Provenance, Span
+from alner.hints import Terms, read_terms, write_terms
+from tests.hints.samples import marked
+
+PAIRS = [("Oslo", "City"), ("Smith, John", "Person"), ("São Paulo", "City")]
+
+
+@pytest.mark.parametrize(
+    ("term", "text", "found"),
+    [
+        ("wilson disease", "WILSON  Disease is rare", ["WILSON  Disease"]),
+        ("Oslo", "Osloer and Oslo", ["Oslo"]),
+        ("US", "Tell us of the US", ["US"]),
+        ("ataxia-telangiectasia", "ataxia - telangiectasia", ["ataxia - telangiectasia"]),
+        ("Crohn's", "Crohn’s is chronic", ["Crohn’s"]),
+        ("cafe\u0301", "a café", ["café"]),
+        ("a.b", "axb or (a+)", []),
+        ("/rs[0-9]+/", "rs12 and mrs3", ["rs12"]),
+        ([{"LOWER": "mount"}, {"IS_TITLE": True, "OP": "+"}], "at Mount Saint Helens today", ["Mount Saint Helens"]),
+    ],
+)
+def test_what_a_term_matches(term, text, found):
+    assert marked(Terms([(term, "X")]), text) == [(mention, "X") for mention in found]
+
+
+def test_the_longer_match_holds_and_of_equal_names_the_first():
+    terms = Terms([("York", "A"), ("New York", "B"), ("new york", "C")])
+    assert marked(terms, "New York or York") == [("New York", "B"), ("York", "A")]
+
+
+def test_a_pattern_that_takes_too_long_is_switched_off_and_the_rest_go_on(monkeypatch, caplog):
+    monkeypatch.setattr("alner.hints.terms._SPARE_SECONDS", 0.01)
+    terms = Terms({"/(a|aa)+b(?:c|d)/": "X", "Oslo": "X"})
+    assert marked(terms, "a" * 90 + "b in Oslo", "aabc in Oslo") == [[("Oslo", "X")]] * 2
+    assert "takes too long" in terms.problem
+    assert len(caplog.records) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'term,type\nOslo,City\n"Smith, John",Person\nSão Paulo,City\n'),
+        (
+            "a.csv",
+            "\ufeffOur names;\r\n\r\nType ; TERM\r\nCity;Oslo\r\n;\r\nPerson;Smith, John\r\nCity; São Paulo \r\n",
+        ),
+        ("a.txt", "Oslo\tCity\nSmith, John\tPerson\n\nSão Paulo\tCity"),
+        ("a.tsv", "id\tname\tlabel\n1\tOslo\tCity\n2\tSmith, John\tPerson\n3\tSão Paulo\tCity\n"),
+        ("a.jsonl", "\n".join(json.dumps({"label": label, "pattern": term}) for term, label in PAIRS)),
+    ],
+)
+def test_a_list_as_people_save_it(file, name, content):
+    assert read_terms(file(content, name)).terms == PAIRS
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Names"], [], ["Term", "Type"], *PAIRS]:
+        book.active.append(list(row))
+    book.save(tmp_path / "a.xlsx")
+    assert read_terms(tmp_path / "a.xlsx").terms == PAIRS
+
+
+def test_one_term_a_line_takes_the_only_type_or_the_one_given(file):
+    path = file("Oslo\nSmith, John\n")
+    assert marked(read_terms(path).for_types(["Name"]), "Smith, John") == [("Smith, John", "Name")]
+    assert read_terms(path, "City").own_types == ("City",)
+    with pytest.raises(AlnerError, match="have no type, and there are several: A, B"):
+        read_terms(path).for_types(["A", "B"])
+
+
+def test_token_patterns_that_spell_a_name_are_names(file):
+    path = file('{"label": "City", "pattern": [{"lower": "new"}, {"lower": "york"}]}', "a.jsonl")
+    assert read_terms(path).terms == [("new york", "City")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "Oslo\n/(/\n", r"a.txt.*2.*is invalid"),
+        ("a.csv", "term,type\nSmith, John,Person\n", r"a.csv.*2.*too many cells"),
+        ("a.csv", "term,type\n", "has no terms"),
+        ("a.txt", "x" * 501, "over 500 characters"),
+        ("a.txt", "/(a{999}){999}/", "too large"),
+        ("a.jsonl", '{"label": "X", "pattern": [{"POS": "NOUN"}]}', "POS needs spaCy"),
+        ("a.jsonl", '{"label": "X"}', "is no pattern"),
+    ],
+)
+def test_a_bad_list_is_explained(file, name, content, message):
+    with pytest.raises(AlnerError, match=message):
+        read_terms(file(content, name))
+
+
+def test_a_list_over_the_limit_is_refused(file, monkeypatch):
+    monkeypatch.setattr("alner.hints.terms.MAX_TERMS", 2)
+    with pytest.raises(AlnerError, match="over 2 terms"):
+        read_terms(file("a\nb\nc\n"))
+
+
+def test_a_type_is_matched_in_any_case_and_an_unknown_one_is_named():
+    assert Terms({"Oslo": "city"}).for_types(["City"]).types == ("City",)
+    with pytest.raises(AlnerError, match=r"'Cty' on 1 of its terms, and the types are: City\. Mend"):
+        Terms({"Oslo": "City", "Rome": "Cty"}).for_types(["City"])
+
+
+def test_peoples_mentions_are_written_as_a_list_that_reads_back(tmp_path):
+    def labelled(text, label, **provenance):
+        return Document.from_text("", text).relabelled([Span(0, len(text), label)], Provenance(**provenance))
+
+    documents = [labelled(text, "X", source="person") for text in ("=1+1", "/a+/", "Oslo", "Oslo")]
+    documents += [labelled("Oslo", "Y", source="person"), labelled("Rome", "X", source="model")]
+    documents += [labelled("Bonn", "X", source="person", audit=True)]
+    assert write_terms(Corpus(documents), tmp_path / "a.csv") == 3
+    assert tmp_path.joinpath("a.csv").read_text("utf-8-sig").splitlines()[1::2] == ["Oslo,X,2", "'=1+1,X,1"]
+    found = marked(read_terms(tmp_path / "a.csv"), "=1+1", "/a+/", "aaa in Rome or Bonn")
+    assert found == [[("=1+1", "X")], [("/a+/", "X")], []]

@@ -1,0 +1,217 @@
+"""Hints in a project."""
+
+import io
+import json
+import shutil
+import zipfile
+from dataclasses import replace
+
+import pytest
+
+from alner import load_model
+from alner.policy import encoders
+from alner.server.projects import hint_sources, history
+from alner.server.store import models
+from alner.server.store.site import ChatServer
+from alner.server.worker.scheduler import Scheduler
+from tests.hints.chat_server import entities
+from tests.server.conftest import sqlite_only
+
+
+@pytest.fixture(scope="module")
+def terms(demo):
+    pairs = {s.text[start:end]: label for s in demo[0].take(range(150)) for start, end, label in s.spans}
+    return {"names.tsv": "\n".join(f"{name}\t{label}" for name, label in pairs.items())}
+
+
+def add(lead, files, kind="terms", status=201, **query):
+    return lead.upload(files, f"/hints/{kind}", status, **query)
+
+
+def only(lead):
+    (hint,) = lead.get("/hints")["hints"]
+    return hint
+
+
+def downloaded(lead, folder):
+    zipfile.ZipFile(io.BytesIO(lead.raw("GET", "/model").content)).extractall(folder)
+    return load_model(folder)
+
+
+def suggested(person, gold, count=8):
+    return sum(len(item["suggested"] or ()) for item in person.answer_from(gold, count))
+
+
+def test_a_list_suggests_at_once_is_judged_by_the_answers_and_goes_with_the_model(start, work, gold, terms, tmp_path):
+    lead, a, _ = start()
+    a.upload(terms, "/hints/terms", 403)
+    add(lead, terms)
+    assert only(lead)["report"] is None
+    work()
+    report = only(lead)["report"]
+    assert (report["matches"] > 100, report["precision"], report["problem"]) == (True, None, "")
+    assert report["examples"][0]["text"] in terms["names.tsv"]
+    assert [hint.name for hint in downloaded(lead, tmp_path / "a").hints] == ["names.tsv"]
+    items = a.answer_from(gold, 12)
+    assert any(item["suggested"] for item in items)
+    assert not any(item["suggested"] for item in items[3::4])  # the audit's
+    work()
+    assert only(lead)["report"]["labelled"] == 12
+    assert only(lead)["report"]["precision"] > 0.5
+
+    lead.send("PATCH", "", {"settings": {"keep_hints": False}}, 204)
+    assert not lead.get("/status")["model"]["is_current"]
+    work()
+    assert (lead.get("/status")["model"]["is_current"], downloaded(lead, tmp_path / "b").hints) == (True, ())
+
+
+@sqlite_only
+@pytest.mark.parametrize("kind", ["active", "plain"])
+def test_a_removed_hint_leaves_no_suggestions_and_no_model(start, work, gold, terms, kind):
+    lead, a, _ = start(kind, audit_size=0)
+    number = add(lead, terms)["number"]
+    assert add(lead, terms)["number"] == only(lead)["number"] != number
+    lead.send("DELETE", f"/hints/{number}", status=404)
+    work()
+    assert lead.post("/predict", {"texts": [terms["names.tsv"].split("\t")[0]]})["spans"] != [[]]
+    lead.send("DELETE", f"/hints/{only(lead)['number']}", status=204)
+    work()
+    assert (lead.get("/status")["model"], suggested(a, gold)) == (None, 0)
+
+
+@sqlite_only
+def test_bad_hints_are_refused_with_their_cause(start, tiny_classifier):
+    lead, *_ = start()
+    assert "'Town' on 1 of its terms" in add(lead, {"a.csv": "term,type\nOslo,Town"}, status=400)
+    assert add(lead, {"my list.txt": "Oslo\n/(/"}, status=400, type="Place").startswith("my list.txt")
+    assert "have no type" in add(lead, {"a.txt": "Oslo"}, status=400)
+    assert "has no spans" in add(lead, {"a.txt": "Some text."}, "predictions", 400)
+    assert "no zip of a model" in add(lead, {"a.zip": "no"}, "model-file", 400)
+    for name in (tiny_classifier, "../x", "a/b/c", "tests"):
+        assert "no name of a model" in lead.post("/hints/model", {"model": name}, 400)
+    assert "No language model" in lead.post("/hints/language-model", {"host": "a"}, 400)
+    assert lead.get("/hints")["hints"] == []
+    add(lead, {"a.csv": "term,type\nOslo,Town\nRome,place"}, add_types=True)
+    assert only(lead)["types"] == {"Town": "Town", "place": "Place"}
+
+
+@sqlite_only
+def test_a_models_types_are_proposed_changed_and_follow_a_renaming(project, site, work, tiny_classifier):
+    lead, *_ = project(["We saw Quito.", "Quebec is cold.", "It rains."])
+    hint_sources.add_model(site, hint_sources.Target(lead.project_id, "lead"), tiny_classifier)
+    work()
+    assert only(lead)["types"] == {"LOC": None, "PER": None}
+    assert "Choose those" in only(lead)["report"]["problem"]
+    path = f"/hints/{only(lead)['number']}"
+    lead.send("PATCH", path, {"types": {"ORG": "X"}}, 400)
+    lead.send("PATCH", path, {"types": {"LOC": "Y"}}, 204)
+    lead.send("PATCH", "", {"types": {1: "Town"}}, 204)
+    work()
+    assert only(lead)["types"] == {"LOC": "Town", "PER": None}
+    (span,) = lead.post("/predict", {"texts": ["To Quimper"]})["spans"][0]
+    assert (span["start"], span["label"]) == (3, "Town")
+
+
+@sqlite_only
+@pytest.mark.parametrize("kind", ["model-file", "predictions"])
+def test_an_alner_model_or_its_predictions(start, work, gold, fitted, demo, tmp_path, kind):
+    lead, a, _ = start()
+    fitted.save(tmp_path / "model")
+    records = [{"text": s.text, "spans": s.spans} for s in fitted.label(demo[0])]
+    add(lead, records if kind == "predictions" else {"old.zip": models.zipped(tmp_path / "model").read()}, kind)
+    work()
+    assert only(lead)["report"]["matches"] > 50
+    assert suggested(a, gold) > 0
+
+
+@sqlite_only
+def test_an_uploaded_model_cannot_name_the_servers_files(start, work, fitted, tmp_path):
+    lead, *_ = start()
+    fitted.save(tmp_path / "model")
+    about = json.loads((path := tmp_path / "model" / "model.json").read_text())
+    about["parts"] = {"hint 0": {"kind": "spacy", "name": "x", "model": str(tmp_path), "types": None}}
+    path.write_text(json.dumps(about))
+    add(lead, {"old.zip": models.zipped(tmp_path / "model").read()}, "model-file")
+    work()
+    assert "no list of terms or public model" in only(lead)["report"]["problem"]
+    assert lead.get("/status")["worker"]["error"] == ""
+
+
+@sqlite_only
+def test_no_text_goes_to_a_language_model_without_consent_or_past_its_budget(
+    start, site, client, chat, gold, monkeypatch
+):
+    def work(llm):
+        scheduler = Scheduler(replace(site, llm=llm))
+        while scheduler.turn():
+            pass
+
+    monkeypatch.setattr("alner.server.worker.trainer.PAUSE", 0)
+    chat.reply = lambda text: entities(*((text[start:end], label) for start, end, label in gold[text]))
+    llm = ChatServer(chat.url.replace("//", "//user:secret@"), "m")
+    client.app.state.site = replace(site, llm=llm)
+    lead, a, _ = start(size=100)
+    work(llm)
+    assert lead.get("/hints")["language_model"] == {"host": chat.host, "model": "m"}
+    assert chat.host in lead.post("/hints/language-model", {"host": "elsewhere"}, 409)
+    lead.post("/hints/language-model", {"host": chat.host, "url": chat.url}, 422)
+    lead.post("/hints/language-model", {"host": chat.host, "budget": 50}, 201)
+    work(ChatServer(chat.url.replace("127.0.0.1", "localhost"), "m"))
+    assert "nothing is sent" in only(lead)["report"]["problem"]
+    assert chat.requests == []
+    for _ in range(2):  # the second worker has started anew
+        work(llm)
+        assert len(chat.requests) == only(lead)["counts"]["calls"] == 50
+    assert "budget of 50" in only(lead)["report"]["problem"]
+    assert suggested(a, gold) > 0
+    assert lead.at(lead.post("/copy", {"name": "q"}, 201)["id"]).get("/hints")["hints"] == []
+
+
+def test_hints_are_in_backups_and_copies(start, work, terms, lead):
+    own, *_ = start()
+    add(own, terms)
+    restored = lead.upload({"b.zip": own.raw("GET", "/backup").content}, "/backups", 201, name="r")
+    copied = own.post("/copy", {"name": "c"}, 201)
+    work()
+    assert only(lead.at(restored["id"])) == only(lead.at(copied["id"])) == only(own)
+
+
+@sqlite_only
+def test_a_purge_erases_the_examples(project, site, work):
+    lead, *_ = project([{"id": "a", "text": "A secret in Oslo."}, {"id": "b", "text": "It rains."}])
+    add(lead, {"a.txt": "Oslo"}, type="X")
+    work()
+    assert "secret" in json.dumps(only(lead))
+    history.purge(site, lead.project_id, "lead", "a")
+    assert "secret" not in json.dumps(only(lead))
+
+
+@sqlite_only
+def test_terms_are_exported_without_the_audits(start, gold):
+    lead, a, _ = start()
+    lead.raw("GET", "/terms", 409)
+    items = a.answer_from(gold, 20)
+    del items[3::4]
+    marked = {item["text"][start:end] for item in items for start, end, _ in gold[item["text"]]}
+    rows = lead.raw("GET", "/terms").content.decode("utf-8-sig").splitlines()
+    assert {row.split(",")[0] for row in rows[1:]} == marked
+
+
+@sqlite_only
+def test_encoders_are_listed_first_and_compared_only_when_the_lead_says_so(
+    start, site, client, gold, tiny_encoder, tmp_path, monkeypatch
+):
+    names = tiny_encoder, str(shutil.copytree(tiny_encoder, tmp_path / "twin"))
+    monkeypatch.setattr(encoders, "_ENGLISH", tuple(encoders.KnownEncoder(name, 1, 1) for name in names))
+    monkeypatch.setattr("alner.server.worker.trainer.PAUSE", 0)
+    lead, a, _ = start(size=100, tagger="frozen_transformer_crf", audit_size=0)
+    assert lead.get("/hints")["encoders"] == []
+    client.app.state.site = free = replace(site, encoder=None)
+    a.answer_from(gold, 20)
+    for compares in (False, True):
+        lead.send("PATCH", "", {"settings": {"compare_encoders": compares}}, 204)
+        scheduler = Scheduler(free)
+        while scheduler.turn():
+            pass
+        found = lead.get("/hints")
+        assert (len(found["encoders"]), len(found["encoder_scores"])) == (2, 2 * compares)
