@@ -46,6 +46,8 @@ class Hint(ABC):
     """Whether it tries to find every entity, so that its silence is evidence too. A list of names does not."""
     is_portable = True
     """Whether it can be saved with a model, and read new text there. If not, only its lessons reach the final model."""
+    trust = 1.0
+    """From 0 to 1, how much of the usual head start a fit gives its spans. A learner lowers it if they prove wrong."""
 
     def __init__(self, name: str, types: Mapping[str, str | None] | None = None) -> None:
         self.name = name

@@ -118,6 +118,7 @@ class Fitting:
         self._use_hints()
         for _ in self.prepare_hints(material):
             pass
+        self.hinting.judge(material.peoples)
         self.choose_encoder(material, rng)
         trained_on = self.trained_on(material)
         examples = trained_on.examples

@@ -11,6 +11,7 @@ from alner.loop.ledger import Labelled
 
 _SHOWN = 8  # mentions
 _CONTEXT = 50  # characters on each side
+_TRUSTED = 0.5  # the precision that earns full trust. It is low, since selection seeks out a hint's mistakes.
 _BENEFIT_OF_DOUBT = 5  # right spans with which a hint is credited before any label
 
 
@@ -42,8 +43,9 @@ class HintScores(NamedTuple):
 
     @property
     def trust(self) -> float:
-        """Its precision, which starts at 1 and follows the evidence."""
-        return (self.right + _BENEFIT_OF_DOUBT) / (self.found + _BENEFIT_OF_DOUBT)
+        """It is 1 at first, and falls with the evidence that the hint's precision is poor."""
+        precision = (self.right + _BENEFIT_OF_DOUBT) / (self.found + _BENEFIT_OF_DOUBT)
+        return min(precision / _TRUSTED, 1.0)
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,11 @@ SAMPLE = 500
 
 _MAX_LABELLED = 1000  # sentences that a costly hint is asked about because people have labelled them
 _MAX_COUNTED = 20_000  # sentences in which a quick hint's matches are counted
+_MAX_JUDGED = 200  # labelled sentences on which trust is based
 _SLICE = 16  # sentences that a costly hint reads in one step
 # The weight of a sentence that hints labelled, before any answer, and the labelled sentences at which it is 0.
 _BESIDE_FEATURES = 0.1, 250
 _ALONE = 1.0, STAND_INS
-_TRUSTED = 0.5  # the precision, on the hard sentences that are selected, from which a hint has its full weight
 
 
 class Hinting:
@@ -87,6 +87,12 @@ class Hinting:
                 if report.problem != hint.problem:
                     log.warning("%s", report.problem)
 
+    def judge(self, peoples: Labelled) -> None:
+        """Set each hint's `trust` by people's labels. The audit's play no part, so that it stays a fair test."""
+        labelled = [pair for pair in peoples if not pair[1].answer.audit]
+        for hint in self.hints:
+            hint.trust = scores_of(hint, labelled[:: len(labelled) // _MAX_JUDGED + 1]).trust
+
     def sample(self, trainable: Ints, seed: int) -> Ints:
         """The rows of the pool that every hint reads."""
         return draws.sample(trainable, SAMPLE, seed, "hints")
@@ -100,16 +106,16 @@ class Hinting:
 
         A tagger that reads hints `as_features` needs these only to generalise, and to offset that selection shows it
         mostly a hint's mistakes. Any other tagger has no other way to learn from a hint, so they count for more.
-        Either way their weight follows the best hint's precision on people's labels.
+        Either way their weight follows the `trust` in the best hint.
         """
         peoples = [pair for pair in peoples if not pair[1].answer.audit]
         first_weight, faded_at = _BESIDE_FEATURES if as_features else _ALONE
         weight = first_weight * (1 - len(peoples) / faded_at)
         if not self.hints or weight <= 0:
             return []
-        scores = {hint.name: scores_of(hint, peoples) for hint in self.hints}
-        weight *= min(max(each.trust for each in scores.values()) / _TRUSTED, 1) ** 2
-        hints = sorted(self.hints, key=lambda hint: -scores[hint.name].trust)
+        self.judge(peoples)
+        hints = sorted(self.hints, key=lambda hint: (-hint.trust, hint.is_exhaustive))  # a list is the user's own word
+        weight *= hints[0].trust ** 2
         answered = {sentence.id for sentence, _ in peoples}
         sample = pool.take(np.sort(self.sample(trainable, seed)))
         labelled = []

@@ -21,6 +21,7 @@ SAMPLE_TOKENS = 100_000
 
 _FLOOR = 0.02  # added to a mean marginal, so that no word is ruled out
 _SURE = 0.6  # the marginal above which a teacher's tag is learnt
+_MAX_TO_REFINE = 15_000  # labelled tokens, beyond which a further fit gains nothing on the words' scores alone
 _WEIGHT = 0.3  # of a sentence that the teacher labelled
 
 
@@ -71,13 +72,16 @@ def teach_student(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, 
         factor, offset = usual.towards(after_hints, hints_share)
         tagger.add_word_scores(words, factor * scores, offset)
 
-    labeller = teacher.clone()
-    add_word_scores(labeller, _IN_THE_TEACHER)
     lesson = _REFINING if student.hints == teacher.hints else _DISTILLING
-    labelled = _sure_labels(labeller, unlabelled.take(np.arange(min(lesson.sentences, len(unlabelled)))))
     peoples = [example for example in examples.items if example.source != "hint"]
-    lessons = replace(examples, items=[*peoples, *labelled], more_types=examples.types)
-    student.fit_from(teacher, lessons, lesson.iterations)
+    if lesson is _REFINING and sum(len(example.words) for example in peoples) > _MAX_TO_REFINE:
+        student.restore(teacher.state())
+    else:
+        labeller = teacher.clone()
+        add_word_scores(labeller, _IN_THE_TEACHER)
+        labelled = _sure_labels(labeller, unlabelled.take(np.arange(min(lesson.sentences, len(unlabelled)))))
+        lessons = replace(examples, items=[*peoples, *labelled], more_types=examples.types)
+        student.fit_from(teacher, lessons, lesson.iterations)
     add_word_scores(student, _IN_THE_STUDENT)
 
 

@@ -7,6 +7,7 @@ from alner.acquisition import VoteEntropy
 from alner.corpus.prediction import ScoredSpan
 from alner.hints import Predictions, Terms
 from alner.loop import Evaluator, Monitor, Partial, SimulatedOracle
+from alner.metrics import score_spans
 from alner.taggers import Bagging, FeatureCRF, MaxEnt
 
 
@@ -40,7 +41,9 @@ def test_hints_give_a_model_and_suggestions_before_any_answer(make, names, demo,
     audit, queries = learner.propose_audit(10), learner.propose(20)
     assert any(query.suggested for query in queries)
     assert not any(query.suggested for query in audit)
-    assert f1(learner, demo) > (0.3 if tagger is MaxEnt else 0.8)
+    alone = [[scored.span for scored in spans] for spans in learner.hints[0].find_spans(demo[1])]
+    margin = 0.3 if tagger is MaxEnt else 0.01  # which has only the hint's labels to go by
+    assert f1(learner, demo) > score_spans([sentence.spans for sentence in demo[1]], alone).f1 - margin
     assert (len(learner.labelled()), learner.labelled_count, learner.unfinished) == (0, 0, len(demo[0]))
 
 
@@ -49,7 +52,10 @@ def test_a_good_list_helps_and_one_with_swapped_types_fades(make, names, demo):
     lists = [], [Terms(names)], [Terms({name: swap[label] for name, label in names.items()})]
     plain, good, swapped = (go_on(make(*hints), demo[0]) for hints in lists)
     assert f1(good, demo) > f1(plain, demo) + 0.3
-    assert f1(go_on(swapped, demo[0], 6), demo) > f1(go_on(plain, demo[0], 6), demo) - 0.01
+    for learner in (plain, good, swapped):
+        go_on(learner, demo[0], 6)
+    assert min(f1(good, demo), f1(swapped, demo)) > f1(plain, demo) - 0.025  # three of the test set's 120 spans
+    assert swapped.hints[0].trust < 0.2 < good.hints[0].trust == 1
     assert (swapped.hint_reports()[0].precision, good.hint_reports()[0].precision > 0.7) == (0, True)
 
 
@@ -119,7 +125,7 @@ def test_any_span_predictor_is_a_hint_that_is_asked_about_few_sentences(make, de
             return [[ScoredSpan(*span, 1.0) for span in gold[sentence.text]] for sentence in sentences]
 
     learner = go_on(make(Mine(), monitor=Monitor(), annotation=Partial()), demo[0], 2, size=10)
-    assert len(set(asked)) == len(asked) <= 120
+    assert len(set(asked)) == len(asked) <= 100 + 20 + 20  # the sample, the queries, and those set aside from it
     learner.tagger.save(tmp_path)
     assert Evaluator(demo[1])(load_model(tmp_path)).f1 > 0.6
 

@@ -27,6 +27,10 @@ ROLE_BONUS = 1.5
 OUTSIDE_PENALTY = 3.0
 """What an exhaustive hint takes from its types on a token outside its spans."""
 
+LIST_DROPOUT = 0.5
+"""The share of the training sentences in which a list's matches are hidden. A list may hold every name that was
+labelled, and the model would then learn that no other name is an entity (Sutton, Sindelar and McCallum 2006)."""
+
 _ROLES = "BIES"
 _IN_IOB2 = {"E": "I", "S": "B"}
 _NOT_JUDGED, _OUTSIDE, _FIRST_IN_A_SPAN = 0, 1, 2
@@ -39,7 +43,7 @@ def with_hints(words: Words, keys: Ints, hints: Sequence[Hint], hidden: Bools | 
         words: The sentences.
         keys: The features of each word of their vocabulary.
         hints: The hints to read.
-        hidden: For each sentence, whether to treat it as not judged.
+        hidden: In training, for each sentence, whether to treat it as not judged.
 
     Returns:
         The same sentences, in whose vocabulary a word may occur several times, and the features of that vocabulary.
@@ -67,7 +71,7 @@ def add_prior(model: LinearModel, flat: Floats, hints: Sequence[Hint], inherited
         for key, part, weight in _prior(hint, model.tagset.scheme):
             if part in model.parts and (inherited is None or key not in inherited):
                 row = rows_of(np.array([key]), model.features)[0]
-                sparse[row, model.column_of(part)] += weight
+                sparse[row, model.column_of(part)] += hint.trust * weight
 
 
 def _prior(hint: Hint, scheme: str) -> list[tuple[int, str, float]]:
@@ -90,6 +94,8 @@ def _codes(hint: Hint, words: Words, hidden: Bools | None) -> tuple[Ints, list[s
     codes[ranges(starts, ends - starts)] = np.repeat(first_codes + _ROLES.index("I"), ends - starts)
     codes[ends - 1] = first_codes + _ROLES.index("E")
     codes[starts] = first_codes + np.where(ends - starts == 1, _ROLES.index("S"), _ROLES.index("B"))
+    if hidden is not None and not hint.is_exhaustive:
+        codes[np.repeat(words.keys % 100 < 100 * LIST_DROPOUT, words.lengths)] = _OUTSIDE
     is_shown = is_judged if hidden is None else is_judged & ~hidden
     return np.where(np.repeat(is_shown, words.lengths), codes, _NOT_JUDGED), labels
 
