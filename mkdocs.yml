@@ -53,6 +53,7 @@ nav:
       - guides/learner.md
       - guides/extending.md
   - Spend fewer labels:
+      - guides/hints.md
       - guides/self-tagging.md
       - guides/cost.md
       - guides/rare-types.md
@@ -75,6 +76,7 @@ nav:
           - reference/api/alner.md
           - reference/api/loop.md
           - reference/api/taggers.md
+          - reference/api/hints.md
           - reference/api/acquisition.md
           - reference/api/corpus.md
           - reference/api/crf.md

@@ -51,8 +51,8 @@ def self_tag_errors(corpora: Path) -> None:
 
 
 def cost(corpora: Path) -> None:
-    aware = [f"cost={name}" for name in ("tokens", "seconds", "ratio", "ranks", "constrained")]
-    aware += [f"cost=seconds {PARTIAL}", f"cost=seconds {PARTIAL} cost.reading=asked"]
+    aware = [f"cost={name}" for name in ("tokens", "peak", "ratio", "ranks", "constrained")]
+    aware += [f"cost=peak {PARTIAL}", f"cost=peak {PARTIAL} cost.reading=asked"]
     variants = [*(f"{variant} loop.budget=5000" for variant in aware), "acquisition=random loop.budget=9000"]
     _costs([*files(corpora, "ncbi_disease"), "loop.budget_unit=seconds"], variants, 0.75, "seconds")
 
@@ -60,7 +60,7 @@ def cost(corpora: Path) -> None:
 def cost_on_dev(corpora: Path) -> None:
     sets = {name: dev_files(corpora, name) for name in DEV_CORPORA}
     table("mean F1 from 1,000 to 4,000 seconds", *sets, "mean")
-    for name in ("tokens", "seconds", "ratio", "ranks", "constrained"):
+    for name in ("tokens", "peak", "ratio", "ranks", "constrained"):
         found = [
             curves([*data, f"cost={name}", "loop.budget_unit=seconds", "loop.budget=4000"], (0, 1))
             for data in sets.values()
