@@ -65,8 +65,11 @@ def add(
         added = importing.add_text(site, project.id, operator(), source.name, documents, labels, on_repeats)
         for warning in added["warnings"]:
             log.warning("%s", warning)
-    text = f"{counted(added['sentences'], 'sentence')} in {counted(added['documents'], 'document')}"
-    print(f"Added {text}, and the labels of {counted(added['labelled'], 'sentence')}")
+    sentences, documents = counted(added["sentences"], "sentence"), counted(added["documents"], "document")
+    if added["repeated"]:
+        print(f"Added {sentences} in {documents}, and the labels of {counted(added['labelled'], 'sentence')}")
+    else:
+        print(f"Added {sentences}, {added['labelled']:,} of them labelled, in {documents}")
 
 
 @app.command()

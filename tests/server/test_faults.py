@@ -197,7 +197,7 @@ def test_a_second_server_says_why_it_starts_no_worker_and_takes_over_later(site,
             self.pid, self.start, self.join, self.kill = 1, started.set, ended.wait, ended.set
 
     monkeypatch.setattr(processes, "_HANDOVER", 0.05)
-    monkeypatch.setattr(processes._SPAWN, "Process", Process)
+    monkeypatch.setattr(processes.SPAWN, "Process", Process)
     monkeypatch.setattr(processes.log, "handlers", [Listener()])
     with filelock.FileLock(site.worker_lock):
         supervisor = processes.Supervisor(site)

@@ -85,15 +85,17 @@ def test_the_advice_names_the_unlabelled_text_that_it_lacks(project, work):
 
 
 @sqlite_only
-def test_a_model_of_the_last_tagger_is_not_current_and_audit_answers_change_nothing(start, work, gold):
+def test_a_model_of_the_last_tagger_is_not_current_and_the_audit_counts_if_it_is_trained_on(start, work, gold):
     lead, a, _ = start()
     a.answer_from(gold, 12)
     work()
-    assert (seen(lead), lead.get("/status")["labelled"]["audited"]) == ((9, 9, True), 3)
+    assert (seen(lead), lead.get("/status")["labelled"]["audited"]) == ((12, 12, True), 3)
     lead.send("PATCH", "", {"settings": {"tagger": "frozen_transformer_crf"}}, status=204)
-    assert seen(lead) == (9, 9, False)
+    assert seen(lead) == (12, 12, False)
     work()
-    assert seen(lead) == (9, 9, True)
+    assert seen(lead) == (12, 12, True)
+    lead.send("PATCH", "", {"settings": {"tagger": "bilstm_crf"}}, status=204)
+    assert seen(lead) == (9, 9, False)
 
 
 @sqlite_only
@@ -109,7 +111,7 @@ def test_the_download_builds_on_the_model_to_start_from_and_the_answers(project,
     lead.upload(saved, "/start-model", 204)
     work()
     assert download(lead, tmp_path / "a")[1] == [
-        "Nothing is labelled yet. This model knows only what the model to start from knew."
+        "Nothing is labelled yet. This model knows only what the hints or the model to start from knew."
     ]
     for _ in range(8):
         a.answer(a.next(), ("Zork", "Beast"))

@@ -80,7 +80,7 @@ def test_more_text_grows_the_workers_pool_without_a_new_learner(project, work, d
     lead, person, _ = project(records[:30], types=demo[0].types)
     person.answer_from(gold, 25)
     work()
-    monkeypatch.setattr(trainer, "build_learner", None)
+    monkeypatch.setattr(trainer, "learner_for", None)
     lead.upload(records[30:300])
     work()
     person.answer_from(gold, 30)

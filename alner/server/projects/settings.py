@@ -128,7 +128,7 @@ class Settings(Strict):
             *self._chosen("committee").overrides,
             f"annotation={annotation}",
             *self._chosen("strategy").overrides,
-            f"loop.train_on_audit={self.trains_on_audit}",
+            *([] if self.trains_on_audit else ["loop.train_on_audit=false"]),
             f"hints.keep={self.keep_hints}",
             *([f"model.encoder={AUTO}"] if self.chooses_encoder else []),
         ]

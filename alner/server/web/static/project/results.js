@@ -47,7 +47,7 @@ export async function show(body, project) {
         card(
           "Annotations",
           form(saving("export"), field("Format", choice("format", FORMATS)), h("button.primary", "Export")),
-          form(saving("terms"), h("button", "Export the marked names as terms")),
+          form(saving("terms"), h("button", "Export the names as terms")),
         ),
         card(
           "Keeping it all",
