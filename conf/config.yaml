@@ -35,6 +35,11 @@ hints:
     budget: 2000     # the most sentences to send
   keep: true         # false makes a final model that predicts without any hint
 
+mistakes:            # the chance of each for a span; a list such as [0,0,0.3] has one for each simulated annotator
+  miss: 0.0
+  swap: 0.0          # it gets another type
+  shift: 0.0         # one of its edges moves by a token
+
 # alner chooses the run's folder and writes the config itself, since Hydra would write over what is there.
 hydra:
   output_subdir: null

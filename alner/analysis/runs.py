@@ -15,9 +15,11 @@ from alner.errors import FileError
 from alner.storage import read_json, user_path
 
 RUN_VERSION = 1
-_BEFORE_THEIR_KEYS = {f"loop.{name}": "False" for name in ("self_training", "train_on_audit")} | {
-    f"hints.{name}": "None" for name in ("terms", "model", "predictions", "llm.model")
-}
+_BEFORE_THEIR_KEYS = (
+    {f"loop.{name}": "False" for name in ("self_training", "train_on_audit")}
+    | {f"hints.{name}": "None" for name in ("terms", "model", "predictions", "llm.model")}
+    | {f"mistakes.{name}": "0.0" for name in ("miss", "swap", "shift")}
+)
 """What a run had that was saved before these settings existed."""
 CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
 

@@ -1,12 +1,15 @@
 """The whole of `alner check`, as data."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from alner.checking.findings import findings
 from alner.checking.profile import Profile
-from alner.corpus import Corpus, Document
+from alner.corpus import Corpus, Document, Sentence
 from alner.corpus.files.source import ReadOptions
 from alner.corpus.reading import Reading
 from alner.corpus.store import batches
@@ -40,6 +43,28 @@ def check(
     if label_errors:
         report |= {"suspects": [each._asdict() for each in label_errors.worst], "unjudged": label_errors.unjudged}
     return report
+
+
+def likely_errors(paths: Iterable[Path], options: ReadOptions, tagger: "Tagger", most: int) -> list[dict[str, Any]]:
+    """Cross-validate a tagger on all files together, and describe the `most` doubtful labels, the worst first."""
+    from alner.checking.suspects import label_errors
+    from alner.taggers import Example
+
+    places: dict[Sentence, str] = {}
+    for reading in (Reading(path, options) for path in paths):
+        if reading.kind != "spans":
+            raise FileError(reading.path, "this has a tag on every token. Give --model in place of --label-errors.")
+        profile, rows = Profile(reading), count()
+        for document in reading:
+            profile.add(document)
+            places |= {s: profile.place(row) for s, row in zip(document.sentences, rows, strict=False) if s.has_labels}
+    examples = [Example.of(s, s.spans, s.unlabelled, s.document.known_types) for s in places]
+    return [
+        {"text": error.sentence.text, "place": places[error.sentence]}
+        | {name: getattr(error, name) for name in ("score", "reason", "elsewhere")}
+        | {name: [span._asdict() for span in getattr(error, name)] for name in ("given", "proposed")}
+        for error in label_errors(tagger, list(places), examples, np.random.default_rng(0))[:most]
+    ]
 
 
 def _profile(reading: Reading, label_errors: "LabelErrors | None") -> Profile:

@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from alner.cli.options import AsJson, Device, Encoder, reads_files
-from alner.errors import plain_messages
+from alner.cli.options import AsJson, Device, Encoder, printable, reads_files
+from alner.errors import counted, plain_messages
+
+_CONTEXT = 40  # characters on each side
 
 
 @reads_files
@@ -18,9 +20,13 @@ def check(
     encoder: Encoder = None,
     device: Device = "auto",
     as_json: AsJson = False,
+    label_errors: Annotated[
+        bool, typer.Option("--label-errors", help="Find labels that look wrong by cross-validation, without a model.")
+    ] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="For that, use word features alone, and no encoder.")] = False,
 ) -> None:
     """Count what files hold, and list what looks wrong within and between them."""
-    from alner.checking.check import check
+    from alner.checking.check import check, likely_errors
     from alner.corpus.files.source import ReadOptions
 
     with plain_messages():
@@ -31,7 +37,13 @@ def check(
             tagger = load_model(model, device=device, **({"encoder": encoder} if encoder else {}))
         options = ReadOptions(**{"language": tagger.language if tagger else "en"} | reading)
         report = check(files, options, tagger, most)
-    print(json.dumps(report, indent=2) if as_json else "\n".join(map(_printable, _lines(report))))
+        if label_errors:
+            from alner.taggers import FeatureCRF, FrozenTransformerCRF
+
+            language = options.language
+            judge = FeatureCRF(language) if quick else FrozenTransformerCRF(language, encoder=encoder, device=device)
+            report["label_errors"] = likely_errors(files, options, judge, most)
+    print(json.dumps(report, indent=2) if as_json else "\n".join(map(printable, _lines(report))))
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:
@@ -65,12 +77,26 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
             yield from (f"    file:  {each['given']}", f"    model: {each['predicted']}")
         if report["unjudged"]:
             yield f"{report['unjudged']:,} sentences have a type that the model does not know, and were not judged."
+    if "label_errors" in report:
+        yield ""
+        yield "Labels that may be wrong, the likeliest first:" if report["label_errors"] else "No label looks wrong."
+        for each in report["label_errors"]:
+            elsewhere = f"; labelled so {counted(each['elsewhere'], 'time')} elsewhere" if each["elsewhere"] else ""
+            yield f"  {each['place']} ({each['reason']}{elsewhere})"
+            yield f"    file:     {_marked(each, each['given'])}"
+            yield f"    proposed: {_marked(each, each['proposed'])}"
+
+
+def _marked(error: dict[str, Any], spans: list[dict[str, Any]]) -> str:
+    """The text around a label error, with these of its spans in brackets."""
+    text, both = error["text"], error["given"] + error["proposed"]
+    at = max(min(span["start"] for span in both) - _CONTEXT, 0)
+    pieces = []
+    for span in spans:
+        pieces.append(f"{text[at : span['start']]}[{text[span['start'] : span['end']]}]{span['label']}")
+        at = span["end"]
+    return "".join(pieces) + text[at : max(span["end"] for span in both) + _CONTEXT]
 
 
 def _counts(values: dict[str, Any], *names: str) -> str:
     return ", ".join(f"{values[name]:,} {name.replace('_', ' ')}" for name in names)
-
-
-def _printable(line: str) -> str:
-    """A file's text must not steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)

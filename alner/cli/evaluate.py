@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from alner.cli.options import AsJson, reads_files
-from alner.errors import plain_messages
+from alner.errors import AlnerError, plain_messages
 
 if TYPE_CHECKING:
     from alner.metrics import Scores
@@ -17,15 +17,25 @@ def evaluate(
     gold: Annotated[Path, typer.Argument(help="The right labels. The options about the input describe this file.")],
     predicted: Annotated[Path, typer.Argument(help="The same text with predicted labels, in any format, in UTF-8.")],
     as_json: AsJson = False,
+    errors: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page about the errors.")] = None,
+    train: Annotated[Path | None, typer.Option(help="For that page, the labels that the tagger learnt from.")] = None,
 ) -> None:
     """Score predicted labels against gold labels, by exact match."""
     from alner import metrics
     from alner.corpus import read
 
     with plain_messages():
+        if train and not errors:
+            raise AlnerError("--train is for the page about the errors. Give --errors FILE.html too.")
+        if errors and errors.suffix.lower() not in (".html", ".htm"):
+            raise AlnerError(f"--errors writes a page, and {errors} does not end in .html. Choose a name that does.")
         truth = read(gold, **reading)
         found = read(predicted, language=truth.language, scheme="plain" if truth.kind == "tags" else None)
         scores = metrics.evaluate(truth, found)
+        if errors:
+            from alner.checking.error_page import write_error_page
+
+            write_error_page(truth, found, errors, predicted.name, read(train, **reading) if train else None)
     print(json.dumps(scores.to_dict(), indent=2) if as_json else _table(scores))
 
 

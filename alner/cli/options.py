@@ -59,3 +59,8 @@ def require_apart(source: Path, output: Path) -> None:
         raise FileError(output, "this is the input, which would be lost. Choose another output.")
     if output.resolve().is_relative_to(source.resolve()):
         raise FileError(output, "this is in the input's folder, and would be read with it. Choose another output.")
+
+
+def printable(line: str) -> str:
+    """People's text must not steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)

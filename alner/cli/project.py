@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from alner.cli import repair
 from alner.cli.hint import hint, terms
 from alner.cli.options import To, ToScheme, reads_files
 from alner.cli.site import DATA, Data, Database, operator, project_at, site_at
@@ -17,9 +18,6 @@ app = typer.Typer(help="Projects of the annotation environment. The server may b
 Output = Annotated[Path, typer.Option("--output", "-o")]
 Changes = Annotated[list[str] | None, typer.Argument(metavar="[SETTING=VALUE]...", help="Such as overlap=0.1")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
-
-app.command()(hint)
-app.command()(terms)
 
 
 @app.command()
@@ -51,6 +49,7 @@ def add(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A file or folder, in any format.")],
     labels: Annotated[bool, typer.Option(help="Import those that the input has.")] = True,
     again: Annotated[bool, typer.Option("--again", help="Also add text that the project has already.")] = False,
+    update: Annotated[bool, typer.Option("--update", help="Replace the labels of text that has some.")] = False,
     data: Data = DATA,
     database: Database = None,
 ) -> None:
@@ -60,11 +59,13 @@ def add(
         from alner.corpus.reading import Reading
         from alner.server.projects import importing
 
-        documents = Reading(source, ReadOptions(**{"language": project.language} | reading))
-        on_repeats: importing.OnRepeats = "add" if again else "merge"
-        added = importing.add_text(site, project.id, operator(), source.name, documents, labels, on_repeats)
+        given = Reading(source, ReadOptions(**{"language": project.language} | reading))
+        on_repeats: importing.OnRepeats = "add" if again else "update" if update else "merge"
+        added = importing.add_text(site, project.id, operator(), source.name, given, labels, on_repeats)
         for warning in added["warnings"]:
             log.warning("%s", warning)
+    if added["updated"]:
+        print(f"Updated the labels of {counted(added['updated'], 'item')}. `alner project undo` takes that back.")
     sentences, documents = counted(added["sentences"], "sentence"), counted(added["documents"], "document")
     if added["repeated"]:
         print(f"Added {sentences} in {documents}, and the labels of {counted(added['labelled'], 'sentence')}")
@@ -99,15 +100,19 @@ def assign(
     name: str,
     users: list[str],
     remove: Annotated[bool, typer.Option("--remove", help="Take them off the project.")] = False,
+    role: Annotated[str | None, typer.Option(help="annotator, reviewer or lead. New people are annotators.")] = None,
     data: Data = DATA,
     database: Database = None,
 ) -> None:
-    """Let people annotate."""
+    """Let people annotate, review or lead."""
     with project_at(name, data, database) as (site, project):
         from alner.server.projects import changing
         from alner.server.projects.settings import checked
 
-        change = checked(changing.ProjectChange, {"unassign" if remove else "assign": users})
+        change = checked(
+            changing.ProjectChange,
+            {"unassign": users} if remove else {"assign": users, "roles": dict.fromkeys(users, role) if role else {}},
+        )
         changing.apply(site, project.id, operator(), change)
 
 
@@ -148,13 +153,20 @@ def show(name: str, data: Data = DATA, database: Database = None) -> None:
 
 @app.command()
 def export(
-    name: str, output: Output, to: To = None, to_scheme: ToScheme = "IOB2", data: Data = DATA, database: Database = None
+    name: str,
+    output: Output,
+    to: To = None,
+    to_scheme: ToScheme = "IOB2",
+    data: Data = DATA,
+    database: Database = None,
+    annotator: Annotated[str | None, typer.Option(help="Only this person's labels.")] = None,
+    each_version: Annotated[bool, typer.Option("--each-version", help="What each annotator said.")] = False,
 ) -> None:
     """Write the finished annotations."""
     with project_at(name, data, database) as (site, project):
         from alner.server.projects import exporting
 
-        exporting.export(site, project.id, operator(), output, to, to_scheme)
+        exporting.export(site, project.id, operator(), output, to, to_scheme, annotator, each_version)
 
 
 @app.command()
@@ -246,6 +258,10 @@ def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, databas
             typer.confirm("This cannot be undone. Go on?", abort=True)
         projects = history.purge(site, project.id, operator(), document)
     print(f"Erased it from {', '.join(projects)}. Earlier backups, exports and downloaded models still hold it.")
+
+
+for command in (hint, terms, *repair.COMMANDS):
+    app.command()(command)
 
 
 def _listed(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The learner, and simulated runs of it."""
 
+from alner.checking.suspects import LabelError
 from alner.loop.answers import Answer, Query
 from alner.loop.cascade import Cascade
 from alner.loop.encoder_choice import EncoderScore
@@ -13,6 +14,7 @@ from alner.loop.self_tagging.annotation import Annotation, Partial, SelfTagging
 from alner.loop.shortlist import Shortlist
 from alner.loop.simulated.consumer import Consumer
 from alner.loop.simulated.gold import Evaluator, SimulatedOracle
+from alner.loop.simulated.mistakes import Annotator
 from alner.loop.simulated.replay import Replay
 from alner.loop.simulated.simulation import Schedule, Simulation
 from alner.loop.tasks import MultiTaskLearner
@@ -23,6 +25,7 @@ __all__ = [
     "Advice",
     "AgreementSlope",
     "Annotation",
+    "Annotator",
     "Answer",
     "Cascade",
     "Consumer",
@@ -30,6 +33,7 @@ __all__ = [
     "Evaluator",
     "HintReport",
     "Intrinsic",
+    "LabelError",
     "Monitor",
     "MultiTaskLearner",
     "Pacer",

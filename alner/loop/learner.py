@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from alner.acquisition import Balance, Cost, Experience, Margin, Selection, Util
 from alner.acquisition.compatibility import default_selection
 from alner.analysis import Curve
 from alner.arrays import Bools, Ints
+from alner.checking.suspects import LabelError, label_errors
 from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.prediction import SpanPredictor
 from alner.errors import AlnerError, require_at_least
@@ -36,11 +38,12 @@ from alner.loop.selector import Selector
 from alner.loop.self_tagging.annotation import Annotation, Question
 from alner.loop.shortlist import Batch, Shortlist
 from alner.loop.training import self_tagged
+from alner.metrics.errors import analyse, mention_of
 from alner.policy import draws
 from alner.policy.holdouts import holdout_sizes
 from alner.policy.seeding import SeedSampler
 from alner.storage import Checkpoint
-from alner.taggers import Example, Examples, FrozenTransformerCRF, Model, Tagger
+from alner.taggers import Example, Examples, FeatureCRF, FrozenTransformerCRF, Model, Tagger
 
 
 class ActiveLearner:
@@ -226,6 +229,26 @@ class ActiveLearner:
     def hint_reports(self) -> list[HintReport]:
         """Say of each hint what it finds in the pool, and how its spans compare with people's labels so far."""
         return self._fitting.hinting.reports(self.pool, self._trainable(), self.ledger.current(), self.seed)
+
+    def label_errors(self) -> list[LabelError]:
+        """Rank the pool's labelled sentences, the audit's too, by how likely their labels are to be wrong.
+
+        It takes five fits of a linear CRF without hints: the learner's own kind, or else a `FeatureCRF`.
+
+        Raises:
+            AlnerError: If fewer than 20 sentences are labelled.
+        """
+        judge = self.selector.tagger.unfitted() if self.tagger.can_adapt else FeatureCRF(self.tagger.language)
+        judge.use_hints(())
+        labelled = self.ledger.current()
+        examples = [entry.example(sentence) for sentence, entry in labelled]
+        return label_errors(judge, [sentence for sentence, _ in labelled], examples, self.rng("label errors"))
+
+    def audit_errors(self) -> dict[str, Any]:
+        """Describe the final model's errors on the audit as JSON values, as `alner evaluate --errors` shows them."""
+        others = [(sentence, entry) for sentence, entry in self.ledger.current() if not entry.answer.audit]
+        seen = {mention_of(sentence.text[start:end]) for sentence, entry in others for start, end, _ in entry.spans}
+        return analyse(self.monitor.judged, seen)
 
     def suggestions(self, sentences: Corpus, ask_costly_hints: bool = True) -> list[list[Span]]:
         """Give the best spans that it can for some `sentences` of the pool with or without `ask_costly_hints`."""

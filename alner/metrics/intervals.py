@@ -34,6 +34,15 @@ class Estimate:
         return int(np.ceil(self.sentences * ((self.f1.high - self.f1.low) / width) ** 2))
 
 
+def bootstrap(hits: Floats, misses: Floats, rng: np.random.Generator) -> Interval:
+    """The share of hits, given their numbers and those of misses for each sentence, with an interval as in `estimate`.
+
+    Sentences with the same counts are drawn together, so a large test set takes no longer than a small one.
+    """
+    counts, sentences = np.unique(np.stack([hits, misses], axis=1), axis=0, return_counts=True)
+    return _share(rng.standard_gamma(sentences, (_DRAWS, len(counts))) @ counts, hits, misses, rng)
+
+
 def estimate(gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]], rng: np.random.Generator) -> Estimate:
     """The Bayesian bootstrap over sentences (Rubin 1981), since the errors within one go together.
 
@@ -43,14 +52,8 @@ def estimate(gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]]
     weights = rng.standard_exponential((_DRAWS, len(pairs)))
 
     def share(hits: Floats, misses: Floats) -> Interval:
-        good, bad = (
-            np.einsum("ds,s->d", weights, counts) + rng.standard_gamma(0.5, _DRAWS) for counts in (hits, misses)
-        )
-        value, (low, high) = (
-            hits.sum() / max((hits + misses).sum(), 0.5),
-            np.quantile(good / (good + bad), [0.025, 0.975]),
-        )
-        return Interval(float(value), float(min(low, value)), float(max(high, value)))
+        drawn = np.stack([np.einsum("ds,s->d", weights, counts) for counts in (hits, misses)], axis=1)
+        return _share(drawn, hits, misses, rng)
 
     def of_type(label: str) -> Floats:
         return np.array([[sum(span.label == label for span in part) for part in (t & f, t - f)] for t, f in pairs]).T
@@ -58,3 +61,11 @@ def estimate(gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]]
     types = sorted({span.label for true, _ in pairs for span in true})
     f1 = share(*np.array([(len(true & found), len(true ^ found) / 2) for true, found in pairs]).T)
     return Estimate(f1, {label: share(*of_type(label)) for label in types}, len(pairs))
+
+
+def _share(drawn: Floats, hits: Floats, misses: Floats, rng: np.random.Generator) -> Interval:
+    """`drawn` has a row for each draw, with its weighted sums of hits and of misses."""
+    good, bad = (sums + rng.standard_gamma(0.5, _DRAWS) for sums in drawn.T)
+    value = hits.sum() / max((hits + misses).sum(), 0.5)
+    low, high = np.quantile(good / (good + bad), [0.025, 0.975])
+    return Interval(float(value), float(min(low, value)), float(max(high, value)))

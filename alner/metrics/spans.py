@@ -1,9 +1,10 @@
 """Exact-match span scores, as in conlleval and seqeval. With one tag on every token, F1 is the accuracy."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from alner.arrays import offsets_of
 from alner.corpus import Corpus, Document, Span
 from alner.corpus.alignment import outermost
 from alner.errors import AlnerError
+from alner.metrics.errors import Judged
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,35 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     Examples:
         >>> alner.evaluate(gold, tagger.label(gold)).f1
     """
+    truth, found = _aligned(gold, predicted)
+    return score_spans([truth.spans], [found])
+
+
+def side_by_side(gold: Corpus, predicted: Corpus) -> list[Judged]:
+    """Give each gold sentence with its own spans and the predicted ones, as `evaluate` compares them.
+
+    Sentences that a span runs across come as one.
+    """
+    truth, found = _aligned(gold, predicted)
+    judged = []
+    for document, true, guessed in zip(truth.documents, *map(truth.by_document, (truth.spans, found)), strict=True):
+        crossed = np.zeros(len(document.text) + 1, dtype=bool)
+        for span in (*true, *guessed):
+            crossed[span.start + 1 : span.end] = True
+        starts = [0, *(sentence.start for sentence in document.sentences[1:] if not crossed[sentence.start])]
+        for start, end in pairwise([*starts, len(document.text)]):
+            judged.append(Judged(document.text[start:end], _within(true, start, end), _within(guessed, start, end)))
+    return judged
+
+
+def _within(spans: list[Span], start: int, end: int) -> list[Span]:
+    """Those of the sorted spans that start in `start:end`, counted from there."""
+    inside = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+    return [Span(span.start - start, span.end - start, span.label) for span in inside]
+
+
+def _aligned(gold: Corpus, predicted: Corpus) -> tuple["_Squeezed", list[Span]]:
+    """The gold corpus, and those predicted spans that it judges."""
     for name, corpus in (("gold", gold), ("predicted", predicted)):
         if not any(sentence.has_labels for sentence in corpus):
             raise AlnerError(f"The {name} corpus has no labels. Give the gold labels first, and then the predictions.")
@@ -117,27 +148,39 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
             f"The gold and predicted texts differ after {at:,} characters, spaces aside, in the gold document "
             f"{truth.document_at(at).id}. Predict on the gold file itself, and keep its order."
         )
-    return score_spans([truth.spans], [filter(truth.was_asked, found.spans)])
+    return truth, list(filter(truth.was_asked, found.spans))
 
 
 class _Squeezed:
     """A corpus as one string without white space, and its outermost spans in that string."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._documents = list(corpus.whole_documents())
-        self._places = [np.flatnonzero([not character.isspace() for character in d.text]) for d in self._documents]
+        self.documents = list(corpus.whole_documents())
+        self._places = [np.flatnonzero([not character.isspace() for character in d.text]) for d in self.documents]
         self._offsets = offsets_of([len(places) for places in self._places])
-        self.text = "".join("".join(document.text.split()) for document in self._documents)
+        self.text = "".join("".join(document.text.split()) for document in self.documents)
         self.spans = [
             Span(int(offset + places.searchsorted(start)), int(offset + places.searchsorted(end)), label)
-            for document, places, offset in zip(self._documents, self._places, self._offsets, strict=False)
+            for document, places, offset in zip(self.documents, self._places, self._offsets, strict=False)
             for start, end, label in outermost(document.spans)
         ]
 
     def document_at(self, place: int) -> Document:
-        return self._documents[min(int(self._offsets.searchsorted(place, side="right")), len(self._documents)) - 1]
+        return self.documents[min(int(self._offsets.searchsorted(place, side="right")), len(self.documents)) - 1]
 
     def was_asked(self, span: Span) -> bool:
+        row, in_document = self._located(span)
+        return in_document is not None and self.documents[row].was_asked(in_document)
+
+    def by_document(self, spans: Iterable[Span]) -> list[list[Span]]:
+        """Spans of the one string as spans of the documents' own texts, in order."""
+        found: list[list[Span]] = [[] for _ in self.documents]
+        for row, in_document in map(self._located, sorted(spans)):
+            if in_document:
+                found[row].append(in_document)
+        return found
+
+    def _located(self, span: Span) -> tuple[int, Span | None]:
         row = int(self._offsets.searchsorted(span.start, side="right")) - 1
         places = self._places[row][span.start - self._offsets[row] : span.end - self._offsets[row]]
-        return len(places) > 0 and self._documents[row].was_asked(Span(int(places[0]), int(places[-1]) + 1, span.label))
+        return row, Span(int(places[0]), int(places[-1]) + 1, span.label) if len(places) else None

@@ -1,13 +1,16 @@
 """From settings to plain objects."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, astuple, replace
 from typing import Any
+
+import numpy as np
 
 from alner.corpus import Corpus
 from alner.errors import AlnerError, renaming_arguments, require_at_least, require_choice
 from alner.loop import (
     ActiveLearner,
+    Annotator,
     Cascade,
     Consumer,
     Evaluator,
@@ -29,7 +32,7 @@ from alner.settings.data import Splits
 from alner.settings.hints import build_hints
 from alner.settings.parts import build_part
 from alner.settings.replaying import log_to_replay
-from alner.settings.schema import Hints, Loop, Settings
+from alner.settings.schema import Hints, Loop, Mistakes, Settings
 from alner.taggers import Tagger
 from alner.taggers.devices import device_named
 
@@ -121,7 +124,7 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
         learner.selector.balance.require_among(splits.train.types)
     _require_all_times_or_none(settings, splits.train)
     learner.suggest = False  # the oracle has no use for suggestions
-    oracle = SimulatedOracle(splits.train, learner.selector.cost.reading)
+    oracle = SimulatedOracle(splits.train, learner.selector.cost.reading, _annotators(settings.mistakes), settings.seed)
     test = Evaluator(splits.test)
     dev = Evaluator(splits.dev) if splits.dev else None
     if settings.replay:
@@ -168,6 +171,16 @@ def _monitor(settings: Settings, validation: Corpus | None, has_committee: bool)
     agreement = bool(is_called_for if loop.monitor is None else loop.monitor)
     with renaming_arguments(keys.MONITOR):
         return Monitor(stopping, validation, loop.validation_size, agreement)
+
+
+def _annotators(mistakes: Mistakes) -> list[Annotator]:
+    """They are numbered from 1. Where no mistake is asked for, there are none."""
+    try:
+        rates = np.column_stack(np.broadcast_arrays(*(np.array(each, float, ndmin=1) for each in astuple(mistakes))))
+    except (TypeError, ValueError):
+        raise AlnerError("mistakes.miss, swap and shift must each be a number, or lists of one length.") from None
+    with renaming_arguments(keys.keys_in("mistakes", asdict(mistakes))):
+        return [Annotator(str(number), *own[:3]) for number, own in enumerate(rates.tolist(), 1) if rates.any()]
 
 
 def _seed_sampler(loop: Loop) -> VariedSeed | None:

@@ -107,6 +107,15 @@ class Hints:
 
 
 @dataclass
+class Mistakes:
+    """The simulated annotators' rates of mistakes. Each is a number for all, or a list with one for each annotator."""
+
+    miss: Any = 0.0
+    swap: Any = 0.0
+    shift: Any = 0.0
+
+
+@dataclass
 class Settings:
     """All the settings of a run, as `compose` returns them.
 
@@ -132,3 +141,4 @@ class Settings:
     resume: str | None = MISSING
     replay: str | None = MISSING
     hints: Hints = field(default_factory=Hints)
+    mistakes: Mistakes = field(default_factory=Mistakes)

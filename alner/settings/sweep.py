@@ -25,7 +25,7 @@ from alner.settings.composing import CONF
 from alner.settings.data import load_splits
 from alner.settings.job import run
 from alner.settings.resuming import config_text, require_same_code, require_same_data
-from alner.settings.schema import Hints, Loop, Settings
+from alner.settings.schema import Hints, Loop, Mistakes, Settings
 from alner.storage import write_text
 
 _LATER_DEFAULTS = {
@@ -110,5 +110,5 @@ def _folder_for(settings: Settings, given: Path) -> Path:
 
 def _essence(config: str) -> str:
     """What tells runs apart. A setting that an earlier release did not have counts as having its default."""
-    values = {"hints": asdict(Hints())} | yaml.safe_load(config) | {"output_dir": None}
+    values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes())} | yaml.safe_load(config) | {"output_dir": None}
     return json.dumps(values | {"loop": _LATER_DEFAULTS | values["loop"]}, sort_keys=True)

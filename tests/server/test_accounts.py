@@ -13,12 +13,15 @@ from tests.server.conftest import sqlite_only
 from tests.server.people import PASSWORD, Person
 
 PUBLIC = {"/api/login", "/api/setup", "/health"}
-FOR_ANNOTATORS = re.compile(r"/api/(me|logout|projects$)|(/\{project_id\}|/next|/earlier|/predict)$|/items/|/documents")
+FOR_ANNOTATORS = re.compile(
+    r"/api/(me|logout|projects$)|(/\{project_id\}|/next|/earlier|/predict|/search|/mentions)$|/items/|/documents"
+)
 
 
 def test_the_migrations_make_the_tables_and_refuse_a_newer_database(site):
     with site.writing() as db:
-        assert compare_metadata(MigrationContext.configure(db.connection()), Table.metadata) == []
+        options = {"include_name": lambda name, *_: not str(name).startswith("word_index")}  # which is plain SQL
+        assert compare_metadata(MigrationContext.configure(db.connection(), opts=options), Table.metadata) == []
         db.execute(text("UPDATE alembic_version SET version_num = 'later'"))
     with pytest.raises(AlnerError, match="newer alner"):
         site.open()

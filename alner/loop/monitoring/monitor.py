@@ -16,6 +16,7 @@ from alner.loop.ledger import Labelled
 from alner.loop.monitoring.agreement import Agreement
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column, in_batches
 from alner.loop.selector import Selector
+from alner.metrics.errors import Judged
 from alner.metrics.intervals import Estimate, Interval, estimate
 from alner.storage import Checkpoint
 from alner.taggers import Examples, Tagger
@@ -67,6 +68,8 @@ class Monitor:
         """A reading for each fit. Its costs are those of the labels that are trained on."""
         self.estimate: Estimate | None = None
         """From the audit answers, if there are any."""
+        self.judged: list[Judged] = []
+        """The audit's sentences behind the estimate, each with people's spans and a model's."""
         self.set_aside: Ints = np.empty(0, dtype=np.int64)
         """The pool's rows that are never asked, since they are in the validation set."""
         self._held_out: Words | None = None
@@ -166,7 +169,9 @@ class Monitor:
         """Estimate the final model's F1 from the audit's answers. Each is tagged by a model that has not seen it."""
         audited = [(sentence, entry) for sentence, entry in labelled if entry.answer.audit]
         tagger, cross_fitted = self._final.tagger, self._final.cross_fitting.spans
-        self.estimate = _estimate(tagger, audited, cross_fitted) if audited and tagger.is_fitted else None
+        self.judged = _judged(tagger, audited, cross_fitted) if tagger.is_fitted else []
+        gold, found = [each.gold for each in self.judged], [each.predicted for each in self.judged]
+        self.estimate = estimate(gold, found, np.random.default_rng(0)) if self.judged else None
 
     def state(self) -> Checkpoint:
         """The readings, and what the next one needs, to be saved."""
@@ -208,7 +213,7 @@ def _costs(labelled: Labelled) -> Point:
     }
 
 
-def _estimate(tagger: Tagger, audited: Labelled, cross_fitted: Mapping[str, list[Span]]) -> Estimate:
+def _judged(tagger: Tagger, audited: Labelled, cross_fitted: Mapping[str, list[Span]]) -> list[Judged]:
     predicted = dict(cross_fitted)
     if unseen := [sentence for sentence, _ in audited if sentence.id not in cross_fitted]:
         sample = Corpus([sentence.alone() for sentence in unseen])
@@ -216,4 +221,6 @@ def _estimate(tagger: Tagger, audited: Labelled, cross_fitted: Mapping[str, list
         predicted |= zip((sentence.id for sentence in unseen), tagger.spans(sample), strict=True)
     gold = [exported(sentence, entry) for sentence, entry in audited]
     found = [list(filter(document.was_asked, predicted[s.id])) for document, (s, _) in zip(gold, audited, strict=True)]
-    return estimate([outermost(document.spans) for document in gold], found, np.random.default_rng(0))
+    return [
+        Judged(document.text, outermost(document.spans), spans) for document, spans in zip(gold, found, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """The only holders of hidden gold labels: the simulated oracle and the evaluator."""
 
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from alner.corpus.alignment import align, complement, covered, outermost, runs, 
 from alner.corpus.schemes import OUTSIDE, to_tags
 from alner.errors import AlnerError
 from alner.loop.answers import Answer, Query
+from alner.loop.simulated.mistakes import Annotator
 from alner.metrics import Scores, score_spans
 from alner.taggers import Tagger
 
@@ -25,9 +27,20 @@ class SimulatedOracle:
     Args:
         gold: The learner's pool with its labels.
         reading: What a person is taken to read when only a part is asked: the `sentence`, or what is `asked`.
+        annotators: Each sentence goes to a random one of these, who may make mistakes. Without any, all is right.
+        seed: Decides who gets which sentence, and their mistakes.
     """
 
-    def __init__(self, gold: Corpus, reading: str = "sentence") -> None:
+    def __init__(
+        self, gold: Corpus, reading: str = "sentence", annotators: Sequence[Annotator] = (), seed: int = 0
+    ) -> None:
+        if annotators and gold.kind != "spans":
+            raise AlnerError(
+                "Simulated mistakes are for spans, and this corpus has a tag on every token. Leave them out."
+            )
+        self._annotators = annotators
+        self._seed = seed
+        self._types = gold.types
         self._gold = gold
         self._reading = reading
         self._has_entities = gold.kind == "spans"
@@ -69,6 +82,11 @@ class SimulatedOracle:
         if not sentence.has_labels:
             return Answer(sentence.id, skip=True, seconds=0.0, source="imported")
         spans, gaps = list(sentence.spans), sentence.unlabelled
+        name = ""
+        if self._annotators:
+            rng = np.random.default_rng([self._seed, zlib.crc32(sentence.id.encode())])
+            annotator = self._annotators[int(rng.integers(len(self._annotators)))]
+            name, spans = annotator.name, annotator.marks(sentence, spans, self._types, self._seed)
         if query.asked is not None:
             spans = [span for span in spans if any(start < span.end and span.start < end for start, end in query.asked)]
             gaps += complement([*query.asked, *(span[:2] for span in spans)], len(sentence.text))
@@ -78,7 +96,7 @@ class SimulatedOracle:
         types = sentence.document.known_types
         knows_no_more = bool(sentence.unlabelled) or types is not None
         return Answer(
-            sentence.id, spans, seconds=seconds, asked=asked, types=types, source="imported", final=knows_no_more
+            sentence.id, spans, name, seconds=seconds, asked=asked, types=types, source="imported", final=knows_no_more
         )
 
     def _seconds(self, sentence: Sentence, asked: Bools, entities: int, reading: str) -> float:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import combinations, groupby, islice
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -86,10 +86,9 @@ def _shared(site: Site, project: Project) -> Iterator[Passage]:
     while batch := list(islice(shared, _BATCH)):
         with site.reading() as db:
             answers = passages.answers_to(db, project, [item.number for _, item, _ in batch])
-            answers.sort(key=lambda answer: answer.item)
-            by_item = {number: list(given) for number, given in groupby(answers, lambda answer: answer.item)}
+            by_item = passages.by_item(answers)
             found = [
-                Passage(placed, item, item.extent, [item], by_item.get(item.number, []))
+                Passage(placed, item, item.extent, [item], by_item[item.number])
                 if item.join_group is None
                 else passages.load(db, project, item)
                 for placed, item, _ in batch
@@ -142,14 +141,14 @@ def _disagreement(project: Project, passage: Passage, opinions: dict[str, list[A
     shown = []
     for person, answers in opinions.items():
         version = versions.overlay(passage, [*answers, holds] if holds else answers)
-        type_ids = sorted({*answers[0].types, *(span[2] for span in version.spans)})
+        type_ids = sorted({*answers[0].types, *(span[2] for span in version.spans)}.intersection(project.type_ids))
         shown.append(
             {
                 "user": person,
                 "comment": answers[0].comment,
                 "spans": views.shown(project, version.spans, item.start),
                 "breaks": [at - item.start for at in version.breaks],
-                "types": [project.types[type_id] for type_id in type_ids],
+                "types": [project.type_names[type_id] for type_id in type_ids],
                 "type_ids": type_ids,
             }
         )

@@ -2,6 +2,7 @@
 
 import hashlib
 
+from sqlalchemy import bindparam, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -10,14 +11,19 @@ from alner.server.errors import Conflict, Forbidden
 from alner.server.projects import items, leasing, passages, versions
 from alner.server.projects.adjudicating import overlap
 from alner.server.projects.passages import Passage
+from alner.server.projects.roles import Person
 from alner.server.projects.submissions import Submission, stored_fields
 from alner.server.store import recent
-from alner.server.store.tables import Answer, Item, Lease, Project, User
+from alner.server.store.tables import Answer, Item, Lease, Project
 
 __all__ = ["Submission", "check_join", "check_revision", "save", "why_unused"]
 
+_WITH_KEY = select(Answer).filter_by(
+    project_id=bindparam("project"), user=bindparam("user"), key=bindparam("key"), item=bindparam("item")
+)
 
-def save(db: Session, project: Project, item: Item, user: User, given: Submission) -> Answer:
+
+def save(db: Session, project: Project, item: Item, user: Person, given: Submission) -> Answer:
     """Store an answer, and bring up to date what holds. An answer that is sent again is stored once.
 
     Args:
@@ -36,14 +42,14 @@ def save(db: Session, project: Project, item: Item, user: User, given: Submissio
         AlnerError: If its spans, types or breaks are not valid.
     """
     lease = leasing.lease_of(db, item, user.name)
-    if not user.is_admin and given.status == "settled":
-        raise Forbidden("Only a lead can settle.")
-    if not user.is_admin and lease is None:
+    if not user.reviews and given.status == "settled":
+        raise Forbidden("Only a lead or a reviewer can settle.")
+    if not user.reviews and lease is None:
         raise Forbidden("This item was not given to you.")
     passage = passages.load(db, project, item)
     mine = passage.answers_to(item, user.name)
     digest = hashlib.sha256(f"{item.number} {given.model_dump_json()}".encode()).hexdigest()[:32]
-    if repeated := _sent_before(passage, user, given, digest):
+    if repeated := _sent_before(db, passage, user, given, digest):
         return repeated
     if (extent := _extent(db, project, item, given)) != item.extent:
         passage = passages.load(db, project, item, extent)
@@ -79,7 +85,7 @@ def why_unused(db: Session, project: Project, item: Item, answer: Answer) -> str
     return None
 
 
-def check_revision(passage: Passage, user: User, revision: int, settles: bool = False) -> None:
+def check_revision(passage: Passage, user: Person, revision: int, settles: bool = False) -> None:
     """Make sure that an answer to the passage would overwrite nothing that came after the `revision` was shown.
 
     A colleague's answer to the same item is a second opinion, which only a settlement overwrites.
@@ -92,7 +98,9 @@ def check_revision(passage: Passage, user: User, revision: int, settles: bool = 
     for answer in reversed(passage.answers):
         if answer.number <= revision or not overlap(answer.extent, passage.extent):
             continue
-        if answer.user == user.name:
+        if answer.made_by and (settles or answer.user == user.name):
+            cause = "A lead has changed this item's labels since it was shown here."
+        elif answer.user == user.name:
             cause = "You have saved this item since it was shown here, perhaps in another tab."
         elif answer.status == "draft":
             continue
@@ -105,7 +113,7 @@ def check_revision(passage: Passage, user: User, revision: int, settles: bool = 
         raise Conflict(f"{cause} Load it again to see that answer.")
 
 
-def check_join(db: Session, passage: Passage, user: User) -> None:
+def check_join(db: Session, passage: Passage, user: Person) -> None:
     """Make sure that the user may take in the passage's neighbours.
 
     Raises:
@@ -116,7 +124,7 @@ def check_join(db: Session, passage: Passage, user: User) -> None:
         raise Conflict("Somebody else is labelling that text. Save this item alone, and join them later with Back.")
 
 
-def _check(db: Session, passage: Passage, user: User, given: Submission, settles: bool) -> None:
+def _check(db: Session, passage: Passage, user: Person, given: Submission, settles: bool) -> None:
     """Refuse an answer that would lose work, its author's or anybody else's."""
     item = passage.item
     if given.revision is not None:
@@ -133,16 +141,18 @@ def _check(db: Session, passage: Passage, user: User, given: Submission, settles
         _check_not_settled(passage, user)
 
 
-def _check_not_settled(passage: Passage, user: User) -> None:
-    if not user.is_admin and any(map(passage.is_settled, passage.neighbours)):
+def _check_not_settled(passage: Passage, user: Person) -> None:
+    if not user.reviews and any(map(passage.is_settled, passage.neighbours)):
         raise Conflict("The lead has settled that text, so only a lead can join it. Save this item alone.")
 
 
-def _sent_before(passage: Passage, user: User, given: Submission, digest: str) -> Answer | None:
-    """The stored answer with the same key. Without a key, the user's last one, if it had the same content."""
+def _sent_before(db: Session, passage: Passage, user: Person, given: Submission, digest: str) -> Answer | None:
+    """The stored answer with the same key, even a voided one. Without a key, the user's last, if it is the same."""
     mine = passage.answers_to(passage.item, user.name)
     if given.key:
-        return next((answer for answer in mine if answer.key == given.key), None)
+        item = passage.item
+        same = {"project": item.project_id, "item": item.number, "user": user.name, "key": given.key}
+        return db.scalar(_WITH_KEY, same)
     return mine[-1] if mine and mine[-1].key.startswith(digest) else None
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import tempfile
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -26,7 +27,9 @@ from alner.server.store import archives, models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
+    Change,
     Event,
+    Flag,
     Hint,
     Item,
     Lease,
@@ -42,6 +45,7 @@ from alner.storage import check_version, replacing
 VERSION = 2
 
 _TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
+_SINCE_VERSION_2: dict[str, Any] = {"changes": Change, "flags": Flag}
 _CHOSEN = ("name", "kind", "language", "types", "settings")
 _COUNTERS = ("rows", "epoch", "clock", "purges", "handed_out")
 _MAX_BYTES = 50 << 30  # unpacked
@@ -56,18 +60,13 @@ def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         project = db.get_one(Project, project_id)
-        uploads = db.execute(
-            sa.select(ProjectUpload.first_row, Upload)
-            .join(Upload)
-            .where(ProjectUpload.project_id == project_id)
-            .order_by(ProjectUpload.first_row)
-        ).all()
+        uploads = texts.holdings(db, project_id)
         about = _about(db, project) | {"uploads": [upload.name for _, upload in uploads]}
+        about["taken_out"] = [holding.taken_out for holding, _ in uploads]
         archive.writestr("project.json", json.dumps({"format_version": VERSION, **about}, indent=1))
-        for number, (first, upload) in enumerate(uploads):
-            documents = texts.documents(site, project_id, range(first, first + upload.sentences))
-            _write(archive, f"upload-{number}", map(_document_record, documents))
-        for name, table in _TABLES.items():
+        for number, (_, upload) in enumerate(uploads):
+            _write(archive, f"upload-{number}", map(_document_record, texts.of_upload(site, upload)))
+        for name, table in (_TABLES | _SINCE_VERSION_2).items():
             _write(archive, name, _records(db, table, project_id))
         _write(archive, "hints", hints.records(db, project_id))
         for origin, model in _models(db, project_id):
@@ -89,13 +88,13 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                 firsts = np.cumsum([0, *(upload.sentences for upload in uploads)]).tolist()
                 if firsts[-1] != about["rows"]:
                     raise ValueError
-                _insert(
-                    site,
-                    ProjectUpload,
-                    project,
-                    ({"first_row": f, "upload_id": u.id} for f, u in zip(firsts, uploads, strict=False)),
-                )
-                for table_name, table in _TABLES.items():
+                held = zip(firsts[:-1], uploads, about.get("taken_out", [None] * len(uploads)), strict=True)
+                holdings = ({"first_row": row, "upload_id": u.id, "taken_out": change} for row, u, change in held)
+                _insert(site, ProjectUpload, project, holdings)
+                later = {
+                    name: table for name, table in _SINCE_VERSION_2.items() if f"{name}.jsonl" in archive.namelist()
+                }
+                for table_name, table in (_TABLES | later).items():
                     _insert(site, table, project, _read(archive, table_name))
                 if "hints.jsonl" in archive.namelist():
                     _insert(site, Hint, project, map(hints.row_of, _read(archive, "hints")))
@@ -117,7 +116,7 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
     with _snapshot(site) as db:
         about = _about(db, original := db.get_one(Project, project_id))
         with _building(site, about, name, by, f"copied the project from {about['name']}") as project:
-            for table in (ProjectUpload, *_TABLES.values()):
+            for table in (ProjectUpload, *_TABLES.values(), *_SINCE_VERSION_2.values()):
                 _insert(site, table, project, _records(db, table, project_id))
             _insert(site, Hint, project, map(hints.row_of, hints.records(db, project_id)))
             for origin, model in _models(db, project_id):
@@ -144,8 +143,14 @@ def _snapshot(site: Site) -> Iterator[Session]:
 
 
 def _about(db: Session, project: Project) -> dict[str, Any]:
-    about = {name: getattr(project, name) for name in (*_CHOSEN, *_COUNTERS, "former_types")}
-    return about | {"members": managing.members(db, project), "monitor": db.get_one(Training, project.id).summary}
+    about = {
+        name: getattr(project, name) for name in (*_CHOSEN, *_COUNTERS, "former_types", "type_names", "text_revised")
+    }
+    return about | {
+        "members": managing.members(db, project),
+        "roles": managing.roles(db, project),
+        "monitor": db.get_one(Training, project.id).summary,
+    }
 
 
 @contextmanager
@@ -159,11 +164,15 @@ def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what
             for key in _COUNTERS:
                 setattr(project, key, int(about[key]))
             project.former_types, project.state = dict(about["former_types"]), "live"
+            project.text_revised = about.get("text_revised")
+            if [name for name in about.get("type_names", ()) if name] == project.types:
+                project.type_names = list(about.get("type_names", ()))
             if about.get("format_version") == 1:
                 upgrading.from_first_release(db, project)
             db.get_one(Training, project.id).summary = dict(about["monitor"])
             known = db.scalars(sa.select(User.name).where(User.name.in_(about["members"])))
-            db.add_all(Member(project_id=project.id, user=user) for user in known.all())
+            roles = defaultdict(lambda: "annotator", about.get("roles", {}))
+            db.add_all(Member(project_id=project.id, user=user, role=roles[user]) for user in known.all())
             managing.note(db, project, by, what)
         building.name = new.name
     except BaseException:

@@ -12,7 +12,7 @@ from alner.server.projects import managing, seeding
 from alner.server.projects.settings import Name, Settings, Strict, checked
 from alner.server.store.accounts import user_named
 from alner.server.store.site import Site
-from alner.server.store.tables import Member, Model, Project
+from alner.server.store.tables import Member, Model, Project, Rank
 
 _MAX_TYPES = limits.TYPES["spans"]
 _MAX_MEMBERS = 10_000
@@ -37,6 +37,8 @@ class ProjectChange(Values):
     """Earlier answers do not count as free of these."""
     assign: list[Name] = Field(default=[], max_length=_MAX_MEMBERS)
     unassign: list[Name] = Field(default=[], max_length=_MAX_MEMBERS)
+    roles: dict[Name, Rank] = Field(default={}, max_length=_MAX_MEMBERS)
+    """Assigns these people too. A `reviewer` may also review and settle, and a `lead` manages the project."""
 
 
 def apply(site: Site, project_id: int, by: str, change: ProjectChange) -> None:
@@ -58,6 +60,9 @@ def apply(site: Site, project_id: int, by: str, change: ProjectChange) -> None:
         if change.assign or change.unassign:
             added, removed = ({user_named(db, n).name for n in names} for names in (change.assign, change.unassign))
             _assign(db, project, by, (set(managing.members(db, project)) | added) - removed)
+        for name, role in change.roles.items():
+            db.merge(Member(project_id=project.id, user=(user := user_named(db, name).name), role=role))
+            managing.note(db, project, by, f"gave {user} the role {role}")
     if {"examples", "audit_size"} & {*changed}:
         seeding.draw(site, project_id)
 
@@ -106,7 +111,7 @@ def _set(db: Session, project: Project, by: str, settings: dict[str, Any]) -> li
     db.execute(update(Model).where(*of_release_1).values(tagger=before.tagger))
     project.version += before.overrides() != after.overrides()
     if (before.keep_hints, before.chooses_encoder) != (after.keep_hints, after.chooses_encoder):
-        project.hints_changed = project.tick()
+        project.revised = project.tick()
     if changed := [key for key, value in before if getattr(after, key) != value]:
         managing.note(db, project, by, f"changed {', '.join(changed)}")
     return changed
@@ -116,7 +121,8 @@ def _rename_types(db: Session, project: Project, by: str, names: dict[int, str])
     """All are renamed at once, so two can swap their names."""
     if unknown := names.keys() - range(len(project.types)):
         raise NotFound(f"There is no type at place {min(unknown)}. The types are: {', '.join(project.types)}.")
-    before = project.types
+    names = {project.type_ids[place]: name for place, name in names.items()}
+    before = project.type_names
     after = [names.get(place, name) for place, name in enumerate(before)]
     if taken := [name for name in names.values() if after.count(name) > 1]:
         raise Conflict(f"There is a type {taken[0]} already.")
@@ -126,12 +132,13 @@ def _rename_types(db: Session, project: Project, by: str, names: dict[int, str])
     if renamed:
         with_these_names = Model.project_id == project.id, Model.origin == "trained", Model.types.is_(None)
         db.execute(update(Model).where(*with_these_names).values(types=before))
-    project.types = after
+    project.type_names = after
     project.former_types = project.former_types | renamed
     project.version += bool(renamed)
 
 
 def _assign(db: Session, project: Project, by: str, users: set[str]) -> None:
-    db.execute(delete(Member).where(Member.project_id == project.id))
-    db.add_all(Member(project_id=project.id, user=user) for user in sorted(users))
+    """Whoever stays keeps their role."""
+    db.execute(delete(Member).where(Member.project_id == project.id, Member.user.not_in(users)))
+    db.add_all(Member(project_id=project.id, user=user) for user in sorted(users - {*managing.members(db, project)}))
     managing.note(db, project, by, f"assigned {', '.join(sorted(users)) or 'nobody'}")

@@ -13,11 +13,12 @@ from sqlalchemy.orm import Session
 from alner.server.projects import adjudicating, items, labels, passages
 from alner.server.store import recent, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Item, Lease, Project
+from alner.server.store.tables import COUNTS, Answer, Item, Lease, Project
 
 DOCUMENTS_A_PAGE = 50
 
 _MAX_COMMENTS = 100
+_FASTEST = 15  # tokens a second, which is about three times the usual speed of reading
 _OF_ITEM = (Item.project_id == Answer.project_id) & (Item.number == Answer.item)
 
 
@@ -42,7 +43,7 @@ def labelled(db: Session, project: Project) -> dict[str, Any]:
         if role == "audit":
             totals.update(audited=sentences, audited_tokens=tokens)
         spans_by_type.update(type_id for _, _, type_id in spans)
-    by_name = {name: spans_by_type[type_id] for type_id, name in enumerate(project.types)}
+    by_name = {name: spans_by_type[type_id] for type_id, name in zip(project.type_ids, project.types, strict=True)}
     return {"labelled": dict(totals), "spans": by_name}
 
 
@@ -58,10 +59,12 @@ def people(db: Session, project: Project) -> list[dict[str, Any]]:
     Returns:
         For each `user`, by name: the `items` that have their labels as an annotator, and the `tokens` in those; the
         items that they have left `skipped`; those that they have `settled`; all their `seconds`, with corrections;
-        the `seconds_an_item` of first readings that were timed; and the `last_time` at which they answered.
+        the `seconds_an_item` of first readings that were timed, and the share of those that were `too_fast` to have
+        been read; and the `last_time` at which they answered.
     """
-    columns = (Answer.number, Answer.item, Answer.user, Answer.status, Answer.start, Answer.end)
-    measures = (Answer.is_first, Answer.tokens, Answer.seconds, Answer.at)
+    arrival = func.coalesce(Answer.amends, Answer.number).label("number")
+    columns = (arrival, Answer.item, Answer.user, Answer.status, Answer.start, Answer.end)
+    measures = (Answer.is_first, Answer.tokens, Answer.seconds, Answer.at, Answer.asked.is_(None).label("is_whole"))
     query = _answers(project).where(Answer.user != "").with_only_columns(*columns, *measures)
     answers = sorted(db.execute(query), key=lambda answer: (answer.user, answer.item, answer.number))
     tallies: dict[str, _Tally] = defaultdict(_Tally)
@@ -105,6 +108,7 @@ class _Tally:
     tokens: int = 0
     seconds: float = 0
     first_readings: list[float] = field(default_factory=list)
+    hasty: int = 0
     last_time: float = 0
 
     def add(self, answers: list[Any]) -> None:
@@ -120,16 +124,24 @@ class _Tally:
             self.seconds += answer.seconds or 0
             if answer.is_first and answer.status == "done" and answer.seconds:
                 self.first_readings.append(answer.seconds)
+                self.hasty += answer.is_whole and answer.seconds < answer.tokens / _FASTEST
         self.last_time = max(self.last_time, answers[-1].at)
 
     def summary(self) -> dict[str, Any]:
-        totals = {name: value for name, value in vars(self).items() if name != "first_readings"}
-        return totals | {"seconds_an_item": fmean(self.first_readings) if self.first_readings else None}
+        totals = {name: value for name, value in vars(self).items() if name not in ("first_readings", "hasty")}
+        if not self.first_readings:
+            return totals | {"seconds_an_item": None, "too_fast": None}
+        return totals | {
+            "seconds_an_item": fmean(self.first_readings),
+            "too_fast": self.hasty / len(self.first_readings),
+        }
 
 
 def _answers(project: Project) -> Select[Any]:
     """A query for the answers since the project's last reset."""
-    return select(Answer).join(Item, _OF_ITEM).where(Answer.project_id == project.id, Item.epoch == project.epoch)
+    return (
+        select(Answer).join(Item, _OF_ITEM).where(Answer.project_id == project.id, Item.epoch == project.epoch, COUNTS)
+    )
 
 
 def _clipped(db: Session, project: Project, number: int) -> Answer:
@@ -141,7 +153,7 @@ def _clipped(db: Session, project: Project, number: int) -> Answer:
 def _document(db: Session, project: Project, placed: texts.Placed) -> dict[str, Any]:
     within = items.starting_in(project, placed.row, placed.row + placed.rows)
     is_held = (Lease.project_id == Item.project_id) & (Lease.item == Item.number) & (Lease.expires > time.time())
-    users = set(db.scalars(within.join(Answer, _OF_ITEM).with_only_columns(Answer.user)))
+    users = set(db.scalars(within.join(Answer, _OF_ITEM).where(COUNTS).with_only_columns(Answer.user)))
     users.update(db.scalars(within.join(Lease, is_held).with_only_columns(Lease.user)))
     pages = Counter(map(items.progress, items.of_document(db, project, placed)))
     if pages["open"]:

@@ -25,6 +25,9 @@ from alner.storage import replacing
 
 log = logging.getLogger(__name__)
 
+EXPORTED = "exported the annotations"
+"""How an export's line in a project's log begins."""
+
 _COLUMNS = (
     "answer",
     "time",
@@ -38,19 +41,35 @@ _COLUMNS = (
     "spans",
     "seconds",
     "comment",
+    "copy of",
+    "voided by change",
 )
 
 
-def export(site: Site, project_id: int, by: str, path: Path, format: str | None, scheme: str = "IOB2") -> list[str]:
-    """The finished annotations. Gives the warnings."""
+def export(
+    site: Site,
+    project_id: int,
+    by: str,
+    path: Path,
+    format: str | None,
+    scheme: str = "IOB2",
+    annotator: str | None = None,
+    each_version: bool = False,
+) -> list[str]:
+    """Write the finished annotations, or some as `labels.of_annotators` chooses them, and return the warnings."""
     with site.reading() as db:
         project = db.get_one(Project, project_id)
-    target, documents = format_for(path, format), labels.finished(site, project)
+    annotator = annotator and annotator.lower()
+    target, is_whole = format_for(path, format), not annotator and not each_version
+    documents = (
+        labels.finished(site, project) if is_whole else labels.of_annotators(site, project, annotator, each_version)
+    )
     if (first := next(documents, None)) is None:
-        raise Conflict("Nothing is finished yet, so there is nothing to export.")
+        whose = f"No labels of {annotator} count" if annotator else "Nothing is finished yet"
+        raise Conflict(f"{whose}, so there is nothing to export.")
     warnings = write_output(Output(path, chain([first], documents), "spans", project.language, scheme), target)
-    logged(site, project_id, by, f"exported the annotations as {target.name}")
-    for warning in _caveats(site, project):
+    logged(site, project_id, by, f"{EXPORTED} as {target.name}")
+    for warning in _caveats(site, project) if is_whole else ():
         log.warning("%s.", warning)
         warnings.append(warning)
     return warnings
@@ -108,9 +127,14 @@ def _history(site: Site, project_id: int) -> Iterator[tuple[object, ...]]:
                 placed = texts.document_at(db, project_id, item.document_row)
             holds = item.answer == answer.number and item.epoch == project.epoch and item.state != "merged"
             yield (
-                *(answer.number, datetime.fromtimestamp(answer.at, UTC).isoformat(timespec="seconds"), item.epoch),
+                *(
+                    answer.number,
+                    datetime.fromtimestamp(answer.at, UTC).isoformat(timespec="seconds"),
+                    max(item.epoch, 0),
+                ),
                 *(answer.user, answer.status, int(holds), placed.document.id, answer.start),
                 placed.document.text[answer.start : answer.end],
                 json.dumps(items.named(project, answer.spans, -answer.start), ensure_ascii=False),
                 *("" if answer.seconds is None else answer.seconds, answer.comment),
+                *(answer.amends or "", answer.voided_by or ""),
             )

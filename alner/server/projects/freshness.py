@@ -39,8 +39,8 @@ def of_model(db: Session, project: Project) -> dict[str, Any] | None:
     unseen = trained_on(db, project, Item.changed > model.clock)
     changed = items.current(project).where(Item.changed > model.clock, Item.answered > 0, *_roles(project))
     is_as_set = model.tagger == project.settings["tagger"] and not _renamed(project, model)
-    has_the_hints = (project.hints_changed or 0) <= model.clock
-    is_current = is_as_set and has_the_hints and db.scalar(changed.limit(1)) is None
+    is_unrevised = (project.revised or 0) <= model.clock
+    is_current = is_as_set and is_unrevised and db.scalar(changed.limit(1)) is None
     return about | {"seen": about["labelled"] - unseen, "is_current": is_current}
 
 
@@ -53,8 +53,8 @@ def warnings(db: Session, project: Project) -> list[str]:
     found = [f"This model says {former} for the type {name}." for former, name in _renamed(project, model)]
     if about["seen"] is not None and about["seen"] < about["labelled"]:
         found.append(f"This model has learnt from {about['seen']:,} of the {about['labelled']:,} labelled sentences.")
-    if model.clock is not None and model.clock < (project.hints_changed or 0):
-        found.append("This model was made before the last change under Hints.")
+    if model.clock is not None and model.clock < (project.revised or 0):
+        found.append("This model was made before the last change of the hints, the types or the labels that count.")
     if not about["labelled"]:
         found.append("Nothing is labelled yet. This model knows only what the hints or the model to start from knew.")
     return found
@@ -67,5 +67,5 @@ def _roles(project: Project) -> list[Any]:
 
 def _renamed(project: Project, model: Model) -> list[tuple[str, str]]:
     """The model's name and the project's, for each type that they name differently."""
-    names = zip(model.types or (), project.types, strict=False)
-    return [(former, name) for former, name in names if former != name]
+    names = zip(model.types or (), project.type_names, strict=False)
+    return [(former, name) for former, name in names if name and former and former != name]

@@ -41,7 +41,7 @@ def described(db: Session, project_id: int) -> list[dict[str, Any]]:
 
 def type_map_of(project: Project, hint: Hint) -> dict[str, str | None]:
     """For each of a hint's own types, the present name of the project's, or None if it is ignored."""
-    return {own: None if place is None else project.types[place] for own, place in hint.types.items()}
+    return {own: None if place is None else project.type_names[place] or None for own, place in hint.types.items()}
 
 
 def state_of(hint: Hint) -> Checkpoint:
@@ -154,5 +154,5 @@ def _places(project: Project, type_map: TypeMap) -> dict[str, int | None]:
 
 def _note_change(db: Session, project: Project, by: str, what: str) -> None:
     project.version += 1
-    project.hints_changed = project.tick()
+    project.revised = project.tick()
     managing.note(db, project, by, what)

@@ -9,11 +9,14 @@ from sqlalchemy.orm import Session
 
 from alner.errors import counted
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import items, managing, seeding
+from alner.server.projects import items, listing, managing, seeding
+from alner.server.store import word_index
 from alner.server.store.inserting import insert_all
 from alner.server.store.site import Site
 from alner.server.store.tables import (
+    COUNTS,
     Answer,
+    Flag,
     Hint,
     Item,
     Lease,
@@ -25,6 +28,7 @@ from alner.server.store.tables import (
     Upload,
 )
 
+_DERIVED = "hints, listed, mentions, trainings, word_index"  # further tables that hold some of the text
 _PLACE = ("document_row", "row", "end_row", "start", "end")
 
 
@@ -40,6 +44,7 @@ def reset(site: Site, project_id: int, by: str) -> None:
         columns = items.current(project).with_only_columns(Item.__table__)
         pages = db.execute(columns.where(Item.role == "page").order_by(Item.row)).all()
         its_answer = (Answer.project_id == Item.project_id) & (Answer.item == Item.number) & (Answer.user == "")
+        its_answer &= COUNTS
         imported = db.execute(items.current(project).add_columns(Answer).join(Answer, its_answer)).all()
         project.epoch += 1
         project.version += 1
@@ -95,6 +100,7 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
             project.version += 1
             _forget_training(db, project)
             managing.note(db, project, by, f"purged {counted(len(places), 'document')}")
+        word_index.compact(db)
     for folder in (folder for project in projects for folder in site.caches.glob(f"{project.uid}-*")):
         shutil.rmtree(folder, ignore_errors=True)
     site.clear_scratch()
@@ -117,7 +123,7 @@ def _import_again(db: Session, project: Project, imported: Iterable[Any]) -> Non
         number = fields["number"]
         values = {column.name: getattr(answer, column.name) for column in Answer.__table__.columns}
         new_items.append(fields | {"answer": number})
-        answers.append(values | {"number": number, "item": number, "key": str(number)})
+        answers.append(values | {"number": number, "item": number, "key": str(number), "amends": None, "made_by": None})
     insert_all(db, Item, new_items)
     insert_all(db, Answer, answers)
 
@@ -129,11 +135,12 @@ def _erase_document(db: Session, upload_id: int, first: int, sentences: int) -> 
         _erase_items(db, placement.project_id, range(row, row + sentences))
     same = StoredDocument.upload_id == upload_id, StoredDocument.first == first
     db.execute(update(StoredDocument).where(*same).values(name="", text="", layout=b"", meta=None))
+    word_index.erase(db, upload_id, range(first, first + sentences))
 
 
 def _erase_items(db: Session, project_id: int, rows: range) -> None:
     within = Item.project_id == project_id, Item.row >= rows.start, Item.row < rows.stop
-    for table in (Answer, Lease):
+    for table in (Answer, Flag, Lease):
         db.execute(
             delete(table).where(table.project_id == project_id, table.item.in_(select(Item.number).where(*within)))
         )
@@ -144,6 +151,9 @@ def _forget_training(db: Session, project: Project, *models: Any) -> None:
     db.execute(delete(Model).where(Model.project_id == project.id, *models))
     db.get_one(Training, project.id).summary = {}
     db.execute(update(Hint).where(Hint.project_id == project.id).values(report=None))
+    db.execute(update(Training).where(Training.project_id == project.id).values(errors=None, review=None))
+    db.execute(delete(Flag).where(Flag.project_id == project.id, Flag.decision.is_(None)))
+    listing.forget(db, project)
 
 
 def _overwrite(site: Site) -> None:
@@ -156,6 +166,6 @@ def _overwrite(site: Site) -> None:
                 raise Conflict("It is deleted, but a backup or download keeps it on disk. Purge it again afterwards.")
         else:
             connection.driver_connection.autocommit = True  # type: ignore[union-attr]
-            connection.cursor().execute("VACUUM (FULL, ANALYZE) uploads, documents, answers, model_parts, hints")
+            connection.cursor().execute(f"VACUUM (FULL, ANALYZE) uploads, documents, answers, model_parts, {_DERIVED}")
     finally:
         connection.invalidate()

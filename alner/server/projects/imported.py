@@ -117,7 +117,7 @@ def _answer(project: Project, number: int, page: Page, labels: Labels) -> dict[s
         "self_tags": items.stored(project, self_tags) if labels.self_tagged else None,
         "breaks": labels.breaks,
         "asked": _asked([*labels.unlabelled, *labels.self_tagged], start, end),
-        "types": sorted(map(project.types.index, types)),
+        "types": sorted(map(project.type_names.index, types)),
     }
 
 

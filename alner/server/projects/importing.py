@@ -1,7 +1,7 @@
 """Adding text, with or without labels. All of it is read and checked before the project changes."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,16 +15,16 @@ from alner.corpus.flat_fields import Meta
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError, counted
 from alner.server.errors import RepeatedText
-from alner.server.projects import imported, items, managing, repeats, seeding
+from alner.server.projects import imported, items, managing, repeats, seeding, updating
 from alner.server.projects.imported import Labels, Page
 from alner.server.projects.repeats import Arrival, Match
 from alner.server.projects.settings import checked
-from alner.server.store import recent, texts
+from alner.server.store import recent, texts, word_index
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, ProjectUpload, Upload
 from alner.server.store.texts import Placed
 
-OnRepeats = Literal["merge", "add", "ask"]
+OnRepeats = Literal["merge", "update", "add", "ask"]
 
 _LANDED_AT_ONCE = 100  # documents, so that no answer waits long
 
@@ -39,6 +39,8 @@ class _Read:
     labels: Labels | None
     is_labelled: list[bool]
     """For each of its sentences."""
+    is_peoples: bool
+    """Whether the file says that people of a project gave its labels."""
     known: Collection[int] = ()
     """Those of its sentences, counted from 0, that the project has labelled as documents of their own."""
 
@@ -64,11 +66,12 @@ def add_text(
         on_repeats: What becomes of a document whose text the project has already. `merge` leaves it out, and puts its
             labels on the sentences that are there. `add` adds it again. `ask` refuses the upload. A raw document is
             a repeat too if an earlier file of the upload has it. If the project has only some of its sentences, as
-            labelled documents, `merge` adds it, and those sentences are not asked.
+            labelled documents, `merge` adds it, and those sentences are not asked. A sentence that has labels keeps
+            them, unless the document says that it is the project's own export, or this is `update`.
 
     Returns:
         The numbers of `documents` and `sentences` that were added, of the documents that were `repeated` and so left
-        out, and of the sentences that were `labelled`; and the `warnings`.
+        out, of the sentences that were `labelled`, and of the items that were `updated`; and the `warnings`.
 
     Raises:
         RepeatedText: With `ask`, if any text is repeated.
@@ -83,13 +86,16 @@ def add_text(
         if (matches or known) and on_repeats == "ask":
             raise RepeatedText(_question(read, matches, known))
         added, first_rows, labelled = _add_new(site, project_id, by, upload, read, matches)
-        landed, kept = _land(site, project_id, upload, read, matches, first_rows)
+        edited = _edited(site, project_id, upload, read, matches, on_repeats == "update")
+        updates = updating.update(site, project_id, by, edited.values()) if edited else Counter[str]()
+        landed, kept = _land(site, project_id, upload, read, matches, first_rows, edited)
     finally:
         texts.discard(site, upload)
     if landed:
         with site.changing(project_id) as (db, project):
             managing.note(db, project, by, f"imported labels for {counted(landed, 'sentence')} of the project")
     seeding.draw(site, project_id)
+    word_index.complete(site, project_id)
     warnings = reading.notes.messages()
     if matches:
         warnings.append(f"The text of {counted(len(matches), 'document')} was there already, and is not added again.")
@@ -98,10 +104,14 @@ def add_text(
     if kept:
         warnings.append(
             f"The file's labels are not used for {counted(kept, 'sentence')} that the project has already labelled "
-            "or handed out."
+            "or handed out. To replace the project's labels, upload it again and choose to update."
+        )
+    if overtaken := updates["overtaken"]:
+        warnings.append(
+            f"The file's labels are not used for {counted(overtaken, 'item')} that a newer answer has changed."
         )
     totals = {"documents": added.documents, "sentences": added.sentences, "labelled": labelled + landed}
-    return totals | {"repeated": len(matches), "warnings": warnings}
+    return totals | {"repeated": len(matches), "updated": updates["updated"], "warnings": warnings}
 
 
 def _store(site: Site, name: str, reading: Reading, with_labels: bool) -> tuple[Upload, list[_Read]]:
@@ -116,7 +126,16 @@ def _store(site: Site, name: str, reading: Reading, with_labels: bool) -> tuple[
             labels = None if document.is_raw else Labels.of(document)
             is_labelled = [sentence.has_labels for sentence in document.sentences] if labels else [False] * rows
             of_file = by_file[reading.source.path]
-            read.append(_Read(row, rows, Arrival.of(document, len(by_file)), labels, is_labelled))
+            read.append(
+                _Read(
+                    row,
+                    rows,
+                    Arrival.of(document, len(by_file)),
+                    labels,
+                    is_labelled,
+                    document.provenance.source == "person",
+                )
+            )
             of_file.append(read[-1])
             meta = Meta(_as_json(document.user_meta))
             yield rows, replace(document, meta=meta, provenance=Provenance(), known_types=None)
@@ -255,6 +274,25 @@ def _add_new(
     return upload, first_rows, labelled
 
 
+def _edited(
+    site: Site, project_id: int, upload: Upload, read: list[_Read], matches: dict[int, Match], takes_all: bool
+) -> dict[int, updating.Edited]:
+    """By their positions, the labelled repeats that name the place which they repeat, as an export does."""
+    edited = {}
+    for position, given in enumerate(texts.of_upload(site, upload) if matches else ()):
+        match, labels = matches.get(position), read[position].labels
+        if not match or match.is_in_upload or not labels:
+            continue
+        with site.reading() as db:
+            placed = recent.document(db, db.get_one(Project, project_id), match.document_row)
+        rows = range(placed.row + match.first, placed.row + match.end)
+        name, start = read[position].arrival.origin or (given.document.id, None)
+        is_there = start == placed.extent(rows.start, rows.stop)[0] or (start is None and read[position].is_peoples)
+        if takes_all or (is_there and placed.document.id in (name, name.rpartition("~upload")[0])):
+            edited[position] = updating.Edited(rows, repeats.in_place(labels, given.document, placed, rows))
+    return edited
+
+
 def _land(
     site: Site,
     project_id: int,
@@ -262,19 +300,20 @@ def _land(
     read: list[_Read],
     matches: dict[int, Match],
     first_rows: dict[int, int],
+    edited: Collection[int],
 ) -> tuple[int, int]:
     """Put the repeats' labels on their sentences. Return how many got them, and how many kept what they had."""
     waiting = []
     for position, placed in enumerate(texts.of_upload(site, upload) if matches else ()):
         if (match := matches.get(position)) and (labels := read[position].labels):
-            waiting.append((match, placed.document, labels))
+            waiting.append((position, match, placed.document, labels))
     landed = kept = 0
     for first in range(0, len(waiting), _LANDED_AT_ONCE):
         with site.changing(project_id) as (db, project):
-            for match, document, labels in waiting[first : first + _LANDED_AT_ONCE]:
+            for position, match, document, labels in waiting[first : first + _LANDED_AT_ONCE]:
                 row = first_rows[match.document_row] if match.is_in_upload else match.document_row
                 if not (target := recent.document(db, project, row)).is_purged:
                     got, had = repeats.land(db, project, target, match, document, labels)
                     landed += got
-                    kept += had
+                    kept += 0 if position in edited else had
     return landed, kept

@@ -47,6 +47,8 @@ def numbered(db: Session, project: Project, number: int) -> Item:
     """
     if (item := db.get(Item, (project.id, number))) is None:
         raise NotFound("There is no such item.")
+    if item.epoch < 0:
+        raise NotFound("This item's text has been taken out of the project.")
     return item
 
 
@@ -123,9 +125,10 @@ def shifted(ranges: Iterable[Sequence[int]] | None, shift: int) -> list[Range] |
 
 def stored(project: Project, spans: Iterable[Span], shift: int = 0) -> StoredSpans:
     """Spans as they are stored, moved by `shift` characters."""
-    return [[start + shift, end + shift, project.types.index(label)] for start, end, label in spans]
+    return [[start + shift, end + shift, project.type_names.index(label)] for start, end, label in spans]
 
 
 def named(project: Project, spans: StoredSpans | None, shift: int = 0) -> list[Span]:
-    """Stored spans with their types' present names, moved by `shift` characters."""
-    return [Span(start + shift, end + shift, project.types[type_id]) for start, end, type_id in spans or ()]
+    """Stored spans with their types' present names, moved by `shift` characters, but for those of a removed type."""
+    names = project.type_names
+    return [Span(start + shift, end + shift, names[type_id]) for start, end, type_id in spans or () if names[type_id]]

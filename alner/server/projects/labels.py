@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, case, func, select
@@ -11,7 +11,7 @@ from alner.corpus import Document, Provenance, Span
 from alner.corpus.alignment import complement, covered, runs
 from alner.corpus.document import Range, tokens_touching
 from alner.corpus.segmentation import breaks_at
-from alner.server.projects import items, names, passages, versions
+from alner.server.projects import adjudicating, items, names, passages, versions
 from alner.server.store import texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Project
@@ -82,7 +82,7 @@ def as_document(project: Project, placed: texts.Placed, answer: Answer, with_sel
         tuple(sorted(spans)),
         gaps,
         provenance=provenance,
-        known_types=tuple(project.types[type_id] for type_id in answer.types),
+        known_types=tuple(filter(None, (project.type_names[type_id] for type_id in answer.types))),
     )
 
 
@@ -104,6 +104,30 @@ def finished(site: Site, project: Project) -> Iterator[Document]:
             yield from (_excerpt(project, placed, item, answer) for _, item, answer in found if answer)
         elif all(page.item.state == "closed" for page in found) and any(page.answer for page in found):
             yield _whole(project, placed, found)
+
+
+def of_annotators(site: Site, project: Project, annotator: str | None, each_version: bool) -> Iterator[Document]:
+    """Yield labelled items in the order of the text, as an active project's export has them.
+
+    Args:
+        site: The server's storage.
+        project: The project.
+        annotator: Only this person's. None is everybody's.
+        each_version: Whether to give what each annotator said, whether or not it holds. The ids then end in `@name`.
+    """
+    with site.reading() as db:
+        ids = names.export_ids(db, project.id)
+    found = in_order(site, project, Item.answered > 0)
+    while batch := list(islice(found, _BATCH)):
+        with site.reading() as db:
+            given = passages.by_item(passages.answers_to(db, project, [each.item.number for each in batch]))
+        for placed, item, holds in batch:
+            placed = placed._replace(document=replace(placed.document, id=ids.get(placed.row, placed.document.id)))
+            answers = adjudicating.opinions(given[item.number]) if each_version else [holds] if holds else []
+            for answer in sorted(answers, key=lambda answer: answer.user):
+                if annotator in (None, answer.user):
+                    excerpt = _excerpt(project, placed, item, answer)
+                    yield replace(excerpt, id=f"{excerpt.id}@{answer.user}") if each_version else excerpt
 
 
 def unfinished_documents(site: Site, project: Project) -> int:

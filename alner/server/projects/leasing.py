@@ -13,7 +13,7 @@ from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items
 from alner.server.projects.sampling import seed_of
 from alner.server.store import recent, texts
-from alner.server.store.tables import Answer, Item, Lease, Member, Project, User
+from alner.server.store.tables import COUNTS, Answer, Item, Lease, Member, Project, User
 
 LEASE_SECONDS = 15 * 60
 FIRST = -1
@@ -21,7 +21,7 @@ FIRST = -1
 
 
 _USER = bindparam("user", type_=Text)
-_HOLDERS_ANSWERS = Answer.project_id == Lease.project_id, Answer.item == Lease.item, Answer.user == Lease.user
+_HOLDERS_ANSWERS = Answer.project_id == Lease.project_id, Answer.item == Lease.item, Answer.user == Lease.user, COUNTS
 _IS_MEMBER = exists().where(Member.project_id == Lease.project_id, Member.user == Lease.user).correlate(Lease)
 _KEEPS_A_DRAFT = and_(
     exists().where(*_HOLDERS_ANSWERS).correlate(Lease),
@@ -37,7 +37,7 @@ _ANOTHER_HOLDER = select(Lease.user).where(
     Lease.project_id == bindparam("project"), Lease.item == bindparam("item"), *_OTHERS_LEASES
 )
 _ANSWERED = exists().where(
-    Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == _USER, Answer.is_first
+    Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == _USER, Answer.is_first, COUNTS
 )
 _AVAILABLE = items.CURRENT.where(
     Item.state == "open",
@@ -94,7 +94,7 @@ def item_after(db: Session, project: Project, finished: Item, user: str) -> Item
     return next_item(db, project, user)
 
 
-def item_after_correction(db: Session, project: Project, corrected: Item, user: str, is_admin: bool) -> Item | None:
+def item_after_correction(db: Session, project: Project, corrected: Item, user: str, reviews: bool) -> Item | None:
     """Like `next_item`, after a correction. A plain project gives the next page that the user may label or correct."""
     if project.kind == "plain" and corrected.epoch == project.epoch:
         placed = recent.document(db, project, corrected.document_row)
@@ -103,12 +103,12 @@ def item_after_correction(db: Session, project: Project, corrected: Item, user: 
                 continue
             if _is_available(db, project, page, user):
                 return _turn_to(db, project, page, user)
-            if (is_admin and page.state == "closed") or _has_finished(db, project, page, user):
+            if (reviews and page.state == "closed") or _has_finished(db, project, page, user):
                 return page
     return next_item(db, project, user)
 
 
-def open_document(db: Session, project: Project, row: int, user: str, is_admin: bool) -> Item:
+def open_document(db: Session, project: Project, row: int, user: str, reviews: bool) -> Item:
     """In a plain project: the first page that is left for the user, or else one that they may correct, skips first.
 
     Raises:
@@ -122,12 +122,12 @@ def open_document(db: Session, project: Project, row: int, user: str, is_admin: 
     if page := _first_available(db, project, user, placed.row, placed.row + placed.rows):
         return _turn_to(db, project, page, user)
     for page in sorted(items.of_document(db, project, placed), key=lambda page: items.progress(page) != "skipped"):
-        if is_admin or lease_of(db, page, user):
+        if reviews or lease_of(db, page, user):
             return page
     raise Conflict("Somebody else has this document.")
 
 
-def open_page(db: Session, project: Project, page: Item, user: str, is_admin: bool) -> Item:
+def open_page(db: Session, project: Project, page: Item, user: str, reviews: bool) -> Item:
     """In a plain project: hand out that page if it is left for the user, or else give it if they may correct it.
 
     Raises:
@@ -136,7 +136,7 @@ def open_page(db: Session, project: Project, page: Item, user: str, is_admin: bo
     require_plain(project)
     if _is_available(db, project, page, user):
         return _turn_to(db, project, page, user)
-    if is_admin or lease_of(db, page, user):
+    if reviews or lease_of(db, page, user):
         return page
     raise Conflict("Somebody else has this page.")
 
@@ -154,8 +154,8 @@ def earlier(db: Session, project: Project, user: str, steps: int) -> Item:
         NotFound: If they have not finished that many.
     """
     its_answer = (Answer.project_id == Item.project_id) & (Answer.item == Item.number)
-    finished = items.current(project).join(Answer, its_answer).where(Answer.user == user, Answer.is_first)
-    latest_first = finished.where(Item.state != "merged").order_by(Answer.number.desc())
+    finished = items.current(project).join(Answer, its_answer).where(Answer.user == user, Answer.is_first, COUNTS)
+    latest_first = finished.where(Item.state != "merged").order_by(func.coalesce(Answer.amends, Answer.number).desc())
     if (item := db.scalar(latest_first.offset(steps - 1).limit(1))) is None:
         raise NotFound("There is no earlier item.")
     return item
@@ -167,13 +167,18 @@ def hand_out(db: Session, project: Project, item: Item, user: str) -> Item:
     if item.wanted:
         db.merge(lease)
         return item
+    put_first(project, item)
+    project.handed_out += 1
+    db.add(lease)
+    return item
+
+
+def put_first(project: Project, item: Item) -> None:
+    """Have an item that nobody was given yet asked before the queue, and decide how many people are to answer it."""
     item.wanted = 2 if random.Random(item.row).random() < project.settings["overlap"] else 1
     item.state = "open"
     item.rank = FIRST
     item.changed = project.tick()
-    project.handed_out += 1
-    db.add(lease)
-    return item
 
 
 def lease_of(db: Session, item: Item, user: str) -> Lease | None:

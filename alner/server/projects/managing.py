@@ -53,7 +53,7 @@ def create(site: Site, new: NewProject, by: str, state: str = "live") -> Project
     with site.writing() as db:
         _clear_abandoned(db)
         _require_free(db, new.name)
-        project = Project(**new.model_dump() | {"types": [], "former_types": {}}, state=state)
+        project = Project(**new.model_dump(exclude={"types"}), type_names=[], former_types={}, state=state)
         if state == "building":
             project.name = uuid.uuid4().hex
         for name in new.types:
@@ -87,19 +87,24 @@ def members(db: Session, project: Project) -> list[str]:
     return list(db.scalars(select(Member.user).where(Member.project_id == project.id).order_by(Member.user)))
 
 
+def roles(db: Session, project: Project) -> dict[str, str]:
+    """Each member's role, by their name."""
+    return dict(db.execute(select(Member.user, Member.role).where(Member.project_id == project.id)).all())
+
+
 def add_type(project: Project, name: str) -> None:
     name = checked(TypeName, {"name": name}).name
     if name in project.types:
         raise Conflict(f"There is a type {name} already.")
     if len(project.types) >= limits.TYPES["spans"]:
         raise AlnerError(f"A project has {limits.TYPES['spans']} types at most.")
-    project.types = [*project.types, name]
+    project.type_names = [*project.type_names, name]
 
 
 def place_of_type(project: Project, name: str) -> int:
     """An answer that was under way while its type was renamed still finds it."""
     if name in project.types:
-        return project.types.index(name)
+        return project.type_names.index(name)
     if name not in project.former_types:
         raise AlnerError(f"There is no type {name[:100]!r}. The types are: {', '.join(project.types)}.")
     return project.former_types[name]

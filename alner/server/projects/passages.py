@@ -1,6 +1,9 @@
 """An item together with every answer that bears on its text, and the joining of items."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
@@ -11,15 +14,16 @@ from alner.errors import AlnerError
 from alner.server.projects import items
 from alner.server.projects.adjudicating import Verdict, overlap, what_holds
 from alner.server.store import recent
-from alner.server.store.tables import Answer, Item, Project, State
+from alner.server.store.tables import COUNTS, Answer, Item, Project, State
 from alner.server.store.texts import Placed
 
+_BATCH = 500  # items
 _MAX_JOINED_SENTENCES = 10
 _MAX_JOINED_PAGES = 5
 _CHANGED_BY_A_JOIN = ("row", "end_row", "start", "end", "asked", "confidence")
 
 _ANSWERS = select(Answer).where(
-    Answer.project_id == bindparam("project"), Answer.item.in_(bindparam("items", expanding=True))
+    Answer.project_id == bindparam("project"), Answer.item.in_(bindparam("items", expanding=True)), COUNTS
 )
 
 
@@ -40,7 +44,7 @@ class Passage:
         """A number that every later answer exceeds, and so does one that came while the items were being read."""
         changed = {item.number: item.changed for item in self.items}
         revision = 0
-        for answer in self.answers:
+        for answer in sorted(self.answers, key=lambda answer: answer.number):
             if answer.status != "draft" and answer.number > changed[answer.item]:
                 break
             revision = answer.number
@@ -94,12 +98,20 @@ def load(db: Session, project: Project, item: Item, extent: Range | None = None)
 
 
 def answers_to(db: Session, project: Project, numbers: list[int]) -> list[Answer]:
-    """The answers to these items, in the order of their arrival.
+    """The answers to these items that count, in the order of their arrival.
 
     They are sorted here, since a database that is asked for that order may walk through all of a project's answers.
     """
     found = db.scalars(_ANSWERS, {"project": project.id, "items": numbers})
-    return sorted(found, key=lambda answer: answer.number)
+    return sorted(found, key=lambda answer: answer.arrival)
+
+
+def by_item(answers: Iterable[Answer]) -> defaultdict[int, list[Answer]]:
+    """The answers to each item, in their order."""
+    grouped: defaultdict[int, list[Answer]] = defaultdict(list)
+    for answer in answers:
+        grouped[answer.item].append(answer)
+    return grouped
 
 
 def widened(db: Session, project: Project, item: Item, start: int, end: int) -> Range:
@@ -147,6 +159,30 @@ def conclude(project: Project, passage: Passage) -> None:
         if before != (item.answer, item.state, item.extent):
             item.changed = project.clock
     _keep_audit_apart(passage.items)
+
+
+def conclude_afresh(db: Session, project: Project, numbers: Iterable[int]) -> None:
+    """Count and conclude these items again, after answers to them were voided or brought back."""
+    for batch in batches_of(db, project, numbers):
+        answers = by_item(answers_to(db, project, [item.number for item in batch]))
+        for item in batch:
+            item.answered = len({answer.user for answer in answers[item.number] if answer.is_first})
+            item.changed = project.clock
+            if item.join_group is not None:
+                conclude(project, load(db, project, item))
+                continue
+            holds = what_holds({item.number: item.extent}, answers[item.number])[item.number].answer
+            item.answer = holds.number if holds else None
+            item.state = _state(item, holds)
+        db.flush()
+
+
+def batches_of(db: Session, project: Project, numbers: Iterable[int]) -> Iterator[Sequence[Item]]:
+    """The current items with these numbers, a few hundred at a time."""
+    rest = iter(sorted(set(numbers)))
+    while batch := list(islice(rest, _BATCH)):
+        found = db.scalars(select(Item).where(Item.project_id == project.id, Item.number.in_(batch)))
+        yield [item for item in found if item.epoch == project.epoch]
 
 
 def clipped(placed: Placed, item: Item, answer: Answer) -> Answer:

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import counts, freshness, items, managing, starting
-from alner.server.store.tables import Event, Item, Project, ProjectUpload, Training, Upload, Worker
+from alner.server.projects import counts, freshness, items, managing, reviewing, starting
+from alner.server.store import texts
+from alner.server.store.tables import Event, Item, Project, Training, Worker
 
 WORKER_SILENCE = 30
 """Seconds after which a worker counts as gone."""
@@ -16,7 +17,11 @@ WORKER_SILENCE = 30
 def description(db: Session, project: Project) -> dict[str, Any]:
     """What every member may know of a project."""
     stored = {name: getattr(project, name) for name in ("id", "name", "kind", "language", "state", "types", "settings")}
-    return stored | {"sentences": project.rows, "members": managing.members(db, project)}
+    return stored | {
+        "sentences": texts.sentence_count(db, project),
+        "members": managing.members(db, project),
+        "roles": managing.roles(db, project),
+    }
 
 
 def worker_of(db: Session, project: Project) -> dict[str, Any]:
@@ -31,16 +36,15 @@ def status(db: Session, project: Project) -> dict[str, Any]:
     """What a lead sees under Progress: the counts, the worker, the monitor, the uploads and the latest events."""
     training = db.get_one(Training, project.id)
     model = freshness.of_model(db, project)
-    uploads = (
-        select(Upload)
-        .join(ProjectUpload)
-        .where(ProjectUpload.project_id == project.id)
-        .order_by(ProjectUpload.first_row)
-    )
+    uploads = [
+        {"number": number, "name": upload.name, "documents": upload.documents, "sentences": upload.sentences}
+        for number, (holding, upload) in enumerate(texts.holdings(db, project.id), 1)
+        if not holding.taken_out
+    ]
     events = select(Event).where(Event.project_id == project.id).order_by(Event.id.desc()).limit(100)
     queued = items.current(project).where(Item.state == "open").with_only_columns(func.count())
     return {
-        "sentences": project.rows,
+        "sentences": texts.sentence_count(db, project),
         "types": project.types,
         **counts.labelled(db, project),
         "queued": db.scalar(queued),
@@ -52,6 +56,7 @@ def status(db: Session, project: Project) -> dict[str, Any]:
         "model_time": model and model["time"],
         "start_model": starting.described(db, project),
         "monitor": training.summary,
-        "uploads": [{"name": u.name, "documents": u.documents, "sentences": u.sentences} for u in db.scalars(uploads)],
+        "audit_corrected": reviewing.taken_in_audit(db, project),
+        "uploads": uploads,
         "events": [{"time": event.at, "user": event.user, "what": event.what} for event in db.scalars(events)],
     }

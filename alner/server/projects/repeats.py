@@ -188,7 +188,7 @@ def land(db: Session, project: Project, placed: Placed, match: Match, given: Doc
         How many sentences got labels, and how many kept what they had instead.
     """
     rows = range(placed.row + match.first, placed.row + match.end)
-    moved = _moved(labels, given, placed, rows)
+    moved = in_place(labels, given, placed, rows)
     is_labelled = _is_labelled(placed, rows, moved)
     existing = {items.covering(db, project, rows.start), *db.scalars(items.starting_in(project, rows.start, rows.stop))}
     is_free = np.ones(placed.rows, dtype=bool)
@@ -226,7 +226,7 @@ def _squeezed_sentences(placed: Placed) -> list[str]:
     return ["".join(document.text[start:end].split()) for start, end in zip(starts, ends, strict=True)]
 
 
-def _moved(labels: Labels, given: Document, placed: Placed, rows: range) -> Labels:
+def in_place(labels: Labels, given: Document, placed: Placed, rows: range) -> Labels:
     """Labels with offsets into `given`, as offsets into the project's document."""
     start, end = placed.extent(rows.start, rows.stop)
     before, after = _printed(given.text), start + _printed(placed.document.text[start:end])

@@ -66,7 +66,7 @@ def stored_fields(
     start, end = passage.extent
     type_id = _type_lookup(project, given)
     spans = _spans(passage, given, type_id)
-    looked_for = set(map(type_id, given.types) if given.types else range(len(project.types)))
+    looked_for = set(map(type_id, _still_types(project, given)) if given.types else project.type_ids)
     first_token, end_token = tokens_touching(passage.placed.document.tokens, start, end)
     fields = {
         **given.model_dump(include={"seconds", "comment", "saw_suggestions"}),
@@ -89,13 +89,20 @@ def stored_fields(
     return fields | {"kept_suggestions": [span for span in fields["spans"] if span in machines] or None}
 
 
+def _still_types(project: Project, given: Submission) -> list[str]:
+    """The types that were looked for, without any that was removed while the item was open."""
+    ids = dict(zip(given.types or (), given.type_ids or (), strict=False))
+    return [name for name in given.types or () if name not in ids or project.type_names[ids[name]]]
+
+
 def _type_lookup(project: Project, given: Submission) -> Callable[[str], int]:
     """From a type's name, as the sender knew it, to its id."""
     if given.type_ids is None:
         return partial(place_of_type, project)
-    if len(given.type_ids) != len(given.types or ()) or not set(given.type_ids) <= set(range(len(project.types))):
+    if len(given.type_ids) != len(given.types or ()) or not set(given.type_ids) <= set(range(len(project.type_names))):
         raise AlnerError("`type_ids` must have an id for each of the `types`. Send both as the item had them.")
-    as_shown = dict(zip(given.types or (), given.type_ids, strict=True))
+    pairs = zip(given.types or (), given.type_ids, strict=True)
+    as_shown = {name: type_id for name, type_id in pairs if project.type_names[type_id]}
     return lambda name: as_shown[name] if name in as_shown else place_of_type(project, name)
 
 

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from alner.server.projects import adjudicating
 from alner.server.projects.adjudicating import overlap
 from alner.server.projects.passages import Passage
-from alner.server.store.tables import Answer, Item, Lease, StoredSpans, User
+from alner.server.projects.roles import Person
+from alner.server.store.tables import Answer, Item, Lease, StoredSpans
 from alner.server.store.texts import Placed
 
 Origin = Literal["own", "suggestion", "self_tag", "other", "imported"]
@@ -57,7 +58,7 @@ def opinion_of(passage: Passage, user: str) -> list[Answer]:
     return [answer for answer in adjudicating.opinions(given) if overlap(answer.extent, passage.item.extent)]
 
 
-def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
+def shown_to(passage: Passage, user: Person, reviews: bool) -> list[Answer]:
     """The answers from which the user's view is put together, the strongest first.
 
     Args:
@@ -86,13 +87,13 @@ def shown_to(passage: Passage, user: User, reviews: bool) -> list[Answer]:
     return answers
 
 
-def settles(passage: Passage, user: User, lease: Lease | None) -> bool:
+def settles(passage: Passage, user: Person, lease: Lease | None) -> bool:
     """Whether the user's answer is a lead's decision, and not one more annotator's opinion.
 
     It is if they have settled this text before, or if they were not asked to label the item and others have finished
     it or keep a draft of it.
     """
-    if not user.is_admin:
+    if not user.reviews:
         return False
     given = passage.answers_to(passage.item)
     statuses = {answer.status for answer in given if answer.user == user.name}
@@ -102,12 +103,12 @@ def settles(passage: Passage, user: User, lease: Lease | None) -> bool:
     return bool(given) and not is_annotator
 
 
-def reviews(passage: Passage, user: User, lease: Lease | None) -> bool:
+def reviews(passage: Passage, user: Person, lease: Lease | None) -> bool:
     """Whether the user comes to the item as a lead, who is shown what holds and not an answer of their own."""
     mine = passage.answers_to(passage.item, user.name)
     if mine:
         return mine[-1].status == "settled"
-    return user.is_admin and (lease is None or settles(passage, user, lease))
+    return user.reviews and (lease is None or settles(passage, user, lease))
 
 
 def breaks_of(placed: Placed, answer: Answer) -> list[int]:

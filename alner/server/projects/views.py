@@ -8,8 +8,9 @@ from sqlalchemy.orm import Session
 from alner.corpus.document import Range, tokens_touching
 from alner.server.projects import items, leasing, versions
 from alner.server.projects.passages import Passage
+from alner.server.projects.roles import Person
 from alner.server.projects.settings import Strict
-from alner.server.store.tables import Answer, Item, Project, Status, StoredSpans, User
+from alner.server.store.tables import Answer, Item, Project, Status, StoredSpans
 
 _CONTEXT = 400  # characters
 _MAX_FIELD = 200  # characters
@@ -74,7 +75,7 @@ class ItemView(BaseModel, use_attribute_docstrings=True):
     """One for each of the `pages`."""
 
 
-def view(db: Session, project: Project, passage: Passage, user: User, review: bool = False) -> ItemView:
+def view(db: Session, project: Project, passage: Passage, user: Person, review: bool = False) -> ItemView:
     """Show a passage to a person.
 
     Args:
@@ -118,7 +119,7 @@ def view(db: Session, project: Project, passage: Passage, user: User, review: bo
         comment=mine[-1].comment if mine else "",
         comments=_comments(passage) if reviews else [],
         types=project.types,
-        type_ids=list(range(len(project.types))),
+        type_ids=project.type_ids,
         pages=[page.number for page in pages],
         page_states=[items.progress(page) for page in pages],
     )

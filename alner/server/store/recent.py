@@ -18,9 +18,9 @@ def _size(placed: texts.Placed) -> int:
     return _OVERHEAD + sys.getsizeof(own.text) + own.tokens.nbytes + own.breaks.nbytes + len(str(own.meta))
 
 
-def _key(_: Session, project: Project, document_row: int) -> tuple[str, int, int]:
-    """Only a purge changes a document."""
-    return project.uid, project.purges, document_row
+def _key(_: Session, project: Project, document_row: int) -> tuple[object, ...]:
+    """A document changes only if it is purged, or its upload is taken out or brought back."""
+    return project.uid, project.purges, project.text_revised, document_row
 
 
 @cached(TTLCache(_BYTES, _SECONDS, getsizeof=_size), _key, threading.Lock())

@@ -11,9 +11,10 @@ from typing import Any, Literal
 from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-Role = Literal["seed", "chosen", "random", "audit", "validation", "page", "imported", "gone"]
+Role = Literal["seed", "chosen", "random", "audit", "validation", "page", "imported", "picked", "gone"]
 State = Literal["reserved", "open", "closed", "merged"]
 Status = Literal["done", "skip", "draft", "settled"]
+Rank = Literal["annotator", "reviewer", "lead"]
 StoredSpans = list[list[int]]
 Ranges = list[list[int]]
 
@@ -72,7 +73,8 @@ class Project(Table):
     state: Mapped[str] = mapped_column(default="live")
     """Or `deleted`, or `building` while it is copied or restored."""
     settings: Mapped[dict[str, Any]] = mapped_column(_JSON)
-    types: Mapped[list[str]] = mapped_column(_JSON)
+    type_names: Mapped[list[str]] = mapped_column("types", _JSON)
+    """By a type's id. One that was removed or merged keeps its place, with an empty name."""
     former_types: Mapped[dict[str, int]] = mapped_column(_JSON, default=dict)
     rows: Mapped[int] = mapped_column(default=0)
     epoch: Mapped[int] = mapped_column(default=0)
@@ -83,8 +85,22 @@ class Project(Table):
     """Goes up with a change after which the worker must start afresh."""
     purges: Mapped[int] = mapped_column(default=0)
     handed_out: Mapped[int] = mapped_column(default=0)
-    hints_changed: Mapped[int | None]
-    """The clock at the last change of its hints, or of how a model is made from the labels."""
+    revised: Mapped[int | None]
+    """The clock at the last change that outdates a model, apart from answers: of hints, types, or what counts."""
+    listed: Mapped[int | None]
+    """The clock up to which its items are `Listed`."""
+    text_revised: Mapped[int | None]
+    """The clock at which an upload was last taken out or brought back."""
+
+    @property
+    def types(self) -> list[str]:
+        """The names of the types that it has now."""
+        return [name for name in self.type_names if name]
+
+    @property
+    def type_ids(self) -> list[int]:
+        """One for each of the `types`."""
+        return [place for place, name in enumerate(self.type_names) if name]
 
     def tick(self) -> int:
         self.clock += 1
@@ -95,6 +111,8 @@ class Member(Table):
     __tablename__ = "members"
     project_id: Mapped[int] = _of_project(primary_key=True)
     user: Mapped[str] = mapped_column(ForeignKey("users.name"), primary_key=True)
+    role: Mapped[str] = mapped_column(default="annotator", server_default="annotator")
+    """One of `Rank`."""
 
 
 class Upload(Table):
@@ -106,6 +124,8 @@ class Upload(Table):
     documents: Mapped[int]
     sentences: Mapped[int]
     at: Mapped[float] = mapped_column(default=time.time)
+    indexed: Mapped[int | None]
+    """How many of its sentences the `word_index` has."""
 
 
 class ProjectUpload(Table):
@@ -113,6 +133,8 @@ class ProjectUpload(Table):
     project_id: Mapped[int] = _of_project(primary_key=True)
     first_row: Mapped[int] = mapped_column(primary_key=True)
     upload_id: Mapped[int] = mapped_column(ForeignKey("uploads.id"))
+    taken_out: Mapped[int | None]
+    """The change by which it is out of the project. Its documents then read as purged ones do."""
 
 
 class StoredDocument(Table):
@@ -147,6 +169,7 @@ class Item(Table):
     project_id: Mapped[int] = _of_project(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     epoch: Mapped[int]
+    """The project's when it was made; or minus the number of the change that has taken out its upload."""
     role: Mapped[Role]
     state: Mapped[State]
     rank: Mapped[int] = mapped_column(default=0)
@@ -199,7 +222,7 @@ class Lease(Table):
 
 
 class Answer(Table):
-    """Never changed, and deleted only by a purge."""
+    """Its content is never changed, and it is deleted only by a purge. A `Change` voids it, and may add a copy."""
 
     __tablename__ = "answers"
     __table_args__ = (
@@ -233,6 +256,17 @@ class Answer(Table):
     seconds: Mapped[float | None]
     comment: Mapped[str] = mapped_column(default="")
     at: Mapped[float] = mapped_column(default=time.time)
+    amends: Mapped[int | None]
+    """If it is a copy with other labels: the number of the answer as it was given, whose place it takes."""
+    made_by: Mapped[int | None]
+    """The change that made this copy."""
+    voided_by: Mapped[int | None]
+    """The change since which it counts for nothing. For a copy, that may be the one that made it, once undone."""
+
+    @property
+    def arrival(self) -> int:
+        """Its place in the order of answers."""
+        return self.amends or self.number
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -247,6 +281,91 @@ class Answer(Table):
     def copy(self, **changes: Any) -> "Answer":
         """The same answer with some other values. It is in no session."""
         return Answer(**{column.name: getattr(self, column.name) for column in self.__table__.columns} | changes)
+
+
+COUNTS = Answer.voided_by.is_(None)
+"""The condition for an answer that has not been withdrawn or replaced by a copy."""
+
+
+class Change(Table):
+    """Something that was done to many labels at once, and can be undone."""
+
+    __tablename__ = "changes"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    epoch: Mapped[int]
+    user: Mapped[str]
+    what: Mapped[str]
+    """In words, without any of the project's text."""
+    before: Mapped[dict[str, Any]] = mapped_column(_JSON, default=dict)
+    """What an undo needs, apart from the answers."""
+    is_undone: Mapped[bool] = mapped_column(default=False)
+    at: Mapped[float] = mapped_column(default=time.time)
+
+
+class Flag(Table):
+    """A likely label error: a change that the model proposes for the sentence `start:end` of an item."""
+
+    __tablename__ = "flags"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    item: Mapped[int]
+    user: Mapped[str]
+    """Who gave the labels."""
+    start: Mapped[int]
+    end: Mapped[int]
+    spans: Mapped[StoredSpans] = mapped_column(_JSON)
+    """The sentence's, when it was flagged."""
+    proposed: Mapped[StoredSpans] = mapped_column(_JSON)
+    """All of the sentence's, as the model would have them."""
+    reason: Mapped[str]
+    elsewhere: Mapped[int]
+    score: Mapped[float]
+    decision: Mapped[str | None]
+    """`keep` or `take`."""
+    change: Mapped[int | None]
+    """The one by which it was taken."""
+
+
+class Listed(Table):
+    """A finished item as a search finds it. It follows from the answers, and is brought up to date by `listing`."""
+
+    __tablename__ = "listed"
+    __table_args__ = (Index("ix_listed_rows", "project_id", "row"),)
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    item: Mapped[int] = mapped_column(primary_key=True)
+    row: Mapped[int]
+    document: Mapped[str]
+    start: Mapped[int]
+    text: Mapped[str]
+    folded: Mapped[str]
+    """The text as `phrases.folded` gives it."""
+    answer: Mapped[int | None]
+    """The one that holds. An item without one was skipped."""
+    spans: Mapped[StoredSpans] = mapped_column(_JSON)
+    asked: Mapped[Ranges | None] = mapped_column(_JSON)
+    user: Mapped[str]
+    at: Mapped[float]
+    comments: Mapped[str]
+    folded_comments: Mapped[str]
+    is_settled: Mapped[bool]
+    is_audit: Mapped[bool]
+
+
+class Mention(Table):
+    """One span of a listed item."""
+
+    __tablename__ = "mentions"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    item: Mapped[int] = mapped_column(primary_key=True)
+    start: Mapped[int] = mapped_column(primary_key=True)
+    end: Mapped[int] = mapped_column(primary_key=True)
+    type_id: Mapped[int] = mapped_column(primary_key=True)
+    row: Mapped[int]
+    text: Mapped[str]
+    folded: Mapped[str]
+    source: Mapped[str]
+    """`person`, `suggestion` (which a person kept), `self_tagged` or `imported`."""
 
 
 class Worker(Table):
@@ -264,6 +383,10 @@ class Training(Table):
     activity: Mapped[str] = mapped_column(default="")
     error: Mapped[str] = mapped_column(default="")
     summary: Mapped[dict[str, Any]] = mapped_column(_JSON, default=dict)
+    errors: Mapped[dict[str, Any] | None] = mapped_column(_JSON, deferred=True)
+    """The model's on the audit, with examples from the text."""
+    review: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """Whether a search for label errors `is_wanted`, and what became of the last one."""
 
 
 class Model(Table):

@@ -32,7 +32,7 @@ _BEFORE = _DOCUMENTS.alias()
 _FIRST = select(func.max(_BEFORE.c.first)).where(
     _BEFORE.c.upload_id == _HOLDING.c.upload_id, _BEFORE.c.first <= bindparam("row") - _HOLDING.c.first_row
 )
-_DOCUMENT_AT = select(_HOLDING.c.first_row, _DOCUMENTS).where(
+_DOCUMENT_AT = select(_HOLDING.c.first_row, _HOLDING.c.taken_out, _DOCUMENTS).where(
     _DOCUMENTS.c.upload_id == _HOLDING.c.upload_id, _DOCUMENTS.c.first == _FIRST.scalar_subquery()
 )
 _DOCUMENT_ROW = select(_HOLDING.c.first_row + _FIRST.scalar_subquery())
@@ -82,7 +82,8 @@ def document_at(db: Session, project_id: int, row: int) -> Placed:
     record = db.execute(_DOCUMENT_AT, {"project": project_id, "row": row}).first()
     if record is None or row >= record.first_row + record.first + record.sentences:
         raise NotFound("There is no such document.")
-    return _placed(record.first_row, record)
+    placed = _placed(record.first_row, record)
+    return _emptied(placed) if record.taken_out else placed
 
 
 def document_row(db: Session, project_id: int, row: int) -> int:
@@ -93,16 +94,35 @@ def document_row(db: Session, project_id: int, row: int) -> int:
 def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Iterator[Placed]:
     """Those that start in these rows, in order. No transaction stays open between them."""
     with site.reading() as db:
-        placements = db.scalars(
-            select(ProjectUpload).where(ProjectUpload.project_id == project_id).order_by(ProjectUpload.first_row)
-        ).all()
-    for placement in placements:
-        yield from _in_upload(site, placement.upload_id, placement.first_row, rows, *conditions)
+        held = holdings(db, project_id)
+    for holding, upload in held:
+        found = _in_upload(site, upload.id, holding.first_row, rows, *conditions)
+        yield from map(_emptied, found) if holding.taken_out else found
 
 
-def of_upload(site: Site, upload: Upload) -> Iterator[Placed]:
-    """An upload's documents in order, with rows that count from its first sentence."""
-    return _in_upload(site, upload.id, 0, range(upload.sentences))
+def holdings(db: Session, project_id: int) -> list[tuple[ProjectUpload, Upload]]:
+    """A project's uploads in order, those that are taken out too."""
+    query = select(ProjectUpload, Upload).join(Upload).where(ProjectUpload.project_id == project_id)
+    return [(holding, upload) for holding, upload in db.execute(query.order_by(ProjectUpload.first_row))]
+
+
+def sentence_count(db: Session, project: Project) -> int:
+    """The project's sentences, without those of uploads that are taken out."""
+    held = holdings(db, project.id) if project.text_revised else ()
+    return project.rows - sum(upload.sentences for holding, upload in held if holding.taken_out)
+
+
+def overlapping(db: Session, upload_id: int, rows: range) -> list[Placed]:
+    """An upload's documents that have some of these rows, which count from its first sentence."""
+    of_upload = _DOCUMENTS.c.upload_id == upload_id
+    first = db.scalar(select(func.max(_DOCUMENTS.c.first)).where(of_upload, _DOCUMENTS.c.first <= rows.start)) or 0
+    query = select(_DOCUMENTS).where(of_upload, _DOCUMENTS.c.first >= first, _DOCUMENTS.c.first < rows.stop)
+    return [_placed(0, record) for record in db.execute(query.order_by(_DOCUMENTS.c.first))]
+
+
+def of_upload(site: Site, upload: Upload, first: int = 0) -> Iterator[Placed]:
+    """An upload's documents in order, from the row `first` on. Rows count from its first sentence."""
+    return _in_upload(site, upload.id, 0, range(first, upload.sentences))
 
 
 def _in_upload(site: Site, upload_id: int, first_row: int, rows: range, *conditions: Any) -> Iterator[Placed]:
@@ -119,11 +139,18 @@ def _in_upload(site: Site, upload_id: int, first_row: int, rows: range, *conditi
 
 
 def live_rows(site: Site, project: Project) -> Ints:
-    """Those that are not purged."""
+    """Those that are neither purged nor taken out."""
     is_live = np.ones(project.rows, dtype=bool)
     for placed in documents(site, project.id, range(project.rows), StoredDocument.text == "") if project.purges else ():
         is_live[placed.row : placed.row + placed.rows] = False
+    with site.reading() as db:
+        for holding, upload in holdings(db, project.id) if project.text_revised else ():
+            is_live[holding.first_row : holding.first_row + upload.sentences] &= not holding.taken_out
     return np.flatnonzero(is_live)
+
+
+def _emptied(placed: Placed) -> Placed:
+    return placed._replace(document=Document("", "", np.empty((0, 2), dtype=np.int64), np.zeros(1, dtype=np.int64)))
 
 
 def _placed(first_row: int, record: Any) -> Placed:

@@ -5,10 +5,11 @@ from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from alner.server.errors import Forbidden, NotFound
+from alner.server.projects.roles import Person, leads_any
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from alner.server.store.tables import Login, Member, Project, User
@@ -27,13 +28,12 @@ class Caller(NamedTuple):
 
 class ProjectAccess(NamedTuple):
     site: Site
-    user: User
+    user: Person
     project: Project
 
 
-_PROJECT = select(Project, exists().where(Member.project_id == Project.id, Member.user == bindparam("user"))).where(
-    Project.id == bindparam("id"), Project.state == "live"
-)
+_ROLE = select(Member.role).where(Member.project_id == Project.id, Member.user == bindparam("user")).scalar_subquery()
+_PROJECT = select(Project, _ROLE).where(Project.id == bindparam("id"), Project.state == "live")
 
 
 def _caller(request: Request, bearer: _Bearer) -> Caller:
@@ -52,7 +52,26 @@ def _member(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAcc
         return _project_access(db, _identified(db, request, bearer), project_id)
 
 
+def _reviewer(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAccess:
+    if not (access := _member(request, bearer, project_id)).user.reviews:
+        raise Forbidden("Only a reviewer or a lead of this project can do this.")
+    return access
+
+
 def _lead(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAccess:
+    if not (access := _member(request, bearer, project_id)).user.leads:
+        raise Forbidden("Only a lead of this project or an administrator can do this.")
+    return access
+
+
+def _any_lead(request: Request, bearer: _Bearer) -> Caller:
+    with request.app.state.site.reading() as db:
+        if not leads_any(db, (caller := _identified(db, request, bearer)).user):
+            raise Forbidden("Only a lead or an administrator can do this.")
+    return caller
+
+
+def _admin_in_project(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAccess:
     caller = _admin(request, bearer)
     with caller.site.reading() as db:
         return _project_access(db, caller, project_id)
@@ -69,13 +88,16 @@ def _identified(db: Session, request: Request, bearer: _Bearer) -> Caller:
 
 def _project_access(db: Session, caller: Caller, project_id: int) -> ProjectAccess:
     """Another's project looks like none."""
-    project, is_member = db.execute(_PROJECT, {"id": project_id, "user": caller.user.name}).first() or (None, False)
-    if project is None or not (is_member or caller.user.is_admin):
+    project, role = db.execute(_PROJECT, {"id": project_id, "user": caller.user.name}).first() or (None, None)
+    if project is None or (person := Person.of(caller.user, role)) is None:
         raise NotFound("There is no such project, or you are not assigned to it.")
-    return ProjectAccess(caller.site, caller.user, project)
+    return ProjectAccess(caller.site, person, project)
 
 
 AnyUser = Annotated[Caller, Depends(_caller)]
 Admin = Annotated[Caller, Depends(_admin)]
+AnyLead = Annotated[Caller, Depends(_any_lead)]
 AsMember = Annotated[ProjectAccess, Depends(_member)]
+AsReviewer = Annotated[ProjectAccess, Depends(_reviewer)]
 AsLead = Annotated[ProjectAccess, Depends(_lead)]
+AsAdmin = Annotated[ProjectAccess, Depends(_admin_in_project)]

@@ -42,7 +42,7 @@ async def received(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]
 
 
 def download(
-    access: ProjectAccess, request: Request, write: Callable[..., Any], ending: str, *options: str
+    access: ProjectAccess, request: Request, write: Callable[..., Any], ending: str, *options: Any
 ) -> FileResponse:
     """Have a helper process call `write(site, project_id, user, path, *options)`, and send the file that it makes."""
     folder = tempfile.TemporaryDirectory(dir=access.site.scratch)

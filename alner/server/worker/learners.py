@@ -57,7 +57,9 @@ def opened(assignment: Assignment, model: Model) -> Tagger:
         if model.origin != "start":
             state.values.pop("parts", None)
         tagset = state.values["tagset"]
-        tagset["types"] = [project.types[place_of_type(project, name)] for name in tagset["types"]]
+        tagset["types"] = [project.type_names[place_of_type(project, name)] for name in tagset["types"]]
+        if len(set(tagset["types"])) < len(tagset["types"]):
+            raise AlnerError("Two of its types have been merged")
     return tagger_of(assignment, state)
 
 

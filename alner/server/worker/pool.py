@@ -20,6 +20,7 @@ class Pool:
         self._site = site
         self._folder = folder
         self._end = project.rows
+        self._ending = f"-as-of-{project.text_revised}.alner" if project.text_revised else ".alner"
         self._rows = texts.live_rows(site, project)
         for outdated in set(folder.glob("*.alner")) - {self._path(range(project.rows))}:
             outdated.unlink()
@@ -63,7 +64,7 @@ class Pool:
         return self.corpus[row]
 
     def _path(self, rows: range) -> Path:
-        return self._folder / (f"{rows.start}-{rows.stop}.alner" if rows.start else f"{rows.stop}.alner")
+        return self._folder / ((f"{rows.start}-{rows.stop}" if rows.start else str(rows.stop)) + self._ending)
 
     def _read(self, project: Project, rows: range) -> Corpus:
         """A file that is missing or damaged is written anew. A document's id is its first row, as names may repeat."""

@@ -118,7 +118,9 @@ class Teacher:
         if item.role == "imported":
             return None
         of_item = tables.Answer.project_id == item.project_id, tables.Answer.item == item.number
-        first = select(tables.Answer).where(*of_item, tables.Answer.status == "done", tables.Answer.is_first)
+        first = select(tables.Answer).where(
+            *of_item, tables.Answer.status == "done", tables.Answer.is_first, tables.COUNTS
+        )
         with self._site.reading() as db:
             return db.scalar(first.limit(1))
 

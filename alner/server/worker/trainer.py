@@ -5,18 +5,20 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from sqlalchemy import delete
 
 from alner.errors import AlnerError
 from alner.loop import Pacer
-from alner.server.projects import holdouts
+from alner.server.projects import freshness, holdouts
 from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, Project, Training
 from alner.server.worker import advice
 from alner.server.worker.assignment import Assignment, Outdated
+from alner.server.worker.flagging import flag_if_wanted
 from alner.server.worker.hints import ProjectHints
 from alner.server.worker.learners import Unusable, learner_for, opened
 from alner.server.worker.pool import Pool
@@ -75,7 +77,7 @@ class Trainer:
         if self._is_unsaved and (has_paused or time.monotonic() - self._saved_time > _SAVE_EVERY):
             self._save_model()
         self._note_what_is_seen()
-        is_preparing = self._prepare(project)
+        is_preparing = flag_if_wanted(self.assignment, self._pool, self._learner) or self._prepare(project)
         if not is_due and not is_preparing:
             self.assignment.tell("")
         return is_due or is_preparing
@@ -129,6 +131,9 @@ class Trainer:
         project = self.assignment.project
         with self.assignment.site.reading() as db:
             history = db.get_one(Training, project.id).summary.get("history", [])
+            if project.revised:  # readings of more labels than there are now would hold up the next ones
+                labelled = freshness.trained_on(db, project)
+                history = list(takewhile(lambda point: point["sentences"] <= labelled, history))
             start = models.latest(db, project.id, "start")
             last = models.latest(db, project.id, "trained", "restored")
         if start:
@@ -179,7 +184,8 @@ class Trainer:
         site, project = self.assignment.site, self.assignment.project
         self.assignment.tell("Training")
         self._learner.finish()
-        self.assignment.report(summary=advice.summary(self._learner))
+        errors = self._learner.audit_errors() if self._learner.monitor.judged else None
+        self.assignment.report(summary=advice.summary(self._learner), errors=errors)
         if not self._learner.tagger.is_fitted:  # any earlier model has learnt from labels that were all taken back
             with self.assignment.changing() as (db, _):
                 db.execute(delete(Model).where(Model.project_id == project.id, Model.origin == "trained"))

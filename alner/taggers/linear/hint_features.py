@@ -89,7 +89,8 @@ def _codes(hint: Hint, words: Words, hidden: Bools | None) -> tuple[Ints, list[s
     """What a hint says of each token, as a number; and the types that those numbers count."""
     is_judged, spans, labels = hint.remembered(words)
     starts, ends, types = spans.T
-    first_codes = _FIRST_IN_A_SPAN + len(_ROLES) * types
+    in_order, places = np.unique(labels, return_inverse=True)  # lest the order of reading change a fit's rounding
+    first_codes = _FIRST_IN_A_SPAN + len(_ROLES) * places[types]
     codes = np.full(words.size, _OUTSIDE)
     codes[ranges(starts, ends - starts)] = np.repeat(first_codes + _ROLES.index("I"), ends - starts)
     codes[ends - 1] = first_codes + _ROLES.index("E")
@@ -97,7 +98,7 @@ def _codes(hint: Hint, words: Words, hidden: Bools | None) -> tuple[Ints, list[s
     if hidden is not None and not hint.is_exhaustive:
         codes[np.repeat(words.keys % 100 < 100 * LIST_DROPOUT, words.lengths)] = _OUTSIDE
     is_shown = is_judged if hidden is None else is_judged & ~hidden
-    return np.where(np.repeat(is_shown, words.lengths), codes, _NOT_JUDGED), labels
+    return np.where(np.repeat(is_shown, words.lengths), codes, _NOT_JUDGED), in_order.tolist()
 
 
 def _key(hint: Hint, feature: str) -> int:

@@ -63,7 +63,18 @@ def test_a_second_tab_works_on_after_a_new_login_and_logs_out_without_an_error(e
 def test_no_page_runs_off_the_side_of_a_phone(editor, page):
     editor("In Oslo")
     widths = {"editor": page.evaluate("document.documentElement.scrollWidth")}
-    for tab in ("progress", "agreement", "text", "hints", "settings", "results"):
+    for tab in (
+        "progress",
+        "search",
+        "review",
+        "agreement",
+        "errors",
+        "repair",
+        "text",
+        "hints",
+        "settings",
+        "results",
+    ):
         open_tab(page, tab)
         widths[tab] = page.evaluate("document.documentElement.scrollWidth")
     for name in ("Projects", "People"):

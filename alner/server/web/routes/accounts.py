@@ -10,7 +10,7 @@ from alner.server.errors import NotLoggedIn
 from alner.server.projects.settings import Name, Strict
 from alner.server.store import accounts
 from alner.server.store.tables import User
-from alner.server.web.access import COOKIE, Admin, AnyUser
+from alner.server.web.access import COOKIE, Admin, AnyLead, AnyUser
 
 router = APIRouter(tags=["accounts"])
 
@@ -90,8 +90,8 @@ def change_password(caller: AnyUser, given: PasswordChange, request: Request, re
 
 
 @router.get("/users")
-def list_users(caller: Admin) -> list[dict[str, Any]]:
-    """All accounts, by name."""
+def list_users(caller: AnyLead) -> list[dict[str, Any]]:
+    """All accounts, by name. A project's lead needs them to assign people."""
     with caller.site.reading() as db:
         return [_described(user) for user in db.scalars(select(User).order_by(User.name))]
 

@@ -62,7 +62,7 @@ def answer(access: AsMember, number: Number, given: answering.Submission) -> Sav
         elif saved.status == "draft":
             following = leasing.next_item(db, project, access.user.name)
         else:
-            following = leasing.item_after_correction(db, project, item, access.user.name, access.user.is_admin)
+            following = leasing.item_after_correction(db, project, item, access.user.name, access.user.reviews)
     return Saved(
         answer=saved.number,
         status=saved.status,
@@ -88,8 +88,8 @@ def get_item(
     that last. With `revision`, the status is 409 if the user has saved the item since. With `review`, a lead gets the
     labels that hold, and everybody's comments.
     """
-    if review and not access.user.is_admin:
-        raise Forbidden("Only a lead can review.")
+    if review and not access.user.reviews:
+        raise Forbidden("Only a reviewer or a lead can review.")
     project = access.project
     with access.site.reading() as db:
         item = _reachable(db, access, number)
@@ -107,7 +107,7 @@ def open_page(access: AsMember, number: Number) -> Next:
     """In a plain project: take that page if it is free, or see it if it is the user's to correct."""
     with access.site.changing(access.project.id) as (db, project):
         page = items.numbered(db, project, number)
-        leasing.open_page(db, project, page, access.user.name, access.user.is_admin)
+        leasing.open_page(db, project, page, access.user.name, access.user.reviews)
     return Next(next=_shown(access, project, page))
 
 
@@ -138,7 +138,7 @@ def list_documents(access: AsMember, first_row: Offset = None) -> dict[str, Any]
 def open_document(access: AsMember, row: Number) -> Next:
     """In a plain project: the first page of that document that is left for the user, or else one to correct."""
     with access.site.changing(access.project.id) as (db, project):
-        item = leasing.open_document(db, project, row, access.user.name, access.user.is_admin)
+        item = leasing.open_document(db, project, row, access.user.name, access.user.reviews)
     return Next(next=_shown(access, project, item))
 
 
@@ -152,6 +152,6 @@ def _shown(access: ProjectAccess, project: Project, item: Item | None) -> ItemVi
 
 def _reachable(db: Session, access: ProjectAccess, number: int) -> Item:
     item = items.numbered(db, access.project, number)
-    if not access.user.is_admin and leasing.lease_of(db, item, access.user.name) is None:
+    if not access.user.reviews and leasing.lease_of(db, item, access.user.name) is None:
         raise NotFound("This item has not been given to you.")
     return item

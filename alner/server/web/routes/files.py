@@ -43,7 +43,8 @@ class UploadOptions(Strict):
     labels: bool = True
     """If not, the files' labels are left out."""
     repeats: OnRepeats = "merge"
-    """For text that the project has already: `merge` takes only its labels, `add` adds it again, `ask` gives a 409."""
+    """For text that the project has already: `merge` takes only its labels, `add` adds it again, `ask` gives a 409.
+    `update` is `merge`, and also replaces labels where the file does not say that it is this project's export."""
     format: Name | None = None
     encoding: Name = "utf-8"
     scheme: Name | None = None
@@ -110,9 +111,11 @@ def export(
     request: Request,
     format: Literal[*_ENDINGS] = "jsonl",  # type: ignore[valid-type]
     scheme: Literal["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"] = "IOB2",
+    annotator: Annotated[Name | None, Query(description="Only this person's labels.")] = None,
+    each_version: Annotated[bool, Query(description="What each annotator said, whether or not it holds.")] = False,
 ) -> FileResponse:
     """The finished annotations. The header `X-Warnings` lists, as JSON, what the format cannot hold."""
-    return download(access, request, _export, _ENDINGS[format] or ".zip", format, scheme)
+    return download(access, request, _export, _ENDINGS[format] or ".zip", format, scheme, annotator, each_version)
 
 
 @router.get("/projects/{project_id}/history")
@@ -142,11 +145,11 @@ def predict(access: AsMember, request: Request, given: Texts) -> dict[str, Any]:
     return {"spans": request.app.state.predictor.run(predicting.predict, access.site, access.project.id, given.texts)}
 
 
-def _export(site: Site, project_id: int, by: str, path: Path, format: str, scheme: str) -> list[str]:
+def _export(site: Site, project_id: int, by: str, path: Path, *options: Any) -> list[str]:
     """A format that is a folder comes zipped."""
     if path.suffix != ".zip":
-        return exporting.export(site, project_id, by, path, format, scheme)
-    warnings = exporting.export(site, project_id, by, folder := path.with_suffix(""), format, scheme)
+        return exporting.export(site, project_id, by, path, *options)
+    warnings = exporting.export(site, project_id, by, folder := path.with_suffix(""), *options)
     shutil.make_archive(str(folder), "zip", folder)
     return warnings
 

@@ -6,10 +6,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from alner.server.projects import agreement, backup, changing, counts, freshness, history, managing, progress
+from alner.server.projects.roles import Person
 from alner.server.projects.settings import Name, Strict
 from alner.server.store.site import Site
-from alner.server.store.tables import Member, Project
-from alner.server.web.access import Admin, AnyUser, AsLead, AsMember, Number
+from alner.server.store.tables import Member, Project, User
+from alner.server.web.access import Admin, AnyUser, AsAdmin, AsLead, AsMember, AsReviewer, Number
 
 router = APIRouter(prefix="/projects", tags=["projects"])
 
@@ -35,7 +36,9 @@ def list_projects(caller: AnyUser) -> list[dict[str, Any]]:
     query = select(Project).where(*([Project.state != "building"] if is_admin else assigned))
     with caller.site.reading() as db:
         projects = db.scalars(query.order_by(Project.name)).all()
-        return [_for(db, each, caller.user.name) | (_training(db, each) if is_admin else {}) for each in projects]
+        listed = [_for(db, each, caller.user.name) for each in projects]
+        pairs = zip(projects, listed, strict=True)
+        return [about | (_training(db, each) if about["role"] != "annotator" else {}) for each, about in pairs]
 
 
 @router.post("", status_code=201)
@@ -64,19 +67,19 @@ def change_types(access: AsLead, given: TypeChange) -> None:
 
 
 @router.get("/{project_id}/status")
-def get_status(access: AsLead) -> dict[str, Any]:
+def get_status(access: AsReviewer) -> dict[str, Any]:
     """Progress, people, comments, the worker, and the monitor's curves, estimate and advice."""
     with access.site.reading() as db:
         return progress.status(db, access.project)
 
 
 @router.get("/{project_id}/agreement")
-def get_agreement(access: AsLead) -> dict[str, Any]:
+def get_agreement(access: AsReviewer) -> dict[str, Any]:
     return agreement.agreement(access.site, access.project)
 
 
 @router.post("/{project_id}/copy", status_code=201)
-def copy_project(access: AsLead, given: Copy) -> dict[str, Any]:
+def copy_project(access: AsAdmin, given: Copy) -> dict[str, Any]:
     return described(
         access.site, backup.copy(access.site, access.project.id, access.user.name, given.name).id, access.user.name
     )
@@ -89,7 +92,7 @@ def reset_project(access: AsLead) -> None:
 
 
 @router.delete("/{project_id}", status_code=204)
-def delete_project(access: AsLead) -> None:
+def delete_project(access: AsAdmin) -> None:
     """It is kept, out of reach."""
     managing.set_deleted(access.site, access.project.id, access.user.name, True)
 
@@ -109,4 +112,6 @@ def _training(db: Session, project: Project) -> dict[str, Any]:
 
 
 def _for(db: Session, project: Project, user: str) -> dict[str, Any]:
-    return progress.description(db, project) | {"answered": counts.answered_by(db, project, user)}
+    about = progress.description(db, project)
+    person = Person.of(db.get_one(User, user), about["roles"].get(user))
+    return about | {"answered": counts.answered_by(db, project, user), "role": person and person.role}

@@ -45,6 +45,9 @@ export async function api(method, path, body, seconds) {
 export const get = (path) => api("GET", path);
 export const post = (path, body) => api("POST", path, body);
 
+/** Writes values as a query string, without the empty ones. */
+export const queryOf = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
+
 export function upload(path, files) {
   const body = new FormData();
   for (const file of files) body.append("files", file, file.webkitRelativePath || file.name);

@@ -18,10 +18,11 @@ export async function show(main) {
 
 function listOf(projects) {
   const [live, deleted] = ["live", "deleted"].map((state) => projects.filter((project) => project.state === state));
+  const hasModels = live.some((project) => project.worker);
   const row = (project) => [
-    h("bdi", me.is_admin ? h("a", { href: `/projects/${project.id}` }, project.name) : project.name),
+    h("bdi", h("a", { href: `/projects/${project.id}` }, project.name)),
     KINDS[project.kind].split(":")[0],
-    ...(me.is_admin ? [modelCell(project)] : []),
+    ...(hasModels ? [project.worker ? modelCell(project) : ""] : []),
     count(project.sentences),
     count(project.answered),
     h("a.button", { href: workLink(project) }, "Annotate"),
@@ -35,7 +36,7 @@ function listOf(projects) {
   const none = me.is_admin
     ? "There is no project yet. Make one below."
     : "You have not been assigned to a project yet.";
-  const headings = ["Name", "Kind", ...(me.is_admin ? ["Model"] : []), "#Sentences", "#Your items", "#"];
+  const headings = ["Name", "Kind", ...(hasModels ? ["Model"] : []), "#Sentences", "#Your items", "#"];
   return [
     card(null, table(headings, live.map(row), none)),
     deleted.length > 0 &&

@@ -15,7 +15,7 @@ def upgrade() -> None:
     op.add_column("models", sa.Column("tagger", sa.Text(), nullable=True))
     op.add_column("models", sa.Column("clock", sa.Integer(), nullable=True))
     op.add_column("models", sa.Column("types", sa.JSON(none_as_null=True), nullable=True))
-    op.add_column("projects", sa.Column("hints_changed", sa.Integer(), nullable=True))
+    op.add_column("projects", sa.Column("revised", sa.Integer(), nullable=True))
     op.create_table(
         "hints",
         sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),

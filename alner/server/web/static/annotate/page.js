@@ -41,7 +41,7 @@ export async function show(main, project) {
   addEventListener("beforeunload", (event) => editor.hasUnsavedWork && event.preventDefault());
   setInterval(() => document.hasFocus() && editor.renewLease().catch(() => {}), RENEWAL_MILLISECONDS);
 
-  await editor.start(new URLSearchParams(location.search), me.is_admin);
+  await editor.start(new URLSearchParams(location.search), project.role !== "annotator");
   if (location.search.includes("document=")) history.replaceState(null, "", location.pathname);
 }
 

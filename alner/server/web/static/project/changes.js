@@ -6,6 +6,7 @@
  * @property {object} settings
  * @property {string[]} types In the project's order. New ones come last.
  * @property {string[]} members
+ * @property {object} [roles] By a member's name.
  */
 
 const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
@@ -30,8 +31,11 @@ export function changeOf(shown, typed, stored) {
     assign: typed.members.filter((name) => !shown.members.includes(name)),
     unassign: shown.members.filter((name) => !typed.members.includes(name)),
   };
-  const isChanged = shown.name !== typed.name || [settings, places, ...Object.values(lists)].flat().length > 0;
-  return isChanged ? { ...changed(typed), ...lists, was: changed(stored) } : null;
+  const hasNewRole = (name) => typed.roles[name] !== (shown.roles[name] ?? "annotator");
+  const named = Object.keys(typed.roles ?? {}).filter(hasNewRole);
+  const roles = named.length > 0 && { roles: only(typed.roles, named) };
+  const isChanged = shown.name !== typed.name || [settings, places, named, ...Object.values(lists)].flat().length > 0;
+  return isChanged ? { ...changed(typed), ...lists, ...roles, was: changed(stored) } : null;
 }
 
 /**

@@ -1,7 +1,9 @@
 // The controls of the form of settings, and reading them back.
 
+import { me } from "../api.js";
 import { card, choice, colour, field, h, listed, tick } from "../dom.js";
 
+const ROLES = { annotator: "Annotator", reviewer: "Reviewer", lead: "Lead" };
 const SETTINGS = {
   guidelines: (control) => control.value,
   suggestions: (control) => control.checked,
@@ -24,11 +26,13 @@ export function fieldsOf(project, choices, users) {
 export function valuesOf({ elements }, project) {
   const settings = Object.entries(SETTINGS).filter(([name]) => elements[name]);
   const typeNames = project.types.map((_, place) => elements[`type${place}`].value.trim());
+  const isRoleOfMember = (each) => each.dataset.user && each.parentNode.querySelector("input").checked;
   return {
     name: elements.namedItem("name").value.trim(),
     settings: Object.fromEntries(settings.map(([name, read]) => [name, read(elements[name])])),
     types: [...typeNames, ...listed(elements.new_types.value)],
     members: [...elements].filter((each) => each.name === "members" && each.checked).map((each) => each.value),
+    roles: Object.fromEntries([...elements].filter(isRoleOfMember).map((each) => [each.dataset.user, each.value])),
   };
 }
 
@@ -106,7 +110,17 @@ function types(project) {
 }
 
 function members(project, users) {
-  const box = ({ name }) =>
-    tick(h("bdi", name), { name: "members", value: name, checked: project.members.includes(name) });
-  return card("Annotators", users.map(box), h("a", { href: "/people" }, "Add people"));
+  function line({ name, is_admin }) {
+    const box = tick(h("bdi", name), { name: "members", value: name, checked: project.members.includes(name) });
+    if (is_admin) return h("div.row.member", box, h("small", "Administrator"));
+    const role = choice("", ROLES, project.roles[name] ?? "annotator");
+    Object.assign(role, { ariaLabel: `Role of ${name}` }).dataset.user = name;
+    return h("div.row.member", box, role);
+  }
+  return card(
+    "People",
+    h("p.faint", "A reviewer also sees and settles everybody's answers. A lead also manages this project."),
+    users.map(line),
+    me.is_admin && h("a", { href: "/people" }, "Add people"),
+  );
 }

@@ -1,22 +1,29 @@
-// A project's page for its lead, with a tab for each job.
+// A project's page, with a tab for each job that the user's role allows.
 
 import { get } from "../api.js";
 import { fill, guarded, h } from "../dom.js";
 import { workLink } from "../home.js";
 
-const TABS = {
+const OF_REVIEWERS = {
   progress: "Progress",
+  search: "Search",
+  review: "Review",
   agreement: "Agreement",
-  text: "Text",
-  hints: "Hints",
-  settings: "Settings",
-  results: "Results",
+  errors: "Errors",
 };
+const OF_LEADS = { repair: "Repair", text: "Text", hints: "Hints", settings: "Settings", results: "Results" };
+const TABS = { annotator: { search: "Your labels" }, reviewer: OF_REVIEWERS, lead: { ...OF_REVIEWERS, ...OF_LEADS } };
 
-const chosenTab = () => (Object.hasOwn(TABS, location.hash.slice(1)) ? location.hash.slice(1) : "progress");
+/** What follows a "?" in the address's fragment is the tab's own. */
+function chosenAmong(tabs) {
+  const [name] = location.hash.slice(1).split("?");
+  return Object.hasOwn(tabs, name) ? name : Object.keys(tabs)[0];
+}
 
 /** Each tab's module has `show(body, project, showHeading)`, which fills the body. */
-export async function show(main, { id }) {
+export async function show(main, { id, role }) {
+  const tabs = TABS[role];
+  const chosenTab = () => chosenAmong(tabs);
   const heading = h("div.row");
 
   /** Fetches the project, shows its name and returns it. */
@@ -38,7 +45,8 @@ export async function show(main, { id }) {
     await module.show(body, await showHeading(), showHeading);
     if (tab !== chosenTab()) return;
     const link = ([name, title]) => h("a", { href: `#${name}`, "aria-current": name === tab && "page" }, title);
-    fill(main, heading, h("nav.tabs", Object.entries(TABS).map(link)), body);
+    fill(main, heading, h("nav.tabs", Object.entries(tabs).map(link)), body);
+    main.querySelector(".tabs [aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   addEventListener("hashchange", guarded(showTab));

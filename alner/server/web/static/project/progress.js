@@ -3,6 +3,7 @@
 import { card, colour, count, h, plural, score, table, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 import { chart } from "./chart.js";
+import { flattery } from "./errors.js";
 import { modelState } from "./model.js";
 
 const VERDICTS = { "go on": "Go on", slowing: "Slowing down", stop: "You can stop", done: "Nothing left to ask" };
@@ -18,12 +19,17 @@ function content(project, status) {
   const model = modelState(status);
   const amount = `of ${plural(sentences, "sentence")}, with ${plural(labelled.tokens, "token")} (words and punctuation).`;
   return [
-    !sentences && h("p.callout", "This project has no text yet. ", h("a", { href: "#text" }, "Add some"), "."),
+    !sentences &&
+      h(
+        "p.callout",
+        "This project has no text yet. ",
+        project.role === "lead" && h("a", { href: "#text" }, "Add some."),
+      ),
     sentences > 0 && problem(status.worker, isActive),
     h(
       "div.tiles",
       tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
-      isActive && estimate(monitor.estimate, labelled),
+      isActive && estimate(monitor.estimate, labelled, status.audit_corrected),
       isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
     ),
@@ -54,7 +60,7 @@ function problem(worker, isActive) {
   return !worker.is_running && h("p.callout.warning", text);
 }
 
-function estimate(found, labelled) {
+function estimate(found, labelled, corrected) {
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
   if (!found) {
@@ -63,7 +69,7 @@ function estimate(found, labelled) {
   }
   const [value, low, high] = found.f1;
   const interval = `Its 95% interval is ${score(low)} to ${score(high)}, from ${count(found.sentences)} audit sentences.`;
-  return tile("F1", score(value), meaning, interval);
+  return tile("F1", score(value), meaning, interval, corrected > 0 && flattery(corrected));
 }
 
 function charts({ history = [], lines = {} }) {

@@ -1,7 +1,7 @@
 // The tab Results: the labels, the model and the backup, and the log of who took them.
 
-import { download, post } from "../api.js";
-import { card, choice, field, fill, form, h, marked, table, when } from "../dom.js";
+import { download, post, queryOf } from "../api.js";
+import { card, choice, field, fill, form, h, marked, table, tick, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 import { modelState } from "./model.js";
 
@@ -23,10 +23,13 @@ export async function show(body, project) {
   const state = h("div");
   const log = h("div");
   const found = h("div");
+  const whose = choice("annotator", { "": "Everybody's" });
 
   const update = await keepFresh(state, `${base}/status`, (status) => {
     const row = (event) => [when(event.time), h("bdi", event.user), event.what];
     fill(log, table(["When", "Who", "What"], status.events.map(row)));
+    const others = status.people.filter(({ user }) => ![...whose.options].some((option) => option.value === user));
+    whose.append(...others.map(({ user }) => h("option", { value: user }, user)));
     const { title, seen, doing } = modelState(status);
     return h("p", h("strong", `${title}.`), " ", [seen, doing].filter(Boolean).join(" "));
   });
@@ -37,7 +40,7 @@ export async function show(body, project) {
     fill(found, marked(text, spans[0], project.types));
   }
 
-  const saving = (path) => (values) => download(`${base}/${path}?${new URLSearchParams(values)}`).then(update);
+  const saving = (path) => (values) => download(`${base}/${path}?${queryOf(values)}`).then(update);
   fill(
     body,
     h(
@@ -46,7 +49,13 @@ export async function show(body, project) {
         "div",
         card(
           "Annotations",
-          form(saving("export"), field("Format", choice("format", FORMATS)), h("button.primary", "Export")),
+          form(
+            saving("export"),
+            field("Format", choice("format", FORMATS)),
+            field("Whose labels", whose),
+            tick("Each annotator's own version", { name: "each_version" }, "Also where another answer holds."),
+            h("button.primary", "Export"),
+          ),
           form(saving("terms"), h("button", "Export the names as terms")),
         ),
         card(

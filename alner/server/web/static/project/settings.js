@@ -1,6 +1,6 @@
 // The tab Settings: one form with one Save, and what can be done to the whole project.
 
-import { api, get, post } from "../api.js";
+import { api, get, me, post } from "../api.js";
 import { card, dialog, fill, form, h, notice, table } from "../dom.js";
 import { changeOf, overwritten } from "./changes.js";
 import { fieldsOf, valuesOf } from "./fields.js";
@@ -100,9 +100,9 @@ function wholeProject(project) {
     "The whole project",
     h(
       "div.row",
-      h("button", { onclick: copy }, "Copy"),
+      me.is_admin && h("button", { onclick: copy }, "Copy"),
       h("button", { onclick: reset }, "Reset"),
-      h("button.danger", { onclick: remove }, "Delete"),
+      me.is_admin && h("button.danger", { onclick: remove }, "Delete"),
     ),
   );
 }

@@ -85,10 +85,14 @@ function askAboutRepeats(finding) {
   const opened = dialog(
     "Some of this text is in the project already",
     h("p", finding),
-    h("p", "If you add only what is new, the files' labels go onto the sentences that are there."),
+    h(
+      "p",
+      "If you add only what is new, the files' labels go onto the sentences that are there and have none. An edited export of this project also updates its own sentences.",
+    ),
     h(
       "div.row",
       answer("button.primary", "merge", "Add only what is new"),
+      answer("button", "update", "The same, and replace any labels"),
       answer("button", "add", "Add all of it again"),
       answer("button", "", "Cancel"),
     ),
@@ -96,11 +100,12 @@ function askAboutRepeats(finding) {
   return new Promise((resolve) => opened.addEventListener("close", () => resolve(opened.returnValue)));
 }
 
-function summaryOf({ sentences, documents, labelled }) {
+function summaryOf({ sentences, documents, labelled, updated }) {
   const text = sentences
     ? `Added ${plural(sentences, "sentence")} in ${plural(documents, "document")}.`
     : "No text is new.";
-  return labelled ? `${text} Imported the labels of ${plural(labelled, "sentence")}.` : text;
+  const imported = labelled > 0 && ` Imported the labels of ${plural(labelled, "sentence")}.`;
+  return [text, imported, updated > 0 && ` Updated the labels of ${plural(updated, "item")}. Repair can undo that.`];
 }
 
 function addForm(submit) {

@@ -1,0 +1,31 @@
+"""The tabs Search and Repair."""
+
+from playwright.sync_api import expect
+
+from tests.server.browser.actions import button, open_tab
+
+
+def test_hits_are_changed_after_a_preview_opened_and_undone(editor, page):
+    lead = editor("In Rome", *({"text": f"<i>{n}</i> in Oslo", "spans": [[12, 16, "X"]]} for n in range(3)))
+    open_tab(page, "search")
+    page.get_by_label("Words").first.fill("oslo")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**text=oslo*")
+    page.get_by_role("link", name="Open").first.click()
+    page.locator(".unit").first.wait_for()
+    page.go_back()
+    expect(page.get_by_role("heading", name="3 hits")).to_be_visible()
+
+    button(page, "Tick all").click()
+    lead.answer(lead.get(f"/items/{lead.get('/search')['hits'][0]['item']}"), "in")
+    page.get_by_label("The new type").select_option("<b>Y</b>")
+    button(page, "Change the type").click()
+    expect(page.locator("dialog")).to_contain_text("2 spans will be changed, and 1 left out")
+    button(page, "Make this change").dblclick()
+    expect(page.get_by_role("alert")).to_contain_text("2 spans changed")
+    assert [hit["type"] for hit in lead.get("/search")["hits"]] == ["X", "<b>Y</b>", "<b>Y</b>"]
+
+    open_tab(page, "repair")
+    page.get_by_role("table").get_by_role("button", name="Undo").dblclick()
+    expect(page.get_by_text("No change is in force.")).to_be_visible()
+    assert lead.get("/status")["spans"]["X"] == 3
