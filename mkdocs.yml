@@ -46,6 +46,7 @@ nav:
   - Annotate with people:
       - guides/annotating.md
       - guides/projects.md
+      - guides/fixing.md
       - guides/server.md
   - Simulate and script:
       - guides/runs.md

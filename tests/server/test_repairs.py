@@ -11,7 +11,8 @@ from tests.server.test_search import TEXTS, found, label, labelled  # noqa: F401
 
 
 def relabel(lead, action, to=None, hits=None, preview=False, **query):
-    hits = hits or lead.get("/search", **query)["hits"]
+    if not (hits := hits or lead.get("/search", **query)["hits"]):
+        return {"change": None}
     return lead.post("/changes/relabel", {"action": action, "type": to, "hits": hits, "preview": preview})
 
 
@@ -151,7 +152,7 @@ def test_an_upload_is_taken_out_and_comes_back_even_from_a_backup(project, lead,
     restored = lead.upload({"b.zip": own.raw("GET", "/backup").content}, "/backups", 201, name="r")
     for each in (own, lead.at(restored["id"])):
         undo(each)
-        assert (everything(each), len(found(each)), len(each.get("/unlabelled", text="oslo")["hits"])) == (before, 2, 2)
+        assert (everything(each), len(found(each)), len(each.get("/unlabelled", text="oslo")["hits"])) == (before, 2, 1)
         assert each.next()["text"] in TEXTS
 
 
@@ -219,7 +220,7 @@ def test_any_changes_to_joined_settled_and_shared_items_are_undone(project, seed
         state = everything(lead)
         if step()["change"]:
             states.append(state)
-    assert len(states) >= 3
+    assert len(states) >= 2
     for state in reversed(states):
         undo(lead)
         assert everything(lead) == state

@@ -97,11 +97,13 @@ def test_unlabelled_text_is_found_across_blocks_and_uploads_and_asked_first(proj
 
 
 def test_a_purge_leaves_no_word_in_what_a_search_reads(project, site):
-    lead, a, _ = project([{"id": "a", "text": "Xyzzy is secret."}, {"id": "b", "text": "Oslo is not."}], "plain")
+    lead, a, _ = project(
+        [{"id": "a", "text": "Xyzzy is secret."}, {"id": "b", "text": "Oslo is not."}, "It is."], "plain"
+    )
     a.answer(a.next(), "Xyzzy")
     assert found(lead) == [("Xyzzy", "X")]
     history.purge(site, lead.project_id, "lead", "a")
-    assert (found(lead), len(lead.get("/unlabelled", text="is")["hits"])) == ([], 1)
+    assert (found(lead), len(lead.get("/unlabelled", text="is")["hits"])) == ([], 1)  # b is handed out
     with site.reading() as db:
         assert "xyzzy" not in str(db.execute(text("SELECT * FROM word_index")).all())
     assert not any(b"xyzzy" in path.read_bytes().lower() for path in site.data.glob("alner.sqlite*"))

@@ -186,6 +186,9 @@ class Simulation:
 
     def _point(self, spent: Point, times: Point) -> Point:
         """Score the taggers. The order of the result's keys is that of the curve's columns."""
+        if self.learner.encoder_scores:  # the encoder may have changed, and predicting adds nothing to its cache
+            for evaluator in filter(None, (self.test, self.dev)):
+                self.learner.tagger.prepare(evaluator.gold.words)
         scores = self.test(self.learner.tagger)
         self._note_types(scores)
         point = {"round": len(self.curve)} | {unit: spent[unit] for unit in _COSTS}

@@ -166,7 +166,7 @@ def conclude_afresh(db: Session, project: Project, numbers: Iterable[int]) -> No
     for batch in batches_of(db, project, numbers):
         answers = by_item(answers_to(db, project, [item.number for item in batch]))
         for item in batch:
-            item.answered = len({answer.user for answer in answers[item.number] if answer.is_first})
+            item.answered = len({answer.user for answer in answers[item.number] if answer.finishes})
             item.changed = project.clock
             if item.join_group is not None:
                 conclude(project, load(db, project, item))

@@ -129,7 +129,7 @@ def _effect(db: Session, project: Project, withdrawn: Sequence[Answer]) -> dict[
     counts = Counter(items=0, audit=0, asked_again=0)
     for batch in passages.batches_of(db, project, (answer.item for answer in withdrawn)):
         answers = passages.answers_to(db, project, [item.number for item in batch])
-        left = passages.by_item(answer for answer in answers if answer.number not in gone and answer.is_first)
+        left = passages.by_item(answer for answer in answers if answer.number not in gone and answer.finishes)
         for item in batch:
             counts.update(items=1, audit=int(item.role == "audit"), asked_again=int(not left[item.number]))
     return dict(counts)

@@ -264,6 +264,11 @@ class Answer(Table):
     """The change since which it counts for nothing. For a copy, that may be the one that made it, once undone."""
 
     @property
+    def finishes(self) -> bool:
+        """Whether it is one of those that an item's `answered` counts: a person's first, or an imported one."""
+        return self.is_first or not self.user
+
+    @property
     def arrival(self) -> int:
         """Its place in the order of answers."""
         return self.amends or self.number
