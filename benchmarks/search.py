@@ -13,6 +13,7 @@ from alner.corpus.files.source import ReadOptions
 from alner.corpus.reading import Reading
 from alner.server.projects import importing, managing, picking, searching
 from alner.server.store.site import Site
+from alner.server.store.tables import Project
 from benchmarks import services
 from benchmarks.common import arguments, run
 from benchmarks.tables import row, table
@@ -50,7 +51,7 @@ def _files(train: list, folder: Path) -> list[Path]:
 
 
 def _measure(database: str, site: Site, train: list) -> None:
-    def project():
+    def project() -> Project:
         with site.reading() as db:
             return managing.named(db, "p")
 

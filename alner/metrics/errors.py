@@ -8,13 +8,13 @@ import numpy as np
 
 from alner.corpus import Span
 from alner.corpus.alignment import outermost
+from alner.corpus.context import around
 from alner.metrics.intervals import Interval, bootstrap
 
 Kind = Literal["missed", "spurious", "boundary", "type"]
 KINDS: tuple[Kind, ...] = ("missed", "spurious", "boundary", "type")
 
 _EXAMPLES = 10  # of each kind
-_CONTEXT = 60  # characters on each side
 
 
 class Difference(NamedTuple):
@@ -145,9 +145,10 @@ def _kinds(texts: Sequence[Judged]) -> dict[str, Any]:
 
 def _in_context(text: str, difference: Difference) -> dict[str, Any]:
     start, end = difference.extent
-    first = max(start - _CONTEXT, 0)
+    before, after = around(text, start, end)
+    first = start - len(before)
     sides = {
         side: [Span(span.start - first, span.end - first, span.label)._asdict() for span in spans]
         for side, spans in difference._asdict().items()
     }
-    return {"text": text[first : end + _CONTEXT], **sides}
+    return {"text": before + text[start:end] + after, **sides}

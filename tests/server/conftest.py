@@ -11,6 +11,7 @@ from alner.server.store.site import Site
 from alner.server.web.app import create_app
 from alner.server.worker.scheduler import Scheduler
 from benchmarks import services
+from tests.server.labelling import TEXTS, label
 from tests.server.people import PASSWORD, Person
 
 
@@ -122,3 +123,10 @@ def work(site, monkeypatch):
             pass
 
     return call
+
+
+@pytest.fixture
+def labelled(project):
+    lead, a, b = project(TEXTS)
+    items = label(a, dict(zip(TEXTS, [["Ann", "Oslo"], [("OSLO", "Y")], ["New Oslo"], [], None], strict=True)))
+    return lead, a, b, items

@@ -7,7 +7,7 @@ import pytest
 
 from alner.server.projects import changes
 from tests.server.conftest import sqlite_only
-from tests.server.test_search import TEXTS, found, label, labelled  # noqa: F401
+from tests.server.labelling import TEXTS, found, label
 
 
 def relabel(lead, action, to=None, hits=None, preview=False, **query):

@@ -8,30 +8,7 @@ from sqlalchemy import text
 from alner.server.projects import history
 from alner.server.store import phrases
 from tests.server.conftest import sqlite_only
-
-TEXTS = ["Ann saw Oslo.", "OSLO is cold, said Ann.", "New Oslo is big.", "Osloer like Oslo.", "It rained."]
-
-
-def label(person, marks, **fields):
-    """`marks` has each text's spans, or None for a skip."""
-    items = {}
-    while len(items) < len(marks):
-        item = person.next()
-        spans = marks[item["text"]]
-        person.answer(item, *(spans or ()), state="skip" if spans is None else "done", **fields)
-        items[item["text"]] = item
-    return items
-
-
-@pytest.fixture
-def labelled(project):
-    lead, a, b = project(TEXTS)
-    items = label(a, dict(zip(TEXTS, [["Ann", "Oslo"], [("OSLO", "Y")], ["New Oslo"], [], None], strict=True)))
-    return lead, a, b, items
-
-
-def found(person, **query):
-    return [(hit["text"], hit["type"]) for hit in person.get("/search", **query)["hits"]]
+from tests.server.labelling import TEXTS, found
 
 
 def test_spans_are_found_by_their_words_and_grouped(labelled):
@@ -56,7 +33,8 @@ def test_spans_are_found_by_their_words_and_grouped(labelled):
 def test_the_other_filters_and_later_answers(labelled):
     lead, a, b, items = labelled
     assert found(lead, find="skips") == [("It rained.", None)]
-    assert found(lead, since=(now := time.time())) == found(lead, annotator="b") == found(lead, source="imported") == []
+    now = time.time()
+    assert found(lead, since=now) == found(lead, annotator="b") == found(lead, source="imported") == []
     lead.answer(items[TEXTS[0]], "saw", comment="Is it a Name?")
     for query in ({"since": now}, {"annotator": "Lead"}, {"comment": "name"}, {"comment": "*"}):
         assert found(lead, **query) == [("saw", "X")]

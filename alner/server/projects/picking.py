@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
+from alner.corpus.context import around
 from alner.errors import AlnerError, counted
 from alner.server.errors import Conflict
 from alner.server.projects import items, leasing, managing
@@ -17,7 +18,6 @@ from alner.server.store.tables import Item, Project
 _ENOUGH = 50  # hits
 _SECONDS = 0.15  # after which a search gives what it has
 _BLOCKS = 20  # that are fetched at once
-_CONTEXT = 80  # characters on each side
 
 
 def unlabelled(site: Site, project: Project, text: str, first_row: int = 0) -> dict[str, Any]:
@@ -81,8 +81,14 @@ def _hits_in(
         sentence = "" if placed.is_purged else placed.document.text[slice(*placed.extent(row, row + 1))]
         if (extent := next(phrase.find(sentence), None)) and _is_free(items.covering(db, project, row)):
             start, end = extent
-            context = {"before": sentence[:start][-_CONTEXT:], "after": sentence[end:][:_CONTEXT]}
-            yield {"row": row, "document": placed.document.id, "text": sentence[start:end]} | context
+            before, after = around(sentence, start, end)
+            yield {
+                "row": row,
+                "document": placed.document.id,
+                "text": sentence[start:end],
+                "before": before,
+                "after": after,
+            }
 
 
 def _is_free(item: Item | None) -> bool:

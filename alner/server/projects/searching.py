@@ -9,6 +9,7 @@ from pydantic import Field
 from sqlalchemy import Select, func, select, true
 from sqlalchemy.orm import Session
 
+from alner.corpus.context import around
 from alner.corpus.document import Range
 from alner.errors import AlnerError
 from alner.server.projects import items, listing
@@ -20,7 +21,7 @@ from alner.server.store.phrases import Phrase
 from alner.server.store.site import Site
 from alner.server.store.tables import Listed, Mention, Project
 
-_CONTEXT = 80  # characters on each side
+_SHOWN = 500  # characters of an item
 _GROUPS = 30
 _MAX_SCANNED = 1000  # items, in which the mentions' unmarked occurrences are counted
 _OF_MENTION = (Listed.project_id == Mention.project_id) & (Listed.item == Mention.item)
@@ -183,20 +184,21 @@ def _of_row(project: Project, listed: Listed, mention: Mention | None = None) ->
     if mention:
         about = {"type": project.type_names[mention.type_id], "type_id": mention.type_id, "source": mention.source}
         return _hit(listed, (mention.start, mention.end), about)
-    shown = listed.text[: 6 * _CONTEXT]
+    shown = listed.text[:_SHOWN]
     spans = [span._asdict() for span in items.named(project, listed.spans, -listed.start) if span.end <= len(shown)]
     return _hit(listed, (listed.start, listed.start + len(shown)), {"spans": spans})
 
 
 def _hit(listed: Listed, extent: Range, further: dict[str, Any]) -> dict[str, Any]:
     start, end = (offset - listed.start for offset in extent)
+    before, after = around(listed.text, start, end)
     return {
         **{name: getattr(listed, name) for name in ("item", "answer", "document", "is_settled", "is_audit")},
         "start": extent[0],
         "end": extent[1],
-        "before": listed.text[max(start - _CONTEXT, 0) : start],
+        "before": before,
         "text": listed.text[start:end],
-        "after": listed.text[end : end + _CONTEXT],
+        "after": after,
         "type": None,
         "annotator": listed.user,
         "time": listed.at,

@@ -66,7 +66,7 @@ export class Hits {
         )
       : h("button.link", { onclick: () => this.#openUnlabelled(hit) }, "Open");
     const facts = [
-      hit.document,
+      `Document ${hit.document}`,
       hit.annotator,
       hit.time && when(hit.time),
       SOURCES[hit.source],

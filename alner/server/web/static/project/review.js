@@ -81,12 +81,13 @@ function flag(
   return card(
     null,
     h("div.row", h("h2.grows", REASONS[reason]), h("small", `${count(waiting)} in the queue`)),
+    h("p", "In question: ", h("strong", h("bdi", inQuestion(text, spans, proposed)))),
     is_audit && h("p.callout.warning", FLATTERY),
     version(annotator || "Imported", spans, "Keep", "K", actions.keep),
     version("The model", proposed, "Take", "M", actions.take),
     h(
       "p.faint",
-      h("bdi", document),
+      h("bdi", `Document ${document}`),
       elsewhere > 0 && ` · The model's version of this mention was given ${plural(elsewhere, "time")} elsewhere.`,
     ),
     h(
@@ -95,6 +96,17 @@ function flag(
       h("a", { href: `/projects/${project.id}/annotate?item=${item}&settle` }, "Neither: edit"),
     ),
   );
+}
+
+/** The text of the spans that only one of two versions has. */
+function inQuestion(text, one, other) {
+  const isShared = (span) =>
+    [one, other].every((spans) => spans.some((each) => JSON.stringify(each) === JSON.stringify(span)));
+  const differing = [...one, ...other].filter((span) => !isShared(span));
+  const [starts, ends] = ["start", "end"].map((edge) => differing.map((span) => span[edge]));
+  return Array.from(text)
+    .slice(Math.min(...starts), Math.max(...ends))
+    .join("");
 }
 
 function ranking({ is_wanted, time, problem, flags, audit_flags, worker }, withAudit, actions) {
