@@ -42,6 +42,10 @@ def hint(
 
         if sum(map(bool, (terms, model, predictions, llm, remove))) > 1:
             raise AlnerError("Give one of --terms, --model, --predictions, --llm and --remove at a time.")
+        if type_map and not (terms or model or predictions):
+            raise AlnerError("--map goes with --terms, --model or --predictions. To change a map, give the hint again.")
+        if (type_name or add_types) and not terms:
+            raise AlnerError("--type and --add-types go with --terms. For another hint's types, give --map.")
         target = hint_sources.Target(project.id, operator(), _pairs(type_map), needs_types=True)
         if terms:
             hint_sources.add_terms(site, target, terms, terms.name, type_name, encoding, add_types)
@@ -52,7 +56,8 @@ def hint(
         elif llm:
             host = hints.require_llm(site).host
             if not yes and sys.stdin.isatty():
-                typer.confirm(f"Up to {budget:,} sentences of the text will be sent to {host}. Go on?", abort=True)
+                sent = f"Up to {budget:,} sentences of the text, the guidelines and some labels"
+                typer.confirm(f"{sent} will be sent to {host}. Go on?", abort=True)
             hints.add_language_model(site, project.id, operator(), host, budget)
         elif remove:
             hints.remove(site, project.id, operator(), hints.number_of(site, project.id, remove))

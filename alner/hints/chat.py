@@ -27,6 +27,10 @@ class ChatUnavailable(AlnerError):
     """The server gives no reply at present, whatever it is asked."""
 
 
+class ChatTooSlow(ChatUnavailable):
+    """The server has taken the request, and may charge for it, but has not replied in time."""
+
+
 class Chat:
     """Sends conversations to one model. A failure that may pass is tried again, and no redirect is followed.
 
@@ -47,7 +51,7 @@ class Chat:
             self._session.headers["Authorization"] = f"Bearer {key.strip()}"
         retry = Retry(
             total=_RETRIES,
-            read=0,
+            read=False,
             connect=1,
             backoff_factor=0.5,
             status_forcelist=_PASSING,
@@ -66,6 +70,11 @@ class Chat:
         body: dict[str, Any] = {"model": self._model, "messages": messages, "temperature": 0, "max_tokens": max_tokens}
         try:
             response = self._session.post(self._url, json=body, timeout=self._timeout, allow_redirects=False)
+        except requests.ReadTimeout:
+            raise ChatTooSlow(
+                f"The language model at {self.host} does not answer within {self._timeout:g} seconds. "
+                "Choose a smaller model, or a faster server."
+            ) from None
         except requests.RequestException:
             raise ChatUnavailable(
                 f"The language model at {self.host} does not answer. Check that it runs, and that its address is right."

@@ -13,7 +13,7 @@ from alner.corpus import Corpus, Sentence, Span
 from alner.errors import AlnerError, require_at_least
 from alner.hints import prompts
 from alner.hints.base import Hint, Opinion
-from alner.hints.chat import Chat, ChatUnavailable
+from alner.hints.chat import Chat, ChatTooSlow, ChatUnavailable
 from alner.hints.opinion_cache import OpinionCache
 from alner.policy.hints import LLM_BUDGET
 from alner.storage import cache_folder
@@ -139,6 +139,8 @@ class LanguageModel(Hint):
             return failure
 
     def _understood(self, sentence: Sentence, reply: str | ChatUnavailable | None) -> Opinion:
+        if isinstance(reply, ChatTooSlow):
+            self.counts[CALLS] += 1
         if isinstance(reply, ChatUnavailable):
             self._paused_until = time.monotonic() + _PAUSE
             self._report(f"{reply} Until then, the work goes on without it.")

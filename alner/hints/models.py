@@ -48,6 +48,8 @@ def open_model(model: str | Path, types: TypeMap | None = None, *, cache_dir: st
         >>> hint = open_model("dslim/bert-base-NER", {"PER": "Person", "ORG": "Company"})
     """
     folder = user_path(model)
+    if folder.is_file():
+        raise AlnerError(f"{model} is a file. Give the model's folder, and unpack it first if it is a zip.")
     hint: Hint
     if (folder / MODEL_FILE).is_file() or (folder / "model" / MODEL_FILE).is_file():
         hint = Predictor(load_model(folder), folder.resolve().name, types)

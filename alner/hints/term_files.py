@@ -122,11 +122,24 @@ def _of_table(source: Source) -> Found:
             if term is not None and label is not None:
                 return _of_columns(source, separator, line, term, label)
     for separator, rows in samples.items():
-        if rows and len(rows[0][1]) > 1 and (term := _column(rows[0][1], _TERM_COLUMNS[:2])) is not None:
+        if rows and len(rows[0][1]) > 1 and (term := _column(rows[0][1], _TERM_COLUMNS[:4])) is not None:
             return _of_columns(source, separator, rows[0][0], term, None)
-        if _are_pairs([cells for _, cells in rows], is_plain=separator != "\t" and source.suffix in ("", ".txt")):
-            return _of_columns(source, separator, 0, 0, 1)
+        table = [cells for _, cells in rows]
+        widths = {sum(map(bool, cells)) for cells in table}
+        is_no_part_of_a_name = separator == "\t" or source.suffix == ".xlsx"
+        is_plain = not is_no_part_of_a_name and source.suffix in ("", ".txt")
+        if _are_pairs(table, is_plain) or (is_no_part_of_a_name and widths == {1, 2}):
+            return _of_columns(source, separator, rows[0][0] if _heads_the_types(table) else 0, 0, 1)
+        is_regular = not is_plain and len(table) > 2 and len(widths) == 1
+        if max(widths, default=0) > 2 and (is_no_part_of_a_name or is_regular):
+            raise source.error("it is not clear which column has the terms. Head it `term`, and the types' `type`.")
     return _of_lines(source)
+
+
+def _heads_the_types(rows: list[list[str]]) -> bool:
+    """Whether the first of some pairs is a header such as `Drug,Type`, and not a term of a type with such a name."""
+    heading = rows[0][1:2]
+    return _column(heading, _TYPE_COLUMNS) is not None and len(rows) > 1 and all(r[1:2] != heading for r in rows[1:])
 
 
 def _first_rows(source: Source, separator: str) -> list[tuple[int, list[str]]]:

@@ -128,8 +128,16 @@ def _commonest(sample: Corpus, opinions: list[list[Span] | None]) -> tuple[Match
         row, span = firsts[mention]
         text = sample[row].text
         [(start, end, label)] = to_characters([span], sample[row].tokens)
-        examples.append(Match(text[start:end], label, count, text[:start][-_CONTEXT:], text[end:][:_CONTEXT]))
+        before, after = _shortened(text[:start][::-1])[::-1], _shortened(text[end:])
+        examples.append(Match(text[start:end], label, count, before, after))
     return tuple(examples)
+
+
+def _shortened(context: str) -> str:
+    """Its start, cut at a space if it has one."""
+    if len(context) <= _CONTEXT:
+        return context
+    return f"{context[: _CONTEXT + 1].rpartition(' ')[0] or context[:_CONTEXT]} …"
 
 
 def _silence(hint: Hint, judged: int, sentences: int) -> str:

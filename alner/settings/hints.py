@@ -19,13 +19,13 @@ def build_hints(settings: Settings) -> list[Hint]:
     cache = settings.model.get("cache_dir") or cache_folder()
     hints: list[Hint] = []
     if given.terms:
-        hints.append(read_terms(given.terms))
+        hints.append(read_terms(given.terms, encoding=settings.data.encoding))
         if not given.model and not given.predictions:
             hints[0].type_map = given.types
     if given.model:
         hints.append(open_model(given.model, given.types, cache_dir=cache))
     if given.predictions:
-        corpus = read(given.predictions, language=settings.data.language)
+        corpus = read(given.predictions, language=settings.data.language, encoding=settings.data.encoding)
         hints.append(Predictions(corpus, user_path(given.predictions).name, None if given.model else given.types))
     if llm.url and llm.model:
         hints.append(LanguageModel(llm.url, llm.model, guidelines=llm.guidelines, budget=llm.budget, cache_dir=cache))

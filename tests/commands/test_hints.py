@@ -42,6 +42,14 @@ def test_every_kind_of_hint_in_one_run(alner, small, terms, demo, fitted, chat, 
     assert [hint.kind for hint in load_model("run").hints] == ["terms", "hugging_face"]
 
 
+def test_a_list_is_read_in_the_encoding_that_its_error_asks_for(alner, small):
+    Path("a.csv").write_text("term,type\nSão Paulo,Place", encoding="cp1252")
+    run = [*small, "hints.terms=a.csv", "loop.budget=10"]
+    assert "data.encoding" in alner("train", *run, "output_dir=refused", status=1)
+    alner("train", *run, "data.encoding=cp1252", "output_dir=run")
+    assert load_model("run").hints[0].terms == [("São Paulo", "Place")]
+
+
 @pytest.mark.parametrize(
     ("override", "message"),
     [
@@ -67,6 +75,8 @@ def test_a_projects_hints_from_the_command_line(alner, files, terms, tiny_classi
     assert "has not tried it" in project("hint", "p", "--terms", terms, "--add-types")
     assert "LOC: Place\n  PER: ignored" in project("hint", "p", "--model", tiny_classifier)
     assert "LOC: ignored\n  PER: Gear" in project("hint", "p", "--model", tiny_classifier, "--map", "PER=Gear")
+    assert "give the hint again" in project("hint", "p", "--map", "LOC=Place", status=1)
+    assert "go with --terms" in project("hint", "p", "--model", tiny_classifier, "--type", "Place", status=1)
     project("hint", "p", "--remove", Path(tiny_classifier).name)
     assert "--llm-url" in project("hint", "p", "--llm", status=1)
     assert chat.host in project("hint", "p", "--llm", "--llm-url", chat.url, "--llm-model", "m")

@@ -69,7 +69,15 @@ def test_a_server_that_fails_is_named_left_alone_and_tried_again(chat, make, mon
     chat.reply = lambda _: OSLO
     assert marked(hint, "Oslo") == []
     hint._paused_until, hint._chat._timeout = 0, 60
-    assert (marked(hint, "Oslo"), hint.problem, hint.counts[CALLS]) == ([("Oslo", "City")], "", 1)
+    assert (marked(hint, "Oslo"), hint.problem, hint.counts[CALLS]) == ([("Oslo", "City")], "", 1 if reply else 2)
+
+
+def test_a_server_that_is_too_slow_is_not_sent_more_than_the_budget(chat, make, monkeypatch):
+    monkeypatch.setattr("alner.hints.language_model._PAUSE", 0)
+    chat.reply = lambda _: time.sleep(1)
+    hint = make(budget=2, timeout=0.05)
+    marked(hint, *(f"Oslo {number}" for number in range(9)))
+    assert len(chat.requests) <= hint.counts[CALLS] == 2
 
 
 def test_the_budget_holds_and_the_cache_is_free(chat, make):

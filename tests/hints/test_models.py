@@ -59,6 +59,11 @@ def test_a_spacy_pipeline(tmp_path):
     assert marked(open_model(tmp_path).for_types(["Place"]), "😀 in Oslo") == [("Oslo", "Place")]
 
 
+def test_a_zip_is_not_sought_on_the_hub(file):
+    with pytest.raises(AlnerError, match="unpack it first"):
+        open_model(file("", "model.zip"))
+
+
 def test_what_is_no_hint_is_refused():
     for given, message in [("terms.csv", "is no hint"), (FeatureCRF(), "has not been fitted")]:
         with pytest.raises(AlnerError, match=message):

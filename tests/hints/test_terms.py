@@ -66,6 +66,20 @@ def test_a_workbook(tmp_path):
     assert read_terms(tmp_path / "a.xlsx").terms == PAIRS
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "types"),
+    [
+        ("a.csv", "id,name\n1,Oslo\n2,Rome", ["Given", "Given"]),
+        ("a.csv", "id,Name,country\n1,Oslo,Norway\n2,Rome,Italy", ["Given", "Given"]),
+        ("a.csv", "City,Type\nOslo,A\nRome,B", ["A", "B"]),
+        ("a.csv", "Oslo,Class\nRome,Class", ["Class", "Class"]),
+        ("pasted", "Oslo\nRome\tB", ["Given", "B"]),
+    ],
+)
+def test_other_columns_are_no_part_of_a_term(file, name, content, types):
+    assert read_terms(file(content, name), "Given").terms == list(zip(["Oslo", "Rome"], types, strict=True))
+
+
 def test_one_term_a_line_takes_the_only_type_or_the_one_given(file):
     path = file("Oslo\nSmith, John\n")
     assert marked(read_terms(path).for_types(["Name"]), "Smith, John") == [("Smith, John", "Name")]
@@ -85,6 +99,8 @@ def test_token_patterns_that_spell_a_name_are_names(file):
         ("a.txt", "Oslo\n/(/\n", r"a.txt.*2.*is invalid"),
         ("a.csv", "term,type\nSmith, John,Person\n", r"a.csv.*2.*too many cells"),
         ("a.csv", "term,type\n", "has no terms"),
+        ("a.csv", "City,Country,Size\nOslo,Norway,1\nRome,Italy,2", "which column"),
+        ("a.txt", "Oslo\tCity\t3", "which column"),
         ("a.txt", "x" * 501, "over 500 characters"),
         ("a.txt", "/(a{999}){999}/", "too large"),
         ("a.jsonl", '{"label": "X", "pattern": [{"POS": "NOUN"}]}', "POS needs spaCy"),

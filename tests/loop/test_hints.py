@@ -2,7 +2,7 @@
 
 import pytest
 
-from alner import ActiveLearner, AlnerError, Answer, Corpus, load_model
+from alner import ActiveLearner, AlnerError, Answer, Corpus, Span, load_model
 from alner.acquisition import VoteEntropy
 from alner.corpus.prediction import ScoredSpan
 from alner.hints import Predictions, Terms
@@ -153,3 +153,17 @@ def test_misuse_is_explained(make, names, demo):
         ActiveLearner(demo[0], hints=Terms(names))
     with pytest.raises(AlnerError, match="have no type"):
         ActiveLearner(demo[0], tagger=FeatureCRF(), hints=[Terms({"Oslo": ""})])
+
+
+def test_a_report_before_any_fit_reads_the_labelled_sentences_as_they_are_written():
+    pool = Corpus.from_texts([f"Call (Ann) on day {day}." for day in range(20)])
+    learner = ActiveLearner(pool, ["X"], tagger=FeatureCRF())
+    learner.teach([Answer(query.id, [Span(5, 10, "X")], audit=True) for query in learner.propose_audit(3)])
+    learner.add_hint(Terms({r"/\(\w+\)/": "X"}))
+    assert learner.hint_reports()[0].recall == 1
+
+
+def test_an_examples_context_is_cut_between_words():
+    pool = Corpus.from_texts([f"{'yesterday ' * 9}in Oslo and {'tomorrow ' * 9}too"])
+    [report] = ActiveLearner(pool, ["X"], tagger=FeatureCRF(), hints=[Terms({"Oslo": "X"})]).hint_reports()
+    assert report.examples[0][3:] == (f"… {'yesterday ' * 4}in ", f" and {'tomorrow ' * 5}…")

@@ -166,6 +166,12 @@ def test_no_text_goes_to_a_language_model_without_consent_or_past_its_budget(
     assert suggested(a, gold) > 0
     assert lead.at(lead.post("/copy", {"name": "q"}, 201)["id"]).get("/hints")["hints"] == []
 
+    lead.post("/hints/language-model", {"host": chat.host, "budget": 60}, 201)
+    assert only(lead)["counts"]["calls"] == 50
+    client.app.state.site = replace(site, llm=ChatServer(chat.url.replace("127.0.0.1", "localhost"), "m"))
+    lead.post("/hints/language-model", {"host": chat.host.replace("127.0.0.1", "localhost")}, 201)
+    assert only(lead)["counts"] == {}  # nothing has gone to that host
+
 
 def test_hints_are_in_backups_and_copies(start, work, terms, lead):
     own, *_ = start()

@@ -65,7 +65,8 @@ def store(db: Session, project: Project, by: str, state: Checkpoint, type_map: T
         db.delete(replaced)
     elif len(hints) >= MAX_HINTS:
         raise Conflict(f"The project has {MAX_HINTS} hints, which is the most. Remove one first.")
-    counts = replaced.counts if replaced and replaced.kind == kind else {}
+    host = state.values.get("host")
+    counts = replaced.counts if replaced and (replaced.kind, replaced.state.get("host")) == (kind, host) else {}
     fields = {"name": name, "kind": kind, "state": state.values, "arrays": arrays, "counts": counts}
     db.add(hint := Hint(project_id=project.id, number=project.tick(), types=_places(project, type_map), **fields))
     _note_change(db, project, by, f"{'replaced' if replaced else 'added'} the hint {name}")

@@ -18,6 +18,9 @@ def test_a_pasted_list_is_added_mapped_and_removed_and_a_stale_tab_follows(edito
     page.get_by_label("Add the list's types").check()
     button(page, "Add the terms").dblclick()
     expect(page.get_by_role("heading", name="<i>towns</i>")).to_be_visible()
+    expect(page.locator("select[name=type] option")).to_have_text(["As the list says", "X", "<b>Y</b>", "Town"])
+    page.get_by_label("Make it predict without any hint").check()
+    expect(page.get_by_text("It holds no hint")).to_be_visible()
 
     page.get_by_text("What its types stand for").click()
     page.locator("[name=own0]").select_option("<b>Y</b>")

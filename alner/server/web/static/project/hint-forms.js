@@ -26,6 +26,13 @@ export function addForms(base, state, update) {
   ];
 }
 
+/** Adds the project's new types to the forms in `element`, and leaves what the lead has entered. */
+export function offerTypes(element, types) {
+  const select = element.querySelector("select[name=type]");
+  const offered = [...select.options].map(({ value }) => value);
+  select.append(...types.filter((name) => !offered.includes(name)).map((name) => h("option", { value: name }, name)));
+}
+
 function termsForm(adding, hints, types) {
   function send({ pasted, name, file, type, add_types, encoding }) {
     if (!!pasted.trim() === !!file.name) throw new Error("Paste terms or choose a file, but not both.");
@@ -74,7 +81,11 @@ function modelForm(adding, hints) {
       h("input", { name: "model", placeholder: "dslim/bert-base-NER" }),
       "A Hugging Face token classifier, which the server downloads, or a spaCy pipeline that it has.",
     ),
-    field("Or the zip of an alner model", h("input", { name: "file", type: "file", accept: ".zip" })),
+    field(
+      "Or the zip of an alner model",
+      h("input", { name: "file", type: "file", accept: ".zip" }),
+      "Not this project's own: it may have learnt the audit, and the estimate of F1 would then be too high.",
+    ),
     h("button", "Add the model"),
   );
 }
@@ -96,7 +107,11 @@ function languageModelForm(adding, hints, offered) {
   const { host, model } = offered;
   return form(
     adding(({ budget }) => post(`${hints}/language-model`, { host, budget: Number(budget) })),
-    h("p", h("bdi", model), " is asked about 500 random sentences, and about those that people get."),
+    h(
+      "p",
+      h("bdi", model),
+      " is asked about 500 random sentences, those that people get, and up to 1,000 that are labelled.",
+    ),
     field(
       "The most sentences to send",
       h("input", { name: "budget", type: "number", value: 2000, min: 1, max: 1_000_000, required: true }),

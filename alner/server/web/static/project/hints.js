@@ -4,7 +4,7 @@ import { api } from "../api.js";
 import { card, count, fill, h, notice, table, tick } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 import { hintCard } from "./hint-card.js";
-import { addForms } from "./hint-forms.js";
+import { addForms, offerTypes } from "./hint-forms.js";
 
 export async function show(body, project) {
   const base = `/projects/${project.id}`;
@@ -28,6 +28,7 @@ export async function show(body, project) {
         adding,
         addForms(base, state, () => update()),
       );
+    offerTypes(adding, state.types);
     return [
       state.hints.length === 0 && introduction(),
       state.hints.map((hint) => hintCard(hint, state, editing, change)),
@@ -54,7 +55,9 @@ function finalModel({ keep_hints }, set) {
   const onchange = ({ target }) => set({ keep_hints: !target.checked }, "Saved. The next model follows this.");
   return card(
     "The model that you download",
-    h("p", "It holds your lists of terms, and runs a model that you gave as a hint whenever it predicts."),
+    keep_hints
+      ? h("p", "It holds your lists of terms, and runs a model that you gave as a hint whenever it predicts.")
+      : h("p", "It holds no hint, and runs none."),
     tick(
       "Make it predict without any hint",
       { checked: !keep_hints, onchange },
