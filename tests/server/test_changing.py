@@ -15,6 +15,7 @@ def test_one_change_does_it_all_or_nothing(project):
     assert lead.get("") == before
     change(lead, **body, assign=["LEAD"])
     changed = {"name": "q", "types": ["Town", "Y", "Z"], "members": ["b", "lead"]}
+    changed["roles"] = {"b": "annotator", "lead": "annotator"}
     assert lead.get("") == before | changed | {"settings": before["settings"] | {"overlap": 0.5}}
 
 

@@ -78,7 +78,7 @@ def test_a_backup_is_restored_in_the_other_kind_of_database(project, site, postg
         there = there.at(there.upload({"b.zip": lead.raw("GET", "/backup").content}, "/backups", 201)["id"])
         assert there.exported() == lead.exported()
         assert there.raw("GET", "/history").text == lead.raw("GET", "/history").text
-        assert there.get("") == lead.get("") | {"members": ["a"]}
+        assert there.get("") == lead.get("") | {"members": ["a"], "roles": {"a": "annotator"}}
         with other.reading() as db:
             model = models.latest(db, there.project_id, "restored")
         assert b"".join(models.content(other, model)) == bytes(range(256))

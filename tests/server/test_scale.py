@@ -63,5 +63,5 @@ def test_work_grows_no_faster_than_the_answers(project, site, kind):
         fill(site, lead.project_id, answers, queued=4)
         measured.append([work_of(site, action) for action in (annotate, lead.exported)])
     (save, export), (later_save, later_export) = measured
-    assert sum(later_save.values()) < 1.3 * sum(save.values())
+    assert sum(later_save.values()) < 1.3 * sum(save.values()), max(later_save, key=later_save.get)
     assert sum(later_export.values()) < 1.2 * 5 * sum(export.values())

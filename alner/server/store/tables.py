@@ -229,6 +229,7 @@ class Answer(Table):
         UniqueConstraint("project_id", "user", "key"),
         Index("ix_answers_item", "project_id", "item", "number"),
         Index("ix_answers_user", "project_id", "user", "number"),
+        Index("ix_answers_arrival", "project_id", "user", text("coalesce(amends, number)")),
     )
     project_id: Mapped[int] = _of_project(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)

@@ -18,6 +18,7 @@ def upgrade() -> None:
     op.add_column("answers", sa.Column("amends", sa.Integer(), nullable=True))
     op.add_column("answers", sa.Column("made_by", sa.Integer(), nullable=True))
     op.add_column("answers", sa.Column("voided_by", sa.Integer(), nullable=True))
+    op.create_index("ix_answers_arrival", "answers", ["project_id", "user", sa.text("coalesce(amends, number)")])
     op.add_column("trainings", sa.Column("errors", _JSON, nullable=True))
     op.add_column("trainings", sa.Column("review", _JSON, nullable=True))
     op.create_table(
