@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+PEERS := $(VENV)/.peers
 NODE_READY := node_modules/.package-lock.json
 
 .PHONY: run test lint format docs setup
@@ -9,7 +10,7 @@ NODE_READY := node_modules/.package-lock.json
 run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds overrides.
 	$(BIN)/python -m alner.train $(ARGS)
 
-test: $(READY)
+test: $(PEERS)
 	npm test --silent
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
@@ -28,6 +29,10 @@ docs: $(READY)  ## The manual, in site/. A broken link or anchor fails.
 	$(BIN)/mkdocs build
 
 setup: $(READY)
+
+$(PEERS): $(READY)
+	$(BIN)/pip install --quiet --editable ".[peers]"
+	touch $@
 
 $(NODE_READY): package-lock.json
 	npm ci --silent

@@ -47,6 +47,7 @@ nav:
       - guides/annotating.md
       - guides/projects.md
       - guides/fixing.md
+      - guides/production.md
       - guides/server.md
   - Simulate and script:
       - guides/runs.md
@@ -78,6 +79,7 @@ nav:
           - reference/api/loop.md
           - reference/api/taggers.md
           - reference/api/hints.md
+          - reference/api/shipping.md
           - reference/api/acquisition.md
           - reference/api/corpus.md
           - reference/api/crf.md

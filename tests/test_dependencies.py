@@ -13,9 +13,10 @@ from tests.conftest import ROOT
 
 OURS = ("alner", "benchmarks", "tests")
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-OPTIONAL = {"triton", "spacy"}
-"""torch's CUDA builds bring Triton, whoever has a spaCy pipeline has spaCy, and alner does without both."""
+OPTIONAL = {"triton", "spacy", "pyspark"}
+"""torch's CUDA builds bring Triton, whoever uses spaCy or Spark has it, and alner does without them."""
 LOADED_BY_OTHERS = {"hydra-joblib-launcher", "hydra-submitit-launcher", "psycopg", "python-multipart"}
+LOADED_BY_OTHERS |= {"onnx", "onnxscript"}
 
 
 def declared(*extras):

@@ -9,7 +9,7 @@ from types import FunctionType
 import pytest
 
 PACKAGES = ["loop", "taggers", "acquisition", "corpus", "crf", "metrics", "analysis", "settings", "registry", "testing"]
-PACKAGES += ["hints"]
+PACKAGES += ["hints", "shipping"]
 MODULES = [import_module(name) for name in ("alner", *(f"alner.{package}" for package in PACKAGES))]
 METHODS = (FunctionType, property, cached_property, classmethod, staticmethod)
 EXPORTED = {name: getattr(module, name) for module in MODULES for name in module.__all__}

@@ -35,7 +35,7 @@ def check(
             from alner.taggers import load_model
 
             tagger = load_model(model, device=device, **({"encoder": encoder} if encoder else {}))
-        options = ReadOptions(**{"language": tagger.language if tagger else "en"} | reading)
+        options = ReadOptions(**dict[str, Any](language=tagger.language if tagger else "en") | reading)
         report = check(files, options, tagger, most)
         if label_errors:
             from alner.taggers import FeatureCRF, FrozenTransformerCRF

@@ -15,6 +15,7 @@ To = Annotated[
     typer.Option(help="The output's format, if its name does not say: brat, doccano, huggingface, label_studio ..."),
 ]
 ToScheme = Annotated[str, typer.Option(help="Of the output's tags: IO, IOB1, IOB2, BIOES, BILOU or BMES.")]
+ModelPath = Annotated[Path, typer.Argument(help="A model's folder, or its zip.")]
 Encoder = Annotated[str | None, typer.Option(help="The folder of the model's encoder, if it has moved.")]
 Device = Annotated[str, typer.Option(help="auto takes a GPU where there is one.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,54 +1,38 @@
-from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from alner.cli.options import Device, Encoder, To, ToScheme, reads_files, require_apart
+from alner.cli.options import Device, Encoder, ModelPath, ToScheme, reads_files, require_apart
 from alner.errors import plain_messages
-
-_BATCH = 50_000  # tokens
 
 
 @reads_files
 def predict(
     reading: dict[str, Any],
-    model_dir: Annotated[Path, typer.Argument(help="A run's `model` folder.")],
+    model_dir: ModelPath,
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A file or folder of any size, in any format.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Such as out.jsonl, which holds the probabilities.")],
-    to: To = None,
+    to: Annotated[
+        str | None,
+        typer.Option(help="`entities` for a table with a row for each; or a format such as brat or label_studio."),
+    ] = None,
     to_scheme: ToScheme = "IOB2",
     encoder: Encoder = None,
     device: Device = "auto",
+    id_column: Annotated[str | None, typer.Option(help="The input's column that names its rows.")] = None,
+    min_probability: Annotated[float, typer.Option(help="Leave out the spans that are less probable.")] = 0.0,
+    jobs: Annotated[int, typer.Option(help="The number of processes that tag.")] = 1,
 ) -> None:
-    """Tag text with a saved model."""
+    """Tag text with a saved model. If it is cut off, the same command goes on where it was."""
     from rich.console import Console
 
-    from alner.corpus import Corpus, Document
-    from alner.corpus.files.format import Output
-    from alner.corpus.files.losses import Holds
-    from alner.corpus.files.source import ReadOptions
-    from alner.corpus.reading import Reading
-    from alner.corpus.store import batches
-    from alner.corpus.writing import format_for, write_output
-    from alner.taggers import load_model
+    from alner.bulk.job import Job, run
 
-    done: Counter[str] = Counter()
-
-    def predicted() -> Iterator[Document]:
-        with Console(stderr=True).status("Tagging") as status:
-            for batch in map(Corpus, batches(documents, _BATCH)):
-                labelled = tagger.label(batch, probabilities=Holds.DETAILS in (target.holds or Holds(0)))
-                done.update(sentences=len(batch), spans=sum(len(document.spans) for document in labelled.documents))
-                status.update(f"Tagged {done['sentences']:,} sentences")
-                yield from labelled.documents
-
+    settings = {"device": device} | ({"encoder": encoder} if encoder else {})
+    job = Job(model_dir, source, output, reading, settings, to, to_scheme, id_column, min_probability, jobs)
     with plain_messages():
         require_apart(source, output)
-        target = format_for(output, to)
-        tagger = load_model(model_dir, device=device, **({"encoder": encoder} if encoder else {}))
-        documents = Reading(source, ReadOptions(**{"language": tagger.language} | reading))
-        write_output(Output(output, predicted(), tagger.kind, documents.language, to_scheme, is_predicted=True), target)
-        documents.notes.warn()
-    print(f"Found {done['spans']:,} spans in {done['sentences']:,} sentences: {output}")
+        with Console(stderr=True).status("Tagging") as status:
+            done = run(job, lambda done: status.update(f"Tagged {done.sentences:,} sentences"))
+    print(f"Found {done.spans:,} spans in {done.sentences:,} sentences: {output}")

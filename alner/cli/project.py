@@ -59,7 +59,7 @@ def add(
         from alner.corpus.reading import Reading
         from alner.server.projects import importing
 
-        given = Reading(source, ReadOptions(**{"language": project.language} | reading))
+        given = Reading(source, ReadOptions(**dict[str, Any](language=project.language) | reading))
         on_repeats: importing.OnRepeats = "add" if again else "update" if update else "merge"
         added = importing.add_text(site, project.id, operator(), source.name, given, labels, on_repeats)
         for warning in added["warnings"]:

@@ -13,7 +13,7 @@ from alner.arrays import Ints, in_order_of_first
 from alner.corpus.columnar import store_of
 from alner.corpus.document import Document, Kind, Sentence, Span
 from alner.corpus.provenance import IMPORTED, Provenance
-from alner.corpus.segmentation import base_language
+from alner.corpus.segmentation import base_language, segment
 from alner.corpus.store import ChainedStore, DocumentStore, InMemoryStore, RelabelledStore
 from alner.corpus.words import Words, hashes
 from alner.errors import AlnerError
@@ -47,16 +47,7 @@ class Corpus:
         Raises:
             AlnerError: If one of the texts is no string, or is over a size limit.
         """
-
-        def document(number: int, text: str) -> Document:
-            if not isinstance(text, str):
-                raise AlnerError(f"Text {number} is of type {type(text).__name__}. Give each text as one string.")
-            try:
-                return Document.from_text(str(number), text, language=language).without_labels()
-            except AlnerError as error:
-                raise AlnerError(f"In text {number}, {error}") from None
-
-        return cls(store_of(document(*pair) for pair in enumerate(texts, 1)), language=base_language(language))
+        return cls(store_of(raw_documents(texts, language)), language=base_language(language))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -196,3 +187,15 @@ class Corpus:
         corpus = Corpus(store, self.kind, self.language)
         corpus._part = part
         return corpus
+
+
+def raw_documents(texts: Iterable[str], language: str) -> Iterator[Document]:
+    """Yield each text as `Corpus.from_texts` has it."""
+    for number, text in enumerate(texts, 1):
+        if not isinstance(text, str):
+            raise AlnerError(f"Text {number} is of type {type(text).__name__}. Give each text as one string.")
+        try:
+            tokens, breaks = segment(text, language)
+        except AlnerError as error:
+            raise AlnerError(f"In text {number}, {error}") from None
+        yield Document(str(number), text, tokens, breaks, unlabelled=((0, len(text)),) if text else ())

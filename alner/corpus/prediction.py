@@ -1,5 +1,6 @@
 """What anything that finds spans has in common, be it a tagger, a term list or another library's model."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from alner.corpus.corpus import Corpus
@@ -27,6 +28,24 @@ class ScoredSpan(NamedTuple):
         return Span(self.start, self.end, self.label)
 
 
+class Entity(NamedTuple):
+    """A span that was found in a text, with its characters and its probability.
+
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last character.
+        label: Its type.
+        text: Its characters.
+        probability: That of exactly this span with this type, according to the model.
+    """
+
+    start: int
+    end: int
+    label: str
+    text: str
+    probability: float
+
+
 @runtime_checkable
 class SpanPredictor(Protocol):
     """Anything that takes sentences and gives scored spans. A class needs the one method, and no base class.
@@ -48,3 +67,12 @@ class SpanPredictor(Protocol):
             A list for each sentence, in order. Offsets count characters from the start of that sentence.
         """
         ...
+
+
+def own_names(columns: Iterable[str]) -> dict[str, str]:
+    """Name a user's columns for a table that also has the fields of `Entity`. One that clashes gets `_` after it."""
+    names = {name: name for name in columns}
+    for name in [name for name in names if name.lower() in Entity._fields]:
+        while names[name] == name or list(names.values()).count(names[name]) > 1:
+            names[name] += "_"
+    return names

@@ -97,7 +97,7 @@ class Reading:
                 if len(types) > limits.TYPES[kind]:
                     remedy = "Check which column holds the labels, or merge types."
                     raise self._fault(document, f"there are over {limits.TYPES[kind]:,} types by here. {remedy}")
-                has_text |= len(document.tokens) > 0
+                has_text |= len(document.tokens) > 0 or (self._options.defers_splitting and bool(document.text.strip()))
                 yield document
             source.warn("{} further sheets are not read. Save each as a file.", source.unread_sheets)
         if not has_text:

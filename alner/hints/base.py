@@ -12,11 +12,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from alner.arrays import Bools, Ints
-from alner.corpus import Corpus, Document, Sentence, Span, Words
 from alner.corpus.alignment import outermost
-from alner.corpus.document import tokens_touching
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Document, Sentence, Span, tokens_touching
 from alner.corpus.prediction import ScoredSpan
+from alner.corpus.words import Words
 from alner.errors import AlnerError
+from alner.pickling import ReloadsWhenUnpickled
 from alner.policy.type_maps import checked_map, proposed_map
 from alner.storage import Checkpoint
 
@@ -29,7 +31,7 @@ _MAX_REMEMBERED = 2_000_000  # sentences, besides those that are asked for
 _SLICE = 2000  # sentences that are read at once
 
 
-class Hint(ABC):
+class Hint(ReloadsWhenUnpickled, ABC):
     """A `SpanPredictor` that a learner consults, and learns how far to trust. A subclass implements `opinions`.
 
     Args:
@@ -56,7 +58,7 @@ class Hint(ABC):
         """Why it has lately failed to answer, with the remedy. It is empty while all is well."""
         self.counts: Counter[str] = Counter()
         """What has happened in its work, such as calls to a server, by a short description."""
-        self._forget()
+        self.forget()
 
     @property
     @abstractmethod
@@ -92,20 +94,20 @@ class Hint(ABC):
             return self
         other = copy.copy(self)
         other.type_map = type_map
-        other._forget()
+        other.forget()
         return other
 
-    def load_resources(self) -> None:  # noqa: B027
+    def load_resources(self) -> None:
         """Fetch what it needs from outside, such as a model's weights, so that a failure comes before any long work."""
 
-    def note_labels(self, labelled: Sequence[tuple[Sentence, Sequence[Span]]]) -> None:  # noqa: B027
+    def note_labels(self, labelled: Sequence[tuple[Sentence, Sequence[Span]]]) -> None:
         """Take in the sentences that people have labelled whole, with their spans. The audit's are not among them."""
 
     def consult(self, sentences: Corpus) -> None:
         """Read those of the sentences that it has not judged yet, and remember its spans for `remembered`."""
         keys = sentences.words.keys.tolist()
         if len(self._spans) > _MAX_REMEMBERED + len(keys):
-            self._forget()
+            self.forget()
         new = list({key: row for row, key in enumerate(keys) if key not in self._spans}.values())
         for first in range(0, len(new), _SLICE):
             rows = new[first : first + _SLICE]
@@ -146,6 +148,11 @@ class Hint(ABC):
             found[row].append(Span(start - shift, end - shift, labels[place]))
         return [each if judged else None for each, judged in zip(found, is_judged, strict=True)]
 
+    def forget(self) -> None:
+        """Give up the memory of the spans that it has found."""
+        self._spans: dict[int, bytes | None] = {}  # by a sentence's key
+        self._labels: dict[str, int] = {}
+
     def state(self) -> Checkpoint:
         """Return all that `restored` needs. A subclass adds its own values and arrays."""
         return Checkpoint({"kind": self.kind, "name": self.name, "types": self.type_map})
@@ -154,6 +161,9 @@ class Hint(ABC):
     def restored(cls, state: Checkpoint) -> Self:
         """Make the hint that had this state. It loads nothing from outside yet."""
         raise AlnerError(f"A hint of the kind {cls.kind} cannot be saved with a model.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_spans": {}, "_labels": {}}
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """No fit changes a hint, so copies of a tagger share it."""
@@ -177,10 +187,6 @@ class Hint(ABC):
         if problem != self.problem:
             log.warning("%s", problem)
         self.problem = problem
-
-    def _forget(self) -> None:
-        self._spans: dict[int, bytes | None] = {}  # by a sentence's key
-        self._labels: dict[str, int] = {}
 
     def _renamed(self, spans: list[ScoredSpan]) -> list[ScoredSpan]:
         if (type_map := self.type_map) is None:

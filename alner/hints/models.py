@@ -24,6 +24,7 @@ from alner.storage import MODEL_FILE, Checkpoint, user_path
 from alner.taggers import Tagger, load_model
 from alner.taggers.devices import device_named
 from alner.taggers.encoders.pretrained import Pretrained
+from alner.taggers.encoders.tensors import inputs
 from alner.taggers.loading import tagger_from
 
 TypeMap = Mapping[str, str | None]
@@ -48,10 +49,8 @@ def open_model(model: str | Path, types: TypeMap | None = None, *, cache_dir: st
         >>> hint = open_model("dslim/bert-base-NER", {"PER": "Person", "ORG": "Company"})
     """
     folder = user_path(model)
-    if folder.is_file():
-        raise AlnerError(f"{model} is a file. Give the model's folder, and unpack it first if it is a zip.")
     hint: Hint
-    if (folder / MODEL_FILE).is_file() or (folder / "model" / MODEL_FILE).is_file():
+    if folder.is_file() or (folder / MODEL_FILE).is_file() or (folder / "model" / MODEL_FILE).is_file():
         hint = Predictor(load_model(folder), folder.resolve().name, types)
     elif _is_a_pipeline(str(model)):
         hint = SpacyModel(str(model), types)
@@ -215,7 +214,7 @@ class HuggingFaceModel(Hint):
         probabilities = np.empty((words.size, len(self._tags)), dtype=np.float32)
         for rows in by_length(np.array([len(window.ids) for window in windows]), _BATCH):
             batch = [windows[row] for row in rows]
-            output = self._model(**subwords.inputs(batch, self._device)).logits.softmax(-1).numpy(force=True)
+            output = self._model(**inputs(subwords, batch, self._device)).logits.softmax(-1).numpy(force=True)
             for window, of_subwords in zip(batch, output, strict=True):
                 probabilities[window.tokens] = of_subwords[window.edges[:-1]]
         return probabilities

@@ -9,8 +9,7 @@ from typing import Any, Protocol
 
 import regex
 
-from alner.corpus import Sentence
-from alner.corpus.document import Range
+from alner.corpus.document import Range, Sentence
 from alner.errors import AlnerError
 
 _MAX_REPEATS = 100_000  # the product of a pattern's counts, which the library may unroll
@@ -77,7 +76,11 @@ class TokenPattern:
     def __init__(self, steps: list[dict[str, Any]]) -> None:
         if not steps or not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):
             raise AlnerError('A pattern is a text, or a list such as [{"LOWER": "new"}, {"LOWER": "york"}].')
+        self._given = steps
         self._steps = [_Step(step) for step in steps]
+
+    def __reduce__(self) -> tuple[type, tuple[Any]]:
+        return TokenPattern, (self._given,)
 
     def find(self, sentence: Sentence, seconds: float) -> list[Range]:
         words = sentence.words

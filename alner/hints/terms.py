@@ -13,9 +13,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.alignment import outermost
-from alner.corpus.document import to_characters
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Sentence, Span, to_characters
 from alner.corpus.prediction import ScoredSpan
 from alner.corpus.segmentation import words_of
 from alner.errors import AlnerError

@@ -99,7 +99,7 @@ class Hinting:
 
     def reports(self, pool: Corpus, trainable: Ints, peoples: Labelled, seed: int) -> list[HintReport]:
         """Say how each hint is doing. A costly one is asked nothing for this."""
-        self.consult(pool.take([pool.row_of(sentence.id) for sentence, _ in peoples]), costly=False)
+        self.consult(Corpus([sentence.alone() for sentence, _ in peoples]), costly=False)
         return _reports(self.hints, pool, trainable, peoples, seed)
 
     def stand_ins(self, pool: Corpus, trainable: Ints, peoples: Labelled, seed: int, as_features: bool) -> Labelled:

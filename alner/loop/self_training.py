@@ -13,7 +13,7 @@ import numpy as np
 
 from alner.arrays import Floats
 from alner.corpus import Words
-from alner.taggers import Example, Examples, FeatureCRF
+from alner.taggers import Example, Examples, FeatureCRF, Tagger
 from alner.taggers.base import CHUNK
 
 SAMPLE_TOKENS = 100_000
@@ -79,7 +79,7 @@ def teach_student(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, 
     else:
         labeller = teacher.clone()
         add_word_scores(labeller, _IN_THE_TEACHER)
-        labelled = _sure_labels(labeller, unlabelled.take(np.arange(min(lesson.sentences, len(unlabelled)))))
+        labelled = sure_labels(labeller, unlabelled.take(np.arange(min(lesson.sentences, len(unlabelled)))))
         lessons = replace(examples, items=[*peoples, *labelled], more_types=examples.types)
         student.fit_from(teacher, lessons, lesson.iterations)
     add_word_scores(student, _IN_THE_STUDENT)
@@ -96,7 +96,7 @@ def _word_scores(teacher: FeatureCRF, words: Words) -> tuple[list[str], Floats]:
     return words.vocabulary, (np.log(means + _FLOOR) * counts / (counts + 1)).astype(np.float32)
 
 
-def _sure_labels(teacher: FeatureCRF, words: Words) -> Iterator[Example]:
+def sure_labels(teacher: Tagger, words: Words) -> Iterator[Example]:
     """The teacher's best tags where it is sure of them. A span is given whole or left open."""
     for chunk, posterior in zip(words.chunks(CHUNK), teacher.posteriors(words), strict=True):
         path = posterior.best_path()

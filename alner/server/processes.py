@@ -13,7 +13,7 @@ import filelock
 from sqlalchemy.exc import OperationalError
 
 from alner.errors import AlnerError, plain_messages
-from alner.server.lifetime import SPAWN, cause_of_death, follow_parent
+from alner.lifetime import SPAWN, cause_of_death, follow_parent
 from alner.server.store.site import Site
 from alner.server.worker import loop
 

@@ -1,6 +1,6 @@
 """Taggers, their features and encoders, committees, and saved models."""
 
-from alner.corpus.prediction import ScoredSpan, SpanPredictor
+from alner.corpus.prediction import Entity, ScoredSpan, SpanPredictor
 from alner.taggers.base import Tagger
 from alner.taggers.classic.classifiers import SVM, MaxEnt, NaiveBayes
 from alner.taggers.classic.hmm import HMM
@@ -19,6 +19,7 @@ __all__ = [
     "Bagging",
     "BiLSTMCRF",
     "Committee",
+    "Entity",
     "Example",
     "Examples",
     "FeatureCRF",

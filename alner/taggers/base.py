@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict
 from functools import wraps
 from itertools import count, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, overload
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from alner import registry
 from alner.arrays import Floats, Ints
 from alner.corpus import Corpus, Provenance, Span, Tagset, Words
 from alner.corpus.document import Kind
-from alner.corpus.prediction import ScoredSpan
+from alner.corpus.prediction import Entity, ScoredSpan
 from alner.corpus.schemes import PLAIN
 from alner.corpus.segmentation import base_language
 from alner.crf import Distribution
@@ -26,6 +27,7 @@ from alner.errors import AlnerError, require_choice
 from alner.storage import MODEL_FILE as MODEL_FILE
 from alner.storage import MODEL_VERSION as MODEL_VERSION
 from alner.storage import Checkpoint, user_path
+from alner.taggers import predicting
 from alner.taggers.arguments import NotJson, RemembersArguments, takes_keyword
 from alner.taggers.arguments import parameters_of as parameters_of
 from alner.taggers.copying import copy_attributes
@@ -99,6 +101,8 @@ class Tagger(Model, RemembersArguments):
     """The attributes that `fit` sets, which `reset` deletes. With None, a copy from before the first fit is kept."""
     hints: tuple[Hint, ...] = ()
     """Those that it reads when it is fitted and when it predicts. A learner sets them, if the tagger `can_adapt`."""
+    facts: Mapping[str, Any] = MappingProxyType({})
+    """What its model card says, as JSON values: the amount of labels in its last fit, and any measurements since."""
 
     _before_first_fit: Tagger | None = None
 
@@ -223,7 +227,7 @@ class Tagger(Model, RemembersArguments):
         if before is not None:
             vars(self).clear()
             copy_attributes(before, self, before.shared_resources())
-        for name in self.fitted_attributes or ():
+        for name in (*(self.fitted_attributes or ()), "facts"):
             with suppress(KeyError):
                 del vars(self)[name]
         self.tagset = None
@@ -264,11 +268,18 @@ class Tagger(Model, RemembersArguments):
         """What it was fitted to find: `spans`, or `tags` for one tag on every token."""
         return "tags" if self.fitted_tagset.scheme == PLAIN else "spans"
 
-    def predict(self, texts: Iterable[str]) -> list[list[Span]]:
+    @overload
+    def predict(self, texts: Iterable[str], probabilities: Literal[False] = False) -> list[list[Span]]: ...
+
+    @overload
+    def predict(self, texts: Iterable[str], probabilities: Literal[True]) -> list[list[Entity]]: ...
+
+    def predict(self, texts: Iterable[str], probabilities: bool = False) -> list[list]:
         """Find the spans in raw texts.
 
         Args:
             texts: The texts, each of which may hold many sentences.
+            probabilities: Whether each span is an `Entity`, which also has its `text` and its `probability`.
 
         Returns:
             A list for each text, with offsets that count characters from its start.
@@ -276,9 +287,10 @@ class Tagger(Model, RemembersArguments):
         Raises:
             AlnerError: If the tagger is not fitted, or `texts` is not a list of strings.
         """
-        if isinstance(texts, str):
-            raise AlnerError("predict takes a list of texts. For one text, write predict([text]).")
-        return [list(document.spans) for document in self.label(Corpus.from_texts(texts, self.language)).documents]
+        _ = self.fitted_tagset
+        if probabilities and not self.gives_probabilities:
+            raise AlnerError(f"The tagger {self.name} gives no probabilities. Leave out `probabilities`.")
+        return predicting.predict(self, texts, probabilities)
 
     def label(self, corpus: Corpus, probabilities: bool = False) -> Corpus:
         """Return a copy of a corpus with predicted spans in place of its own.
@@ -322,7 +334,8 @@ class Tagger(Model, RemembersArguments):
         """Return its name, settings, tagset and weights. It raises an `AlnerError` if the tagger is not fitted."""
         tagset = asdict(self.fitted_tagset)
         settings = {name: value for name, value in self._saved_settings().items() if not isinstance(value, NotJson)}
-        return Checkpoint({"tagger": self.name, "settings": settings, "tagset": tagset}, self.weights())
+        values = {"tagger": self.name, "settings": settings, "tagset": tagset, "facts": dict(self.facts)}
+        return Checkpoint(values, self.weights())
 
     def whole_state(self) -> Checkpoint:
         """Return what `save` writes: `state`, with the hints that it needs to predict."""
@@ -343,6 +356,7 @@ class Tagger(Model, RemembersArguments):
         tagset = state.values["tagset"]
         self.tagset = Tagset(**tagset | {"types": tuple(tagset["types"])})
         self.set_weights(state.own_arrays)
+        self.facts = state.values.get("facts", {})
         if saved := list(takewhile(bool, (state.part(f"hint {place}") for place in count()))):
             self.hints = tuple(registry.hints[each.values["kind"]].restored(each) for each in filter(None, saved))
 
@@ -383,7 +397,8 @@ def _prepared(fit: Callable[..., None]) -> Callable[..., None]:
         if examples.items and not usable.items:
             raise AlnerError("Every example has the `weight` 0, so there is nothing to learn from.")
         self._keep_unfitted_state()
-        return fit(self, usable, *args, **kwargs)
+        fit(self, usable, *args, **kwargs)
+        self.facts = {"labels": examples.amounts()}
 
     prepared_fit.is_prepared = True  # type: ignore[attr-defined]
     return prepared_fit

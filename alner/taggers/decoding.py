@@ -2,16 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any, Protocol
 
-from alner.corpus import Sentence, Span, Tagset
-from alner.corpus.document import to_characters
+import numpy as np
+
+from alner.arrays import Bools, Ints
+from alner.corpus.document import Sentence, Span, to_characters
 from alner.corpus.prediction import ScoredSpan
-from alner.crf import Distribution
+from alner.corpus.tagset import Tagset
 
 
-def best_spans(
-    tagset: Tagset, posteriors: Iterable[Distribution], sentences: Iterable[Sentence]
-) -> Iterator[list[Span]]:
+class Posterior(Protocol):
+    """The part of `crf.Distribution` that decoding uses. Its results may be tensors or NumPy arrays."""
+
+    offsets: Ints
+
+    def best_path(self) -> Any: ...
+
+    def span_probability(self, firsts: list[int], patterns: list[Bools]) -> Any: ...
+
+
+def best_spans(tagset: Tagset, posteriors: Iterable[Posterior], sentences: Iterable[Sentence]) -> Iterator[list[Span]]:
     """The spans on each sentence's best path. The `posteriors` cover the `sentences`, a chunk at a time."""
     found = (spans for posterior in posteriors for spans in _token_spans(tagset, posterior))
     for spans, sentence in zip(found, sentences, strict=True):
@@ -19,7 +30,7 @@ def best_spans(
 
 
 def scored_spans(
-    tagset: Tagset, posteriors: Iterable[Distribution], sentences: Iterable[Sentence]
+    tagset: Tagset, posteriors: Iterable[Posterior], sentences: Iterable[Sentence]
 ) -> Iterator[list[ScoredSpan]]:
     """The same spans as `best_spans`, each with its probability."""
     pattern = cache(tagset.pattern)
@@ -30,10 +41,10 @@ def scored_spans(
             offset + span.start for offset, spans in zip(posterior.offsets, found, strict=False) for span in spans
         ]
         patterns = [pattern(span.end - span.start, span.label) for spans in found for span in spans]
-        scores = iter(posterior.span_probability(firsts, patterns).clamp(max=1).tolist())
+        scores = iter(posterior.span_probability(firsts, patterns).clip(max=1).tolist())
         for spans, sentence in zip(found, remaining, strict=False):
             yield [ScoredSpan(*span, next(scores)) for span in to_characters(spans, sentence.tokens)] if spans else []
 
 
-def _token_spans(tagset: Tagset, posterior: Distribution) -> list[list[Span]]:
-    return tagset.spans(posterior.best_path().numpy(force=True), posterior.offsets)
+def _token_spans(tagset: Tagset, posterior: Posterior) -> list[list[Span]]:
+    return tagset.spans(np.array(posterior.best_path().tolist(), dtype=np.int64), posterior.offsets)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -142,6 +143,13 @@ class Examples:
         occurring = {span.label for example in self.items for span in example.spans}
         inherited = () if self.initial is None else self.initial.fitted_tagset.types
         return tuple(sorted(occurring.union(self.more_types, inherited)))
+
+    def amounts(self) -> dict[str, Any]:
+        """Count the `sentences`, the `tokens` and each type's `spans`, but not a hint's or a model's labels."""
+        peoples = [example for example in self.items if example.source not in ("hint", "model")]
+        spans = Counter(span.label for example in peoples for span in example.spans)
+        tokens = sum(len(example.words) for example in peoples)
+        return {"sentences": len(peoples), "tokens": tokens, "spans": dict(sorted(spans.items()))}
 
     def take(self, rows: Iterable[int]) -> Examples:
         """Return the examples in these rows. They keep `initial` and the types of all, and so give the same tags."""

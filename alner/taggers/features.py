@@ -10,8 +10,7 @@ import numpy as np
 import Stemmer
 
 from alner.arrays import Floats, Ints, row_of_item
-from alner.corpus import Words
-from alner.taggers.base import Tagger
+from alner.corpus.words import Words
 
 WIDTH = 16
 """The most features that a word can have."""
@@ -29,11 +28,15 @@ class WordFeatures:
     """Features as 64-bit keys, computed once for each distinct word."""
 
     def __init__(self, language: str) -> None:
+        self._language = language
         try:
             self._stem = Stemmer.Stemmer(language, 0).stemWord
         except KeyError:  # Snowball has no stemmer for this language
             self._stem = str
         self._rows: dict[str, bytes] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return WordFeatures, (self._language,)
 
     def names(self, word: str) -> list[str]:
         word = unicodedata.normalize("NFC", word)
@@ -79,22 +82,6 @@ class WordFeatures:
             bits = keys[words.ids[tokens[inside] + step]] >> (16 * (step + 1))
             np.add.at(sketches, (inside[:, None], bits % _SKETCH), np.where(bits & _SKETCH, weight, -weight))
         return sketches
-
-
-class SparseTagger(Tagger):
-    """The base of the taggers that read the sparse features of words."""
-
-    uses_weights = True
-
-    def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
-        super().__init__(language, scheme=scheme)
-        self._features = WordFeatures(self.language)
-
-    def shared_resources(self) -> list[object]:
-        return [self._features]
-
-    def token_vectors(self, words: Words, tokens: Ints) -> Floats:
-        return self._features.sketches(words, tokens)
 
 
 def rows_of(keys: Ints, known: Ints) -> Ints:

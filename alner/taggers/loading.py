@@ -5,6 +5,7 @@ from typing import Any
 
 from alner import registry
 from alner.errors import FileError
+from alner.model_files import model_folder
 from alner.storage import Checkpoint, user_path
 from alner.taggers.base import MODEL_FILE, MODEL_VERSION, Tagger, parameters_of
 from alner.taggers.devices import device_named
@@ -24,7 +25,7 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
     """Open a saved model. Its tagger must be built in, or known to `alner.registry`.
 
     Args:
-        folder: A model's folder, or the folder of the run that holds it.
+        folder: A model's folder, its zip, or the folder of the run that holds it.
         **settings: Arguments of the tagger that replace the saved ones: `device`, or `encoder` if that has moved.
 
     Returns:
@@ -39,11 +40,9 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
         tagger.predict(["Mutations cause Wilson disease."])
         ```
     """
-    folder = user_path(folder)
-    path = folder / "model" / MODEL_FILE if (folder / "model").is_dir() else folder / MODEL_FILE
-    if not path.is_file():
-        raise FileError(folder, f"there is no {MODEL_FILE} here. Give the `model` folder of a run.")
-    state = Checkpoint.read(path, MODEL_VERSION)
+    with model_folder(folder) as found:
+        state = Checkpoint.read(found / MODEL_FILE, MODEL_VERSION)
+        path = found / MODEL_FILE if user_path(folder).is_dir() else user_path(folder)
     try:
         name = state.values["tagger"]
         if name not in registry.taggers:

@@ -51,7 +51,7 @@ def test_raw_text_is_tagged_a_batch_at_a_time_with_probabilities(alner, fitted, 
     monkeypatch.setattr(
         FeatureCRF, "label", lambda self, batch, **o: sizes.append(len(batch)) or label(self, batch, **o)
     )
-    monkeypatch.setattr(sys.modules["alner.cli.predict"], "_BATCH", 100)
+    monkeypatch.setattr("alner.bulk.job._BATCH", 500)
     alner("predict", "model", "notes", "-o", "out.jsonl")
     assert max(sizes) <= 15
     documents = read("out.jsonl").documents

@@ -60,7 +60,7 @@ def test_a_spacy_pipeline(tmp_path):
 
 
 def test_a_zip_is_not_sought_on_the_hub(file):
-    with pytest.raises(AlnerError, match="unpack it first"):
+    with pytest.raises(AlnerError, match="no zip of a model"):
         open_model(file("", "model.zip"))
 
 

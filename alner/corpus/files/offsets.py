@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -24,6 +25,9 @@ LABEL_FIELDS = ("known_types", "self_tagged")
 Spans = Mapping[Span, dict[str, Any]]
 """Each with its further fields."""
 
+_NO_TOKENS = np.empty((0, 2), dtype=np.int64)
+_NO_BREAKS = np.zeros(1, dtype=np.int64)
+
 
 def document(
     source: Source,
@@ -39,7 +43,9 @@ def document(
 ) -> Document:
     """Without `spans`, nobody was asked. Raises ValueError, with the remedy."""
     text, meta, ordered = checked_text(text), meta or {}, tuple(sorted(spans or ()))
-    if tokens is None or breaks is None:
+    if source.options.defers_splitting and spans is None and tokens is None:
+        tokens, breaks = _NO_TOKENS, _NO_BREAKS
+    elif tokens is None or breaks is None:
         tokens, breaks = segment(text, source.options.language, tokens)
     else:
         limits.require_sentence(np.diff(breaks).max(initial=0))
@@ -54,6 +60,14 @@ def document(
     if ordered:
         _check_alignment(source, line, built)
     return built
+
+
+def split_if_deferred(raw: Document, language: str) -> Document:
+    """Give a document that was read under `defers_splitting` its tokens and sentences."""
+    if len(raw.tokens):
+        return raw
+    tokens, breaks = segment(raw.text, language)
+    return replace(raw, tokens=tokens, breaks=breaks)
 
 
 def checked_text(text: object) -> str:

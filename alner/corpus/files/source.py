@@ -37,6 +37,10 @@ class ReadOptions:
     token_column: int | str | None = None
     tag_column: int | str | None = None
     text_column: int | str | None = None
+    exact_cells: bool = False
+    """Whether a table's cells keep the spaces at their edges, and their own line ends."""
+    defers_splitting: bool = False
+    """Whether raw text comes without tokens and sentences, which the caller then makes with `split_if_deferred`."""
 
 
 @dataclass
@@ -81,6 +85,8 @@ class Source:
         self.unread_sheets = 0
         self.kind: Kind = "spans"
         """A reader sets it before it gives a document."""
+        self.row: dict[str, Any] | None = None
+        """If the last document is a row or a record: its fields besides the text, as the file has them."""
 
     @property
     def name(self) -> str:

@@ -13,16 +13,24 @@ SEPARATORS = "\t;,|"
 _END = "\x1e"  # a last row: if a cell takes it in, its quotation mark was never closed
 
 
-def rows_of(source: Source, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[tuple[int, list[str]]]:
+def rows_of(
+    source: Source, lines: Iterable[tuple[int, str]], separator: str, exact: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """Yield the cells of each row that is not empty, with the number of its first line.
 
     Where a cell starts with a quotation that ends before the cell does, as in raw tab-separated text, it is text.
+    Cells lose the spaces at their edges, unless they are to be `exact`, for which the lines must have their ends.
     """
     sep, taken = re.escape(separator), list[tuple[int, str]]()
     quoted_cells = re.compile(rf'(?:^|{sep}) *"(?:[^"]|"")*+"( *[^ {sep}])?').findall
 
+    whole_lines: list[str] = []
+
     def noted() -> Iterator[str]:
         for number, line in chain(lines, [(0, _END)]):
+            if exact:
+                whole_lines.append(line)
+                line = line.rstrip("\r\n")
             if not taken and '"' in line and any(quoted_cells(line)):
                 line = separator.join('"' + cell.replace('"', '""') + '"' for cell in line.split(separator))
             taken.append((number, line))
@@ -37,7 +45,16 @@ def rows_of(source: Source, lines: Iterable[tuple[int, str]], separator: str) ->
                     "a quotation mark here is never closed. Is the file cut off? If not, double it.", first
                 )
             if last and any(cells := [cell.strip() for cell in row]):
-                yield first, cells
+                yield first, _exact(cells, whole_lines, separator) if exact else cells
             taken.clear()
+            whole_lines.clear()
     except csv.Error:
         raise source.error(f"a cell has over {limits.DOCUMENT:,} characters. Split it.", taken[0][0]) from None
+
+
+def _exact(cells: list[str], lines: list[str], separator: str) -> list[str]:
+    """A row's cells as any CSV reader gives them, where that differs from `cells` in white space alone."""
+    plain = next(csv.reader(lines, delimiter=separator))
+    if len(plain) != len(cells):
+        return cells
+    return [own if own == cell or own.split() == cell.split() else cell for own, cell in zip(plain, cells, strict=True)]

@@ -35,6 +35,7 @@ class JsonLines(Format):
         for number, (line, given) in enumerate(source.records(), 1):
             with source.at(line):
                 record = offsets.with_known_names(given, names)
+                source.row = {key: value for key, value in given.items() if key.strip().lower() != column.lower()}
                 check_version(record.pop("format_version", VERSION), VERSION, source.path, line)
                 document = _document(source, line, number, record, _text(record, column))
             yield document

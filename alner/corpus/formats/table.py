@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 
+from alner.corpus import limits
 from alner.corpus.document import Document
 from alner.corpus.files import offsets
 from alner.corpus.files.column_layout import TITLE_LINES, has_token_rows
@@ -49,10 +50,12 @@ class Table(Format):
         layout = _layout(source)
         column = text_column(source, [dict(zip(layout.names, row, strict=False)) for row in layout.rows])
         source.say(f"the text is the column `{column}`, from line {layout.first_line} on")
-        lines = (pair for pair in source.lines() if pair[0] >= layout.first_line)
+        is_exact = source.options.exact_cells
+        every_line = enumerate(source.pieces(limits.RECORD), 1) if is_exact else source.lines()
+        lines = (pair for pair in every_line if pair[0] >= layout.first_line)
         short_rows: list[int] = []
         line = 0
-        for number, (line, row) in enumerate(rows_of(source, lines, layout.separator), 1):
+        for number, (line, row) in enumerate(rows_of(source, lines, layout.separator, is_exact), 1):
             if len(row) < len(layout.names) and source.suffix != ".xlsx":
                 short_rows = [*short_rows[:1], line]
             with source.at(line):
@@ -63,7 +66,7 @@ class Table(Format):
 
 
 def _record(source: Source, names: list[str], row: list[str], column: str) -> dict[str, str]:
-    if any(row[len(names) :]) or (source.suffix != ".xlsx" and len(row) <= names.index(column)):
+    if any(map(str.strip, row[len(names) :])) or (source.suffix != ".xlsx" and len(row) <= names.index(column)):
         found = f"this row has {len(row)} cells, and the table {len(names)} columns"
         raise ValueError(f"{found}. Complete it, or put quotation marks around a text with separators.")
     return dict(zip(names, chain(row, repeat("")), strict=False))
@@ -71,6 +74,7 @@ def _record(source: Source, names: list[str], row: list[str], column: str) -> di
 
 def _document(source: Source, line: int, number: int, record: dict[str, str], column: str) -> Document:
     text, fields = record.pop(column), offsets.with_known_names(record, ["id"])
+    source.row = record
     if any(_LABELS.match(cell[:200]) for cell in fields.values()):
         source.warn("{} rows seem to hold labels, which are not read from a table of texts. Export JSON.", 1, line)
     name = offsets.id_of(fields, source, number)

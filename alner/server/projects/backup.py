@@ -15,15 +15,17 @@ import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
+from alner import archives
 from alner.corpus import Document
 from alner.corpus.files import offsets
 from alner.corpus.flat_fields import stored_fields
 from alner.errors import AlnerError, FileError
+from alner.model_files import unpack
 from alner.server.errors import Conflict
 from alner.server.projects import hints, managing, upgrading
 from alner.server.projects.exporting import logged
 from alner.server.projects.settings import checked
-from alner.server.store import archives, models, texts
+from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
@@ -205,7 +207,7 @@ def _models(db: Session, project_id: int) -> list[tuple[str, Any]]:
 def _keep(site: Site, project: Project, origin: str, content: bytes) -> None:
     model = models.store(site, project.id, origin, io.BytesIO(content))
     with tempfile.TemporaryDirectory() as folder:
-        tagger = models.unpack(io.BytesIO(content), Path(folder))["tagger"] if origin == "start" else None
+        tagger = unpack(io.BytesIO(content), Path(folder))["tagger"] if origin == "start" else None
     with site.writing() as db:
         models.publish(db, model, tagger=tagger)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from alner.corpus import read
 from alner.errors import AlnerError
+from alner.model_files import unpack
 from alner.policy.type_maps import checked_map, proposed_map, same_name
 from alner.server.errors import Conflict
 from alner.server.projects import exporting, hints, labels, managing, starting
@@ -96,7 +97,7 @@ def export_terms(site: Site, project_id: int, by: str, path: Path) -> None:
 def add_own_model(site: Site, target: Target, path: Path, name: str) -> int:
     """Add an alner model's folder or zip, and return the hint's number. Only the worker opens it."""
     with tempfile.TemporaryDirectory() as folder, models.zipped(path) if path.is_dir() else path.open("rb") as file:
-        models.unpack(file, Path(folder))
+        unpack(file, Path(folder))
         about = starting.checked_model(Path(folder))
         tagger = Checkpoint.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
     state = Checkpoint({"kind": "predictor", "name": name}).with_parts({"tagger": tagger})

@@ -16,6 +16,7 @@ from alner.server.store.site import Site
 from alner.server.store.tables import (
     COUNTS,
     Answer,
+    FinalFit,
     Flag,
     Hint,
     Item,
@@ -149,6 +150,7 @@ def _erase_items(db: Session, project_id: int, rows: range) -> None:
 
 def _forget_training(db: Session, project: Project, *models: Any) -> None:
     db.execute(delete(Model).where(Model.project_id == project.id, *models))
+    db.execute(delete(FinalFit).where(FinalFit.project_id == project.id))
     db.get_one(Training, project.id).summary = {}
     db.execute(update(Hint).where(Hint.project_id == project.id).values(report=None))
     db.execute(update(Training).where(Training.project_id == project.id).values(errors=None, review=None))

@@ -8,6 +8,7 @@ from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError, FileError
+from alner.model_files import unpack
 from alner.policy import initial
 from alner.server.errors import Conflict
 from alner.server.projects import freshness, items, managing, seeding
@@ -37,7 +38,7 @@ def start_from(site: Site, project_id: int, by: str, file: IO[bytes]) -> None:
         AlnerError: If the model is damaged or does not suit the project. Nothing changes then.
     """
     with tempfile.TemporaryDirectory() as folder:
-        models.unpack(file, Path(folder))
+        unpack(file, Path(folder))
         about = checked_model(Path(folder))
         model = models.store(site, project_id, "start", models.zipped(Path(folder)))
     try:

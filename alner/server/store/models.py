@@ -1,7 +1,6 @@
 """Models, as zips of their folders in the database."""
 
 import io
-import json
 import re
 import zipfile
 from collections.abc import Iterator
@@ -12,16 +11,13 @@ from typing import IO, Any
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from alner.errors import AlnerError
-from alner.server.store import archives
+from alner.model_files import unpack
+from alner.policy.final_models import WARNING as WARNING
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, ModelPart
 from alner.storage import MODEL_FILE
 
-WARNING = "Words of the texts that a model has learnt from can be recovered from it. Guard it as you do them."
-
 _PART = 1 << 18  # bytes, so that no transaction keeps an answer waiting
-_MAX_BYTES = 4 << 30
 _WEIGHTS = re.compile(r"model-[0-9a-f]{12}\.safetensors")
 
 
@@ -43,7 +39,7 @@ def publish(db: Session, model: Model, **about: Any) -> None:
 def prune(site: Site, project_id: int) -> None:
     """All but the last two of the worker's, since the one before may be being downloaded."""
     with site.reading() as db:
-        trained = select(Model.id).where(Model.project_id == project_id, Model.origin != "start")
+        trained = select(Model.id).where(Model.project_id == project_id, Model.origin.in_(("trained", "restored")))
         outdated = db.scalars(trained.order_by(Model.id.desc()).offset(2)).all()
     for model_id in outdated:
         with site.writing() as db:
@@ -61,35 +57,16 @@ def content(site: Site, model: Model) -> Iterator[bytes]:
         yield from db.scalars(parts.execution_options(yield_per=8))
 
 
-def zipped(folder: Path) -> IO[bytes]:
+def zipped(folder: Path, card: str | None = None) -> IO[bytes]:
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.writestr("README.txt", f"{WARNING}\n\nUnpack this, and give the folder to `alner predict`.\n")
+        archive.writestr("README.txt", f"{WARNING}\n\nGive this zip to `alner predict` or `alner package`.\n")
+        if card:
+            archive.writestr("README.md", card)
         for path in sorted(folder.iterdir()):
             if path.name == MODEL_FILE or _WEIGHTS.fullmatch(path.name):
                 archive.write(path, path.name)
     file.seek(0)
     return file
-
-
-def unpack(file: IO[bytes], folder: Path) -> dict[str, Any]:
-    """Into files whose names are not taken from the zip. Gives the content of its `model.json`."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            described = min((name for name in archive.namelist() if name.split("/")[-1] == MODEL_FILE), key=len)
-            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-                raise AlnerError(f"The model has over {_MAX_BYTES >> 30} GB. Choose a smaller one.")
-            about = json.loads(archive.read(described))
-            weights = archive.read(described.removesuffix(MODEL_FILE) + about["arrays"])
-    except Exception as error:
-        if isinstance(error, AlnerError) or not archives.is_damage(error):
-            raise
-        raise AlnerError(
-            f"This is no zip of a model's folder, with {MODEL_FILE} and its weights, or it is damaged. Zip that again."
-        ) from None
-    about["arrays"] = f"model-{'0' * 12}.safetensors"
-    (folder / about["arrays"]).write_bytes(weights)
-    (folder / MODEL_FILE).write_text(json.dumps(about))
-    return about
 
 
 def unpack_stored(site: Site, model: Model, folder: Path) -> dict[str, Any]:

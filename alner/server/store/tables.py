@@ -401,7 +401,7 @@ class Model(Table):
     uid: Mapped[str] = mapped_column(default=lambda: uuid.uuid4().hex)
     project_id: Mapped[int] = _of_project(index=True)
     origin: Mapped[str]
-    """`trained` by a worker; or `start` or `restored`, which came from outside, and so give weights but no settings."""
+    """`trained` or `final`, by a worker; or `start` or `restored`, which came from outside, and so give no settings."""
     is_whole: Mapped[bool] = mapped_column(default=False)
     tagger: Mapped[str | None]
     """The name of its tagger. Where release 0.1 has left it empty, that is the project's."""
@@ -409,6 +409,22 @@ class Model(Table):
     """For a trained one, the project's clock up to which it has seen every label."""
     types: Mapped[list[str] | None] = mapped_column(_JSON)
     """For a trained one, the project's types as it names them. It is empty until one of them is renamed."""
+    at: Mapped[float] = mapped_column(default=time.time)
+    facts: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """For a final one, its `Tagger.facts`, which name its `kind`."""
+
+
+class FinalFit(Table):
+    """A lead's wish for a final model. It goes when that is there."""
+
+    __tablename__ = "final_fits"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    uid: Mapped[str] = mapped_column(default=lambda: uuid.uuid4().hex)
+    worker: Mapped[str | None]
+    """The one that has taken it."""
+    activity: Mapped[str] = mapped_column(default="")
+    error: Mapped[str] = mapped_column(default="")
     at: Mapped[float] = mapped_column(default=time.time)
 
 

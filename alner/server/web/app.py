@@ -10,7 +10,18 @@ from fastapi.staticfiles import StaticFiles
 from alner.server.processes import Helpers
 from alner.server.store.site import Site
 from alner.server.web.failures import handle_failures
-from alner.server.web.routes import accounts, annotating, choices, files, hints, pages, projects, repairs, search
+from alner.server.web.routes import (
+    accounts,
+    annotating,
+    choices,
+    files,
+    final_models,
+    hints,
+    pages,
+    projects,
+    repairs,
+    search,
+)
 from alner.server.web.security import SecurityMiddleware
 
 
@@ -27,7 +38,7 @@ def create_app(site: Site) -> FastAPI:
     app.state.site = site
     app.state.helpers = Helpers(count=2, idle_seconds=60)
     app.state.predictor = Helpers(count=1, idle_seconds=600)
-    for module in (accounts, projects, choices, annotating, files, hints, search, repairs):
+    for module in (accounts, projects, choices, annotating, files, final_models, hints, search, repairs):
         app.include_router(module.router, prefix="/api")
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))

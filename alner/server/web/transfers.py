@@ -42,9 +42,12 @@ async def received(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]
 
 
 def download(
-    access: ProjectAccess, request: Request, write: Callable[..., Any], ending: str, *options: Any
+    access: ProjectAccess, request: Request, write: Callable[..., Any], ending: str, *options: Any, stem: str = ""
 ) -> FileResponse:
-    """Have a helper process call `write(site, project_id, user, path, *options)`, and send the file that it makes."""
+    """Have a helper process call `write(site, project_id, user, path, *options)`, and send the file that it makes.
+
+    Its name is the `stem`, or else the project's name, with the `ending`.
+    """
     folder = tempfile.TemporaryDirectory(dir=access.site.scratch)
     try:
         path = Path(folder.name) / f"export{ending}"
@@ -54,7 +57,7 @@ def download(
     except BaseException:
         folder.cleanup()
         raise
-    headers = headers_for(access.project.name + ending, warnings or [])
+    headers = headers_for((stem or access.project.name) + ending, warnings or [])
     return FileResponse(
         path, media_type="application/octet-stream", headers=headers, background=BackgroundTask(folder.cleanup)
     )

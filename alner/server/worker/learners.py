@@ -42,6 +42,18 @@ def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
     return learner
 
 
+def start_model(assignment: Assignment) -> Tagger | None:
+    """Open the model that the project builds on, if it has one. Raises an `AlnerError` if that cannot be used."""
+    with assignment.site.reading() as db:
+        start = models.latest(db, assignment.project.id, "start")
+    try:
+        return opened(assignment, start) if start else None
+    except Unusable as cause:
+        raise AlnerError(
+            f"The model to start from cannot be used on this server. {cause}. Drop or replace it under Text."
+        ) from None
+
+
 def opened(assignment: Assignment, model: Model) -> Tagger:
     """Make a tagger of a stored model's kind, with its weights, and with the present names of its types.
 

@@ -11,9 +11,10 @@ import filelock
 import sqlalchemy as sa
 
 from alner.errors import AlnerError, plain_messages
-from alner.server.lifetime import SPAWN, cause_of_death, follow_parent
+from alner.lifetime import SPAWN, cause_of_death, follow_parent
 from alner.server.store.site import Site
 from alner.server.store.tables import Training, Worker
+from alner.server.worker.final_fits import FinalFits
 from alner.server.worker.scheduler import Scheduler, name_of
 
 log = logging.getLogger(__name__)
@@ -71,6 +72,7 @@ class Watch:
         self._number = number
         self._next_name = name_of(site, number + 1)
         self._beaten = time.monotonic()
+        self._final_fits = None if number else FinalFits(site, scheduler.name)
         self.next_process: BaseProcess | None = None
 
     def keep(self) -> None:
@@ -85,6 +87,8 @@ class Watch:
         if time.monotonic() - self._beaten > _HEARTBEAT:
             self._scheduler.beat()
             self._beaten = time.monotonic()
+        if self._final_fits:
+            self._final_fits.look()
         if self.next_process and (exit_code := self.next_process.exitcode) is not None:
             if exit_code:
                 message = f"The worker {cause_of_death(exit_code)}. It is being started again."

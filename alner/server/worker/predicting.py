@@ -22,8 +22,13 @@ def predict(site: Site, project_id: int, texts: list[str]) -> list[list[dict[str
 
 @lru_cache(maxsize=2)
 def _tagger(site: Site, model_id: int, uid: str) -> Any:
+    return loaded(site, Model(id=model_id))
+
+
+def loaded(site: Site, model: Model) -> Any:
+    """Open a model that a worker has made."""
     from alner.taggers import load_model
 
     with tempfile.TemporaryDirectory() as folder:
-        settings = models.unpack_stored(site, Model(id=model_id), Path(folder))["settings"]
+        settings = models.unpack_stored(site, model, Path(folder))["settings"]
         return load_model(folder, **({"encoder": site.encoder} if site.encoder and "encoder" in settings else {}))

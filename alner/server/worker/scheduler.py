@@ -159,7 +159,7 @@ class Scheduler:
                 "Project %d: %s", project.id, error if is_explained else "training failed", exc_info=not is_explained
             )
             its_row = sa.update(Training).where(Training.project_id == project.id)
-            db.execute(its_row.values(error=_for_the_page(error), activity=""))
+            db.execute(its_row.values(error=for_the_page(error), activity=""))
         self._failed[project.id] = project.version, time.monotonic()
         return False
 
@@ -173,8 +173,8 @@ def _state_of(project: Project) -> State:
     return project.version, project.clock, project.rows
 
 
-def _for_the_page(error: Exception) -> str:
-    """A lead has no flags and no config. The server's log has the whole error."""
+def for_the_page(error: Exception) -> str:
+    """Put an error in words for a lead, who has no flags and no config. The server's log has the whole of it."""
     if isinstance(error, EncoderUnavailable):
         return (
             "The pretrained encoder could not be downloaded or opened. Ask whoever runs the server to look at its log. "

@@ -20,7 +20,7 @@ from alner.server.worker import advice
 from alner.server.worker.assignment import Assignment, Outdated
 from alner.server.worker.flagging import flag_if_wanted
 from alner.server.worker.hints import ProjectHints
-from alner.server.worker.learners import Unusable, learner_for, opened
+from alner.server.worker.learners import learner_for, opened, start_model
 from alner.server.worker.pool import Pool
 from alner.server.worker.queue import Queue
 from alner.server.worker.suggesting import PageSuggestions
@@ -136,13 +136,8 @@ class Trainer:
                 history = list(takewhile(lambda point: point["sentences"] <= labelled, history))
             start = models.latest(db, project.id, "start")
             last = models.latest(db, project.id, "trained", "restored")
-        if start:
-            try:
-                self._learner.start_from(opened(self.assignment, start))
-            except Unusable as cause:
-                raise AlnerError(
-                    f"The model to start from cannot be used on this server. {cause}. Drop or replace it under Text."
-                ) from None
+        if initial := start_model(self.assignment):
+            self._learner.start_from(initial)
         is_later = last and not (start and start.at > last.at)
         self._learner.resume(history, self._warm_start(last) if last and is_later else None)
 

@@ -14,8 +14,9 @@ from alner.corpus.schemes import PLAIN
 from alner.crf import Chain, Distribution, Independent
 from alner.errors import require_at_least
 from alner.taggers.examples import Examples
-from alner.taggers.features import ABSENT, SparseTagger, rows_of
+from alner.taggers.features import ABSENT, rows_of
 from alner.taggers.linear import products
+from alner.taggers.sparse import SparseTagger
 
 _UNSEEN = -1e4  # the score of a tag that no token had. It is finite, so that some path is always legal.
 

@@ -7,7 +7,8 @@ from alner.arrays import Floats, Ints
 from alner.corpus import Words
 from alner.crf import Chain
 from alner.taggers.examples import Examples
-from alner.taggers.features import SLOTS, SparseTagger, rows_of
+from alner.taggers.features import SLOTS, rows_of
+from alner.taggers.sparse import SparseTagger
 
 _TRAITS = [SLOTS.index(name) for name in ("word", "short_shape", "prefix", "suffix")]
 _VALUES = np.array([30, 3000, 3000])  # about as many as each trait of a word's spelling can take

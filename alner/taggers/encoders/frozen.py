@@ -13,7 +13,8 @@ from alner.corpus import Words
 from alner.errors import AlnerError
 from alner.taggers.devices import device_named, out_of_memory
 from alner.taggers.encoders.pretrained import Pretrained
-from alner.taggers.encoders.subwords import Window, pooled
+from alner.taggers.encoders.subwords import Window
+from alner.taggers.encoders.tensors import inputs, pooled
 
 _BATCH, _CPU_BATCH = 2048, 512  # subwords
 _LESS_MEMORY = "Set `device` to cpu, or choose a smaller `encoder`."
@@ -26,7 +27,8 @@ class Encoder(Pretrained):
         self, name: str, revision: str | None = None, layers: Sequence[int] | None = None, device: str = "auto"
     ) -> None:
         super().__init__(name, revision)
-        self._device, self._wanted_layers = device_named(device), layers
+        self.device = device_named(device)
+        self._wanted_layers = layers
 
     @cached_property
     def layers(self) -> list[int]:
@@ -40,7 +42,7 @@ class Encoder(Pretrained):
     @cached_property
     def model(self) -> Any:
         """Without the layers above the highest that is read."""
-        return self.new_model(max(*self.layers, 1)).to(self._device).eval()
+        return self.new_model(max(*self.layers, 1)).to(self.device).eval()
 
     @property
     def size(self) -> int:
@@ -61,12 +63,12 @@ class Encoder(Pretrained):
         vectors = torch.empty(words.size, self.size, dtype=torch.bfloat16)
         windows = list(self.subwords.windows(words))
         lengths = np.array([len(window.ids) for window in windows])
-        for rows in by_length(lengths, _CPU_BATCH if self._device.type == "cpu" else _BATCH):
+        for rows in by_length(lengths, _CPU_BATCH if self.device.type == "cpu" else _BATCH):
             batch = [windows[row] for row in rows]
             vectors[np.concatenate([window.tokens for window in batch])] = self._pooled(batch).to("cpu", torch.bfloat16)
         return vectors.view(torch.uint16).numpy()
 
     @torch.no_grad()
     def _pooled(self, batch: list[Window]) -> torch.Tensor:
-        states = self.model(**self.subwords.inputs(batch, self._device), output_hidden_states=True).hidden_states
+        states = self.model(**inputs(self.subwords, batch, self.device), output_hidden_states=True).hidden_states
         return pooled(torch.cat([states[layer] for layer in self.layers], dim=-1), batch)

@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,9 +14,10 @@ import torch
 
 from alner import downloads
 from alner.errors import AlnerError, EncoderUnavailable
+from alner.pickling import ReloadsWhenUnpickled
 from alner.policy.encoders import candidates_for
 from alner.storage import Checkpoint, sha256_of, user_path
-from alner.taggers.encoders.subwords import Subwords
+from alner.taggers.encoders.subwords import Framing, Subwords
 
 ENGLISH = candidates_for("en")[0].name
 MULTILINGUAL = candidates_for("mul")[0].name
@@ -28,7 +29,7 @@ def default_encoder(language: str) -> str:
     return candidates_for(language)[0].name
 
 
-class Pretrained:
+class Pretrained(ReloadsWhenUnpickled):
     """`name` is a Hub name or a folder. Nothing is loaded until it is needed."""
 
     def __init__(self, name: str, revision: str | None = None) -> None:
@@ -37,6 +38,9 @@ class Pretrained:
         self._wanted_revision = revision
         self.spaces_words = True
         """Whether a byte-level tokenizer gets each word after a space, even if it ignores `add_prefix_space`."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_wanted_revision": vars(self).get("revision", self._wanted_revision)}
 
     @cached_property
     def revision(self) -> str:
@@ -65,7 +69,8 @@ class Pretrained:
             return self
         other = copy.copy(self)
         other.spaces_words = spaces_words
-        vars(other).pop("subwords", None)
+        for name in ("tokenizer", "subwords"):
+            vars(other).pop(name, None)
         return other
 
     @cached_property
@@ -74,13 +79,29 @@ class Pretrained:
         return getattr(_pre_tokenizer(self._tokenizer), "add_prefix_space", True) is False
 
     @cached_property
-    def subwords(self) -> Subwords:
+    def tokenizer(self) -> Any:
+        """As the transformers library has it, set up to take single words."""
         tokenizer = self._tokenizer
         if self.spaces_words and self.ignores_prefix_space:
             tokenizer = copy.deepcopy(tokenizer)
             _pre_tokenizer(tokenizer).add_prefix_space = True
+        return tokenizer
+
+    @cached_property
+    def subwords(self) -> Subwords:
+        tokenizer = self.tokenizer
+        probe = tokenizer(["a"], is_split_into_words=True)
+        inside = [place for place, word in enumerate(probe.word_ids()) if word is not None]
         positions = getattr(self.config, "max_position_embeddings", _POSITIONS) - 2  # RoBERTa reserves two
-        return Subwords(tokenizer, min(positions, tokenizer.model_max_length, _POSITIONS))
+        framing = Framing(
+            before=probe.input_ids[: inside[0]],
+            after=probe.input_ids[inside[-1] + 1 :],
+            positions=min(positions, tokenizer.model_max_length, _POSITIONS),
+            unknown=tokenizer.unk_token_id or 0,
+            padding=tokenizer.pad_token_id or 0,
+            special=tokenizer.all_special_ids,
+        )
+        return Subwords(partial(_split, tokenizer), framing)
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -90,6 +111,13 @@ class Pretrained:
             return len(tokenizer) > 2 * len(tokenizer.all_special_ids)
 
         return self._load(AutoTokenizer, has_vocabulary, add_prefix_space=True, split_special_tokens=True)
+
+    def whole_words(self) -> list[str]:
+        """The words that are one subword each, in the order of its vocabulary, which starts with the common ones."""
+        pieces = self.tokenizer.convert_ids_to_tokens(list(range(len(self.tokenizer))))
+        texts = (self.tokenizer.convert_tokens_to_string([piece]).strip() for piece in pieces if piece)
+        words = list(dict.fromkeys(filter(str.isalpha, texts)))
+        return [word for word, ids in zip(words, _split(self.tokenizer, words), strict=True) if len(ids) == 1]
 
     def new_model(self, depth: int | None = None) -> Any:
         """With the pretrained weights in float32, and without the layers above `depth`."""
@@ -128,7 +156,7 @@ class Pretrained:
             cached = try_to_load_from_cache(self.name, "config.json", revision=self._wanted_revision)
             if isinstance(cached, str):
                 return Path(cached).parent
-            with _quiet():
+            with quiet():
                 return Path(hf_hub_download(self.name, "config.json", revision=self._wanted_revision)).parent
         except Exception as error:  # the Hub's client raises many unrelated types
             raise self._unavailable(error) from None
@@ -139,7 +167,7 @@ class Pretrained:
         cause: object = "some of its files are missing"
         for source in [str(self._folder)] if self._local else [str(self._folder), self.name]:
             try:
-                with _quiet():
+                with quiet():
                     loaded = kind.from_pretrained(source, **options)
             except Exception as error:
                 cause = error
@@ -155,6 +183,11 @@ class Pretrained:
             "or give the folder that `alner download` made, with model.encoder or --encoder. "
             "model=feature_crf needs no download."
         )
+
+
+def _split(tokenizer: Any, words: list[str]) -> list[list[int]]:
+    alone = [[word] for word in words]
+    return tokenizer(alone, is_split_into_words=True, add_special_tokens=False, verbose=False).input_ids
 
 
 def _pre_tokenizer(tokenizer: Any) -> Any:
@@ -174,7 +207,7 @@ def _digest(folder: Path) -> str:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Without the libraries' reports on retries and on the unused weights of a pretraining head."""
     from huggingface_hub.utils import logging as hub
     from transformers.utils import logging as transformers

@@ -51,11 +51,15 @@ class VectorCache:
         require_at_least("cache_gb", gigabytes, 0)
         self.encoder = encoder
         self._max_bytes = gigabytes * 1e9
+        self._given_root = root
         self._root = user_path(root) if root else cache_folder()
         self._entries: dict[int, _Entry] = {}
         self._unverified: dict[int, int] = {}  # the checksums of the entries that have not been wanted yet
         self._opened: set[Path] = set()
         self._has_warned = False
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return VectorCache, (self.encoder, self._given_root, self._max_bytes / 1e9)
 
     @cached_property
     def folder(self) -> Path:
@@ -66,7 +70,7 @@ class VectorCache:
 
     def for_encoder(self, encoder: Encoder) -> "VectorCache":
         """Return a cache for another encoder, in the same place and with the same limit."""
-        return VectorCache(encoder, self._root, self._max_bytes / 1e9)
+        return VectorCache(encoder, self._given_root, self._max_bytes / 1e9)
 
     def create(self) -> None:
         """Make the `folder`, or raise a `FileError` that says why that fails."""

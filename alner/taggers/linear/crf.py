@@ -13,11 +13,12 @@ from alner.crf import Chain, Distribution, Independent
 from alner.errors import require_at_least
 from alner.taggers.base import CHUNK, Tagger
 from alner.taggers.examples import Examples
-from alner.taggers.features import ABSENT, SLOTS, SparseTagger, rows_of
+from alner.taggers.features import ABSENT, SLOTS, rows_of
 from alner.taggers.linear import hint_features, products
 from alner.taggers.linear.lbfgs import minimise
 from alner.taggers.linear.loss import LinearLoss
 from alner.taggers.linear.model import LinearModel, Weights
+from alner.taggers.sparse import SparseTagger
 
 _MIN_DEVIATION = 1e-3  # some of an encoder's dimensions are constant
 
@@ -213,7 +214,7 @@ class FeatureCRF(SparseTagger):
         return words, products.word_scores(rows_of(keys, self._model.features), self._weights.sparse)
 
     def _posterior(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Distribution:
-        emissions = torch.from_numpy(self._model.emissions(weights, word_scores, words, vectors))
+        emissions = torch.from_numpy(products.emissions(self._model, weights, word_scores, words, vectors))
         if not self._model.tagset.transitions:
             return Independent(emissions, words.lengths)
         return Chain.of_table(emissions, words.lengths, torch.from_numpy(self._model.transitions(weights)))

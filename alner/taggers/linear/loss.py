@@ -63,7 +63,8 @@ class LinearLoss:
         """Return the loss at these weights, and its gradient."""
         model, words = self._model, self._words
         weights = model.view(flat)
-        emissions = model.emissions(weights, products.word_scores(self._features, weights.sparse), words, self._vectors)
+        word_scores = products.word_scores(self._features, weights.sparse)
+        emissions = products.emissions(model, weights, word_scores, words, self._vectors)
         emissions[:, 0] += self._margins
         if not model.tagset.transitions:
             loss, of_tags, of_transitions = self._independent_loss(emissions)

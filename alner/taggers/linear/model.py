@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from alner.arrays import Floats, Ints, shared_places
-from alner.corpus import Tagset, Words
 from alner.corpus.schemes import PLAIN
+from alner.corpus.tagset import Tagset
 from alner.taggers.features import rows_of
-from alner.taggers.linear import products
 
 
 class Weights(NamedTuple):
@@ -77,14 +76,6 @@ class LinearModel:
             flat[sparse_end:dense_end].reshape(parts, len(self.mean)),
             flat[dense_end:].reshape(states, states),
         )
-
-    def emissions(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Floats:
-        """[T, K] Each token's score for each tag, from `products.word_scores` and the tokens' raw `vectors`."""
-        dense = weights.dense * self.scale
-        scores = products.token_scores(word_scores, words.ids, words.offsets, -(dense * self.mean).sum(1))
-        if len(self.mean):
-            products.add_dense_scores(vectors, dense, scores)
-        return products.tag_scores(scores, self.parts_of_tags)
 
     def transitions(self, weights: Weights) -> Floats:
         """[K + 1, K + 1] The score of each transition, which is -inf for an illegal one."""

@@ -9,9 +9,20 @@ import numpy as np
 from numba import prange
 
 from alner.arrays import Floats, Ints
+from alner.corpus import Words
 from alner.crf.compilation import BLOCKS, parallel, serial
+from alner.taggers.linear.model import LinearModel, Weights
 
 _NEGLIGIBLE = 1e-4  # a token with no gradient above this is already right, and is passed over
+
+
+def emissions(model: LinearModel, weights: Weights, of_words: Floats, words: Words, vectors: Ints) -> Floats:
+    """[T, K] Each token's score for each tag, from the `word_scores` and the tokens' raw `vectors`."""
+    dense = weights.dense * model.scale
+    scores = token_scores(of_words, words.ids, words.offsets, -(dense * model.mean).sum(1))
+    if len(model.mean):
+        add_dense_scores(vectors, dense, scores)
+    return tag_scores(scores, model.parts_of_tags)
 
 
 @parallel

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -34,7 +34,7 @@ class NeuralTagger(Tagger):
     is_slow = True
     uses_weights = True
     dropout_layers = ("all", "head")
-    fitted_attributes = ("_network", "_trained_on", "_remembered")
+    fitted_attributes: ClassVar[tuple[str, ...]] = ("_network", "_trained_on", "_remembered")
     _remembered: dict[int, Tensor] | None = None
 
     def __init__(

@@ -2,16 +2,18 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from alner.arrays import Ints
+from alner.arrays import Floats, Ints
 from alner.corpus import Words
 from alner.errors import AlnerError, require_at_least, require_choice
 from alner.policy.encoders import AUTO
 from alner.storage import Checkpoint
 from alner.taggers.encoders.pretrained import Pretrained, default_encoder
-from alner.taggers.encoders.subwords import Subwords, pooled
+from alner.taggers.encoders.subwords import Subwords
+from alner.taggers.encoders.tensors import inputs, pooled
 from alner.taggers.neural.network import Body
 from alner.taggers.neural.tagger import NeuralTagger
 
@@ -36,6 +38,9 @@ class TransformerCRF(NeuralTagger):
     """
 
     name = "transformer_crf"
+    fitted_attributes = (*NeuralTagger.fitted_attributes, "plain_head")
+    plain_head: Floats | None = None
+    """After a final fit: weights that tag each subword without a CRF, a row for each tag with its bias last."""
 
     def __init__(
         self,
@@ -57,6 +62,18 @@ class TransformerCRF(NeuralTagger):
             raise AlnerError("Only frozen_transformer_crf can choose its `encoder`. Give this tagger one by its name.")
         self.encoder = Pretrained(encoder or default_encoder(self.language), revision)
         self.frozen_layers, self.precision = frozen_layers, precision
+
+    @property
+    def fine_tuned_model(self) -> Any:
+        """Its fitted encoder, as a model of the transformers library."""
+        return self._network.body.model
+
+    def weights(self) -> dict[str, np.ndarray]:
+        return super().weights() | ({} if self.plain_head is None else {"plain_head": self.plain_head})
+
+    def set_weights(self, weights: dict[str, np.ndarray]) -> None:
+        super().set_weights({name: array for name, array in weights.items() if name != "plain_head"})
+        self.plain_head = weights.get("plain_head")
 
     def load_resources(self) -> None:
         self._body_like({})
@@ -81,6 +98,7 @@ class TransformerCRF(NeuralTagger):
         super().restore(state)
 
     def _body_for(self, words: Words, earlier: Body | None) -> Body:
+        self.plain_head = None
         return earlier or self._body_like({})
 
     def _body_like(self, weights: dict[str, Tensor]) -> Body:
@@ -114,5 +132,5 @@ class _Transformer(Body):
     def forward(self, words: Words) -> Tensor:
         windows, device = list(self._subwords.windows(words)), self.model.device
         with torch.autocast(device.type, torch.bfloat16, enabled=self._mixed_precision):
-            output = self.model(**self._subwords.inputs(windows, device))
+            output = self.model(**inputs(self._subwords, windows, device))
         return pooled(output.last_hidden_state.float(), windows)

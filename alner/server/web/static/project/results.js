@@ -1,8 +1,9 @@
-// The tab Results: the labels, the model and the backup, and the log of who took them.
+// The tab Results: the labels, the models and the backup, and the log of who took them.
 
 import { download, post, queryOf } from "../api.js";
 import { card, choice, field, fill, form, h, marked, table, tick, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
+import { finalModels } from "./final-models.js";
 import { modelState } from "./model.js";
 
 const FORMATS = {
@@ -72,7 +73,7 @@ export async function show(body, project) {
         ),
       ),
       card(
-        "Model",
+        "The model at work",
         state,
         h(
           "p.callout.warning",
@@ -87,6 +88,7 @@ export async function show(body, project) {
         found,
       ),
     ),
+    await finalModels(base, update),
     card("Log", log),
   );
 }

@@ -1,0 +1,130 @@
+"""Tables with a row for each entity, which starts with the user's own columns."""
+
+import csv
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from alner.corpus.prediction import Entity, own_names
+from alner.errors import FileError
+from alner.spreadsheets import as_text
+from alner.storage import replacing, write_text
+
+log = logging.getLogger(__name__)
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+
+Types = dict[str, list[str]]
+"""For each of the user's columns, the names of the Python types that its values have."""
+Columns = list[list[Any]]
+
+_OWN_TYPES = {"start": "int64", "end": "int64", "label": "string", "text": "string", "probability": "float64"}
+_ARROW_TYPES = {("int",): "int64", ("float",): "float64", ("float", "int"): "float64", ("bool",): "bool"}
+_MAX_SHEET_ROWS = 1_048_575
+_MAX_SHEET_CELL = 32_767  # characters
+_MAX_SHEET_NUMBER = 10**15  # from which on a spreadsheet rounds
+
+
+def write_part(rows: Sequence[dict[str, Any]], entities: Sequence[list[Entity]], path: Path) -> Types:
+    """Keep the entities of some rows for `write_table`, and return the types in the rows' columns."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    repeated = [row for row, found in zip(rows, entities, strict=True) for _ in found]
+    columns = {name: [row.get(name) for row in repeated] for name in names}
+    write_text(path, json.dumps({"columns": columns, "entities": [each for found in entities for each in found]}))
+    return {name: sorted({_type_of(row.get(name)) for row in rows} - {"NoneType"}) for name in names}
+
+
+def write_table(parts: Sequence[Path], types: Iterable[Types], count: int, path: Path) -> None:
+    """Write parts with `count` entities as one table, whole or not at all. A column of mixed types becomes text."""
+    merged: dict[str, set[str]] = {}
+    for of_part in types:
+        for name, found in of_part.items():
+            merged.setdefault(name, set()).update(found)
+    column_types = {name: _ARROW_TYPES.get(tuple(sorted(found)), "string") for name, found in merged.items()}
+    names = own_names(column_types)
+    for name in (name for name in names if names[name] != name):
+        log.warning("Your column `%s` is called `%s` in %s.", name, names[name], path)
+    schema = {names[name]: kind for name, kind in column_types.items()} | _OWN_TYPES
+    chunks = (_read_part(part, column_types) for part in parts)
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx" and count > _MAX_SHEET_ROWS:
+        raise FileError(path, f"a sheet holds {_MAX_SHEET_ROWS:,} rows, and there are {count:,}. Write CSV or parquet.")
+    with replacing(path) as draft:
+        if suffix == ".parquet":
+            _write_parquet(schema, chunks, draft)
+        elif suffix == ".xlsx":
+            _write_sheet(schema, chunks, draft)
+        else:
+            _write_csv(schema, chunks, draft, "\t" if suffix == ".tsv" else ",")
+
+
+def _type_of(value: object) -> str:
+    return "str" if isinstance(value, int) and abs(value) >= 1 << 63 else type(value).__name__
+
+
+def _read_part(path: Path, types: dict[str, str]) -> Columns:
+    part = json.loads(path.read_bytes())
+    entities = part["entities"]
+    columns = [part["columns"].get(name, [None] * len(entities)) for name in types]
+    typed = [
+        list(map(_text, cells)) if kind == "string" else cells
+        for cells, kind in zip(columns, types.values(), strict=True)
+    ]
+    return [*typed, *([entity[place] for entity in entities] for place in range(len(_OWN_TYPES)))]
+
+
+def _text(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _write_csv(schema: dict[str, str], chunks: Iterator[Columns], path: Path, separator: str) -> None:
+    escaped = lru_cache(maxsize=1 << 16)(lambda cell: cell and as_text(cell))
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerow(map(as_text, schema))
+        for chunk in chunks:
+            columns = zip(chunk, schema.values(), strict=True)
+            writer.writerows(
+                zip(*(map(escaped, cells) if kind == "string" else cells for cells, kind in columns), strict=True)
+            )
+
+
+def _write_parquet(schema: dict[str, str], chunks: Iterator[Columns], path: Path) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    fields = pa.schema(schema.items())
+    with parquet.ParquetWriter(path, fields) as writer:
+        for chunk in chunks:
+            writer.write_batch(pa.record_batch(chunk, schema=fields))
+
+
+def _write_sheet(schema: dict[str, str], chunks: Iterator[Columns], path: Path) -> None:
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("entities")
+    too_long = 0
+
+    def cell_of(value: Any) -> Any:
+        nonlocal too_long
+        if isinstance(value, int) and abs(value) >= _MAX_SHEET_NUMBER:
+            value = str(value)
+        if not isinstance(value, str):
+            return value
+        too_long += len(value) > _MAX_SHEET_CELL
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
+        cell.data_type = "s"  # and never a formula
+        return cell
+
+    sheet.append(list(map(cell_of, schema)))
+    for chunk in chunks:
+        for row in zip(*chunk, strict=True):
+            sheet.append(list(map(cell_of, row)))
+    book.save(path)
+    if too_long:
+        log.warning("%d cells are cut off at a sheet's %d characters. CSV holds them whole.", too_long, _MAX_SHEET_CELL)

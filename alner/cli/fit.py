@@ -1,0 +1,99 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from alner.cli.options import Device, reads_files
+from alner.errors import AlnerError, FileError, plain_messages, renaming_arguments
+
+if TYPE_CHECKING:
+    from alner.corpus import Corpus
+    from alner.taggers import Tagger
+
+_CARD = "README.md"
+
+
+@reads_files
+def fit(
+    reading: dict[str, Any],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled text, in any format.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model's folder.")],
+    pool: Annotated[Path | None, typer.Option(help="Unlabelled text of the same sort, to learn from too.")] = None,
+    kind: Annotated[str, typer.Option(help="default; fast, which needs no encoder; or fine_tuned.")] = "default",
+    test: Annotated[Path | None, typer.Option(help="Labelled text to score the model on.")] = None,
+    terms: Annotated[list[Path] | None, typer.Option(help="A list of names and patterns for it to read.")] = None,
+    tagger: Annotated[str | None, typer.Option(help="Of the default kind. feature_crf needs no download.")] = None,
+    encoder: Annotated[str | None, typer.Option(help="A name on the Hugging Face Hub, a folder, or auto.")] = None,
+    device: Device = "auto",
+    seed: int = 0,
+) -> None:
+    """Train a model on labelled files."""
+    from rich.console import Console
+
+    from alner import shipping
+    from alner.corpus import read
+    from alner.hints import read_terms
+    from alner.storage import MODEL_FILE, write_text
+
+    with plain_messages(), renaming_arguments({"kind": "--kind", "test": "--test", "encoder": "--encoder"}):
+        if output.is_file() or (output.is_dir() and any(output.iterdir()) and not (output / MODEL_FILE).exists()):
+            raise FileError(output, "there is something here already, and it is no model. Give a new folder.")
+        labelled = _labelled(files, reading)
+        of_text = {name: reading[name] for name in ("encoding", "text_column") if name in reading}
+        unlabelled = read(pool, language=labelled.language, **of_text) if pool else None
+        tested = read(test, **reading) if test else None
+        hints = [read_terms(path, encoding=reading.get("encoding", "utf-8")) for path in terms or ()]
+        hints = [hint.for_types(labelled.types) for hint in hints]
+        template = _tagger(tagger, labelled.language, encoder, device)
+        with Console(stderr=True).status("Training") as status:
+            options: dict[str, Any] = {"kind": kind, "test": tested, "tagger": template, "hints": hints, "seed": seed}
+            model = shipping.fit(labelled, unlabelled, **options, progress=status.update)
+        model.save(output)
+        write_text(output / _CARD, shipping.model_card(model))
+    print(_summary(model))
+    print(f"The model is in {output}, with its card in {_CARD}.")
+
+
+def _labelled(files: list[Path], reading: dict[str, Any]) -> "Corpus":
+    from alner.corpus import Corpus, read
+
+    corpora = [read(path, **reading) for path in files]
+    for path, corpus in zip(files, corpora, strict=True):
+        if not any(sentence.has_labels for sentence in corpus):
+            raise FileError(path, "this has no labels. Give unlabelled text with --pool.")
+        if corpus.kind != corpora[0].kind:
+            raise FileError(
+                path, f"this holds {corpus.kind}, and {files[0]} {corpora[0].kind}. Give files of one kind."
+            )
+    documents = (document for corpus in corpora for document in corpus.documents)
+    numbered = (replace(document, id=str(number)) for number, document in enumerate(documents))
+    return Corpus(numbered, corpora[0].kind, corpora[0].language)
+
+
+def _tagger(name: str | None, language: str, encoder: str | None, device: str) -> "Tagger":
+    from alner import registry
+    from alner.taggers.arguments import parameters_of
+
+    kind = registry.taggers.named(name or "frozen_transformer_crf", "--tagger")
+    taken = parameters_of(kind)
+    if encoder and "encoder" not in taken:
+        raise AlnerError(f"The tagger {name} has no encoder. Leave out --encoder or --tagger.")
+    given = {"language": language, "encoder": encoder, "device": device}
+    return kind(**{key: value for key, value in given.items() if key in taken and value})
+
+
+def _summary(model: "Tagger") -> str:
+    facts = model.facts
+    lines = [f"Learnt {', '.join(model.fitted_tagset.types)} from {facts['labels']['sentences']:,} labelled sentences."]
+    if score := facts.get("score"):
+        basis = "the test set" if score["basis"] == "test" else f"{score['sentences']:,} held-out sentences"
+        lines.append(
+            f"F1 is {score['f1']:.3f} on {basis}, with a 95% interval of {score['low']:.3f} to {score['high']:.3f}."
+        )
+    else:
+        lines.append("The labels are too few to hold some out for a score. Give --test to get one.")
+    lines.append(
+        f"It tags {facts['tokens_per_second']:,.0f} tokens a second on one core, and takes {facts['megabytes']:.1f} MB."
+    )
+    return "\n".join(lines)

@@ -1,0 +1,104 @@
+"""The model that is installed with this package: loading it, and using it in spaCy and Spark."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from alner.corpus.prediction import Entity, own_names
+from alner.runtime.model import PackagedModel
+
+DATA_FOLDER = "model"
+
+_LOADING = threading.Lock()
+_SPARK_TYPES = {"start": "long", "end": "long", "label": "string", "text": "string", "probability": "double"}
+
+
+class InstalledModel(PackagedModel):
+    """Its pickle is a few bytes, and opens wherever the package is installed."""
+
+    def __init__(self, threads: int | None) -> None:
+        super().__init__(Path(__file__).parents[2] / DATA_FOLDER, threads)
+        self._threads = threads
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (self._threads,)
+
+
+_loaded = cache(InstalledModel)
+
+
+def load(threads: int | None = None) -> PackagedModel:
+    """Give the model, which is read once in each process.
+
+    Args:
+        threads: The most that its encoder uses for one call. None is a thread for each core.
+    """
+    with _LOADING:
+        return _loaded(threads)
+
+
+def for_spark(frame: Any, text_column: str = "text", min_probability: float = 0.0) -> tuple[Callable[..., Any], Any]:
+    """Give the arguments of `frame.mapInPandas`, whose result has a row for each entity.
+
+    A row has the frame's other columns, and then `start`, `end`, `label`, `text` and `probability`. A column that has
+    one of these names already gets `_` after it. A null is taken for an empty text.
+
+    Args:
+        frame: A Spark DataFrame.
+        text_column: The name of its column of texts.
+        min_probability: Entities that are less probable are left out.
+
+    Raises:
+        ValueError: If the frame has no such column.
+    """
+    from pyspark.sql.types import StructType
+
+    if text_column not in frame.columns:
+        raise ValueError(f"There is no column {text_column!r}. Give one of: {', '.join(frame.columns)}.")
+    names = own_names(name for name in frame.columns if name != text_column)
+    schema = StructType()
+    for name, new_name in names.items():
+        schema.add(new_name, frame.schema[name].dataType)
+    for name, kind in _SPARK_TYPES.items():
+        schema.add(name, kind)
+    return partial(_entity_frames, text_column, names, min_probability), schema
+
+
+def _entity_frames(text_column: str, names: dict[str, str], least: float, frames: Iterable[Any]) -> Iterator[Any]:
+    model = load(threads=1)  # Spark runs a task on each core
+    for frame in frames:
+        found = model.predict(frame[text_column].fillna(""), probabilities=True)
+        pairs = [(row, each) for row, entities in enumerate(found) for each in entities if each.probability >= least]
+        if pairs:
+            rows, entities = zip(*pairs, strict=True)
+            columns = dict(zip(Entity._fields, map(list, zip(*entities, strict=True)), strict=True))
+            yield frame.iloc[list(rows)][list(names)].rename(columns=names).assign(**columns)
+
+
+class SpacyComponent:
+    """Adds the model's spans to `doc.ents`, widened to spaCy's tokens. Entities that are there already stay."""
+
+    def __call__(self, doc: Any) -> Any:
+        return next(self.pipe([doc]))
+
+    def pipe(self, stream: Iterable[Any], batch_size: int = 1000) -> Iterator[Any]:
+        """Tag many documents, a batch at a time."""
+        rest = iter(stream)
+        while docs := list(islice(rest, batch_size)):
+            for doc, spans in zip(docs, load().predict(doc.text for doc in docs), strict=True):
+                _add_entities(doc, spans)
+                yield doc
+
+
+def _add_entities(doc: Any, spans: list[Any]) -> None:
+    entities = list(doc.ents)
+    taken = {token.i for entity in entities for token in entity}
+    for start, end, label in spans:
+        entity = doc.char_span(start, end, label, alignment_mode="expand")
+        if taken.isdisjoint(tokens := range(entity.start, entity.end)):
+            entities.append(entity)
+            taken.update(tokens)
+    doc.ents = entities

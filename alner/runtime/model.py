@@ -1,0 +1,128 @@
+"""A packaged model."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from itertools import count, takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from alner.arrays import Floats, Ints
+from alner.corpus.corpus import Corpus
+from alner.corpus.document import Span
+from alner.corpus.prediction import ScoredSpan
+from alner.corpus.tagset import Tagset
+from alner.corpus.words import Words
+from alner.crf.numpy_chain import NumpyChain
+from alner.hints.terms import Terms
+from alner.runtime.encoder import OnnxEncoder
+from alner.storage import Checkpoint
+from alner.taggers import predicting
+from alner.taggers.decoding import best_spans, scored_spans
+from alner.taggers.encoders.subwords import Framing
+from alner.taggers.features import WordFeatures, rows_of
+from alner.taggers.linear.hint_features import with_hints
+
+TABLES_FILE = "tables.json"
+TABLES_VERSION = 1
+
+_MAX_SCORES = 2_000_000  # of tokens for tags, at once
+
+
+class Tables(NamedTuple):
+    """The weights above the encoder. A token gets C scores, and a tag's score is the sum of one or two of them."""
+
+    features: Ints
+    """The keys of the sparse features, sorted."""
+    sparse: Floats
+    """[features, 3 C] For a feature of the left neighbour, of the token, and of the right neighbour."""
+    dense: Floats
+    """[C, D] For the encoder's vectors."""
+    bias: Floats
+    """[C]"""
+    parts: Ints
+    """[K, 2] The scores that each tag has. -1 is none."""
+    transitions: Floats
+    """[K + 1, K + 1] With -inf for an illegal one."""
+
+
+class PackagedModel:
+    """Predicts as the model that it was made from. Several threads may use it at once.
+
+    Args:
+        folder: The package's data.
+        threads: The most that the encoder uses for one call. None is a thread for each core.
+    """
+
+    def __init__(self, folder: Path, threads: int | None = None) -> None:
+        state = Checkpoint.read(folder / TABLES_FILE, TABLES_VERSION)
+        tagset, framing = state.values["tagset"], state.values["framing"]
+        self.language: str = state.values["language"]
+        self.types = tuple(tagset["types"])
+        """The labels that its spans can have."""
+        self._tagset = Tagset(**tagset | {"types": self.types})
+        self._tables = Tables(**state.own_arrays)
+        self._sparse = np.pad(self._tables.sparse, ((0, 1), (0, 0)))  # the last row is for unknown features
+        self._features = WordFeatures(self.language)
+        lists = takewhile(bool, (state.part(f"hint {place}") for place in count()))
+        self._terms = [Terms.restored(each) for each in filter(None, lists)]
+        self._encoder = OnnxEncoder(folder, Framing(**framing), threads) if framing else None
+        self._lock = threading.Lock()  # guards what the features and the terms remember
+
+    def predict(self, texts: Iterable[str], probabilities: bool = False) -> list[list[Any]]:
+        """Find the spans in raw texts.
+
+        Args:
+            texts: The texts, each of which may hold many sentences.
+            probabilities: Whether each span also has its `text` and its `probability`.
+
+        Returns:
+            A list for each text, of named tuples with `start`, `end` and `label`. Offsets count characters.
+
+        Raises:
+            ValueError: If `texts` is not a list of strings, or one of them is over a size limit.
+        """
+        return predicting.predict(self, texts, probabilities)
+
+    def spans(self, corpus: Corpus) -> list[list[Span]]:
+        """Give each sentence's spans, counted from its start."""
+        return list(best_spans(self._tagset, self._posteriors(corpus), corpus))
+
+    def find_spans(self, sentences: Corpus) -> list[list[ScoredSpan]]:
+        """Give the same spans, each with its probability."""
+        return list(scored_spans(self._tagset, self._posteriors(sentences), sentences))
+
+    def _posteriors(self, corpus: Corpus) -> Iterator[NumpyChain]:
+        tables = self._tables
+        words, word_scores = self._word_scores(corpus)
+        for chunk in words.chunks(_MAX_SCORES // len(self._tagset)):
+            scores = _token_scores(word_scores, chunk) + tables.bias
+            if self._encoder:
+                scores += np.concatenate([vectors @ tables.dense.T for vectors in self._encoder.vectors(chunk)])
+            with_none = np.pad(scores, ((0, 0), (0, 1)))
+            emissions = with_none.take(tables.parts[:, 0], 1) + with_none.take(tables.parts[:, 1], 1)
+            yield NumpyChain(emissions, chunk.lengths, tables.transitions if self._tagset.transitions else None)
+
+    def _word_scores(self, corpus: Corpus) -> tuple[Words, Floats]:
+        """The sentences with a vocabulary whose every word has one set of features, and [V, 3 C] scores for those."""
+        words = corpus.words.compact()
+        with self._lock:
+            for terms in self._terms:
+                terms.forget()
+                terms.consult(corpus)
+            words, keys = with_hints(words, self._features.keys(words.vocabulary), self._terms)
+        scores = np.zeros((len(keys), self._sparse.shape[1]), dtype=np.float32)
+        for rows in rows_of(keys, self._tables.features).T:
+            scores += self._sparse[rows]
+        return words, scores
+
+
+def _token_scores(word_scores: Floats, words: Words) -> Floats:
+    """[T, C] The sum of each token's own scores and of those that its neighbours in the sentence give it."""
+    as_left, own, as_right = (part[words.ids] for part in np.split(word_scores, 3, axis=1))
+    as_left[words.offsets[1:] - 1] = 0
+    as_right[words.offsets[:-1]] = 0
+    own[1:] += as_left[:-1]
+    own[:-1] += as_right[1:]
+    return own

@@ -1,0 +1,210 @@
+"""The final fit: a model of one of three kinds from all the labels, with an honest score."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from alner.corpus import Corpus, Sentence, Words
+from alner.corpus.alignment import complement
+from alner.errors import AlnerError, require_choice
+from alner.hints import Hint, Terms
+from alner.loop import ActiveLearner, Answer, Shortlist
+from alner.loop.self_training import sure_labels
+from alner.policy import draws
+from alner.policy.final_models import KINDS, held_out
+from alner.shipping import huggingface, measuring
+from alner.shipping.plain_head import fit_plain_head
+from alner.taggers import Examples, FeatureCRF, FrozenTransformerCRF, Tagger, TransformerCRF
+from alner.taggers.linear.student import fit_student, lexicon_of
+
+_TAUGHT_TOKENS = {"fast": 300_000, "fine_tuned": 20_000}
+"""The most tokens of the pool that the teacher tags for each kind of student."""
+
+
+def fit(
+    labelled: Corpus,
+    pool: Corpus | None = None,
+    *,
+    kind: str = "default",
+    test: Corpus | None = None,
+    tagger: Tagger | None = None,
+    hints: Iterable[Hint] = (),
+    keep_hints: bool = True,
+    initial: Tagger | None = None,
+    encoder: str | None = None,
+    seed: int = 0,
+    progress: Callable[[str], None] | None = None,
+) -> Tagger:
+    """Fit a model for production on all the labels, and measure it. The results are in its `facts`.
+
+    Without a `test` set, F1 is that of a second model, which is fitted without some of the labels and scored on those.
+
+    Args:
+        labelled: The labels. They may be partial.
+        pool: Unlabelled text like that which the model is for. Any labels in it are ignored.
+        kind: `default` is the `tagger`. `fast` is a student of that, which needs no encoder. `fine_tuned` is a
+            `TransformerCRF`, which also learns from its tags.
+        test: Labelled text to score the model on. Nothing is learnt from its sentences.
+        tagger: The settings of the default kind. It is left as it is. The default is a `FrozenTransformerCRF`.
+        hints: Lists of terms stay in the model, unless it is fine-tuned. Any other hint only teaches it.
+        keep_hints: If not, the lists only teach it too.
+        initial: A fitted model to build on.
+        encoder: The one that is fine-tuned. The default is the tagger's, or else the language's.
+        seed: All random choices follow from it.
+        progress: Is told what is being done.
+
+    Returns:
+        The fitted model.
+
+    Raises:
+        AlnerError: If there is no span to learn from, or an argument is invalid.
+
+    Examples:
+        >>> fit(alner.read("labels.jsonl"), alner.read("texts.csv"), kind="fast").save("model")
+    """
+    require_choice("kind", kind, KINDS)
+    measuring.require_labels(test, labelled.kind)
+    tell = progress or (lambda _: None)
+    template = tagger or FrozenTransformerCRF(labelled.language)
+    recipe = _Recipe(kind, labelled, pool, template, [*map(_for_teaching, hints)], keep_hints, initial, encoder, seed)
+    sentences = [sentence for sentence in labelled if sentence.has_labels]
+    if test is not None:
+        sentences = _without(sentences, test)
+        basis, judged = "test", test
+    else:
+        basis, rows = held_out(sentences, seed)
+        judged = Corpus([sentences[row].alone() for row in rows], labelled.kind)
+    if not any(sentence.spans for sentence in sentences):
+        others = " outside the test set" if test is not None else ""
+        raise AlnerError(f"There is no labelled span{others} to learn from. Give labelled text.")
+
+    tell("Training on all the labels")
+    model = judge = recipe.fitted(sentences, test)
+    scores: dict[str, Any] = {}
+    if test is None and len(judged):
+        tell(f"Training without {len(judged):,} sentences, to score on those")
+        judge = recipe.fitted(_without(sentences, judged), judged)
+    tell("Measuring")
+    if len(judged):
+        scores["score"] = measuring.score(judge, judged) | {"basis": basis}
+        if isinstance(judge, TransformerCRF) and (plain := huggingface.f1_without_crf(judge, judged)) is not None:
+            scores["f1_without_crf"] = plain
+    text = labelled if pool is None else pool
+    model.facts = {**model.facts, "kind": kind, **scores, **measuring.costs(model, text)}
+    return model
+
+
+@dataclass
+class _Recipe:
+    """All that decides a model, apart from its labels."""
+
+    kind: str
+    labelled: Corpus
+    pool: Corpus | None
+    template: Tagger
+    hints: list[Hint]
+    keep_hints: bool
+    initial: Tagger | None
+    encoder: str | None
+    seed: int
+
+    def fitted(self, sentences: Sequence[Sentence], unseen: Corpus | None) -> Tagger:
+        """A model that has learnt from these sentences' labels and from the pool, but from no `unseen` sentence."""
+        documents = [replace(sentence.alone(), id=f"labelled {number}") for number, sentence in enumerate(sentences)]
+        labelled = Corpus(documents, self.labelled.kind, self.template.language)
+        unlabelled = self._unlabelled(labelled, unseen)
+        learner = self._learner(labelled, unlabelled)
+        if self.kind == "default":
+            return learner.tagger
+        teacher, rng = learner.tagger, learner.rng("student")
+        examples = self._lessons(teacher, learner.examples(), unlabelled.words)
+        if self.kind == "fine_tuned":
+            student: Tagger = _fine_tuned(_transformer_like(teacher, self.encoder), examples, rng)
+        else:
+            student = _fast_student(teacher, examples, rng)
+        student.facts = {"labels": examples.amounts(), "teacher": teacher.name}
+        return student
+
+    def _unlabelled(self, labelled: Corpus, unseen: Corpus | None) -> Corpus:
+        if self.pool is None:
+            return labelled.take([])
+        taken = np.concatenate([labelled.words.keys, *([] if unseen is None else [unseen.words.keys])])
+        pool = self.pool.take(np.flatnonzero(~np.isin(self.pool.words.keys, taken)))
+        pool.kind = labelled.kind
+        return pool
+
+    def _learner(self, labelled: Corpus, unlabelled: Corpus) -> ActiveLearner:
+        whole = labelled.extended(unlabelled) if len(unlabelled) else labelled
+        tagger = self.template.unfitted()
+        learner = ActiveLearner(
+            whole,
+            tagger=tagger,
+            subsample=Shortlist(None),
+            hints=self.hints,
+            keep_hints=self.keep_hints,
+            seed=self.seed,
+        )
+        learner.teach(map(_answer, labelled))
+        if self.initial:
+            learner.start_from(self.initial)
+        learner.refit()
+        return learner
+
+    def _lessons(self, teacher: Tagger, examples: Examples, unlabelled: Words) -> Examples:
+        """People's examples, and the teacher's tags for a sample of the pool."""
+        rows = draws.sample(np.arange(len(unlabelled)), len(unlabelled), self.seed, "student")
+        sample = unlabelled.take(rows[unlabelled.lengths[rows].cumsum() <= _TAUGHT_TOKENS[self.kind]])
+        items = [example for example in examples.items if example.source != "hint"]
+        if len(sample):
+            teacher.prepare(sample)
+            items += sure_labels(teacher, sample)
+        return Examples(items, examples.kind, teacher.fitted_tagset.types)
+
+
+def _for_teaching(hint: Hint) -> Hint:
+    """A package can hold lists of terms and no other hint, so the final model learns to do without those."""
+    if isinstance(hint, Terms) or not isinstance(hint, Hint):
+        return hint
+    hint = copy.copy(hint)
+    hint.is_portable = False
+    return hint
+
+
+def _without(sentences: Sequence[Sentence], others: Corpus) -> list[Sentence]:
+    taken = set(others.words.keys.tolist())
+    keys = Words.of(sentence.words for sentence in sentences).keys.tolist()
+    return [sentence for sentence, key in zip(sentences, keys, strict=True) if key not in taken]
+
+
+def _answer(sentence: Sentence) -> Answer:
+    asked = complement(sentence.unlabelled, len(sentence.text)) if sentence.unlabelled else None
+    return Answer(sentence.id, sentence.spans, asked=asked, types=sentence.document.known_types, source="imported")
+
+
+def _fast_student(teacher: Tagger, examples: Examples, rng: np.random.Generator) -> FeatureCRF:
+    student = FeatureCRF(teacher.language, scheme=teacher.scheme, transitions=teacher.fitted_tagset.transitions)
+    student.use_hints([hint for hint in teacher.hints if isinstance(hint, Terms)])
+    if isinstance(teacher, FrozenTransformerCRF):
+        fit_student(student, lexicon_of(teacher, examples.words), examples, rng)
+    else:
+        student.fit(examples, rng)
+    return student
+
+
+def _fine_tuned(student: TransformerCRF, examples: Examples, rng: np.random.Generator) -> TransformerCRF:
+    student.fit(examples, rng)
+    if student.kind == "spans":
+        student.plain_head = fit_plain_head(student, examples.words)
+    return student
+
+
+def _transformer_like(teacher: Tagger, encoder: str | None) -> TransformerCRF:
+    """It runs where the teacher does. IOB2 is the scheme that `transformers.pipeline` reads."""
+    device = "auto"
+    if isinstance(teacher, FrozenTransformerCRF | TransformerCRF):
+        encoder = encoder or teacher.encoder.name
+        device = str(teacher.device if isinstance(teacher, TransformerCRF) else teacher.encoder.device)
+    return TransformerCRF(teacher.language, encoder=encoder, scheme="IOB2", device=device)

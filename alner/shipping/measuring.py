@@ -1,0 +1,85 @@
+"""What a model card reports: F1, speed and size."""
+
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from alner.corpus import Corpus
+from alner.corpus.alignment import outermost
+from alner.corpus.prediction import SpanPredictor
+from alner.errors import AlnerError
+from alner.metrics import score_spans
+from alner.metrics.intervals import bootstrap
+from alner.taggers import FrozenTransformerCRF, Tagger, TransformerCRF, load_model
+from alner.taggers.predicting import BATCH
+
+_SLOW_TOKENS = 3000  # that are timed for a model with an encoder
+
+
+def require_labels(test: Corpus | None, kind: str) -> None:
+    """Raise an `AlnerError` if there is a test set, and it has no labels of that kind."""
+    if test is not None and (test.kind != kind or not test.types):
+        raise AlnerError(f"`test` has no labelled {kind}. Give text that is labelled like the model's own.")
+
+
+def score(model: SpanPredictor, gold: Corpus) -> dict[str, Any]:
+    """Give `f1` with its 95% interval from `low` to `high`, the number of `sentences`, and the scores of the `types`.
+
+    A span that the labels leave open counts neither way.
+    """
+    sentences = Corpus([sentence.alone() for sentence in gold if sentence.has_labels], gold.kind)
+    if isinstance(model, Tagger):
+        model.prepare(sentences.words)
+    right = [set(outermost(sentence.spans)) for sentence in sentences]
+    found = [
+        {each.span for each in spans if sentence.document.was_asked(each.span)}
+        for sentence, spans in zip(sentences, model.find_spans(sentences), strict=True)
+    ]
+    hits, misses = np.array([(len(r & f), len(r ^ f) / 2) for r, f in zip(right, found, strict=True)]).T
+    f1, low, high = bootstrap(hits, misses, np.random.default_rng(0))
+    types = score_spans(right, found).to_dict()["per_type"]
+    return {"f1": f1, "low": low, "high": high, "sentences": len(sentences), "types": types}
+
+
+def costs(model: Tagger, text: Corpus) -> dict[str, float]:
+    """Give its `megabytes`, with its encoder, and its `tokens_per_second` from raw text, on one thread of the CPU."""
+    with tempfile.TemporaryDirectory() as folder, _one_thread():
+        model.save(folder)
+        no_cache = {"cache_dir": folder} if isinstance(model, FrozenTransformerCRF) else {}
+        speed = tokens_per_second(load_model(folder, device="cpu", **no_cache), text, model.is_slow)
+    return {"tokens_per_second": speed, "megabytes": _size(model) / 1e6}
+
+
+def tokens_per_second(model: Any, text: Corpus, is_slow: bool) -> float:
+    """Time `predict` on the first sentences of a text, once it has loaded all that it needs."""
+    count = max(int(text.words.offsets.searchsorted(_SLOW_TOKENS if is_slow else BATCH)) - 1, 1)
+    sample = text.take(range(count))
+    texts = [sentence.text for sentence in sample]
+    model.predict(["One two."])
+    started = time.perf_counter()
+    model.predict(texts)
+    return sample.words.size / (time.perf_counter() - started)
+
+
+def _size(model: Tagger) -> int:
+    size = sum(array.nbytes for array in model.whole_state().arrays.values())
+    if isinstance(model, FrozenTransformerCRF):
+        size += sum(each.nbytes for each in model.encoder.model.parameters())
+    elif isinstance(model, TransformerCRF):
+        size += sum(each.nbytes for each in model.fine_tuned_model.parameters() if not each.requires_grad)
+    return size
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,0 +1,48 @@
+"""From raw texts to their spans. A loaded tagger and a packaged one both predict with this."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from alner.corpus.corpus import Corpus, raw_documents
+from alner.corpus.document import Document, Span
+from alner.corpus.prediction import Entity, SpanPredictor
+from alner.corpus.store import batches
+from alner.errors import AlnerError
+
+BATCH = 50_000
+"""The tokens that are split into sentences at once."""
+
+
+class SentenceTagger(SpanPredictor, Protocol):
+    """What predicting needs of a model."""
+
+    language: str
+
+    def spans(self, corpus: Corpus) -> list[list[Span]]:
+        """Give the spans of `find_spans`, without the work for their scores."""
+        ...
+
+
+def predict(tagger: SentenceTagger, texts: Iterable[str], probabilities: bool) -> list[list]:
+    """Give a list for each text: of `Entity` with `probabilities`, and otherwise of `Span`."""
+    if isinstance(texts, str):
+        raise AlnerError("predict takes a list of texts. For one text, write predict([text]).")
+    find = entities_in if probabilities else spans_in
+    return [found for batch in batches(raw_documents(texts, tagger.language), BATCH) for found in find(tagger, batch)]
+
+
+def spans_in(tagger: SentenceTagger, documents: list[Document]) -> list[list[Span]]:
+    """Give each document's spans, counted from its start."""
+    corpus = Corpus(documents)
+    return list(corpus.by_document(tagger.spans(corpus) if len(corpus) else []).values())
+
+
+def entities_in(tagger: SpanPredictor, documents: list[Document]) -> list[list[Entity]]:
+    """Give each document's entities, counted from its start."""
+    corpus = Corpus(documents)
+    found: dict[Document, list[Entity]] = {document: [] for document in documents}
+    for sentence, spans in zip(corpus, tagger.find_spans(corpus) if len(corpus) else [], strict=True):
+        for start, end, label, score in spans:
+            in_document = sentence.start + start, sentence.start + end
+            found[sentence.document].append(Entity(*in_document, label, sentence.text[start:end], score))
+    return list(found.values())

@@ -1,0 +1,145 @@
+"""alner fit, alner package, and alner predict for production."""
+
+import csv
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import openpyxl
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from alner import load_model, read
+from alner.bulk import job, parts
+
+
+@pytest.fixture
+def model(fitted, tmp_path):
+    fitted.save(tmp_path / "model")
+    return "model"
+
+
+@pytest.fixture
+def texts(demo, fitted):
+    return [sentence.text for sentence in demo[1] if any(fitted.predict([sentence.text]))]
+
+
+def rows_of(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_from_labelled_files_to_a_wheel(alner, files):
+    fit = ["fit", files / "train.tsv", "--tagger", "feature_crf", "-o", "fitted"]
+    assert "held-out sentences" in alner(*fit)
+    said = alner(*fit, "--kind", "fast", "--pool", files / "test.tsv", "--test", files / "test.tsv")
+    assert "on the test set" in said and "simul" not in said + Path("fitted/README.md").read_text()
+    shutil.make_archive("zipped", "zip", ".", "fitted")
+    assert load_model("zipped.zip").facts == load_model("fitted").facts
+    assert "my_tagger-2.1-py3-none-any.whl" in alner(
+        "package", "zipped.zip", "-o", "dist", "--name", "my-tagger", "--version", "2.1"
+    )
+    assert "no model" in alner(*fit[:-1], "dist", status=1)
+    assert "card would be lost" in alner("package", "fitted", "-o", "fitted", status=1)
+    assert "fine_tuned" in alner("package", "fitted", "-o", "hub", "--to", "huggingface", status=1)
+    Path("raw.txt").write_text("Some text.")
+    assert "--pool" in alner("fit", "raw.txt", "-o", "other", status=1)
+    assert "--kind is 'quick'" in alner(*fit, "--kind", "quick", status=1)
+    assert "no zip of a model" in alner("predict", "raw.txt", files / "test.tsv", "-o", "out.jsonl", status=1)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_entities_have_the_users_columns_and_offsets_into_the_cell(alner, model, texts, fitted, separator):
+    cells = [f"  {texts[0]} ", "", f'😀 "Well".\r\n\r\n{texts[1]}\n\n{texts[2]}', *texts[3:20]]
+    with Path("in.csv").open("w", newline="", encoding="utf-8") as file:
+        table = [("Kind", "Note", "Ref", "label"), *(("=1+1", cell, f"00{n}", "own") for n, cell in enumerate(cells))]
+        csv.writer(file, delimiter=separator).writerows(table)
+    alner("predict", model, "in.csv", "-o", "out.csv", "--to", "entities", "--id-column", "ref")
+    rows = rows_of("out.csv")
+    assert list(rows[0]) == ["Ref", "Kind", "label_", "start", "end", "label", "text", "probability"]
+    assert {(row["Kind"], row["label_"]) for row in rows} == {("'=1+1", "own")}
+    expected = [(f"00{n}", *e[:4]) for n, each in enumerate(fitted.predict(cells, True)) for e in each]
+    assert [(r["Ref"], int(r["start"]), int(r["end"]), r["label"], r["text"]) for r in rows] == expected
+
+    least = sorted(float(row["probability"]) for row in rows)[len(rows) // 2]
+    alner("predict", model, "in.csv", "-o", "few.csv", "--to", "entities", "--min-probability", least)
+    alner("predict", model, "in.csv", "-o", "few.jsonl", "--min-probability", least, "--id-column", "Ref")
+    kept = [row for row in rows if float(row["probability"]) >= least]
+    assert [(row["id"], row["text"]) for row in rows_of("few.csv")] == [
+        (str(int(r["Ref"]) + 1), r["text"]) for r in kept
+    ]
+    assert [d.id for d in read("few.jsonl").documents for _ in d.spans] == [row["Ref"] for row in kept]
+
+
+def test_parquet_and_sheets_keep_types_and_text_stays_text(alner, model, texts, monkeypatch):
+    monkeypatch.setattr(job, "_BATCH", 1)
+    columns = {
+        "id": [7, 8, 2**60],
+        "text": [texts[0], None, texts[0]],
+        "size": [None, 1.5, 2],
+        "by": ["=A1", "", "\x01"],
+    }
+    parquet.write_table(pa.table(columns), "in.parquet")
+    for name in ("out.parquet", "out.xlsx"):
+        alner("predict", model, "in.parquet", "-o", name, "--to", "entities")
+    table = parquet.read_table("out.parquet")
+    assert [str(kind) for kind in table.schema.types[:4]] == ["int64", "double", "string", "int64"]
+    assert {*table["id"].to_pylist()} == {7, 2**60}
+    _, first, *_, last = openpyxl.load_workbook("out.xlsx").active.iter_rows()
+    assert (first[2].value, first[2].data_type, last[0].value, last[2].value) == ("=A1", "s", str(2**60), "_x0001_")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-o out.jsonl --to entities", ".csv, .tsv, .xlsx, .parquet"),
+        ("-o out.csv --to entities --id-column key", "Set --id-column to one of: ref"),
+        ("-o out.jsonl --min-probability 80", "at most 1"),
+        ("-o out.jsonl --jobs 0", "at least 1"),
+        ("-o out.jsonl", "in.csv, line 3: a sentence has over"),
+    ],
+)
+def test_faults_are_named_and_leave_nothing(alner, model, options, message):
+    Path("in.csv").write_text(f"ref,text\n1,Fine.\n2,{'a ' * 20_000}")
+    assert message in alner("predict", model, "in.csv", *options.split(), status=1)
+    assert sorted(path.name for path in Path().iterdir()) == ["in.csv", "model"]
+
+
+def test_a_killed_job_of_two_processes_goes_on_and_gives_the_output_of_one(alner, model, texts, monkeypatch):
+    Path("in.jsonl").write_text("".join(json.dumps({"text": " ".join(texts), "n": n}) + "\n" for n in range(60)))
+    command = ["predict", model, "in.jsonl", "-o", "out.csv", "--to", "entities"]
+    program = "import alner.bulk.job, alner.cli; alner.bulk.job._BATCH = 1; alner.cli.main()"
+    with subprocess.Popen([sys.executable, "-c", program, *command, "--jobs", "2"]) as process:
+        while process.poll() is None and len(list(Path(".out.csv.parts").glob("*.summary"))) < 3:
+            time.sleep(0.002)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            assert "another job" in alner(*command, status=1)
+        finally:
+            process.kill()
+    assert not Path("out.csv").exists()
+
+    tagged, tag = [], parts.tag
+    monkeypatch.setattr(job, "_BATCH", 1)
+    monkeypatch.setattr(parts, "tag", lambda *arguments: tagged.append(tag(*arguments)))
+    alner(*command)
+    assert 0 < len(tagged) <= 57 and not Path(".out.csv.parts").exists()
+    monkeypatch.setattr(job, "_BATCH", 10**9)
+    alner(*command[:4], "whole.csv", *command[5:])
+    assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+def test_parts_of_another_input_are_not_used(alner, model, texts, monkeypatch):
+    Path("in.txt").write_text(texts[0])
+    with monkeypatch.context() as patch:
+        patch.setattr(job, "_write_documents", lambda *_: Path("no/such").touch())
+        alner("predict", model, "in.txt", "-o", "out.jsonl", status=1)
+    assert list(Path(".out.jsonl.parts").glob("*.summary"))
+    Path("in.txt").write_text(texts[1])
+    alner("predict", model, "in.txt", "-o", "out.jsonl")
+    assert read("out.jsonl").documents[0].text == texts[1]

@@ -1,0 +1,164 @@
+import importlib
+import json
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
+
+import numpy as np
+import pytest
+import torch
+from packaging.requirements import Requirement
+from pytest import approx
+
+from alner import AlnerError, Corpus, shipping
+from alner.hints import Predictor
+from alner.shipping import exporting, wheels
+from alner.shipping.smoothing import smooth
+from alner.taggers import HMM, Examples, FeatureCRF
+from tests.server.conftest import missing
+
+ODD = ["", " \n", "😀 Zzyzx and q7-x, or QQ.\r\nMore [SEP] of it. 東京", "word " * 90]
+
+ALONE = """
+import json, sys
+sys.path[:0] = [sys.argv[1]]
+for name in ("alner", "torch", "numba", "transformers", "scipy", "pandas", "pyarrow", "socket"):
+    sys.modules[name] = None
+import packed
+print(json.dumps(packed.load().predict(json.loads(sys.argv[2]), probabilities=True)))
+"""
+
+
+def assert_alike(found, expected):
+    assert [[tuple(e[:4]) for e in each] for each in found] == [[e[:4] for e in each] for each in expected]
+    probabilities = [entity.probability for each in expected for entity in each]
+    assert probabilities and [e[4] for each in found for e in each] == approx(probabilities, abs=0.01)
+
+
+@pytest.fixture
+def imported(installed, monkeypatch):
+    def load(tagger, name, **options):
+        monkeypatch.syspath_prepend(installed(tagger, name, **options))
+        return importlib.import_module(name)
+
+    return load
+
+
+def test_a_wheel_holds_the_encoder_and_the_terms_and_needs_neither_alner_nor_a_network(frozen, demo, installed):
+    site = installed(frozen, "packed", precision="float32")
+    texts = [*ODD, *(sentence.text for sentence in demo[1].take(range(30)))]
+    done = subprocess.run([sys.executable, "-I", "-c", ALONE, site, json.dumps(texts)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert_alike(json.loads(done.stdout), frozen.predict(texts, probabilities=True))
+    (distribution,) = metadata.distributions(path=[str(site)])
+    required = {Requirement(line).name for line in distribution.requires}
+    assert required == {*wheels._REQUIRED, "onnxruntime", "tokenizers"}
+    assert "can be recovered" in distribution.read_text("METADATA")
+
+
+def test_a_fine_tuned_model_in_int8_reads_each_sentence_alike_in_any_company(fine_tuned, demo, imported, tmp_path):
+    model = imported(fine_tuned, "tuned", precision="int8", test=demo[1]).load()
+    texts = [sentence.text for sentence in demo[1]]
+    found = model.predict(texts, probabilities=True)
+    assert_alike([model.predict([text], probabilities=True)[0] for text in texts], found)
+    assert np.mean([a == b for a, b in zip(model.predict(texts), fine_tuned.predict(texts), strict=True)]) > 0.9
+    assert "runs in int8" in (card := (tmp_path / "dist" / "README.md").read_text()) and "Before it was" in card
+
+
+def test_int8_is_given_up_if_it_does_harm(frozen, demo, monkeypatch, tmp_path):
+    """The graphs are stand-ins, and the one in int8 is the worse."""
+
+    def quality(folder):
+        return float((folder / "encoder.onnx").read_text())
+
+    monkeypatch.setattr(exporting, "write_graph", lambda _, path, __: path.write_text("1"))
+    monkeypatch.setattr(exporting, "likeness", lambda _, folder, __: quality(folder))
+    monkeypatch.setattr(wheels, "PackagedModel", quality)
+    monkeypatch.setattr(wheels.measuring, "score", lambda f1, _: {"f1": f1})
+    (folder := tmp_path / "a" / "b" / "c").mkdir(parents=True)
+    for test, in_int8, chosen in [(None, 0.98, "int8"), (None, 0.9, "float32"), (demo[1], 0.99, "float32")]:
+        monkeypatch.setattr(exporting, "quantise", lambda _, path, in_int8=in_int8: path.write_text(str(in_int8)))
+        assert wheels._write_encoder(frozen, folder, "auto", test, 1.0) == chosen
+        assert quality(folder) == (in_int8 if chosen == "int8" else 1)
+
+
+def test_smoothing_evens_the_channels_and_changes_no_result():
+    torch.manual_seed(0)
+    network, inputs = torch.nn.Sequential(torch.nn.Linear(4, 3)), torch.randn(500, 4) * torch.tensor([1, 1, 1, 100])
+    before = network(inputs).tolist()
+    smooth(network, [inputs])
+    assert network(inputs).tolist() == [approx(row, abs=1e-3) for row in before]
+    assert network[0].factors.tolist() == approx([1, 1, 1, 0.1], rel=0.1)
+
+
+def test_a_package_pickles_serves_threads_and_takes_any_text(fitted, demo, imported):
+    package = imported(fitted, "sparse_one")
+    model, texts = package.load(), [*ODD, *(sentence.text for sentence in demo[1])]
+    assert pickle.loads(pickle.dumps(model)) is model is package.load()
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(lambda text: model.predict([text])[0], texts)) == fitted.predict(texts)
+    assert model.predict([]) == []
+    long = "\n\n".join(texts[4:] * 130)[:1_000_000]
+    assert_alike(model.predict([long], True), fitted.predict([long], True))
+    for given, message in [
+        ("text", "list of texts"),
+        (["a", None], "Text 2 is of type None"),
+        (["a " * 20_000], "10,000"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.predict(given)
+
+
+@pytest.mark.parametrize("transitions", [True, False])
+def test_a_tag_on_every_token(demo, imported, transitions):
+    sentences = demo[0].take(range(30))
+    tagged = sentences.with_spans([[(a, b, f"L{min(b - a, 3)}") for a, b in s.tokens.tolist()] for s in sentences])
+    tagged.kind = "tags"
+    (tagger := FeatureCRF(transitions=transitions)).fit(Examples.of(tagged), np.random.default_rng(0))
+    assert_alike(imported(tagger, f"tags_{transitions:d}").load().predict(ODD, True), tagger.predict(ODD, True))
+
+
+def test_it_is_a_spacy_component(fitted, demo, imported, tmp_path):
+    if not importlib.util.find_spec("spacy"):
+        missing("spaCy")
+    import spacy
+
+    imported(fitted, "for_spacy")
+    (entry,) = metadata.entry_points(group="spacy_factories", name="for_spacy")
+    entry.load()  # spaCy lists the entry points once, when it is first imported
+    (nlp := spacy.blank("en")).add_pipe("for_spacy")
+    nlp.to_disk(tmp_path / "pipeline")
+    texts = [sentence.text for sentence in demo[1].take(range(10))]
+    found = [[(e.start_char, e.end_char, e.label_) for e in doc.ents] for doc in nlp.pipe(texts)]
+    assert any(found) and found == fitted.predict(texts)
+    again = spacy.load(tmp_path / "pipeline")
+    text, (start, end, _) = next((text, spans[0]) for text, spans in zip(texts, found, strict=True) if spans)
+    doc = again.make_doc(text)
+    doc.ents = [doc.char_span(start, end, "EARLIER")]
+    assert again(doc).ents[0].label_ == "EARLIER"
+
+
+def test_what_a_package_cannot_hold_is_refused_before_anything_is_written(fitted, demo, tmp_path):
+    hinted, hmm = fitted.clone(), HMM()
+    hinted.use_hints([Predictor(fitted, "older")])
+    hmm.fit(Examples.of(demo[0].take(range(9))), np.random.default_rng(0))
+    for tagger, options, message in [
+        (hinted, {}, "needs the hint older"),
+        (hmm, {}, "hmm model cannot"),
+        (FeatureCRF(), {}, "not been fitted"),
+        (fitted, {"name": "a b"}, "small letters"),
+        (fitted, {"name": "json"}, "json_tagger"),
+        (fitted, {"version": "new"}, "such as 1.0"),
+        (fitted, {"test": Corpus.from_texts(["a"])}, "no labelled"),
+    ]:
+        with pytest.raises(AlnerError, match=message):
+            shipping.write_wheel(tagger, tmp_path, **options)
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_types_name_stays_text_in_the_card(demo):
+    sentences = demo[0].take(range(9))
+    (tagger := FeatureCRF()).fit(Examples.of(sentences.with_spans([[(0, 1, "<b>|x")]] * 9)), np.random.default_rng(0))
+    assert r"| \<b\>\|x | 9 |" in shipping.model_card(tagger)
