@@ -112,7 +112,13 @@ def hints(corpora: Path, kept: Path | None) -> None:
             released, without = f1_at(hours.curves(name, released=True)), f1_at(hours.curves(name))
             alone, milliseconds = _alone([*hours.data(name), *overrides])
             differences = difference(f1[:, 1], released[:, 0]), difference(f1[:, -1], without[:, -1])
-            row(f"{CORPORA[name]}, {title}", f"{alone:.3f}", *_means(f1), *differences, f"{milliseconds:.2g}")
+            row(
+                f"{CORPORA[name]}, {title}",
+                f"{alone:.3f}",
+                *_means(f1),
+                *differences,
+                f"{float(f'{milliseconds:.2g}'):g}",
+            )
 
 
 def encoders(corpora: Path, kept: Path | None) -> None:

@@ -13,7 +13,7 @@ def test_a_careless_annotators_errors_come_first_and_decisions_hold(project, wor
     lead, a, b = project([f"On day {n} we saw {town} again." for n, town in enumerate(["Oslo", "Rome", "Bonn"] * 15)])
     assert "takes 20 labelled" in ranked(lead, work)["problem"]
     for count in range(42):
-        person = b if count % 7 == 3 else a
+        person = b if count % 7 == 2 else a
         item = person.next()
         person.answer(item, *([] if person is b else [item["text"][-11:-7]]), seconds=0.2 if person is b else 4)
     queue = ranked(lead, work)
