@@ -41,7 +41,10 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        try:
+            draft.replace(path)
+        except PermissionError:
+            raise FileError(path, "this is in use, and cannot be replaced. Close it, or choose another name.") from None
     finally:
         draft.unlink(missing_ok=True)
 
@@ -54,6 +57,8 @@ def new_folder(path: Path) -> Iterator[Path]:
     (draft := _draft_of(path.resolve())).mkdir()
     try:
         yield draft
+        if path.exists():
+            path.resolve().rmdir()  # Windows replaces no folder, not even an empty one
         draft.replace(path.resolve())
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -14,6 +14,9 @@ from benchmarks import releases, tables
 SEEDS = (0, 1, 2)
 DEV_CORPORA = ("ncbi_disease", "wikigold", "wnut17")
 
+SAME_SPLIT = "data.rules=1"
+"""Reads wikigold's documents as release 0.1 does, so that both hold out the same test set."""
+
 _PLACES = ("corpora", "kept", "times")  # options that say where files are, and change no figure
 
 
@@ -70,7 +73,7 @@ def files(corpora: Path, name: str, train: str = "train.tsv", test: str = "test.
 def dev_files(corpora: Path, name: str) -> list[str]:
     """Return the overrides for choosing defaults on a corpus, which leave its test file unseen."""
     if name == "wikigold":
-        return [f"data.train={corpora / name / 'wikigold.conll.txt'}"]
+        return [f"data.train={corpora / name / 'wikigold.conll.txt'}", SAME_SPLIT]
     if name == "wnut17":
         return files(corpora, name, "train.conll", "dev.conll")
     return files(corpora, name, test="dev.tsv")

@@ -17,7 +17,7 @@ import alner
 from alner.analysis import Curve
 from alner.metrics import score_spans
 from alner.settings import build_simulation, compose, load_splits
-from benchmarks.common import arguments, dev_files, files, run
+from benchmarks.common import SAME_SPLIT, arguments, dev_files, files, run
 from benchmarks.comparing import call_with, code_of, difference, ratio
 from benchmarks.releases import ROOT
 from benchmarks.tables import row, table
@@ -46,7 +46,7 @@ class Hours:
 
     def curves(self, name: str, *overrides: str, seeds: range = range(SEEDS), released: bool = False) -> list[Curve]:
         """A curve for each seed, by today's code or by the release's."""
-        given = [*self.data(name), *HOUR, *overrides]
+        given = [each for each in (*self.data(name), *HOUR, *overrides) if not (released and each == SAME_SPLIT)]
         key = hashlib.sha256(json.dumps([given, [*seeds], released]).encode()).hexdigest()[:16]
         path = self._kept and self._kept / f"{key}.json"
         if path and path.exists():

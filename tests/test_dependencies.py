@@ -16,7 +16,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 OPTIONAL = {"triton", "spacy", "pyspark"}
 """torch's CUDA builds bring Triton, whoever uses spaCy or Spark has it, and alner does without them."""
 LOADED_BY_OTHERS = {"hydra-joblib-launcher", "hydra-submitit-launcher", "psycopg", "python-multipart"}
-LOADED_BY_OTHERS |= {"onnx", "onnxscript"}
+LOADED_BY_OTHERS |= {"onnx", "onnxscript", "protobuf", "sentencepiece"}
 
 
 def declared(*extras):

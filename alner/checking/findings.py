@@ -37,7 +37,9 @@ def _of_reading(profile: Profile) -> Iterator[Finding]:
     notes = profile.reading.notes
     for message, number in notes.counts.items():
         kind = "illegal_tags" if message in (STRAY_STARTS, UNCLOSED) else "reading"
-        yield _finding(kind, message, [notes.firsts[message]], number)
+        yield _finding("unread_labels" if message in notes.misses else kind, message, [notes.firsts[message]], number)
+    for message in notes.about_files():
+        yield _finding("passed_over", message, [str(profile.reading.path)])
     nested = "{} spans overlap a longer one. Training and scoring leave them out."
     yield _finding("nested_spans", nested, [str(profile.reading.path)], profile.counts["nested"])
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from alner.cli.options import To, ToScheme, reads_files, require_apart
-from alner.errors import plain_messages
+from alner.errors import AlnerError, plain_messages
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def convert(
     ],
     to: To = None,
     to_scheme: ToScheme = "IOB2",
-    strict: Annotated[bool, typer.Option("--strict", help="Write nothing if the format would lose labels.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Write nothing if labels would be lost.")] = False,
 ) -> None:
     """Write a corpus in another format, and count what that cannot hold."""
     from alner.corpus import Document
@@ -36,6 +36,8 @@ def convert(
         for document in documents:
             done.update(documents=1, sentences=len(document.breaks) - 1, spans=len(document.spans))
             yield document
+        if strict and (missed := documents.notes.about_labels()):
+            raise AlnerError(" ".join(["Nothing was written, since some labels are not read.", *missed]))
 
     with plain_messages():
         require_apart(source, output)

@@ -30,7 +30,8 @@ def evaluate(
         if errors and errors.suffix.lower() not in (".html", ".htm"):
             raise AlnerError(f"--errors writes a page, and {errors} does not end in .html. Choose a name that does.")
         truth = read(gold, **reading)
-        found = read(predicted, language=truth.language, scheme="plain" if truth.kind == "tags" else None)
+        like_gold: dict[str, Any] = {"scheme": "plain"} if truth.kind == "tags" else {"outside": reading.get("outside")}
+        found = read(predicted, language=truth.language, **like_gold)
         scores = metrics.evaluate(truth, found)
         if errors:
             from alner.checking.error_page import write_error_page

@@ -28,6 +28,13 @@ _READING = {
     "token_column": "The tokens' column, by name or by number from 1.",
     "tag_column": "The tags' column or layer, likewise.",
     "text_column": "The column or field with running text, likewise.",
+    "spans_field": "Where a record has its spans, such as annotation.entities.",
+    "span_keys": "What a span's start, end and label are called, such as from,to,kind.",
+    "ends": "inclusive, if a span's end is its last character or token; or exclusive.",
+    "records": "Where a JSON file has its list of records.",
+    "sheet": "A workbook's sheet, by name or by number from 1.",
+    "outside": "The tag of the tokens outside entities, if it is not O.",
+    "abbreviations": "Words after which no sentence ends, with commas between them.",
 }
 
 

@@ -55,11 +55,10 @@ def add(
 ) -> None:
     """Add text. Of text that the project has already, only the labels are taken."""
     with project_at(name, data, database) as (site, project):
-        from alner.corpus.files.source import ReadOptions
         from alner.corpus.reading import Reading
         from alner.server.projects import importing
 
-        given = Reading(source, ReadOptions(**dict[str, Any](language=project.language) | reading))
+        given = Reading(source, importing.read_options(project, reading))
         on_repeats: importing.OnRepeats = "add" if again else "update" if update else "merge"
         added = importing.add_text(site, project.id, operator(), source.name, given, labels, on_repeats)
         for warning in added["warnings"]:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from alner.cli.site import DATA, Data, Database, LlmModel, LlmUrl, SiteEncoder, site_at
+from alner.cli.site import DATA, Data, Database, LlmModel, LlmUrl, SiteDevice, SiteEncoder, site_at
 
 
 def serve(
@@ -17,12 +17,17 @@ def serve(
     encoder: SiteEncoder = None,
     llm_url: LlmUrl = None,
     llm_model: LlmModel = None,
+    device: SiteDevice = "auto",
+    prefix: Annotated[str, typer.Option(help="The path under which a proxy shows it, such as /alner.")] = "",
+    proxy: Annotated[
+        str, typer.Option(help="The addresses of proxies, whose X-Forwarded headers count.")
+    ] = "127.0.0.1",
 ) -> None:
     """Run the annotation environment."""
-    with site_at(data, database, encoder, llm=(llm_url, llm_model)) as site:
+    with site_at(data, database, encoder, llm=(llm_url, llm_model), device=device) as site:
         from alner.server.serve import serve
 
-        serve(site, host, port, cert, key, worker)
+        serve(site, host, port, cert, key, worker, prefix, proxy)
 
 
 def worker(
@@ -31,9 +36,10 @@ def worker(
     encoder: SiteEncoder = None,
     llm_url: LlmUrl = None,
     llm_model: LlmModel = None,
+    device: SiteDevice = "auto",
 ) -> None:
     """Train and select for an annotation server's projects, on any machine that reaches its database."""
-    with site_at(data, database, encoder, must_exist=True, llm=(llm_url, llm_model)) as site:
+    with site_at(data, database, encoder, must_exist=True, llm=(llm_url, llm_model), device=device) as site:
         from alner.server.worker.loop import work
 
         site.open()

@@ -1,6 +1,7 @@
 """What the commands of the annotation environment share."""
 
 import getpass
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -26,6 +27,7 @@ Database = Annotated[
 SiteEncoder = Annotated[
     str | None, typer.Option("--encoder", envvar="ALNER_ENCODER", help="A Hub name or folder, in place of the default.")
 ]
+SiteDevice = Annotated[str, typer.Option("--device", envvar="ALNER_DEVICE", help="auto, cpu, cuda or cuda:1.")]
 LlmUrl = Annotated[
     str | None,
     typer.Option(envvar="ALNER_LLM_URL", help="A language model's server, for hints. Its key is $ALNER_LLM_KEY."),
@@ -40,6 +42,7 @@ def site_at(
     encoder: str | None = None,
     must_exist: bool = False,
     llm: tuple[str | None, str | None] = (None, None),
+    device: str = "auto",
 ) -> Iterator["Site"]:
     """Give a command its site, not yet opened, and show whatever the user can mend as one message.
 
@@ -49,6 +52,7 @@ def site_at(
         encoder: That of `--encoder`.
         must_exist: Whether a folder without a database is a mistake, and not a new site.
         llm: The values of `--llm-url` and `--llm-model`.
+        device: That of `--device`.
     """
     with plain_messages():
         if not all(map(find_spec, ("alembic", "argon2", "fastapi", "python_multipart", "uvicorn"))):
@@ -65,7 +69,9 @@ def site_at(
             raise AlnerError("A language model needs both --llm-url and --llm-model. Give the other one too.")
         if url:
             host_of(url)  # so that a wrong address stops the command now
-        site = Site(data, database, encoder, ChatServer(url, model) if url and model else None)
+        if not re.fullmatch(r"auto|(cpu|cuda|mps|xpu)(:\d+)?", device):
+            raise AlnerError(f"--device is {device!r}. Give auto, cpu, cuda, cuda:1 or the like.")
+        site = Site(data, database, encoder, ChatServer(url, model) if url and model else None, device)
         try:
             yield site
         except (OSError, OperationalError) as error:

@@ -7,6 +7,7 @@ from alner.corpus.layers import join
 from alner.corpus.provenance import MACHINE_SOURCES, Provenance
 from alner.corpus.reading import read
 from alner.corpus.splits import split
+from alner.corpus.splitting import Splitting
 from alner.corpus.tagset import Tagset
 from alner.corpus.words import Words
 from alner.corpus.writing import write
@@ -18,6 +19,7 @@ __all__ = [
     "Provenance",
     "Sentence",
     "Span",
+    "Splitting",
     "Tagset",
     "Words",
     "join",

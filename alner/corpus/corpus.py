@@ -14,6 +14,7 @@ from alner.corpus.columnar import store_of
 from alner.corpus.document import Document, Kind, Sentence, Span
 from alner.corpus.provenance import IMPORTED, Provenance
 from alner.corpus.segmentation import base_language, segment
+from alner.corpus.splitting import USUAL, Splitting
 from alner.corpus.store import ChainedStore, DocumentStore, InMemoryStore, RelabelledStore
 from alner.corpus.words import Words, hashes
 from alner.errors import AlnerError
@@ -37,17 +38,21 @@ class Corpus:
     def __init__(self, documents: Iterable[Document], kind: Kind = "spans", language: str = "en") -> None:
         self.kind = kind
         self.language = language
+        self.splitting = USUAL
+        """How its raw text was split into sentences. A model that learns from it splits new text alike."""
         self._store = documents if isinstance(documents, DocumentStore) else InMemoryStore(documents)
         self._part: Ints | None = None  # of the store's sentences; None is all
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str], language: str = "en") -> Corpus:
+    def from_texts(cls, texts: Iterable[str], language: str = "en", splitting: Splitting = USUAL) -> Corpus:
         """Split raw texts into sentences and tokens. Each becomes an unlabelled document, numbered from 1.
 
         Raises:
             AlnerError: If one of the texts is no string, or is over a size limit.
         """
-        return cls(store_of(raw_documents(texts, language)), language=base_language(language))
+        corpus = cls(store_of(raw_documents(texts, language, splitting)), language=base_language(language))
+        corpus.splitting = splitting
+        return corpus
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -185,17 +190,18 @@ class Corpus:
 
     def _on(self, store: DocumentStore, part: Ints | None) -> Corpus:
         corpus = Corpus(store, self.kind, self.language)
+        corpus.splitting = self.splitting
         corpus._part = part
         return corpus
 
 
-def raw_documents(texts: Iterable[str], language: str) -> Iterator[Document]:
+def raw_documents(texts: Iterable[str], language: str, splitting: Splitting) -> Iterator[Document]:
     """Yield each text as `Corpus.from_texts` has it."""
     for number, text in enumerate(texts, 1):
         if not isinstance(text, str):
             raise AlnerError(f"Text {number} is of type {type(text).__name__}. Give each text as one string.")
         try:
-            tokens, breaks = segment(text, language)
+            tokens, breaks = segment(text, language, splitting=splitting)
         except AlnerError as error:
             raise AlnerError(f"In text {number}, {error}") from None
         yield Document(str(number), text, tokens, breaks, unlabelled=((0, len(text)),) if text else ())

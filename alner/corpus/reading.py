@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -13,15 +13,19 @@ from alner.corpus.columnar import Columnar, store_of
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Kind
 from alner.corpus.files.format import Format, formats
-from alner.corpus.files.source import Notes, ReadOptions, Source, suffix_of
+from alner.corpus.files.guard import guard_fields
+from alner.corpus.files.source import Notes, ReadOptions, Source, Unreadable, suffix_of
 from alner.corpus.segmentation import base_language
+from alner.corpus.splitting import RULES
 from alner.errors import FileError, require_choice
 from alner.storage import user_path
 
 _ABOUT_THE_DATA = re.compile(r"((?i:(.*[_.-])?readme|licen[cs]e|copying)|.*[_.-](LICEN[CS]E|COPYING))(\.\w+)?")
 AS_ABOUT_THE_DATA = "as a licence or a README"
+AS_HIDDEN = "as a hidden file"
 FOR_ITS_ENDING = "for an ending that alner does not read"
-NO_TEXT = (".pdf", ".doc", ".docx", ".odt", ".xls", ".ods", ".spacy")
+NO_TEXT = (".doc", ".odt", ".xls", ".ods", ".rtf", ".pptx", ".epub")
+_SINCE_RULES_2 = (".pdf", ".docx", ".html", ".htm", ".xhtml", ".xml", ".spacy", ".manifest", ".tsv3")
 
 
 def read(
@@ -34,6 +38,14 @@ def read(
     token_column: int | str | None = None,
     tag_column: int | str | None = None,
     text_column: int | str | None = None,
+    spans_field: str | None = None,
+    span_keys: str | None = None,
+    ends: str | None = None,
+    records: str | None = None,
+    sheet: int | str | None = None,
+    outside: str | None = None,
+    abbreviations: Sequence[str] = (),
+    rules: int = RULES,
 ) -> Corpus:
     """Read a file, or a folder of them. A large corpus is memory-mapped. What is None is recognised from the file.
 
@@ -46,6 +58,14 @@ def read(
         token_column: The column of the tokens, by name or by number from 1.
         tag_column: The column of the tags, likewise.
         text_column: The column of a table that holds running text, likewise.
+        spans_field: Where a record has its spans, such as `annotation.entities`.
+        span_keys: What a span's start, end and label are called, such as `from,to,kind`.
+        ends: `exclusive`, or `inclusive` if a span's end is its last character or token.
+        records: Where a JSON file has its list of records.
+        sheet: The sheet of a workbook, by name or by number from 1.
+        outside: The tag of the tokens outside entities, if it is not `O`.
+        abbreviations: Words after whose full stop no sentence ends.
+        rules: 1 splits sentences and documents as release 0.1 did.
 
     Raises:
         FileError: If it cannot be read. The message names the file, the line and a remedy.
@@ -54,13 +74,15 @@ def read(
         >>> corpus = alner.read("train.tsv", tag_column=2)
     """
     options = ReadOptions(format, language, encoding, scheme, token_column, tag_column, text_column)
-    reading = Reading(path, options)
+    options = replace(options, spans_field=spans_field, span_keys=span_keys, ends=ends, records=records, sheet=sheet)
+    reading = Reading(path, replace(options, outside=outside, abbreviations=abbreviations, rules=rules))
     if reading.format.name == "alner" and reading.source.path == reading.path:
         with reading.path.open("rb") as file:
             return Corpus(Columnar(file, reading.path), reading.kind, reading.language)
     repeats = "{} documents repeat an earlier id, and get a number after theirs, such as ~2."
     documents = with_unique_ids(_counting_overlaps(reading), lambda: reading.source.warn(repeats))
     corpus = Corpus(store_of(documents), reading.kind, reading.language)
+    corpus.splitting = reading.source.splitting
     reading.notes.warn()
     return corpus
 
@@ -88,8 +110,9 @@ class Reading:
     def _documents(self) -> Iterator[Document]:
         kinds, types, has_text = set[Kind](), set[str](), False
         for source in self._sources():
-            self.source, self.format = source, self._format_of(source)
-            for document in self.format.read(self.source):
+            for document in self._read(source):
+                if document.meta and (fields := document.user_meta):
+                    guard_fields(source, fields, document.lines[0] if document.lines else None, not document.is_raw)
                 kinds.add(kind := self.source.kind)
                 types.update(span.label for span in document.spans)
                 if len(kinds) > 1:
@@ -99,9 +122,23 @@ class Reading:
                     raise self._fault(document, f"there are over {limits.TYPES[kind]:,} types by here. {remedy}")
                 has_text |= len(document.tokens) > 0 or (self._options.defers_splitting and bool(document.text.strip()))
                 yield document
-            source.warn("{} further sheets are not read. Save each as a file.", source.unread_sheets)
+            unread = ", ".join(source.unread_sheets)
+            source.warn(
+                f"{{}} further sheets are not read: {unread}. Choose one with --sheet.", len(source.unread_sheets)
+            )
         if not has_text:
-            raise FileError(self.path, "there are no sentences here. Give a file, or a folder of files, with text.")
+            message = "there are no sentences here. Give a file, or a folder of files, with text."
+            raise FileError(self.path, " ".join([message, *self.notes.about_files()]))
+
+    def _read(self, source: Source) -> Iterator[Document]:
+        """In a folder, a file of a kind that alner does not read is passed over."""
+        try:
+            self.source, self.format = source, self._format_of(source)
+            yield from self.format.read(source)
+        except Unreadable as error:
+            if source.path == self.path:
+                raise
+            self.notes.pass_over(source.path.relative_to(self.path).as_posix(), f"as {error.kind}")
 
     def _fault(self, document: Document, message: str) -> FileError:
         return self.source.error(message, document.lines[0] if document.lines else None)
@@ -121,12 +158,15 @@ class Reading:
             yield source
             return
         usual = {"", *chain.from_iterable(each.suffixes for each in self._formats.values())}
+        usual -= {*_SINCE_RULES_2} if self._options.rules == 1 else set()
         for path in sorted(source.path.iterdir()):
-            if path.name.startswith((".", "~$")) or any(each.is_companion(path) for each in self._formats.values()):
+            if any(each.is_companion(path) for each in self._formats.values()):
                 continue
             name = path.relative_to(self.path).as_posix()
             inner = Source(path, self._options, self.notes, name)
-            if path.is_dir() and not path.is_symlink():
+            if path.name.startswith((".", "~$")):
+                self.notes.pass_over(name, AS_HIDDEN)
+            elif path.is_dir() and not path.is_symlink():
                 yield from self._within(inner)
             elif not path.is_file():
                 self.notes.pass_over(name, "as no ordinary file")
@@ -139,9 +179,11 @@ class Reading:
 
     def _format_of(self, source: Source) -> Format:
         if source.suffix in NO_TEXT:
-            raise source.error(f"alner does not read {source.suffix} files. Save it as text, CSV, xlsx or JSON.")
-        if source.suffix == ".tsv" and source.start.startswith("#FORMAT=WebAnno"):
-            raise source.error("alner does not read WebAnno TSV. Export UIMA CAS XMI or CoNLL from INCEpTION.")
+            raise source.refusal(f"a {source.suffix} file", "Save it as text, docx, CSV, xlsx or JSON.")
+        if self._options.describe_spans:
+            if self._options.format not in (None, "records"):
+                raise source.error("--spans-field, --span-keys and --ends go with --format records. Give that.")
+            return self._formats["records"]
         if self._options.format:
             return self._formats[self._options.format]
         return next(each for each in self._formats.values() if each.recognises(source))
@@ -154,6 +196,7 @@ def is_about_the_data(name: str) -> bool:
 def format_name(given: str) -> str:
     name = re.sub(r"[-_ ]", "", given.lower())
     aliases = {"labelstudio": "label_studio", "hf": "huggingface", "columns": "conll", "inception": "uima"}
+    aliases |= {"word": "docx", "xmi": "uima", "webannotsv": "webanno"}
     return aliases.get(name, name)
 
 

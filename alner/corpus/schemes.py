@@ -66,14 +66,15 @@ def has_prefix(tag: str) -> bool:
 class TagReader:
     """Reads the tags of one file as spans. Without a `scheme`, the file's tag counts tell which it is.
 
-    One rule, conlleval's, reads every scheme. Tags without prefixes are IO where O is the commonest, else plain.
+    One rule, conlleval's, reads every scheme. Tags without prefixes are IO where O is the commonest or the file
+    `has_outside` for certain, and else plain.
     """
 
-    def __init__(self, counts: Counter[str], scheme: str | None = None) -> None:
+    def __init__(self, counts: Counter[str], scheme: str | None = None, has_outside: bool = False) -> None:
         labelled = Counter({tag: count for tag, count in counts.items() if not is_outside(tag)})
         prefixed = 2 * sum(count for tag, count in labelled.items() if has_prefix(tag)) >= labelled.total()
         prefixed |= 2 * sum(tag[:2] in ("B-", "I-") for tag in labelled) >= len(labelled)  # with another name for O
-        mostly_outside = any(is_outside(tag) for tag, _ in counts.most_common(1))
+        mostly_outside = has_outside or any(is_outside(tag) for tag, _ in counts.most_common(1))
         self.scheme = scheme and scheme_named(scheme)
         self.plain = self.scheme == PLAIN or not (self.scheme or prefixed or mostly_outside)
         self._suffixed = not prefixed and all(_SUFFIXED.fullmatch(tag) for tag in labelled)

@@ -17,6 +17,8 @@ from alner.storage import user_path
 
 log = logging.getLogger(__name__)
 
+_FOLDERS = ("brat", "uima")
+
 
 def write(
     corpus: Corpus, path: str | Path, *, format: str | None = None, scheme: str = "IOB2", strict: bool = False
@@ -44,7 +46,9 @@ def format_for(path: Path, name: str | None) -> Format:
     writable = {own: each for own, each in formats().items() if each.holds is not None}
     if name is not None:
         require_choice("The format to write", format_name(name), sorted(writable))
-    usual = next((f for f in reversed(writable.values()) if suffix_of(path) in f.suffixes and f.name != "brat"), None)
+    usual = next(
+        (f for f in reversed(writable.values()) if suffix_of(path) in f.suffixes and f.name not in _FOLDERS), None
+    )
     if chosen := writable[format_name(name)] if name else usual:
         if usual and usual.name in ("alner", "huggingface") and (chosen is not usual or path.suffix.lower() == ".gz"):
             raise FileError(path, f"a {suffix_of(path)} file holds only its own format, unpacked. Choose another name.")

@@ -142,7 +142,7 @@ class HuggingFaceModel(Hint):
     ) -> None:
         self._files = Pretrained(model, revision)
         super().__init__(Path(self._files.name).name if user_path(model).is_dir() else model, types)
-        self._device = device_named(device)
+        self.device = device_named(device)
         self.cache_dir = cache_dir
 
     @cached_property
@@ -204,7 +204,7 @@ class HuggingFaceModel(Hint):
     @cached_property
     def _model(self) -> Any:
         _ = self._tags
-        return self._files.token_classifier().to(self._device).eval()
+        return self._files.token_classifier().to(self.device).eval()
 
     @torch.no_grad()
     def _probabilities(self, words: Words) -> Floats:
@@ -214,7 +214,7 @@ class HuggingFaceModel(Hint):
         probabilities = np.empty((words.size, len(self._tags)), dtype=np.float32)
         for rows in by_length(np.array([len(window.ids) for window in windows]), _BATCH):
             batch = [windows[row] for row in rows]
-            output = self._model(**inputs(subwords, batch, self._device)).logits.softmax(-1).numpy(force=True)
+            output = self._model(**inputs(subwords, batch, self.device)).logits.softmax(-1).numpy(force=True)
             for window, of_subwords in zip(batch, output, strict=True):
                 probabilities[window.tokens] = of_subwords[window.edges[:-1]]
         return probabilities

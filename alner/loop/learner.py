@@ -137,6 +137,7 @@ class ActiveLearner:
         self.selector = self._make_selector(model, utility, selection, subsample, cost, balance)
         self.tagger = _final_tagger(model, self.selector.tagger)
         """The final model, as last fitted: the one to score, save and predict with."""
+        self.tagger.splitting = self.pool.splitting
         final = FinalModel(self.tagger, self.selector.tagger, self_training, keep_hints)
         self._fitting = Fitting(self.selector, final, train_on_audit)
         self.selector.before_scoring = self._consult_quick_hints
@@ -694,5 +695,5 @@ def _numbered_on(pool: Corpus, texts: Iterable[str]) -> Corpus:
     """Texts as documents whose ids are numbers that none of the pool's has."""
     taken = {document.id for document in pool.documents}
     free = (str(number) for number in count(len(taken) + 1) if str(number) not in taken)
-    documents = Corpus.from_texts(texts, pool.language).documents
+    documents = Corpus.from_texts(texts, pool.language, pool.splitting).documents
     return Corpus((replace(document, id=next(free)) for document in documents), pool.kind)

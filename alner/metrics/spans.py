@@ -1,5 +1,6 @@
 """Exact-match span scores, as in conlleval and seqeval. With one tag on every token, F1 is the accuracy."""
 
+import logging
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from alner.corpus import Corpus, Document, Span
 from alner.corpus.alignment import outermost
 from alner.errors import AlnerError
 from alner.metrics.errors import Judged
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,18 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
         >>> alner.evaluate(gold, tagger.label(gold)).f1
     """
     truth, found = _aligned(gold, predicted)
+    if gold.kind == "tags":
+        log.warning("%s", no_outside_tag(gold, "--outside"))
     return score_spans([truth.spans], [found])
+
+
+def no_outside_tag(gold: Corpus, option: str) -> str:
+    """The warning for a corpus that was taken as having a tag on every token, with the `option` that changes that."""
+    commonest = gold.labels.vocabulary[int(np.bincount(gold.labels.ids).argmax())]
+    return (
+        "The gold labels have no outside tag, so every token counts, and F1 is the share of right tags. "
+        f"If {commonest!r} marks the tokens outside entities, set {option} to that."
+    )
 
 
 def side_by_side(gold: Corpus, predicted: Corpus) -> list[Judged]:

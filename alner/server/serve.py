@@ -15,11 +15,23 @@ from alner.server.projects.choices import choices
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from alner.server.web.app import create_app
+from alner.server.web.prefix import checked_prefix
 
 log = logging.getLogger(__name__)
 
 
-def serve(site: Site, host: str, port: int, cert: Path | None, key: Path | None, with_worker: bool) -> None:
+def serve(
+    site: Site,
+    host: str,
+    port: int,
+    cert: Path | None,
+    key: Path | None,
+    with_worker: bool,
+    prefix: str = "",
+    proxy: str = "127.0.0.1",
+) -> None:
+    prefix = checked_prefix(prefix)
+    _require_addresses(proxy)
     _require_certificate(cert, key)
     choices()  # so that a faulty plug-in stops the server now, and no request waits for their import
     listener = _listen(host, port)
@@ -28,13 +40,19 @@ def serve(site: Site, host: str, port: int, cert: Path | None, key: Path | None,
     if not cert and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
         log.warning("Passwords and text cross the network unencrypted. Give --cert and --key.")
     shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    address = f"{'https' if cert else 'http'}://{shown}:{listener.getsockname()[1]}"
+    address = f"{'https' if cert else 'http'}://{shown}:{listener.getsockname()[1]}{prefix}"
     print(f"alner is at {address}, and keeps its data in {site.data}", flush=True)
     if token := accounts.setup_token(site):
         print(f"Make the first account with this link, which works once: {address}/setup#{token}", flush=True)
-    app, supervisor = create_app(site), Supervisor(site) if with_worker else None
+    app, supervisor = create_app(site, prefix), Supervisor(site) if with_worker else None
     config = uvicorn.Config(
-        app, log_level="warning", server_header=False, timeout_graceful_shutdown=5, ssl_certfile=cert, ssl_keyfile=key
+        app,
+        forwarded_allow_ips=proxy,
+        log_level="warning",
+        server_header=False,
+        timeout_graceful_shutdown=5,
+        ssl_certfile=cert,
+        ssl_keyfile=key,
     )
     try:
         with suppress(KeyboardInterrupt):
@@ -42,6 +60,14 @@ def serve(site: Site, host: str, port: int, cert: Path | None, key: Path | None,
     finally:
         if supervisor:
             supervisor.stop()
+
+
+def _require_addresses(proxy: str) -> None:
+    for address in proxy.split(","):
+        try:
+            ipaddress.ip_network(address.strip(), strict=False)
+        except ValueError:
+            raise AlnerError(f"--proxy has {address!r}. Give IP addresses or networks, with commas between.") from None
 
 
 def _require_certificate(cert: Path | None, key: Path | None) -> None:

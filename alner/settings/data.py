@@ -1,7 +1,7 @@
 """The corpora of a run, from its `data` settings."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from alner.corpus import Corpus, read, read_dataset, split
 from alner.corpus.demo import demo_corpus
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.formats.huggingface import is_saved_with_splits
 from alner.corpus.segmentation import base_language
 from alner.corpus.splits import grouping_for, within_lengths
 from alner.errors import AlnerError, renaming_arguments
+from alner.metrics.spans import no_outside_tag
 from alner.settings.layers import load_layers
 from alner.settings.schema import Data
 
@@ -83,6 +85,8 @@ def load_splits(data: Data) -> Splits:
 
 
 def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:
+    if test.kind == "tags" and 2 * np.bincount(test.labels.ids).max() > test.labels.size:
+        log.warning("%s", no_outside_tag(test, "data.outside"))
     if unseen := sorted(set(test.types) - set(train.types)):
         log.warning("Only the test set has the types %s, so they will count as missed.", ", ".join(unseen[:10]))
     if (shared := np.isin(test.words.keys, train.words.keys).mean()) > 0.2:
@@ -90,8 +94,8 @@ def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:
 
 
 def _options(data: Data) -> dict[str, Any]:
-    options = {name: getattr(data, name) for name in ("format", "encoding", "scheme", "token_column", "tag_column")}
-    return options | {"language": base_language(data.language), "text_column": data.text_column}
+    options = {each.name: getattr(data, each.name) for each in fields(ReadOptions) if hasattr(data, each.name)}
+    return options | {"language": base_language(data.language)}
 
 
 def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:

@@ -103,9 +103,11 @@ def saved_config(folder: RunFolder) -> DictConfig:
     """Read a run's `config.yaml`. Raises a `FileError` if there is no run, or the file is damaged."""
     folder.provenance()
     try:
-        return cast(DictConfig, OmegaConf.load(folder.config_path))
+        config = cast(DictConfig, OmegaConf.load(folder.config_path))
     except yaml.YAMLError:
         raise FileError(folder.config_path, "this is not YAML. Undo the last change to it.") from None
+    config.setdefault("data", {}).setdefault("rules", 1)  # release 0.1 has no others, and names none
+    return config
 
 
 def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:

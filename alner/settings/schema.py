@@ -5,6 +5,7 @@ from typing import Any
 
 from omegaconf import MISSING
 
+from alner.corpus.splitting import RULES
 from alner.policy.hints import LLM_BUDGET
 
 PARTS = ("model", "committee", "consumer", "acquisition", "selection", "annotation", "cost", "balance", "stopping")
@@ -46,6 +47,14 @@ class Data:
     max_length: int | None = None
     layers: dict[str, Any] = field(default_factory=dict)
     """Each holds the keys of a `Layer`. Hydra could not add one if that were the type."""
+    spans_field: str | None = None
+    span_keys: str | None = None
+    ends: str | None = None
+    records: str | None = None
+    sheet: str | None = None
+    outside: str | None = None
+    abbreviations: list[str] = field(default_factory=list)
+    rules: int = RULES
 
 
 @dataclass

@@ -25,7 +25,7 @@ from alner.settings.composing import CONF
 from alner.settings.data import load_splits
 from alner.settings.job import run
 from alner.settings.resuming import config_text, require_same_code, require_same_data
-from alner.settings.schema import Hints, Loop, Mistakes, Settings
+from alner.settings.schema import Data, Hints, Loop, Mistakes, Settings
 from alner.storage import write_text
 
 _LATER_DEFAULTS = {
@@ -91,9 +91,12 @@ def conclude(folder: Path) -> None:
 
 
 def _like_earlier_jobs(settings: Settings, overrides: Sequence[str], sweep: Path) -> Settings:
-    """A sweep that release 0.1 began goes on without self-training, unless that is asked for."""
+    """A sweep that release 0.1 began goes on with its rules for reading, and without self-training unless asked."""
     begun = (RunFolder(config.parent).provenance() for config in sweep.glob(f"*/{CONFIG}"))
-    if any("loop.self_training=" in override for override in overrides) or all("hints" in each for each in begun):
+    if all("hints" in each for each in begun):
+        return settings
+    settings = replace(settings, data=replace(settings.data, rules=1))
+    if any("loop.self_training=" in override for override in overrides):
         return settings
     return replace(settings, loop=replace(settings.loop, self_training=False))
 
@@ -111,4 +114,5 @@ def _folder_for(settings: Settings, given: Path) -> Path:
 def _essence(config: str) -> str:
     """What tells runs apart. A setting that an earlier release did not have counts as having its default."""
     values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes())} | yaml.safe_load(config) | {"output_dir": None}
-    return json.dumps(values | {"loop": _LATER_DEFAULTS | values["loop"]}, sort_keys=True)
+    data = asdict(Data(rules=1)) | values["data"]
+    return json.dumps(values | {"loop": _LATER_DEFAULTS | values["loop"], "data": data}, sort_keys=True)

@@ -17,7 +17,7 @@ import numpy as np
 
 from alner import registry
 from alner.arrays import Floats, Ints
-from alner.corpus import Corpus, Provenance, Span, Tagset, Words
+from alner.corpus import Corpus, Provenance, Span, Splitting, Tagset, Words
 from alner.corpus.document import Kind
 from alner.corpus.prediction import Entity, ScoredSpan
 from alner.corpus.schemes import PLAIN
@@ -101,6 +101,8 @@ class Tagger(Model, RemembersArguments):
     """The attributes that `fit` sets, which `reset` deletes. With None, a copy from before the first fit is kept."""
     hints: tuple[Hint, ...] = ()
     """Those that it reads when it is fitted and when it predicts. A learner sets them, if the tagger `can_adapt`."""
+    splitting = Splitting()
+    """How `predict` splits raw text into sentences. A learner sets it to its pool's."""
     facts: Mapping[str, Any] = MappingProxyType({})
     """What its model card says, as JSON values: the amount of labels in its last fit, and any measurements since."""
 
@@ -335,12 +337,14 @@ class Tagger(Model, RemembersArguments):
         tagset = asdict(self.fitted_tagset)
         settings = {name: value for name, value in self._saved_settings().items() if not isinstance(value, NotJson)}
         values = {"tagger": self.name, "settings": settings, "tagset": tagset, "facts": dict(self.facts)}
-        return Checkpoint(values, self.weights())
+        return Checkpoint(values | {"splitting": None}, self.weights())
 
     def whole_state(self) -> Checkpoint:
-        """Return what `save` writes: `state`, with the hints that it needs to predict."""
+        """Return what `save` writes: `state`, with the hints and the `splitting` that it needs to predict."""
         hints = {f"hint {place}": hint.state() for place, hint in enumerate(self.hints)}
-        return self.state().with_parts(hints) if hints else self.state()
+        state = self.state()
+        state.values["splitting"] = asdict(self.splitting)
+        return state.with_parts(hints) if hints else state
 
     def restore(self, state: Checkpoint) -> None:
         """Take over the fit that `state()` or `whole_state()` returned.
@@ -357,6 +361,8 @@ class Tagger(Model, RemembersArguments):
         self.tagset = Tagset(**tagset | {"types": tuple(tagset["types"])})
         self.set_weights(state.own_arrays)
         self.facts = state.values.get("facts", {})
+        if splitting := state.values.get("splitting", {"rules": 1}):
+            self.splitting = Splitting(**splitting)
         if saved := list(takewhile(bool, (state.part(f"hint {place}") for place in count()))):
             self.hints = tuple(registry.hints[each.values["kind"]].restored(each) for each in filter(None, saved))
 

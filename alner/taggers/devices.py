@@ -1,21 +1,37 @@
 """Where torch computes: choosing a device, seeding it, and running out of its memory."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
 from alner.errors import AlnerError
 
+log = logging.getLogger(__name__)
+
 
 def device_named(name: str) -> torch.device:
-    """`auto` is a CUDA GPU if there is one, and otherwise the CPU."""
+    """`auto` is a CUDA GPU if there is one that works, and otherwise the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() and _gpu_works() else "cpu"
     try:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):
         raise AlnerError(f"The device {name!r} is not available here. Set device=auto or device=cpu.") from None
+
+
+@cache
+def _gpu_works() -> bool:
+    """A card can be seen, and yet be too old or too new for torch's kernels."""
+    try:
+        matrix = torch.ones(2, 2, device="cuda")
+        (matrix @ matrix).softmax(0).sum().item()
+    except (RuntimeError, AssertionError) as error:
+        log.warning("There is a GPU, but it fails (%s). The CPU is used.", str(error).strip().partition("\n")[0])
+        return False
+    return True
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Protocol
 from alner.corpus.corpus import Corpus, raw_documents
 from alner.corpus.document import Document, Span
 from alner.corpus.prediction import Entity, SpanPredictor
+from alner.corpus.splitting import Splitting
 from alner.corpus.store import batches
 from alner.errors import AlnerError
 
@@ -17,6 +18,7 @@ class SentenceTagger(SpanPredictor, Protocol):
     """What predicting needs of a model."""
 
     language: str
+    splitting: Splitting
 
     def spans(self, corpus: Corpus) -> list[list[Span]]:
         """Give the spans of `find_spans`, without the work for their scores."""
@@ -28,7 +30,8 @@ def predict(tagger: SentenceTagger, texts: Iterable[str], probabilities: bool) -
     if isinstance(texts, str):
         raise AlnerError("predict takes a list of texts. For one text, write predict([text]).")
     find = entities_in if probabilities else spans_in
-    return [found for batch in batches(raw_documents(texts, tagger.language), BATCH) for found in find(tagger, batch)]
+    documents = raw_documents(texts, tagger.language, tagger.splitting)
+    return [found for batch in batches(documents, BATCH) for found in find(tagger, batch)]
 
 
 def spans_in(tagger: SentenceTagger, documents: list[Document]) -> list[list[Span]]:

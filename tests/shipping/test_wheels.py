@@ -105,7 +105,7 @@ def test_a_package_pickles_serves_threads_and_takes_any_text(fitted, demo, impor
     for given, message in [
         ("text", "list of texts"),
         (["a", None], "Text 2 is of type None"),
-        (["a " * 20_000], "10,000"),
+        (["a" * 10_000_001], "10,000,000"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.predict(given)

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from alner.corpus.files.source import Source
+from alner.corpus.files.table_layout import TITLE_LINES
 from alner.corpus.files.tagged import NO_TAG
 from alner.corpus.files.text_column import is_prose
 from alner.corpus.schemes import has_prefix, is_outside
 
 DOCUMENT_START = "-DOCSTART-"
-TITLE_LINES = 10  # that may stand above the rows
 
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ";": "semicolons", ",": "commas", "|": "bars"}
 _TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
@@ -24,6 +24,7 @@ _SENTENCE_NAME, _DOCUMENT_NAME = (
     re.compile(rf"(?:doc(?:ument)?|file(?:[ _]?name)?){_NUMBER}"),
 )
 _SPAN_TAG = re.compile(r"[OBIo_]|[BIMELSUbimelsu][-_]\S+")
+_FEW = 3  # rows
 _PHRASE = re.compile(r"\S+ .*")
 _ABOUT_TAGS = re.compile(r"(?:ner?|entity|label|tag|bio|iob|u?pos)s?(?:[ _-].*)?|.*[ _-](?:tag|label)s?")
 _PLAIN_TAG = re.compile(r"[A-Z][A-Z$_-]{0,11}")
@@ -42,6 +43,10 @@ class Layout:
     sentence: int | None
     """A column of ids, whose change starts a sentence."""
     document: int | None
+    blank_is_outside: bool = False
+    """Whether only the entities were tagged."""
+    other_tags: tuple[int, ...] = ()
+    """Further columns that hold span tags."""
 
     @property
     def description(self) -> str:
@@ -77,8 +82,13 @@ def has_token_rows(source: Source) -> bool:
     """Whether most lines hold a token and its tags, rather than running text."""
     separator = _separator(source)
     first_line, header = _header(source.head, separator)
-    rows = _sample(source.head[first_line : first_line + 1000], separator)
+    rows, _ = _filled(_sample(source.head[first_line : first_line + 1000], separator), header)
     columns = _columns(rows)
+    if len(rows) < _FEW and not header and source.options.rules > 1:  # any words could be taken for such rows
+        is_pair = len(columns) == 2 and len(rows) > 1
+        return (separator == "\t" or is_pair) and len(columns) > 1 and all(map(_is_span_tag, columns[-1]))
+    if separator == "\t" and len(rows) >= _FEW and all(len(row) > 1 and _is_span_tag(row[-1]) for row in rows):
+        return not is_prose([row[0] for row in rows]) and not _mostly(_PHRASE, [row[0] for row in rows])
     if len(columns) < 2 or len(columns[0]) < 0.6 * len(rows):
         return False
     tokens = columns[next((i for i, name in enumerate(header[: len(columns)]) if name in _TOKEN_NAMES), 0)]
@@ -99,7 +109,8 @@ def _mostly(pattern: re.Pattern[str], column: Sequence[str]) -> bool:
 def find_layout(source: Source) -> Layout:
     separator, options = _separator(source), source.options
     first_line, header = _header(source.head, separator)
-    if not (columns := _columns(_sample(source.head[first_line:], separator))):
+    rows, blank_is_outside = _filled(_sample(source.head[first_line:], separator), header)
+    if not (columns := _columns(rows)):
         raise source.error("the file has no tokens. Give one with a token and its tag on each line.")
     width, header = len(columns), header[: len(columns)]
     numbered = _counts_up(columns[0]) and (width > 2 or (width == 2 and not all(map(_is_span_tag, columns[1]))))
@@ -129,7 +140,28 @@ def find_layout(source: Source) -> Layout:
     if not header and tag is not None:
         first_line = _below_title(source, separator, columns, tag)
     numbered = numbered and sentence is None and document is None
-    return Layout(separator, width, first_line, numbered, token, tag, sentence, document)
+    others = (i for i in range(width) if i not in (token, tag) and _has_spans(columns[i]))
+    return Layout(separator, width, first_line, numbered, token, tag, sentence, document, blank_is_outside, (*others,))
+
+
+def _has_spans(column: Sequence[str]) -> bool:
+    return any(cell.startswith("B-") for cell in column) and _mostly(_SPAN_TAG, column)
+
+
+def _filled(rows: list[list[str]], header: list[str]) -> tuple[list[list[str]], bool]:
+    """If only the entities were tagged: the rows with O in the last column's blanks, and True."""
+    if header:
+        width = len(header) if header[-1] in _TAG_NAMES else 0
+    else:
+        width = max((len(row) for row in rows if has_prefix(row[-1])), default=0)
+    tags = [row[-1] for row in rows if len(row) == width]
+    blanks = sum(len(row) == width - 1 for row in rows)
+    are_tags = bool(header) or all(map(has_prefix, tags))
+    if width < 2 or not tags or not are_tags or any(map(is_outside, tags)) or blanks < max(len(tags) / 2, 2):
+        return rows, False
+    if not header and (blanks + len(tags) < 0.9 * len(rows) or not any(tag.startswith("B-") for tag in tags)):
+        return rows, False
+    return [[*row, "O"] if len(row) == width - 1 else row for row in rows], True
 
 
 def _separator(source: Source) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 from alner.corpus.document import Document, Kind, Sentence
 from alner.corpus.files.losses import Holds, Losses
@@ -19,6 +20,7 @@ from alner.corpus.files.tagged import Rows, rows_of
 from alner.corpus.schemes import PLAIN
 from alner.storage import replacing
 
+_LONGEST_NAME = 200
 _UNSAFE = re.compile("[\x85\u2028\u2029\ud800-\udfff]")  # line ends to some tools, and what UTF-8 cannot encode
 
 
@@ -38,6 +40,14 @@ class Output:
     def is_suggestion(self, document: Document) -> bool:
         """Whether a document's spans are a machine's, and so must not be written as finished annotations."""
         return self.is_predicted or document.provenance.is_machine
+
+    def file_name(self, document: Document, number: int, folder: Path, suffix: str) -> str:
+        """A name, without the suffix, that no file in the folder has. `unquote` gives the document's id back."""
+        name = re.sub(r"^\.", "%2E", quote(document.id, safe=" ,=+@"))
+        if 0 < len(name) <= _LONGEST_NAME and not (folder / f"{name}{suffix}").exists():
+            return name
+        self.losses.others["{} documents get another id, to have a file name of their own"] += 1
+        return f"{name[:_LONGEST_NAME]}~{number}"
 
     def rows(self, sentence: Sentence) -> Rows:
         rows = rows_of(sentence, PLAIN if self.kind == "tags" else self.scheme)

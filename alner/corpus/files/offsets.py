@@ -16,6 +16,7 @@ from alner.corpus.document import Document, Range, Span, tokens_touching
 from alner.corpus.files.source import Source
 from alner.corpus.flat_fields import OVERFLOW
 from alner.corpus.segmentation import segment
+from alner.corpus.splitting import Splitting
 
 OWN_FIELDS = ("format_version", "id", "kind", "text", "spans", "tokens", "sentences", "sentence_ids", "unlabelled")
 """Of the native format. A document's further fields cannot have these names."""
@@ -46,7 +47,7 @@ def document(
     if source.options.defers_splitting and spans is None and tokens is None:
         tokens, breaks = _NO_TOKENS, _NO_BREAKS
     elif tokens is None or breaks is None:
-        tokens, breaks = segment(text, source.options.language, tokens)
+        tokens, breaks = segment(text, source.options.language, tokens, source.splitting)
     else:
         limits.require_sentence(np.diff(breaks).max(initial=0))
     gaps = ((0, len(text)),) * bool(text) if spans is None else tuple(unlabelled)
@@ -62,12 +63,17 @@ def document(
     return built
 
 
-def split_if_deferred(raw: Document, language: str) -> Document:
+def split_if_deferred(raw: Document, language: str, splitting: Splitting) -> Document:
     """Give a document that was read under `defers_splitting` its tokens and sentences."""
     if len(raw.tokens):
         return raw
-    tokens, breaks = segment(raw.text, language)
+    tokens, breaks = segment(raw.text, language, splitting=splitting)
     return replace(raw, tokens=tokens, breaks=breaks)
+
+
+def one_sentence(tokens: int) -> Ints:
+    """The `breaks` of a document that is one sentence of so many tokens."""
+    return np.array(sorted({0, tokens}))
 
 
 def checked_text(text: object) -> str:
@@ -106,7 +112,7 @@ def id_of(record: Mapping[str, Any], source: Source, number: int) -> str:
 
 def span_at(text: str, start: object, end: object, label: object, quoted: object = None) -> Span:
     """If the span's text is `quoted`, the offsets may count UTF-16 units, or CRLF as one, as some tools' do."""
-    start, end = _whole(start), _whole(end)
+    start, end = whole_number(start), whole_number(end)
     if isinstance(quoted, str) and isinstance(start, int) and isinstance(end, int) and 0 <= start < end:
         for places in _countings(text):
             if end < len(places) and _alike(text[places[start] : places[end]], quoted):
@@ -148,7 +154,7 @@ def _check_alignment(source: Source, line: int, built: Document) -> None:
     source.warn("spans run over {} sentence ends, and are learnt in pieces.", pieces, line)
 
 
-def _whole(number: object) -> object:
+def whole_number(number: Any) -> Any:
     """Tables export 8 as 8.0 or "8"."""
     if type(number) is int or not re.fullmatch(r"[0-9]{1,15}(\.0*)?", str(number).strip()):
         return number

@@ -1,24 +1,70 @@
-"""JSON, parquet and spreadsheets, a record at a time."""
+"""JSON, Python literals, parquet and tables with lists in their cells, a record at a time."""
 
-import csv
-import io
+import ast
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from alner.corpus import limits
+from alner.corpus.files import shapes, table_layout
 
 if TYPE_CHECKING:
     from alner.corpus.files.source import Source
 
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet")
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".manifest", ".parquet")
 
 _BLOCK = 1 << 20  # characters
+_MAX_LITERAL = 20_000_000  # characters
+_LITERAL = re.compile(r"""(?:\w+=)?\[(?:\(["']|\{')|\w+=\[[\[{]["']""")
 _SPACE = re.compile(r"\s*")
 _TEXT_FIRST = re.compile(r'\[\s*"')  # a record that is itself an array, and no array of records
+
+
+def has_some(source: "Source") -> bool:
+    """Whether a file looks like records, and not like text, columns of tokens or a plain table."""
+    if source.suffix in table_layout.SUFFIXES:
+        return source.options.describe_spans or table_layout.has_lists(source)
+    return source.suffix in SUFFIXES or source.start.startswith(('{"', '[{"', '[["')) or _is_literal(source)
+
+
+def of_any(source: "Source") -> Iterator[tuple[int, Any]]:
+    """Yield each record with its line."""
+    if source.suffix in table_layout.SUFFIXES and not source.start.startswith(('{"', '[{"')):
+        rows = table_layout.named_rows(source, table_layout.layout_of(source))
+        return ((line, {name: shapes.parsed(cell) for name, cell in row.items()}) for line, row in rows)
+    if source.suffix == ".parquet":
+        return of_parquet(source)
+    values = _of_literal(source) if _is_literal(source) else of_json(source)
+    return ((line, record) for line, value in values for record in _unwrapped(source, line, value))
+
+
+def _unwrapped(source: "Source", line: int, value: Any) -> list[Any]:
+    """The records in a value: itself, unless it only wraps a list of them."""
+    path = source.options.records or shapes.wrapped_in(value)
+    if not path:
+        return [value]
+    if not (found := shapes.values_at(value, path)):
+        raise source.error(f"there is no list `{path}` here. Set --records to where the records are.", line)
+    source.say(f"the records are under `{path}`")
+    return found
+
+
+def _is_literal(source: "Source") -> bool:
+    return bool(_LITERAL.match(source.start))
+
+
+def _of_literal(source: "Source") -> Iterator[tuple[int, Any]]:
+    """A list as Python prints it. Nothing in it is run."""
+    text = source.text(_MAX_LITERAL)
+    try:
+        (statement,) = ast.parse(text.strip()).body
+        items = statement.value.elts  # type: ignore[attr-defined]
+        return iter([(item.lineno, json.loads(json.dumps(ast.literal_eval(item)))) for item in items])
+    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError) as error:
+        message = "this looks like a Python list, but is cut off or holds more than plain values. Save it as JSON."
+        raise source.error(message, getattr(error, "lineno", None)) from None
 
 
 def of_json(source: "Source") -> Iterator[tuple[int, Any]]:
@@ -97,24 +143,3 @@ def of_parquet(source: "Source") -> Iterator[tuple[int, Any]]:
             yield from ((number, json.loads(json.dumps(row, default=str))) for number, row in enumerate(rows, 1))
     except (pa.ArrowException, OSError):
         raise source.error("this is not parquet, or it is cut off. Export it again.") from None
-
-
-def of_sheet(source: "Source") -> Iterator[str]:
-    """The rows of a workbook's first sheet, as CSV. Formulas give their last values."""
-    import openpyxl
-    from openpyxl.utils.escape import unescape
-
-    try:
-        with source.path.open("rb") as file, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about styles
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheet, *others = book.worksheets
-            source.unread_sheets = sum(next(other.values, None) is not None for other in others)
-            sheet.reset_dimensions()  # some programs state wrong ones
-            for row in sheet.values:
-                csv.writer(line := io.StringIO()).writerow(
-                    ["" if cell is None else unescape(str(cell)) for cell in row]
-                )
-                yield line.getvalue()
-    except Exception:  # the library raises many unrelated types
-        raise source.error("this is not a workbook, or it is cut off. Save it again as .xlsx.") from None

@@ -2,13 +2,11 @@
 
 import codecs
 import gzip
-import logging
 import re
 import zlib
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -16,63 +14,22 @@ from typing import Any, TextIO
 
 from alner.corpus import limits
 from alner.corpus.document import Kind
-from alner.corpus.files import records
+from alner.corpus.files import records, sheets
+from alner.corpus.files.notes import Notes as Notes
+from alner.corpus.files.options import ReadOptions as ReadOptions
+from alner.corpus.splitting import Splitting
 from alner.errors import AlnerError, FileError
-
-log = logging.getLogger(__name__)
-
-_MAX_NAMED = 100  # files in one message
 
 _HEAD_LINES, _HEAD_CHARACTERS, _HEAD_RECORDS = 20_000, 1_000_000, 1000
 _BLOCK = 1 << 18  # characters
+_BINARY = (".parquet", ".zip", ".alner", ".docx", ".pdf", ".spacy")
 _DAMAGED = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    format: str | None = None
-    language: str = "en"
-    encoding: str = "utf-8"
-    scheme: str | None = None
-    token_column: int | str | None = None
-    tag_column: int | str | None = None
-    text_column: int | str | None = None
-    exact_cells: bool = False
-    """Whether a table's cells keep the spaces at their edges, and their own line ends."""
-    defers_splitting: bool = False
-    """Whether raw text comes without tokens and sentences, which the caller then makes with `split_if_deferred`."""
+class Unreadable(FileError):
+    """A file of a `kind` that alner does not read."""
 
-
-@dataclass
-class Notes:
-    """What reading has met, to be said once with a count. A message has `{}` for its number."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    firsts: dict[str, str] = field(default_factory=dict)
-    """Where each was first met."""
-    unread: Counter[str] = field(default_factory=Counter)
-    """What the file holds besides text and spans. That matters only to a conversion."""
-    choices: dict[str, None] = field(default_factory=dict)
-    """How it was read, where that had to be recognised."""
-    passed_over: dict[str, list[str]] = field(default_factory=dict)
-    """The names of a folder's files that were not read, by the reason."""
-
-    def pass_over(self, name: str, reason: str) -> None:
-        """Note that a file is not read. The reason follows the words "Passed over"."""
-        self.passed_over.setdefault(reason, []).append(name)
-
-    def messages(self) -> list[str]:
-        counted = [f"{self.firsts[message]}: {message.format(f'{count:,}')}" for message, count in self.counts.items()]
-        return [*counted, *(f"Passed over {reason}: {_listed(names)}." for reason, names in self.passed_over.items())]
-
-    def warn(self) -> None:
-        for message in self.messages():
-            log.warning("%s", message)
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
-    return ", ".join(names[:_MAX_NAMED]) + more
+    kind = ""
 
 
 class Source:
@@ -82,7 +39,8 @@ class Source:
         self.path, self.options, self.notes, self._name = path, options, notes or Notes(), name
         self._zipped = path.suffix.lower() == ".gz"
         self.suffix = suffix_of(path)
-        self.unread_sheets = 0
+        self.splitting = Splitting(options.abbreviations, options.rules)  # type: ignore[arg-type]
+        self.unread_sheets: list[str] = []
         self.kind: Kind = "spans"
         """A reader sets it before it gives a document."""
         self.row: dict[str, Any] | None = None
@@ -91,7 +49,7 @@ class Source:
     @property
     def name(self) -> str:
         """For a file that is one document."""
-        return re.sub(r"(?i)(\.(?:txt|ann|xmi|zip|json))?(\.gz)?$", "", self._name or self.path.name)
+        return re.sub(r"(?i)(\.(?:txt|ann|xmi|zip|json|html?|docx|pdf))?(\.gz)?$", "", self._name or self.path.name)
 
     def numbered(self, number: int) -> str:
         """For a document that has no id."""
@@ -99,6 +57,12 @@ class Source:
 
     def error(self, message: str, line: int | None = None) -> FileError:
         return FileError(self.path, message, line)
+
+    def refusal(self, kind: str, remedy: str) -> Unreadable:
+        """The error for a file of this kind, such as "a scanned PDF"."""
+        error = Unreadable(self.path, f"this is {kind}, which alner does not read. {remedy}")
+        error.kind = kind
+        return error
 
     @contextmanager
     def at(self, line: int | None) -> Iterator[None]:
@@ -115,6 +79,11 @@ class Source:
             self.notes.firsts.setdefault(message, f"{self.path}{f', from line {line}' if line else ''}")
             self.notes.counts[message] += count
 
+    def miss(self, message: str, count: int = 1, line: int | None = None) -> None:
+        """Warn of labels that are not read."""
+        self.notes.misses.add(message)
+        self.warn(message, count, line)
+
     def say(self, choice: str) -> None:
         self.notes.choices[choice] = None
 
@@ -125,7 +94,7 @@ class Source:
     def pieces(self, size: int) -> Iterator[str]:
         """The text, exactly: lines with their ends, and longer ones cut after `size` characters."""
         if self.suffix == ".xlsx":
-            yield from records.of_sheet(self)
+            yield from sheets.rows_as_csv(self)
             return
         number = 1
         try:
@@ -148,7 +117,7 @@ class Source:
         Only CR and LF end a line: a token may hold any other separator that Unicode has.
         """
         if self.suffix == ".xlsx":
-            yield from ((number, [row.rstrip("\r\n")]) for number, row in enumerate(records.of_sheet(self), 1))
+            yield from ((number, [row.rstrip("\r\n")]) for number, row in enumerate(sheets.rows_as_csv(self), 1))
             return
         number = 1
         try:
@@ -178,14 +147,14 @@ class Source:
         return "".join(parts)
 
     def records(self) -> Iterator[tuple[int, Any]]:
-        """The values of JSON Lines or of a JSON array, with their lines; or the rows of a parquet file."""
-        return records.of_parquet(self) if self.suffix == ".parquet" else records.of_json(self)
+        """The records of JSON, a Python literal, parquet or a table, with their lines, and out of any wrapping."""
+        return records.of_any(self)
 
     @cached_property
     def head(self) -> list[str]:
         """The first lines, by which a format is recognised."""
         lines, size = [], 0
-        if self.path.is_file() and self.suffix not in (".parquet", ".zip", ".alner"):
+        if self.path.is_file() and self.suffix not in _BINARY:
             for piece in islice(self.pieces(_HEAD_CHARACTERS), _HEAD_LINES):
                 lines.append(piece.rstrip("\r\n"))
                 if (size := size + len(piece)) >= _HEAD_CHARACTERS:
@@ -199,9 +168,9 @@ class Source:
 
     @cached_property
     def first_records(self) -> list[Any]:
-        """By which a format is recognised. There are none unless this looks like JSON or parquet."""
+        """By which a format is recognised. There are none unless it looks like records, or has lists in cells."""
         found: list[Any] = []
-        if self.suffix in records.SUFFIXES or self.start.startswith(('{"', '[{"', '[["')):
+        if self.path.is_file() and records.has_some(self):
             with suppress(FileError):  # its reader will meet the fault again
                 found.extend(record for _, record in islice(self.records(), _HEAD_RECORDS))
         return found

@@ -1,12 +1,17 @@
 """The rows of CSV and its relatives, as people really save them."""
 
+from __future__ import annotations
+
 import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from alner.corpus import limits
-from alner.corpus.files.source import Source
+
+if TYPE_CHECKING:
+    from alner.corpus.files.source import Source
 
 SEPARATORS = "\t;,|"
 

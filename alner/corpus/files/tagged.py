@@ -1,23 +1,26 @@
 """Sentences with one tag a token, as column files and datasets hold them: into documents, and out of them."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from alner.arrays import Ints
 from alner.corpus import limits
 from alner.corpus.alignment import align, covered
 from alner.corpus.document import Document, Sentence, Span, to_characters, words_at
 from alner.corpus.files.source import Source
-from alner.corpus.schemes import OUTSIDE, PLAIN, TagReader, to_tags
+from alner.corpus.schemes import OUTSIDE, PLAIN, TagReader, is_outside, to_tags
 
 NO_TAG = "_"
 """In place of a tag: nobody was asked about this token."""
 STRAY_STARTS = "{} spans begin with an inner tag such as I-; each starts a span."
 UNCLOSED = "{} spans lack their last tag, such as E-; each ends with its tokens."
 
+_OUTSIDE_NAMES = ("other", "others", "outside", "out", "none", "null", "nil", "nan", "na", "n/a", "0", "-")
+_SEVERAL = re.compile(r"[BIESLU]-.+[,|;+ ][BIESLU]-.+")
 _SAMPLE = 5_000  # sentences, by which the scheme is recognised
 
 
@@ -35,20 +38,61 @@ class TaggedSentence:
 
 
 def documents(source: Source, items: Iterable[TaggedSentence | str], scheme: str | None) -> Iterator[Document]:
-    """A string starts a document of that name, which may be empty. Until one does, each sentence is a document."""
-    rest = iter(items)
+    """A string starts a document of that name, which may be empty. Without any, each sentence is a document."""
+    is_lenient = source.options.rules > 1
+    rest = _without_blanks(items) if is_lenient else iter(items)
     first = deque(islice(rest, _SAMPLE))
+    if is_lenient and first and not isinstance(first[0], str) and any(isinstance(item, str) for item in first):
+        first.appendleft("")
     counts = Counter(chain.from_iterable(item.tags for item in first if not isinstance(item, str)))
+    renamed = _other_names(source, counts, scheme) if is_lenient else {}
+    for tag, name in renamed.items():
+        counts[name] += counts.pop(tag, 0)
     del counts[NO_TAG]
-    reader, numbers = TagReader(counts, scheme), count(1)
+    reader, numbers = TagReader(+counts, scheme, has_outside=OUTSIDE in renamed.values()), count(1)
     source.kind = "tags" if reader.plain else "spans"
     source.say("every token has a plain tag" if reader.plain else "the tags mark spans")
     for name, sentences in _grouped(chain((first.popleft() for _ in range(len(first))), rest)):
+        for sentence in sentences if renamed else ():
+            sentence.tags = [renamed.get(tag, tag) for tag in sentence.tags]
         yield _document(source, name or source.numbered(next(numbers)), sentences, reader)
         if name:
             next(numbers)
     for message, (number, line) in {STRAY_STARTS: reader.stray_starts, UNCLOSED: reader.unclosed}.items():
         source.warn(message, number, line)
+
+
+def _without_blanks(items: Iterable[TaggedSentence | str]) -> Iterator[TaggedSentence | str]:
+    """Tokens of white space are left out. One that begins a span passes its tag on."""
+    for item in items:
+        if isinstance(item, str) or (item.words and all(map(str.strip, item.words))) or item.spans:
+            yield item
+        elif kept := [place for place, word in enumerate(item.words) if word.strip()]:
+            tags = list(item.tags)
+            for place in range(1, len(tags)):
+                if not item.words[place - 1].strip() and (tags[place - 1][:2], tags[place][:2]) == ("B-", "I-"):
+                    tags[place] = tags[place - 1]
+            columns = item.words, tags, item.lines, item.spaces or ()
+            words, kept_tags, lines, spaces = (_taken(each, kept) for each in columns)
+            yield TaggedSentence(words, kept_tags, lines, item.name, spaces)
+
+
+def _taken(items: Sequence[Any], places: list[int]) -> Any:
+    return [items[place] for place in places] if items else None
+
+
+def _other_names(source: Source, counts: Counter[str], scheme: str | None) -> dict[str, str]:
+    """The tags that stand for O or for `NO_TAG` in this file."""
+    if source.options.outside:
+        return {source.options.outside: OUTSIDE}
+    if not counts or (scheme or "").lower() == PLAIN:
+        return {}
+    [(commonest, _)] = counts.most_common(1)
+    has_outside = any(map(is_outside, counts))
+    if not has_outside and commonest.lower() in _OUTSIDE_NAMES:
+        source.warn(f"the tag {commonest!r} is taken for O, on {{}} of the first tokens.", counts[commonest])
+        return {commonest: OUTSIDE}
+    return {"-": NO_TAG} if has_outside and "-" in counts else {}
 
 
 def _grouped(items: Iterable[TaggedSentence | str]) -> Iterator[tuple[str, list[TaggedSentence]]]:
@@ -89,12 +133,18 @@ def _document(source: Source, name: str, sentences: list[TaggedSentence], reader
 def _spans(source: Source, sentence: TaggedSentence, reader: TagReader, shift: int) -> list[Span]:
     require_short(source, len(sentence.words), sentence.lines[0])
     tags = [None if tag == NO_TAG else tag for tag in sentence.tags] if NO_TAG in sentence.tags else sentence.tags
+    for tag in (
+        {tag for tag in set(sentence.tags) if len(tag) > 6 and _SEVERAL.fullmatch(tag)} if not reader.plain else ()
+    ):
+        message = f"a token has several tags, {tag!r:.60}. Give each one, or put each layer in a column of its own."
+        raise source.error(message, sentence.lines[sentence.tags.index(tag)])
     try:
         found = reader.spans(tags, shift, sentence.lines)
     except KeyError as error:
         tag = error.args[0]
         shown = f"the tag {tag!r}" if len(tag) < 40 and " " not in tag else "this tag"
-        remedy = "Write O, or a prefix and a type such as B-PER. For tags without spans, set the scheme to plain."
+        remedy = "Write O, or a prefix and a type such as B-PER. If it stands for O, give it as --outside."
+        remedy += " For tags without spans, set the scheme to plain."
         line = sentence.lines[sentence.tags.index(tag)]
         raise source.error(f"{shown} is unknown in {reader.scheme or 'this scheme'}. {remedy}", line) from None
     return found + [Span(start + shift, end + shift, label) for start, end, label in sentence.spans]
@@ -116,7 +166,7 @@ class Rows(NamedTuple):
 
 def rows_of(sentence: Sentence, scheme: str) -> Rows:
     """With the outermost spans, and `NO_TAG` for a token that nobody was asked about."""
-    tokens, spans = align(sentence.tokens, sentence.spans)
+    tokens, spans = align(sentence.tokens[[bool(word.strip()) for word in sentence.words]], sentence.spans)
     tags = to_tags(spans, len(tokens), scheme)
     unlabelled = covered(tokens, sentence.unlabelled) | (scheme == PLAIN)
     for start, end, _ in spans:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from alner.corpus.files.source import Source
+if TYPE_CHECKING:
+    from alner.corpus.files.source import Source
 
 NAMES = ("text", "content", "body", "abstract", "sentence", "document", "note", "message", "review", "tweet", "data")
 
@@ -17,7 +18,7 @@ def is_prose(cells: Sequence[object]) -> bool:
     return 2 * sum(isinstance(cell, str) and bool(_PROSE.search(cell[:200])) for cell in filled) > len(filled)
 
 
-def text_column(source: Source, rows: Sequence[Mapping[str, Any]]) -> str:
+def text_column(source: "Source", rows: Sequence[Mapping[str, Any]]) -> str:
     """The chosen one; else that with a usual name; else the only one with running text."""
     names = {name.strip().lower(): name for row in rows for name in row}
     remedy = f"Set --text-column or data.text_column to one of: {', '.join(list(names.values())[:20])}."

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from alner.corpus import limits
 from alner.corpus.document import Document, Span
@@ -16,7 +16,8 @@ from alner.storage import new_folder
 
 _SPAN = re.compile(r"\s*(T\S*)\s+(\S+) +(\d+ +\d+(?: *; *\d+ +\d+)*) *(?:\t(.*))?", re.DOTALL)
 _OTHER = re.compile(r"\s*(?:[REAMN#]\S*|\*)\t")
-_LONGEST_NAME = 200
+_UNSAFE = re.compile(r"[^A-Za-z0-9_\s-]")
+_SPELT = re.compile(r"-x([0-9A-F]{2,5})-")
 
 
 class Brat(Format):
@@ -47,16 +48,17 @@ class Brat(Format):
         types: set[str] = set()
         with new_folder(output.path) as folder:
             for number, document in enumerate(output.documents, 1):
-                name = re.sub(r"^\.", "%2E", quote(document.id, safe=" ,=+@"))
-                if not 0 < len(name) <= _LONGEST_NAME or (folder / f"{name}.txt").exists():
-                    name = f"{name[:_LONGEST_NAME]}~{number}"
-                    output.losses.others["{} documents get another id, to have a file name of their own"] += 1
+                name = output.file_name(document, number, folder, ".txt")
                 (folder / f"{name}.txt").write_bytes(document.text.encode())
                 if is_labelled(document):
                     (folder / f"{name}.ann").write_bytes("".join(_lines(document, output)).encode())
-                types.update(_type(span.label) for span in document.spans)
-            sections = ["[entities]", *sorted(types), "[relations]", "[events]", "[attributes]", ""]
+                types.update(span.label for span in document.spans)
+            sections = ["[entities]", *sorted({*map(_type, types)}), "[relations]", "[events]", "[attributes]", ""]
             (folder / "annotation.conf").write_bytes("\n".join(sections).encode())
+            if shown := [
+                f"{_type(t)} | {' '.join(t.replace('|', ' ').split())}" for t in sorted(types) if _UNSAFE.search(t)
+            ]:
+                (folder / "visual.conf").write_bytes("\n".join(["[labels]", *shown, "[drawing]", ""]).encode())
 
 
 def _spans(source: Source, text: str, mark: str) -> Iterator[Span]:
@@ -68,9 +70,9 @@ def _spans(source: Source, text: str, mark: str) -> Iterator[Span]:
             edges = [int(edge) for edge in re.findall(r"\d+", match[3])]
             with source.at(number):
                 try:
-                    fragments = _fragments(text, edges, match[2], match[4])
+                    fragments = _fragments(text, edges, _original(match[2]), match[4])
                 except ValueError:
-                    fragments = _fragments(text, [edge - len(mark) for edge in edges], match[2], match[4])
+                    fragments = _fragments(text, [edge - len(mark) for edge in edges], _original(match[2]), match[4])
             source.warn("{} discontinuous spans are read as a span for each fragment.", len(fragments) > 1, number)
             yield from fragments
         elif line.strip():
@@ -93,9 +95,14 @@ def _lines(document: Document, output: Output) -> Iterator[str]:
     for number, (start, end, label) in enumerate(document.spans, 1):
         parts = list(re.compile(r"\S(?:[^\r\n]*\S)?").finditer(document.text, start, end))
         places = ";".join(f"{part.start()} {part.end()}" for part in parts)
-        output.losses.of_labels["{} spans get _ for the spaces in their type"] += _type(label) != label
+        output.losses.of_labels["{} spans get _ for the spaces in their type"] += _original(_type(label)) != label
         yield f"T{number}\t{_type(label)} {places}\t{' '.join(part[0] for part in parts)}\n"
 
 
 def _type(label: str) -> str:
-    return re.sub(r"\s", "_", label)
+    """brat's configuration takes only ASCII letters, digits, - and _. Any other character is spelt by its code."""
+    return _UNSAFE.sub(lambda found: f"-x{ord(found[0]):02X}-", re.sub(r"\s", "_", label))
+
+
+def _original(name: str) -> str:
+    return _SPELT.sub(lambda found: chr(int(found[1], 16)), name)

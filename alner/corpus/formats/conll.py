@@ -9,24 +9,27 @@ from typing import NamedTuple
 from alner.corpus import limits
 from alner.corpus.document import Document, Sentence
 from alner.corpus.files import tagged
-from alner.corpus.files.column_layout import DOCUMENT_START, TITLE_LINES, Layout, cells, find_layout, has_token_rows
+from alner.corpus.files.column_layout import DOCUMENT_START, Layout, cells, find_layout, has_token_rows
 from alner.corpus.files.format import Format, Output
-from alner.corpus.files.losses import Holds
+from alner.corpus.files.losses import Holds, is_labelled
 from alner.corpus.files.source import Source
+from alner.corpus.files.table_layout import TITLE_LINES
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
-from alner.corpus.schemes import OUTSIDE, has_prefix
+from alner.corpus.schemes import OUTSIDE, has_prefix, is_outside
 from alner.corpus.store import batches
 
 NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(\S.*?)\s*$)?")
 SENTENCE_ID = re.compile(r"#\s*sent_id\s*=\s*(\S.*?)\s*$", re.IGNORECASE)
 
+_SPACE = re.compile(r"\s")
 _COMMENT = re.compile(r"#\s*[\w.]+\s*=\s")
 _SUSPICIOUS_LENGTH = 300
+_NO_TAGS = "{} tokens have no label, and get the tag _, which spaCy and other tools refuse or take for O"
 _LOOK_AHEAD = 200_000  # tokens
 
 
 class Conll(Format):
-    name, suffixes, vagueness = "conll", (".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio", ".bmes"), 3
+    name, suffixes, vagueness = "conll", (".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio", ".bmes"), 4
     holds = Holds.GAPS | Holds.SELF_TAGS | Holds.KIND | Holds.TOKENS
 
     def recognises(self, source: Source) -> bool:
@@ -40,6 +43,9 @@ class Conll(Format):
         layout = find_layout(source)
         used = {layout.token, layout.tag, layout.sentence, layout.document, 0 if layout.numbered else None} - {None}
         source.leave_unread("{} further columns", layout.width - len(used))
+        for column in layout.other_tags if source.options.tag_column is None else ():
+            read = "no column" if layout.tag is None else f"only column {layout.tag + 1}"
+            source.miss(f"column {column + 1} looks like tags, and {read} is read. Choose one with --tag-column.")
         return tagged.documents(source, sentences(source, layout), source.options.scheme)
 
     def lines(self, output: Output) -> Iterator[str]:
@@ -53,6 +59,32 @@ class Conll(Format):
             lost = len(document.provenance.self_tagged or ()) * (not with_sources)
             output.losses.of_labels["{} self-tagged ranges will look like a person's work"] += lost
             yield from (_written(sentence, output, with_sources) for sentence in document.sentences)
+
+
+class Conll2002(Format):
+    """A token and its tag with one space between them, and nothing else, as INCEpTION imports it."""
+
+    name = "conll2002"
+    holds = Holds.TOKENS
+
+    def recognises(self, source: Source) -> bool:
+        return False
+
+    def read(self, source: Source) -> Iterator[Document]:
+        return Conll().read(source)
+
+    def lines(self, output: Output) -> Iterator[str]:
+        others, of_labels = output.losses.others, output.losses.of_labels
+        for document in output.documents:
+            others["{} documents are split into their sentences"] += _has_sentences(document)
+            of_labels["{} unlabelled documents will look free of entities"] += not is_labelled(document)
+            for sentence in document.sentences:
+                _, words, tags, _ = output.rows(sentence)
+                rows = [[_SPACE.sub("_", word), _SPACE.sub("_", tag)] for word, tag in zip(words, tags, strict=True)]
+                of_labels["{} tokens or tags get _ for their spaces"] += sum(
+                    map(bool, map(_SPACE.search, words + tags))
+                )
+                yield "".join(f"{word} {OUTSIDE if tag == NO_TAG else tag}\n" for word, tag in rows) + "\n"
 
 
 def sentences(source: Source, layout: Layout) -> Iterator[TaggedSentence | str]:
@@ -130,16 +162,39 @@ def _row(
         return _Break((new_document and new_document[1]) or "")
     if _is_comment(line, row, layout, between_sentences=not in_sentence):
         return _Name(named[1]) if (named := SENTENCE_ID.match(line)) else None
-    if (
-        layout.separator == " "
-        and layout.tag == layout.width - 1 < len(row) - 1
-        and has_prefix(row[layout.tag])
-        and row[1:2] == ["-X-"]
-    ):
-        row[layout.tag :] = [" ".join(row[layout.tag :])]  # a type with a space, as Label Studio writes it
-    if len(row) != layout.width or not row[layout.token]:
+    row = _mended(source, layout, number, line, row)
+    has_tag = layout.tag is not None and len(row) == layout.width and _is_tag(row[layout.tag])
+    if len(row) != layout.width or not (row[layout.token] or (has_tag and row[layout.tag or 0][:2] != "B-")):
         found = f"this row has {sum(map(bool, row))} of the file's {layout.description}"
         raise source.error(f"{found}. Give it a token and a tag, or delete it.", number)
+    return row
+
+
+def _is_tag(cell: str) -> bool:
+    return is_outside(cell) or has_prefix(cell)
+
+
+def _mended(source: Source, layout: Layout, number: int, line: str, row: list[str]) -> list[str]:
+    """A row of the layout's width, if the tags are the last column and it is clear what is meant."""
+    last = layout.width - 1
+    if layout.tag != last or len(row) == layout.width:
+        return row
+    if layout.blank_is_outside and len(row) == last:
+        source.warn("{} blank tags are taken for O, since the file has no O.", 1, number)
+        return [*row, OUTSIDE]
+    if layout.separator == " " and last == len(row) == 1 and line[0] == " " and _is_tag(row[0]):
+        return ["", *row]  # a token of white space
+    if layout.separator == " " and len(row) > last and has_prefix(row[last]):
+        is_label = not any(map(_is_tag, row[last + 1 :]))
+        return [*row[:last], " ".join(row[last:])] if is_label else row  # a type with a space
+    is_clear = layout.token == 0 and not layout.other_tags and not any(map(_is_tag, row[1:-1]))
+    if is_clear and last > 1 and len(row) > 1 and _is_tag(row[-1]):
+        source.warn(
+            "{} rows have another number of cells. The first is taken for the token, and the last for the tag.",
+            1,
+            number,
+        )
+        return [row[0], *[NO_TAG] * (last - 1), row[-1]]
     return row
 
 
@@ -170,6 +225,8 @@ def _has_self_tags(document: Document) -> bool:
 
 def _written(sentence: Sentence, output: Output, with_sources: bool) -> str:
     tokens, words, tags, _ = output.rows(sentence)
+    if output.kind == "spans":
+        output.losses.others[_NO_TAGS] += tags.count(NO_TAG)
     sources = [[sentence.document.source_at(sentence.start + start) for start in tokens[:, 0]]] if with_sources else []
     return "".join("\t".join(map(_cell, row)) + "\n" for row in zip(words, tags, *sources, strict=True)) + "\n"
 

@@ -3,8 +3,13 @@
 Its editor counts UTF-16 units, and scripts that write this format mostly count code points.
 """
 
+import json
+import tempfile
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from alner.corpus.document import Document, Span
@@ -12,10 +17,12 @@ from alner.corpus.files import offsets
 from alner.corpus.files.format import Format, Output, fields_for_others, json_lines
 from alner.corpus.files.losses import Holds, is_labelled
 from alner.corpus.files.source import Source
-from alner.corpus.files.text_column import text_column
+from alner.corpus.files.text_column import NAMES, text_column
 from alner.corpus.segmentation import segment
 
-_KEYS = ("label", "labels", "entities")
+_KEYS = ("label", "labels", "entities", "annotations")
+_MAX_MEMBERS = 200
+_MAX_ZIP = 1 << 30  # bytes, unpacked
 
 
 class Doccano(Format):
@@ -23,11 +30,51 @@ class Doccano(Format):
     holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS | Holds.FIELDS
 
     def recognises(self, source: Source) -> bool:
-        lists = [r[key] for r in source.first_objects for key in _KEYS if isinstance(r.get(key), list)]
-        spans = all(isinstance(s, list) or (isinstance(s, dict) and "label" in s) for own in lists for s in own)
-        return bool(lists) and spans and not any("spans" in record for record in source.first_objects)
+        if source.path.is_dir() or source.suffix == ".zip":
+            return source.options.rules > 1 and self._is_export(source)
+        records = source.first_objects
+        lists = [
+            r[key] for r in records for key in _KEYS if isinstance(r.get(key), list) and (r[key] or key != _KEYS[3])
+        ]
+        has_text = source.options.text_column or any(not {*NAMES}.isdisjoint(record) for record in records)
+        is_usual = all(_is_own_span(item) for own in lists for item in own)
+        return bool(lists and has_text) and is_usual and not any("spans" in record for record in records)
 
     def read(self, source: Source) -> Iterator[Document]:
+        if source.path.is_dir():
+            yield from self._merged(source, _files_in(source.path))
+        elif source.suffix == ".zip":
+            with tempfile.TemporaryDirectory() as folder:
+                yield from self._merged(source, _unpacked(source, Path(folder)))
+        else:
+            yield from self._of_file(source)
+
+    def _is_export(self, source: Source) -> bool:
+        """Whether this has a file for each member of a project, all with the same documents."""
+        if source.suffix == ".zip" and source.path.is_file():
+            with suppress(zipfile.BadZipFile), zipfile.ZipFile(source.path) as archive:
+                return all(name.endswith(".jsonl") for name in archive.namelist() or [""])
+            return False
+        paths = _files_in(source.path)
+        if not 1 < len(paths) <= _MAX_MEMBERS or any(path.suffix != ".jsonl" for path in paths):
+            return False
+        members = [Source(path, source.options) for path in paths]
+        texts = [sorted(str((r.get("id"), r.get("text"))) for r in member.first_objects) for member in members]
+        return all(map(self.recognises, members)) and all(own == texts[0] for own in texts)
+
+    def _merged(self, source: Source, paths: list[Path]) -> Iterator[Document]:
+        """Each document once, with the spans of the member who marked any. Versions that differ are all kept."""
+        versions: dict[tuple[str, str], dict[tuple[Span, ...], Document]] = {}
+        for path in paths:
+            for document in self._of_file(Source(path, source.options, source.notes)):
+                versions.setdefault((document.id, document.text), {}).setdefault(document.spans, document)
+        source.say(f"the files of {len(paths)} members are merged")
+        for of_document in versions.values():
+            marked = [document for spans, document in of_document.items() if spans] or [*of_document.values()]
+            source.warn("members marked {} documents differently, and each version is kept.", len(marked) > 1)
+            yield from marked
+
+    def _of_file(self, source: Source) -> Iterator[Document]:
         column = text_column(source, source.first_objects)
         for number, (line, given) in enumerate(source.records(), 1):
             with source.at(line):
@@ -46,7 +93,42 @@ class Doccano(Format):
             yield document
 
     def lines(self, output: Output) -> Iterator[str]:
-        return json_lines(map(_record, output.documents), output.path)
+        return json_lines(_with_the_same_keys(map(_record, output.documents), output), output.path)
+
+
+def _is_own_span(item: object) -> bool:
+    if isinstance(item, dict):
+        return "label" in item and ({"start_offset", "end_offset"} <= item.keys() or {"start", "end"} <= item.keys())
+    return isinstance(item, list) and not (item and isinstance(item[0], str) and not item[0].isdecimal())
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+def _unpacked(source: Source, folder: Path) -> list[Path]:
+    try:
+        with zipfile.ZipFile(source.path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MAX_ZIP:
+                raise source.error("the zip file holds over 1 GB. Unpack it, and give the folder.")
+            return [Path(archive.extract(name, folder)) for name in sorted(archive.namelist())]
+    except (zipfile.BadZipFile, zlib.error):
+        raise source.error("the zip file is cut off or damaged. Copy it again.") from None
+
+
+def _with_the_same_keys(records: Iterator[dict[str, Any]], output: Output) -> Iterator[dict[str, Any]]:
+    """doccano refuses a file whose records have different fields, or a null, so those are filled in."""
+    keys: dict[str, Any] = {}
+    with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
+        for record in records:
+            keys |= dict.fromkeys(record, "")
+            print(json.dumps(record, default=int), file=spool)
+        spool.seek(0)
+        for record in map(json.loads, spool):
+            if "label" in keys and "label" not in record:
+                output.losses.of_labels["{} unlabelled documents will look free of entities"] += 1
+                record["label"] = []
+            yield keys | {key: value for key, value in record.items() if value is not None}
 
 
 def _spans(source: Source, text: str, items: list[Any]) -> offsets.Spans:
@@ -71,6 +153,7 @@ def _spans(source: Source, text: str, items: list[Any]) -> offsets.Spans:
 
 def _span(text: str, item: object) -> tuple[Any, dict[str, Any]]:
     if isinstance(item, dict) and "start_offset" in item:
+        item = item | {"label": str(item["label"])} if type(item.get("label")) is int else item
         return offsets.span_from(text, item, "start_offset", "end_offset")[0], {}
     return offsets.span_from(text, item)
 

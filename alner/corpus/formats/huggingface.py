@@ -8,8 +8,9 @@ from alner import downloads
 from alner.corpus.columnar import store_of
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document
-from alner.corpus.files import tagged
+from alner.corpus.files import shapes, tagged
 from alner.corpus.files.format import Format, Output
+from alner.corpus.files.guard import guard_fields
 from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import ReadOptions, Source
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
@@ -33,7 +34,9 @@ class HuggingFace(Format):
             lists = {key: value for key, value in row.items() if isinstance(value, list)}
             sizes = {len(lists[key]) for key in _TOKEN_COLUMNS if all(isinstance(w, str) for w in lists.get(key, [0]))}
             has_tags = any(key in lists and len(lists[key]) in sizes for key in _TAG_COLUMNS)
-            return bool(sizes) and "spans" not in row and ("text" not in row or has_tags)
+            has_spans = "spans" in row and ("text" in row or bool(shapes.kind_of(row["spans"])))
+            has_other_spans = not has_tags and any(kind == "spans" for _, kind in shapes.labels_in(row))
+            return bool(sizes) and not has_spans and not has_other_spans and ("text" not in row or has_tags)
 
         is_saved = is_saved_dataset(source.path) or is_saved_with_splits(source.path)
         return is_saved or any(map(has_tagged_tokens, source.first_objects))
@@ -146,6 +149,8 @@ def _items(
         labels = [None] * len(words) if row.get(tags) is None and isinstance(words, list) else row.get(tags)
         if not isinstance(words, list) or not isinstance(labels, list) or len(words) != len(labels):
             raise source.error("this row's tokens and tags differ in number. Give each token one tag.", line)
+        if source.options.tag_column is None:
+            guard_fields(source, {key: value for key, value in row.items() if key not in (tokens, tags)}, line)
         pairs = [(str(w), _tag(source, tag, names, line)) for w, tag in zip(words, labels, strict=True) if w]
         if pairs and (_DOCUMENT not in row or row[_DOCUMENT] != document):
             yield "" if (document := row.get(_DOCUMENT, row.get("id"))) is None else str(document)

@@ -18,16 +18,15 @@ from alner.storage import check_version
 
 VERSION = 1
 
-_FOREIGN_LABELS = {"entities", "ents", "label", "labels", "annotations", "ner_tags"}
-_EXAMPLE = '{"text": "Oslo is cold.", "spans": [{"start": 0, "end": 4, "label": "LOC"}]}'
-
 
 class JsonLines(Format):
-    name, suffixes, vagueness = "jsonl", (".jsonl", ".ndjson", ".json"), 1
+    name, suffixes, vagueness = "jsonl", (".jsonl", ".ndjson", ".json"), 2
     holds = ~Holds(0)
 
     def recognises(self, source: Source) -> bool:
-        return source.path.is_file() and (source.suffix in records.SUFFIXES or source.start.startswith(('{"', '[{"')))
+        return source.path.is_file() and (
+            source.suffix in records.SUFFIXES or source.start.startswith(('{"', '[{"', "[{'"))
+        )
 
     def read(self, source: Source) -> Iterator[Document]:
         column = text_column(source, source.first_objects)
@@ -105,20 +104,11 @@ def _is_own(name: str, value: object) -> bool:
 def _check_fields(record: dict[str, Any], length: int) -> None:
     if record.get("answer") in ("reject", "ignore") and "spans" in record:
         raise ValueError("this looks like a task that was not accepted in Prodigy. Give --format prodigy.")
-    for key, value in record.items() if "spans" not in record else ():
-        if isinstance(value, list) and any(_looks_like_a_span(key, item) for item in value):
-            remedy = f"If another tool wrote them, give its --format. If not, write them as {_EXAMPLE}"
-            raise ValueError(f"the labels are under `{key}`, where alner would miss them. {remedy}")
     if "self_tagged" in record:
         offsets.ranges(record["self_tagged"], length, "self_tagged")
     known = record.get("known_types", [])
     if not isinstance(known, list) or not all(isinstance(label, str) for label in known):
         raise ValueError("`known_types` must list the types that were looked for. Mend it, or leave it out.")
-
-
-def _looks_like_a_span(key: str, item: object) -> bool:
-    is_region = isinstance(item, dict) and {"start", "end", "labels"} <= item.keys()
-    return is_region or (key.lower() in _FOREIGN_LABELS and isinstance(item, list | dict))
 
 
 def _tokens(text: str, items: list[Any]) -> Ints:

@@ -8,6 +8,7 @@ from alner.corpus.alignment import complement
 from alner.corpus.document import Document, Range, Span
 from alner.corpus.files import offsets
 from alner.corpus.files.format import Format, Output, fields_for_others, json_lines
+from alner.corpus.files.guard import guard_fields
 from alner.corpus.files.losses import Holds, is_labelled
 from alner.corpus.files.source import Source
 from alner.corpus.files.text_column import text_column
@@ -37,7 +38,7 @@ class LabelStudio(Format):
                     raise ValueError("the task has its text's address, and not the text. Import the texts themselves.")
                 spans = None if values is None else dict(pair for value in values for pair in _spans(text, value))
                 gaps = _untyped(text, values or [])
-                source.warn("{} regions have no `labels`, and their text is left unlabelled.", len(gaps), line)
+                source.miss("{} regions have no `labels`, and their text is left unlabelled.", len(gaps), line)
                 meta = offsets.further_fields(data, "id", column, "lead_time", *_regions(data)) | about
                 name = offsets.id_of(data if "id" in data else task, source, number)
                 document = offsets.document(source, line, name, text, spans, unlabelled=gaps, meta=meta)
@@ -64,15 +65,19 @@ def _annotation(source: Source, line: int, task: Record, other_texts: set[str]) 
         return values if values or task.get("annotation_id") else None, _about(task)
     given = _objects(task, "annotations") + _objects(task, "completions")
     done = [annotation for annotation in given if not annotation.get("was_cancelled")]
-    source.leave_unread("{} predictions", len(offsets.listed(task, "predictions")))
+    guard_fields(source, {key: task[key] for key in task.keys() - {"data", "annotations", "completions"}}, line)
     if not done:
         source.warn("{} tasks were skipped or never annotated. Their text is kept, unlabelled.", "annotations" in task)
         return None, {}
-    source.warn("{} further annotations of a task are left out for its ground truth or last one.", len(done) - 1, line)
+    source.miss("{} further annotations of a task are left out for its ground truth or last one.", len(done) - 1, line)
     chosen = next((annotation for annotation in done if annotation.get("ground_truth")), done[-1])
     results = [r for r in _objects(chosen, "result") if isinstance(r.get("value"), dict) and "start" in r["value"]]
+    if any(isinstance(result["value"]["start"], str) and "/" in result["value"]["start"] for result in results):
+        raise ValueError(
+            "the regions are places in HTML, and no offsets into text. Label it with <Text>, not <HyperText>."
+        )
     regions = [result["value"] for result in results if str(result.get("to_name")).lower() not in other_texts]
-    source.warn("{} regions are in another text of their task, and left out.", len(results) - len(regions), line)
+    source.miss("{} regions are in another text of their task, and left out.", len(results) - len(regions), line)
     source.leave_unread("{} relations and choices", len(_objects(chosen, "result")) - len(results))
     return regions, _about(chosen)
 
@@ -85,7 +90,10 @@ def _objects(record: Record, key: str) -> list[Record]:
 
 def _about(annotation: Record) -> Record:
     who = annotation.get("completed_by")
-    fields = {"seconds": annotation.get("lead_time"), "annotator": who.get("email") if isinstance(who, dict) else who}
+    seconds = annotation.get("lead_time")
+    if isinstance(seconds, str):  # in a CSV
+        seconds = float(seconds) if seconds else None
+    fields = {"seconds": seconds, "annotator": who.get("email") if isinstance(who, dict) else who}
     return {key: value for key, value in fields.items() if value is not None}
 
 
@@ -117,5 +125,7 @@ def _task(document: Document, output: Output) -> Record:
     fields = fields_for_others(document, "lead_time")
     annotation = {"result": results} | ({"lead_time": fields.pop("seconds")} if "seconds" in fields else {})
     key = "predictions" if output.is_suggestion(document) else "annotations"
+    if key == "annotations":
+        annotation["ground_truth"] = False  # or else it would outrank a reviewer's later one
     labels = {key: [annotation]} if is_labelled(document) else {}
     return {"data": {"id": document.id, "text": document.text, **fields}, **labels}

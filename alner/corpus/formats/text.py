@@ -7,15 +7,16 @@ from alner.corpus import limits
 from alner.corpus.document import Document
 from alner.corpus.files import offsets
 from alner.corpus.files.format import Format
+from alner.corpus.files.guard import guard_text
 from alner.corpus.files.source import Source
-from alner.corpus.segmentation import sentence_starts
+from alner.corpus.splitting import Splitting
 
 _REACH = 100_000  # characters before a part's end, within which it is cut
 _BLANK_LINE = re.compile(r"\n[^\S\n]*\n")
 
 
 class Text(Format):
-    name, suffixes, vagueness = "text", (".txt", ".text", ".md"), 4
+    name, suffixes, vagueness = "text", (".txt", ".text", ".md"), 5
 
     def recognises(self, source: Source) -> bool:
         return source.path.is_file()
@@ -23,6 +24,7 @@ class Text(Format):
     def read(self, source: Source) -> Iterator[Document]:
         """A long file comes in parts, which say where in it they start."""
         start, line = 0, 1
+        guard_text(source)
         for text, is_last in _parts(source):
             is_whole = is_last and not start
             name, meta = (
@@ -41,6 +43,7 @@ class Lines(Format):
         return False
 
     def read(self, source: Source) -> Iterator[Document]:
+        guard_text(source)
         for number, line in source.lines():
             if line.strip():
                 with source.at(number):
@@ -64,5 +67,7 @@ def _cut(text: str, language: str) -> int:
     """After the last blank line, else the last sentence, line or word."""
     first = max(len(text) - _REACH, 0)
     tail = text[first:]
-    places = [match.end() for match in _BLANK_LINE.finditer(tail)] or sentence_starts(tail, language)[1:]
+    places = [match.end() for match in _BLANK_LINE.finditer(tail)] or Splitting(rules=1).sentence_starts(
+        tail, language
+    )[1:]
     return first + (places[-1] if places else tail.rfind("\n") + 1 or tail.rfind(" ") + 1 or len(tail))

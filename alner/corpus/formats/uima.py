@@ -7,22 +7,29 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from alner.corpus import limits
 from alner.corpus.alignment import complement
 from alner.corpus.document import Document, Span
 from alner.corpus.files import offsets
-from alner.corpus.files.format import Format
+from alner.corpus.files.format import Format, Output
+from alner.corpus.files.losses import Holds, is_labelled
 from alner.corpus.files.source import Source
 from alner.corpus.segmentation import breaks_at
+from alner.storage import new_folder
 
 _TYPES = "TypeSystem.xml"
 _DKPRO = "de.tudarmstadt.ukp.dkpro.core.api"
-_ENTITY, _CUSTOM = f"{_DKPRO}.ner.type.NamedEntity", "webanno.custom."
+_ENTITY = f"{_DKPRO}.ner.type.NamedEntity"
+_TOKEN, _SENTENCE = (f"{_DKPRO}.segmentation.type.{name}" for name in ("Token", "Sentence"))
+_BUILT_IN = ("de.tudarmstadt.", "org.dkpro.", "uima.", "org.apache.uima.")
+_NO_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class Uima(Format):
     name, suffixes = "uima", (".xmi", ".zip")
+    holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.TOKENS | Holds.IDS
 
     def recognises(self, source: Source) -> bool:
         is_json = source.start.startswith(('{"%TYPES"', '{"%FEATURE_STRUCTURES"', '{"%HEADER"', '{"%VIEWS"'))
@@ -37,6 +44,14 @@ class Uima(Format):
         with source.at(None):
             text = offsets.checked_text(cas.sofa_string)
         layer, feature = _layer(source, cas)
+        for kind in (kind.name for kind in cas.typesystem.get_types() if "custom." in kind.name and kind.name != layer):
+            is_bare = not any(
+                each.rangeType.name == "uima.cas.String" for each in cas.typesystem.get_type(kind).all_features
+            )
+            if is_bare and not source.options.tag_column:
+                source.miss(
+                    f"{{}} spans of the layer {kind} have no label, and are not read.", len(list(cas.select(kind)))
+                )
         spans: dict[Span, dict[str, Any]] = {}
         untyped = []
         for mention in _select(cas, layer):
@@ -47,14 +62,43 @@ class Uima(Format):
                 raise source.error(str(error), _line_of(mention, content)) from None
             spans |= {span: {}} if label else {}
             untyped += [] if label else [span[:2]]
-        source.warn("{} spans have no type, and their text is left unlabelled.", len(untyped))
-        words, sentences = (_select(cas, f"{_DKPRO}.segmentation.type.{name}") for name in ("Token", "Sentence"))
+        source.miss("{} spans have no type, and their text is left unlabelled.", len(untyped))
+        words, sentences = _select(cas, _TOKEN), _select(cas, _SENTENCE)
         with source.at(None):
             tokens = offsets.ranges([[w.begin, w.end] for w in words], len(text), "Token") if words else None
             breaks = None if tokens is None or not sentences else breaks_at(tokens, [s.begin for s in sentences])
-            gaps, name = complement(complement(untyped, len(text)), len(text)), source.name
+            gaps, name = complement(complement(untyped, len(text)), len(text)), unquote(source.name)
             document = offsets.document(source, 1, name, text, spans, unlabelled=gaps, tokens=tokens, breaks=breaks)
         yield document
+
+    def write(self, output: Output) -> None:
+        """A folder with a file of XMI for each document, whose spans are INCEpTION's built-in named entities."""
+        import cassis
+
+        system = cassis.TypeSystem()
+        for name in (_TOKEN, _SENTENCE):
+            system.create_type(name)
+        system.create_feature(system.create_type(_ENTITY), "value", "uima.cas.String")
+        with new_folder(output.path) as folder:
+            system.to_xml(folder / _TYPES)
+            for number, document in enumerate(output.documents, 1):
+                output.losses.of_labels["{} unlabelled documents will look free of entities"] += not is_labelled(
+                    document
+                )
+                text, replaced = _NO_XML.subn("\ufffd", document.text)
+                output.losses.others["{} control characters, which XML cannot hold, are replaced"] += replaced
+                name = output.file_name(document, number, folder, ".xmi")
+                _as_cas(document, cassis.Cas(system, sofa_string=text, document_language=output.language)).to_xmi(
+                    folder / f"{name}.xmi"
+                )
+
+
+def _as_cas(document: Document, cas: Any) -> Any:
+    token, sentence, entity = map(cas.typesystem.get_type, (_TOKEN, _SENTENCE, _ENTITY))
+    cas.add_all(token(begin=start, end=end) for start, end in document.tokens.tolist())
+    cas.add_all(sentence(begin=each.start, end=each.end) for each in document.sentences)
+    cas.add_all(entity(begin=start, end=end, value=label) for start, end, label in document.spans)
+    return cas
 
 
 def _beside(path: Path) -> Iterator[Path]:
@@ -70,7 +114,9 @@ def _unpacked(source: Source) -> tuple[str, bytes | None]:
                 return archive.read(documents[0]).decode(), archive.read(types[0]) if types else None
     except (zipfile.BadZipFile, UnicodeError):
         raise source.error("the zip file is cut off or damaged. Copy it again.") from None
-    raise source.error("a zip file is read only if it is one UIMA document. Unpack it, and give what is in it.")
+    raise source.error(
+        "a zip file is read only if it is one UIMA document, or doccano's export. Unpack it, and give what is in it."
+    )
 
 
 def _cas(source: Source, content: str, types: bytes | None) -> Any:
@@ -80,13 +126,15 @@ def _cas(source: Source, content: str, types: bytes | None) -> Any:
     if "<!DOCTYPE" in content or b"<!DOCTYPE" in (types or b""):
         raise source.error("XML with a DOCTYPE is not read, since that can name other files. Remove it.")
     is_xml = content.lstrip().startswith("<")
-    if is_xml and types is None and "/webanno/custom.ecore" in content:
+    if is_xml and types is None and re.search(r'/custom\.ecore"', content):
         raise source.error(f"this has layers of its own, but no description of them. Put {_TYPES} beside it.")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about offsets outside the text, which are checked later
             if not is_xml:
-                return cassis.load_cas_from_json(content, cassis.load_dkpro_core_typesystem(), lenient=True)
+                has_own_types = '"%TYPES"' in content and f'"{_TOKEN}"' in content.partition('"%FEATURE_STRUCTURES"')[0]
+                system = None if has_own_types else cassis.load_dkpro_core_typesystem()
+                return cassis.load_cas_from_json(content, system, lenient=True)
             system = cassis.load_typesystem(io.BytesIO(types)) if types else cassis.load_dkpro_core_typesystem()
             return cassis.load_cas_from_xmi(io.BytesIO(content.strip().encode()), system, lenient=True)
     except Exception as error:  # the library raises many unrelated types
@@ -103,14 +151,17 @@ def _layer(source: Source, cas: Any) -> tuple[str, str]:
     choices = {
         f"{kind.name.rpartition('.')[2]}.{feature.name}".lower(): (kind.name, feature.name)
         for kind in cas.typesystem.get_types()
-        if kind.name == _ENTITY or (kind.name.startswith(_CUSTOM) and kind.get_feature("begin"))
+        if kind.name == _ENTITY or (not kind.name.startswith(_BUILT_IN) and kind.get_feature("begin"))
         for feature in kind.all_features
         if feature.rangeType.name == "uima.cas.String" and not kind.get_feature("Governor")
     }
     used = [name for name, (kind, key) in choices.items() if any(item.get(key) for item in _select(cas, kind))]
     if (chosen := source.options.tag_column) is None and (len(used) <= 1 or "namedentity.value" in used):
-        source.leave_unread("{} further layers or features", max(len(used) - 1, 0))
-        return choices[used[0]] if len(used) == 1 else (_ENTITY, "value")
+        read = choices[used[0]] if len(used) == 1 else (_ENTITY, "value")
+        for name in (name for name in used if choices[name][0] != read[0]):
+            source.miss(f"the layer {name} is not read in {{}} documents. To read it, give --tag-column {name}.")
+        source.leave_unread("{} further features", sum(choices[name][0] == read[0] for name in used[1:]))
+        return read
     if str(chosen).lower() not in choices:
         raise source.error(f"which layer holds the labels? Set --tag-column to one of: {', '.join(used or choices)}.")
     return choices[str(chosen).lower()]

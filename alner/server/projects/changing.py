@@ -109,7 +109,7 @@ def _set(db: Session, project: Project, by: str, settings: dict[str, Any]) -> li
     project.settings = after.model_dump()
     of_release_1 = Model.project_id == project.id, Model.origin == "start", Model.tagger.is_(None)
     db.execute(update(Model).where(*of_release_1).values(tagger=before.tagger))
-    project.version += before.overrides() != after.overrides()
+    project.version += (before.overrides(), before.splitting) != (after.overrides(), after.splitting)
     if (before.keep_hints, before.chooses_encoder) != (after.keep_hints, after.chooses_encoder):
         project.revised = project.tick()
     if changed := [key for key, value in before if getattr(after, key) != value]:

@@ -11,6 +11,7 @@ from sqlalchemy import func
 from sqlalchemy.orm import Session
 
 from alner.corpus import Document, Provenance
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.flat_fields import Meta
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError, counted
@@ -43,6 +44,12 @@ class _Read:
     """Whether the file says that people of a project gave its labels."""
     known: Collection[int] = ()
     """Those of its sentences, counted from 0, that the project has labelled as documents of their own."""
+
+
+def read_options(project: Project, given: dict[str, Any]) -> ReadOptions:
+    """The options with which a project reads files: the `given` ones, and its language and abbreviations."""
+    own = {"language": project.language, "abbreviations": project.settings.get("abbreviations", ())}
+    return ReadOptions(**own | given)
 
 
 def add_text(

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from alner.corpus import Splitting
 from alner.errors import AlnerError
 from alner.policy.encoders import AUTO
 from alner.policy.initial import LINEAR_TAGGERS
@@ -81,6 +82,8 @@ class Settings(Strict):
     """The share of the items that two people answer."""
     examples: list[Name] = Field(default=[], max_length=30)
     """Names of entities, whose sentences are asked first."""
+    abbreviations: list[Name] = Field(default=[], max_length=1000)
+    """Words after whose full stop no sentence ends, in text that is added from now on and in predictions."""
     keep_hints: bool = True
     """Save the model with the hints that can go with it. If not, it learns from them and predicts without them."""
     compare_encoders: bool = False
@@ -109,6 +112,11 @@ class Settings(Strict):
         if self.self_tagging and "probabilities" not in gives:
             raise ValueError(f"the tagger {self.tagger} has no probabilities, so turn self-tagging off")
         return self
+
+    @property
+    def splitting(self) -> Splitting:
+        """How new text is split into sentences."""
+        return Splitting(tuple(self.abbreviations))
 
     @property
     def trains_on_audit(self) -> bool:

@@ -16,10 +16,10 @@ def own_folder(parent: Path) -> Path:
 def clear_abandoned(parent: Path) -> None:
     """A process that was killed may have left text there."""
     for folder in filter(Path.is_dir, parent.glob("*")):
-        with suppress(filelock.Timeout), _lock(folder) as lock:
-            shutil.rmtree(folder, ignore_errors=True)
-            with suppress(OSError):
-                Path(lock.lock_file).unlink()
+        with suppress(filelock.Timeout, OSError):
+            with _lock(folder) as lock:
+                shutil.rmtree(folder, ignore_errors=True)
+            Path(lock.lock_file).unlink()
 
 
 @cache

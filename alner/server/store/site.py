@@ -44,15 +44,17 @@ class Site:
         url: That of a PostgreSQL database, to use in place of SQLite.
         encoder: A Hub name or a folder, to use in place of each language's default encoder.
         llm: The language model that leads may use as a hint.
+        device: Where its models run: `auto`, `cpu`, `cuda:1` and so on.
     """
 
     data: Path
     url: str | None = field(default=None, repr=False)
     encoder: str | None = None
     llm: ChatServer | None = field(default=None, repr=False)
+    device: str = "auto"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Site, (self.data, self.url, self.encoder, self.llm)
+        return Site, (self.data, self.url, self.encoder, self.llm, self.device)
 
     def open(self) -> "Site":
         """Make the folder, bring the database up to date, and return the site.

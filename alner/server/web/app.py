@@ -10,6 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from alner.server.processes import Helpers
 from alner.server.store.site import Site
 from alner.server.web.failures import handle_failures
+from alner.server.web.prefix import WithoutPrefix
 from alner.server.web.routes import (
     accounts,
     annotating,
@@ -25,8 +26,11 @@ from alner.server.web.routes import (
 from alner.server.web.security import SecurityMiddleware
 
 
-def create_app(site: Site) -> FastAPI:
-    """Make the ASGI application that serves the API and the pages of an opened `site`. It starts no worker."""
+def create_app(site: Site, prefix: str = "") -> FastAPI:
+    """Make the ASGI application that serves the API and the pages of an opened `site`. It starts no worker.
+
+    A `prefix` is the path under which a proxy shows it.
+    """
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -36,6 +40,9 @@ def create_app(site: Site) -> FastAPI:
 
     app = FastAPI(title="alner", version=version("alner"), docs_url=None, redoc_url=None, lifespan=lifespan)
     app.state.site = site
+    app.state.prefix = prefix
+    app.router.redirect_slashes = not prefix
+    app.servers = [{"url": prefix}] if prefix else []
     app.state.helpers = Helpers(count=2, idle_seconds=60)
     app.state.predictor = Helpers(count=1, idle_seconds=600)
     for module in (accounts, projects, choices, annotating, files, final_models, hints, search, repairs):
@@ -43,5 +50,6 @@ def create_app(site: Site) -> FastAPI:
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     app.add_middleware(SecurityMiddleware)
+    app.add_middleware(WithoutPrefix, prefix=prefix)
     handle_failures(app)
     return app

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY, MAX_UPLOAD = 2 << 20, 2 << 30  # bytes
 
-_UPLOADS = re.compile(r"/api/(?:backups|projects/\d+/(?:uploads|start-model))")
+_UPLOADS = re.compile(r"/api/(?:backups|projects/\d+/(?:uploads|start-model|hints/(?:terms|predictions|model-file)))")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",

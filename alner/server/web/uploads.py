@@ -1,5 +1,6 @@
 """Uploaded files. They are stored under numbers, and only messages and documents get their names."""
 
+import os
 import posixpath
 import re
 import shutil
@@ -11,7 +12,7 @@ from typing import IO, Any, NamedTuple, Self
 from alner.corpus import Document
 from alner.corpus.files.format import formats
 from alner.corpus.files.source import Notes, ReadOptions
-from alner.corpus.reading import AS_ABOUT_THE_DATA, FOR_ITS_ENDING, NO_TEXT, Reading, is_about_the_data
+from alner.corpus.reading import AS_ABOUT_THE_DATA, AS_HIDDEN, FOR_ITS_ENDING, NO_TEXT, Reading, is_about_the_data
 from alner.errors import AlnerError, counted
 from alner.server.errors import RepeatedText
 from alner.server.projects import importing
@@ -27,6 +28,12 @@ _FIELDS = {
     "text-column": "Column of the text",
     "token-column": "Column of the tokens",
     "tag-column": "Column of the tags",
+    "spans-field": "Field of the spans",
+    "span-keys": "Keys of a span",
+    "ends": "Ends of the spans",
+    "records": "Field of the records",
+    "sheet": "Sheet",
+    "outside": "Outside tag",
 }
 """What the page calls each of the command line's options."""
 
@@ -96,7 +103,7 @@ class Uploaded:
         """Put the files' own names and the page's fields into a message of the readers."""
         message = re.sub(r"data\.\w+ or (?=--)|(?<=column) or data\.\w+", "", message)
         message = re.sub(rf"--({'|'.join(_FIELDS)})", lambda found: f"“{_FIELDS[found[1]]}”", message)
-        message = message.replace(f"{self.folder}/", "").replace(str(self.folder), "The upload")
+        message = message.replace(f"{self.folder}{os.sep}", "").replace(str(self.folder), "The upload")
         return _STORED.sub(lambda found: self._stems.get(found[0], found[0]), message)
 
     def renamed(self, document: Document) -> Document:
@@ -112,7 +119,7 @@ class Uploaded:
         if has_dataset and name.last in _ABOUT_A_DATASET:
             return False
         if name.last.startswith((".", "~$")):
-            reason = "as a hidden file"
+            reason = AS_HIDDEN
         elif is_about_the_data(name.last):
             reason = AS_ABOUT_THE_DATA
         elif not name.is_readable:

@@ -15,6 +15,7 @@ from alner.server.store import tables
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.learners import Unusable, tagger_of
 from alner.storage import Checkpoint
+from alner.taggers.devices import device_named
 
 
 class ProjectHints:
@@ -68,6 +69,7 @@ class ProjectHints:
         hint: Hint = registry.hints[row.kind].restored(Checkpoint(state.values | {"types": type_map}, state.arrays))
         if isinstance(hint, HuggingFaceModel):
             hint.cache_dir = self._assignment.cache
+            hint.device = device_named(self._assignment.site.device)
         return hint
 
     def _language_model(self, row: tables.Hint) -> Hint:

@@ -33,9 +33,10 @@ def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
     project = assignment.project
     settings = Settings(**project.settings)
     overrides = ["experiment=project", f"seed={seed_of(project)}", f"data.language={literal(project.language)}"]
-    overrides += settings.overrides()
+    overrides += [*settings.overrides(), f"device={literal(assignment.site.device)}"]
     arguments = _arguments(assignment, settings.tagger)
     overrides += [f"++model.{name}={literal(value)}" for name, value in arguments.items()]
+    pool.splitting = settings.splitting
     learner = build_learner(compose(overrides), pool, types=project.types)
     learner.suggest = True
     learner.load_resources()
@@ -108,6 +109,7 @@ def _arguments(assignment: Assignment, tagger: str) -> dict[str, str]:
         "language": assignment.project.language,
         "cache_dir": str(assignment.cache.resolve()),
         "encoder": assignment.site.encoder,
+        "device": assignment.site.device,
     }
     taken = parameters_of(registry.taggers[tagger])
     return {name: value for name, value in values.items() if name in taken and value}

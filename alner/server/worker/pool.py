@@ -23,7 +23,8 @@ class Pool:
         self._ending = f"-as-of-{project.text_revised}.alner" if project.text_revised else ".alner"
         self._rows = texts.live_rows(site, project)
         for outdated in set(folder.glob("*.alner")) - {self._path(range(project.rows))}:
-            outdated.unlink()
+            with suppress(PermissionError):  # on Windows, while an earlier pool still has it mapped
+                outdated.unlink()
         self.corpus = self._read(project, range(project.rows))
 
     def grow(self, project: Project) -> Corpus | None:

@@ -16,7 +16,7 @@ def predict(site: Site, project_id: int, texts: list[str]) -> list[list[dict[str
     with site.reading() as db:
         model = trained_model(db, project_id)
     tagger = _tagger(site, model.id, model.uid)
-    labelled = tagger.label(Corpus.from_texts(texts, tagger.language), probabilities=True)
+    labelled = tagger.label(Corpus.from_texts(texts, tagger.language, tagger.splitting), probabilities=True)
     return [[span._asdict() | document.details[span] for span in document.spans] for document in labelled.documents]
 
 
@@ -31,4 +31,6 @@ def loaded(site: Site, model: Model) -> Any:
 
     with tempfile.TemporaryDirectory() as folder:
         settings = models.unpack_stored(site, model, Path(folder))["settings"]
-        return load_model(folder, **({"encoder": site.encoder} if site.encoder and "encoder" in settings else {}))
+        return load_model(
+            folder, device=site.device, **({"encoder": site.encoder} if site.encoder and "encoder" in settings else {})
+        )

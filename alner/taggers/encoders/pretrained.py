@@ -59,7 +59,7 @@ class Pretrained(ReloadsWhenUnpickled):
 
         config = self._load(AutoConfig)
         if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
-            raise self._unavailable("it is not a plain text encoder")
+            raise self._unusable("it is not a plain text encoder")
         return config
 
     def as_trained(self, model: Checkpoint) -> Self:
@@ -90,12 +90,13 @@ class Pretrained(ReloadsWhenUnpickled):
     @cached_property
     def subwords(self) -> Subwords:
         tokenizer = self.tokenizer
-        probe = tokenizer(["a"], is_split_into_words=True)
-        inside = [place for place, word in enumerate(probe.word_ids()) if word is not None]
-        positions = getattr(self.config, "max_position_embeddings", _POSITIONS) - 2  # RoBERTa reserves two
+        [word], framed = _split(tokenizer, ["a"]), tokenizer(["a"], is_split_into_words=True).input_ids
+        first = next(place for place in range(len(framed)) if framed[place : place + len(word)] == word)
+        longest = getattr(self.config, "max_position_embeddings", -1)  # XLNet has no limit, and says -1
+        positions = (longest if longest > 0 else _POSITIONS) - 2  # RoBERTa reserves two
         framing = Framing(
-            before=probe.input_ids[: inside[0]],
-            after=probe.input_ids[inside[-1] + 1 :],
+            before=framed[:first],
+            after=framed[first + len(word) :],
             positions=min(positions, tokenizer.model_max_length, _POSITIONS),
             unknown=tokenizer.unk_token_id or 0,
             padding=tokenizer.pad_token_id or 0,
@@ -125,7 +126,23 @@ class Pretrained(ReloadsWhenUnpickled):
 
         config = copy.deepcopy(self.config)
         config.num_hidden_layers = depth or config.num_hidden_layers
-        return self._load(AutoModel, config=config, dtype=torch.float32)
+        if isinstance(getattr(config, "attention_window", None), list):  # Longformer has one for each layer
+            config.attention_window = config.attention_window[: config.num_hidden_layers]
+        model = self._load(AutoModel, config=config, dtype=torch.float32)
+        self._require_plain(model)
+        return model
+
+    def _require_plain(self, model: Any) -> None:
+        """Raise an `AlnerError` unless the model gives a vector for each subword, from subwords alone."""
+        framing = self.subwords.framing
+        ids = torch.tensor([[*framing.before, framing.unknown, *framing.after]])
+        try:
+            with torch.no_grad(), quiet():
+                states = model(input_ids=ids, attention_mask=torch.ones_like(ids), output_hidden_states=True)
+            if any(layer.shape[:2] != ids.shape for layer in states.hidden_states):
+                raise ValueError("it does not give a vector for each subword")
+        except Exception as error:  # each model fails in its own way
+            raise self._unusable(error) from None
 
     def token_classifier(self) -> Any:
         """The whole model in float32, with its head for tagging tokens."""
@@ -174,7 +191,14 @@ class Pretrained(ReloadsWhenUnpickled):
             else:
                 if is_whole(loaded):
                     return loaded
-        raise self._unavailable(cause)
+        raise (self._unavailable if isinstance(cause, str | OSError) else self._unusable)(cause)
+
+    def _unusable(self, cause: object) -> AlnerError:
+        reason = re.split(r"\n|\. ", str(cause).strip())[0] or type(cause).__name__
+        return EncoderUnavailable(
+            f"The encoder {self.name!r} is there, but cannot be used ({reason}). Choose another with model.encoder or "
+            "--encoder. model=feature_crf needs none."
+        )
 
     def _unavailable(self, cause: object) -> AlnerError:
         reason = re.split(r"\n|\. ", str(cause).strip())[0]

@@ -124,7 +124,8 @@ class VectorCache:
             if len(self._missing(words)):
                 _write_shard(path, words, self.encoder.encode(words))
                 self._open(path)
-            path.with_suffix(".lock").unlink(missing_ok=True)
+        with suppress(OSError):  # on Windows, another process may have it open by now
+            path.with_suffix(".lock").unlink()
         return path
 
     def _make_room(self, wanted: int, in_use: set[Path]) -> bool:

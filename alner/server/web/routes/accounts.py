@@ -54,7 +54,10 @@ def log_in(given: Credentials, request: Request, response: Response) -> dict[str
     """Sets a cookie, with which changes need `X-CSRF-Token: CSRF`. A script can send `Authorization: Bearer TOKEN`."""
     token, login = accounts.log_in(request.app.state.site, given.name, given.password, _address(request))
     is_secure = request.url.scheme == "https"
-    response.set_cookie(COOKIE, token, accounts.LOGIN_SECONDS, httponly=True, samesite="strict", secure=is_secure)
+    path = request.app.state.prefix or "/"
+    response.set_cookie(
+        COOKIE, token, accounts.LOGIN_SECONDS, path=path, httponly=True, samesite="strict", secure=is_secure
+    )
     return {"token": token, "csrf": login.csrf}
 
 
@@ -66,10 +69,10 @@ def set_up(given: Setup, request: Request, response: Response) -> dict[str, str]
 
 
 @router.post("/logout", status_code=204)
-def log_out(caller: AnyUser, response: Response) -> None:
+def log_out(caller: AnyUser, request: Request, response: Response) -> None:
     """Ends this login."""
     accounts.log_out(caller.site, caller.login)
-    response.delete_cookie(COOKIE)
+    response.delete_cookie(COOKIE, request.app.state.prefix or "/")
 
 
 @router.get("/me")

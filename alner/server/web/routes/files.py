@@ -10,10 +10,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
-from alner.corpus.files.source import ReadOptions
 from alner.errors import AlnerError, FileError
 from alner.server.projects import backup, exporting, freshness, starting
-from alner.server.projects.importing import OnRepeats
+from alner.server.projects.importing import OnRepeats, read_options
 from alner.server.projects.settings import Name, Strict
 from alner.server.store import models
 from alner.server.store.site import Site
@@ -31,6 +30,8 @@ _ENDINGS = {
     "conllu": ".conllu",
     "csv": ".csv",
     "brat": "",
+    "uima": "",
+    "conll2002": ".conll",
     "doccano": ".jsonl",
     "label_studio": ".json",
     "prodigy": ".jsonl",
@@ -51,6 +52,12 @@ class UploadOptions(Strict):
     token_column: Name | None = None
     tag_column: Name | None = None
     text_column: Name | None = None
+    spans_field: Name | None = None
+    span_keys: Name | None = None
+    ends: Literal["exclusive", "inclusive"] | None = None
+    records: Name | None = None
+    sheet: Name | None = None
+    outside: Name | None = None
 
 
 class Texts(Strict):
@@ -60,7 +67,7 @@ class Texts(Strict):
 @router.post("/projects/{project_id}/uploads", openapi_extra=TAKES_FILES)
 async def add_text(access: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
     """Up to 5,000 files, in any format that alner reads. If one is bad, nothing is added."""
-    options = ReadOptions(language=access.project.language, **given.model_dump(exclude={"labels", "repeats"}))
+    options = read_options(access.project, given.model_dump(exclude={"labels", "repeats"}))
 
     def add(files: list[tuple[str, IO[bytes]]]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=access.site.scratch) as folder:
@@ -90,13 +97,11 @@ async def restore(caller: Admin, request: Request, name: Annotated[Name | None, 
     """As a new project."""
 
     def restored(file: IO[bytes]) -> dict[str, Any]:
-        with tempfile.NamedTemporaryFile(dir=caller.site.scratch) as copy:
-            shutil.copyfileobj(file, copy)
-            copy.flush()
+        with tempfile.TemporaryDirectory(dir=caller.site.scratch) as folder:
+            with (path := Path(folder) / "backup.zip").open("wb") as copy:
+                shutil.copyfileobj(file, copy)
             try:
-                project_id = request.app.state.helpers.run(
-                    _restore, caller.site, Path(copy.name), caller.user.name, name
-                )
+                project_id = request.app.state.helpers.run(_restore, caller.site, path, caller.user.name, name)
             except FileError as error:
                 raise AlnerError(f"The upload: {error.message}") from None
         return described(caller.site, project_id, caller.user.name)

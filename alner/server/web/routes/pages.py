@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 from sqlalchemy import select
 
 from alner.server.errors import NotLoggedIn
@@ -30,9 +30,9 @@ def health(request: Request, response: Response) -> dict[str, str]:
 
 @router.get("/login", include_in_schema=False)
 @router.get("/setup", include_in_schema=False)
-def public_page() -> Response:
+def public_page(request: Request) -> Response:
     """A page that needs no login."""
-    return FileResponse(STATIC / "page.html")
+    return HTMLResponse((STATIC / "page.html").read_text("utf-8").replace("{prefix}", request.app.state.prefix))
 
 
 @router.get("/", include_in_schema=False)
@@ -46,5 +46,5 @@ def page(request: Request) -> Response:
         with request.app.state.site.reading() as db:
             accounts.logged_in(db, request.cookies.get(COOKIE, ""))
     except NotLoggedIn:
-        return RedirectResponse(f"/login?next={quote(request.url.path)}", 303)
-    return public_page()
+        return RedirectResponse(f"{request.app.state.prefix}/login?next={quote(request.scope['path'])}", 303)
+    return public_page(request)

@@ -1,4 +1,5 @@
 import { h, notice } from "./dom.js";
+import { address } from "./paths.js";
 
 export const me = {};
 
@@ -24,7 +25,7 @@ async function send(method, path, body, seconds) {
   const isForm = body instanceof FormData;
   const headers = { "X-CSRF-Token": me.csrf ?? "", ...(body && !isForm && { "Content-Type": "application/json" }) };
   const signal = seconds && AbortSignal.timeout(1000 * seconds);
-  const response = await fetch(`/api${path}`, {
+  const response = await fetch(address(`/api${path}`), {
     method,
     headers,
     signal,

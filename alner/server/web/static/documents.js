@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { card, count, fill, h, plural, table } from "./dom.js";
+import { here } from "./paths.js";
 
 /** Shows the documents in `main`, from the row that the address has as `from`. */
 export async function show(main, project) {
@@ -23,7 +24,7 @@ export async function show(main, project) {
     card(null, table(["Document", "State", "People", "#Sentences"], documents.map(row), "There is no text yet.")),
     h(
       "div.row",
-      firstRow > 0 && h("a.button", { href: location.pathname }, "First documents"),
+      firstRow > 0 && h("a.button", { href: here() }, "First documents"),
       more_from != null && h("a.button", { href: `?from=${more_from}` }, "Later documents"),
     ),
   );

@@ -1,5 +1,6 @@
 // Building pages. Strings only ever become text nodes and attribute values, so that nobody's text can become markup.
 
+import { address } from "./paths.js";
 import { outermost } from "./spans.js";
 
 const SVG = new Set(["svg", "g", "path", "circle", "line", "text"]);
@@ -26,6 +27,7 @@ export function h(selector, ...children) {
     if (name === "onclick" && tag === "button") element.addEventListener("click", guarded(withoutRepeats(value)));
     else if (name.startsWith("on")) element.addEventListener(name.slice(2), guarded(value));
     else if (name.startsWith("--")) element.style.setProperty(name, value);
+    else if (name === "href" && value) element.setAttribute(name, address(value));
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);

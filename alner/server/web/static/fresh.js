@@ -2,6 +2,7 @@
 
 import { api } from "./api.js";
 import { fill, h } from "./dom.js";
+import { here } from "./paths.js";
 
 const EVERY = 5000; // milliseconds
 const TIMEOUT_SECONDS = 30;
@@ -29,7 +30,7 @@ export async function keepFresh(element, path, render) {
   }
 
   function warn(error) {
-    const logIn = h("a", { href: `/login?next=${location.pathname}` }, "Log in again");
+    const logIn = h("a", { href: `/login?next=${here()}` }, "Log in again");
     const cause = error.status === 401 ? ["Your login has ended. ", logIn, "."] : `${error.message} Trying again.`;
     element.prepend(fill(warning, `This has not been updated since ${shownAt.toLocaleTimeString()}. `, cause));
     element.classList.add("stale");

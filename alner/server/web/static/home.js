@@ -1,6 +1,7 @@
 import { get, me, post, upload } from "./api.js";
 import { card, choice, count, field, fill, form, h, listed, table } from "./dom.js";
 import { keepFresh } from "./fresh.js";
+import { go } from "./paths.js";
 import { modelState } from "./project/model.js";
 
 export const KINDS = {
@@ -58,7 +59,7 @@ function modelCell(project) {
 function newProject(choices) {
   async function submit({ types, tagger, ...values }) {
     const project = await post("/projects", { ...values, types: listed(types), settings: { tagger } });
-    location.assign(`/projects/${project.id}#text`);
+    go(`/projects/${project.id}#text`);
   }
   return card(
     "New project",
@@ -85,7 +86,7 @@ function newProject(choices) {
 function restoring() {
   async function submit({ file, name }) {
     const project = await upload(`/backups?${new URLSearchParams(name ? { name } : {})}`, [file]);
-    location.assign(`/projects/${project.id}`);
+    go(`/projects/${project.id}`);
   }
   return card(
     "Restore a backup",

@@ -1,13 +1,14 @@
 import { post } from "./api.js";
 import { card, field, fill, form, h } from "./dom.js";
+import { address, here } from "./paths.js";
 
 export function show(main) {
-  const isSetup = location.pathname === "/setup";
+  const isSetup = here() === "/setup";
 
   async function submit(values) {
     await (isSetup ? post("/setup", { ...values, token: location.hash.slice(1) }) : post("/login", values));
     const next = new URLSearchParams(location.search).get("next") ?? "";
-    location.replace(/^\/\w[\w/]*$/.test(next) ? next : "/");
+    location.replace(address(/^\/\w[\w/]*$/.test(next) ? next : "/"));
   }
 
   const password = isSetup ? { minlength: 8, autocomplete: "new-password" } : { autocomplete: "current-password" };

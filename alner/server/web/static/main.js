@@ -1,5 +1,6 @@
 import { api, get, me, post } from "./api.js";
 import { dialog, field, fill, form, guarded, h, notice } from "./dom.js";
+import { go, here } from "./paths.js";
 
 const PAGES = [
   [/^\/(?:login|setup)$/, "./login.js"],
@@ -41,11 +42,11 @@ async function logOut() {
   } catch (error) {
     if (error.status !== 401) throw error;
   }
-  location.assign("/login");
+  go("/login");
 }
 
 guarded(async () => {
-  const [pattern, module] = PAGES.find(([pattern]) => pattern.test(location.pathname));
+  const [pattern, module] = PAGES.find(([pattern]) => pattern.test(here()));
   if (module !== "./login.js") Object.assign(me, await get("/me"));
   fill(
     document.querySelector("header"),
@@ -58,7 +59,7 @@ guarded(async () => {
       h("button.quiet", { onclick: logOut }, "Log out"),
     ],
   );
-  const id = location.pathname.match(pattern)[1];
+  const id = here().match(pattern)[1];
   const project = id && (await get(`/projects/${id}`));
   if (project) document.title = `${project.name} · alner`;
   await (await import(module)).show(document.querySelector("main"), project);

@@ -2,6 +2,7 @@
 
 import { api, get, me, post } from "../api.js";
 import { guarded, h, notice } from "../dom.js";
+import { go, here } from "../paths.js";
 import { commandsOf, SUGGESTIONS_SETTING } from "./commands.js";
 import { Editor } from "./editor.js";
 import { commandOf } from "./keys.js";
@@ -22,7 +23,7 @@ export async function show(main, project) {
     outbox: outboxOf(project),
     confirm: (question) => confirm(question),
     notice,
-    leave: (path) => location.assign(base + path),
+    leave: (path) => go(base + path),
     now: () => performance.now(),
     changed: () => view.render(),
   });
@@ -69,7 +70,7 @@ function outboxOf(project) {
     isLoginProblem,
     report(error) {
       if (!error) return notice("Saved.");
-      const logIn = h("a", { href: `/login?next=${location.pathname}` }, "Log in again");
+      const logIn = h("a", { href: `/login?next=${here()}` }, "Log in again");
       const remedy = error.status === 401 ? logIn : "Trying again";
       notice([`Not saved yet. ${error.message} `, remedy, "; this browser keeps your answer."], "problem");
     },

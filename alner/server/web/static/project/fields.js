@@ -10,6 +10,7 @@ const SETTINGS = {
   overlap: (control) => control.valueAsNumber / 100,
   tagger: (control) => control.value,
   examples: (control) => listed(control.value),
+  abbreviations: (control) => listed(control.value),
   strategy: (control) => control.value,
   committee: (control) => control.value,
   self_tagging: (control) => control.checked,
@@ -58,6 +59,11 @@ function general({ name, kind, settings }, choices) {
       "Overlap, in percent",
       number("overlap", Math.round(100 * settings.overlap), 0, 100),
       "So many items go to two people, to measure their agreement.",
+    ),
+    field(
+      "Abbreviations",
+      h("input", { name: "abbreviations", value: (settings.abbreviations ?? []).join(", "), dir: "auto" }),
+      "Separated by commas. No sentence ends after one, in text that you add from now on.",
     ),
     field("Tagger", offered("tagger")),
     kind === "active" && [

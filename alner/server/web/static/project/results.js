@@ -12,6 +12,8 @@ const FORMATS = {
   conllu: "CoNLL-U",
   csv: "CSV, a token a row",
   brat: "brat",
+  uima: "UIMA CAS XMI, for INCEpTION",
+  conll2002: "CoNLL 2002, for INCEpTION",
   doccano: "doccano",
   label_studio: "Label Studio",
   prodigy: "Prodigy",

@@ -2,6 +2,7 @@
 
 import { api, get, me, post } from "../api.js";
 import { card, dialog, fill, form, h, notice, table } from "../dom.js";
+import { go } from "../paths.js";
 import { changeOf, overwritten } from "./changes.js";
 import { fieldsOf, valuesOf } from "./fields.js";
 
@@ -83,7 +84,7 @@ function wholeProject(project) {
   const base = `/projects/${project.id}`;
   async function copy() {
     const name = prompt("The name of the copy, which has all the answers too", `${project.name} 2`);
-    if (name) location.assign(`/projects/${(await post(`${base}/copy`, { name })).id}`);
+    if (name) go(`/projects/${(await post(`${base}/copy`, { name })).id}`);
   }
   async function reset() {
     if (!confirm("Start again? People's answers stop counting, and are kept in the history.")) return;
@@ -94,7 +95,7 @@ function wholeProject(project) {
     if (!confirm("Delete the project? It can be brought back.")) return;
     await api("DELETE", base);
     drawn = null;
-    location.assign("/");
+    go("/");
   }
   return card(
     "The whole project",

@@ -18,7 +18,11 @@ const FORMATS = [
   "pubtator",
   "spacy",
   "uima",
+  "webanno",
+  "bioc",
   "huggingface",
+  "records",
+  "html",
 ];
 
 export async function show(body, project, showHeading) {
@@ -116,7 +120,7 @@ function addForm(submit) {
     field(
       "Files",
       h("input", { name: "files", type: "file", multiple: true }),
-      "Text, CSV, xlsx, JSON, CoNLL, or another tool's export. Up to 5,000 files and 2 GB.",
+      "Text, Word, PDF, HTML, CSV, xlsx, JSON, CoNLL, or another tool's export. Up to 5,000 files and 2 GB.",
     ),
     field("Or a folder", h("input", { name: "folder", type: "file", webkitdirectory: true })),
     tick("Import their labels, if they have any", { name: "labels", checked: true }),
@@ -128,6 +132,15 @@ function addForm(submit) {
       text("Column of the text", "text_column"),
       text("Column of the tokens", "token_column"),
       text("Column of the tags", "tag_column"),
+      text("Outside tag", "outside", "O"),
+      text("Sheet", "sheet"),
+      text("Field of the records", "records"),
+      text("Field of the spans", "spans_field"),
+      text("Keys of a span", "span_keys", "start,end,label"),
+      field(
+        "Ends of the spans",
+        choice("ends", { "": "Recognise them", exclusive: "exclusive", inclusive: "inclusive" }),
+      ),
     ),
     h("button.primary", "Add"),
   );

@@ -1,0 +1,45 @@
+"""The guard against labels that are dropped in silence. Every reader hands it what it has not read as labels."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from alner.corpus.files import shapes
+from alner.corpus.files.source import Source
+
+_ABOUT_ENTITIES = re.compile(
+    r"(?:named[ _-]?)?entit(?:y|ies)|ents|(?:ner|bio|iob)(?:[ _-]?(?:tag|label)s?)?|annotations?|mentions"
+)
+_IN_TEXT = re.compile(
+    r"""["'](?:start|begin)\w*["'] *: *\d|[\[(] *\d+ *, *\d+ *, *["']\w"""
+    r"""|[\t ,;|/]B-[A-Za-z]{3}\S*\s+\S+[\t ,;|/](?:O|I-\w+)\s"""
+    r"""|<(?:ENAMEX|annotation|entity|ne) [^>]*>|^T\d+\t\w+ \d+ \d+\t""",
+    re.MULTILINE | re.IGNORECASE,
+)
+_MAX_PATHS = 20  # that are named for one input
+
+
+def guard_fields(source: Source, fields: Mapping[str, Any], line: int | None, has_labels: bool = True) -> None:
+    """Warn of whatever looks like spans or tags in these fields, and without other labels of a field named so."""
+    found = dict(shapes.labels_in(fields))
+    for path, kind in found.items():
+        if len(source.notes.misses) < _MAX_PATHS or _message(path, kind) in source.notes.misses:
+            source.miss(_message(path, kind), 1, line)
+    for name in () if has_labels or found else fields:
+        if _ABOUT_ENTITIES.fullmatch(name.strip().lower().rstrip("_")) and fields[name] not in (None, "", [], {}, "[]"):
+            remedy = "If it has offsets, give --spans-field and --span-keys. Names alone can serve as a list of terms."
+            source.miss(f"`{name}` is not read as labels in {{}} records. {remedy}", 1, line)
+
+
+def guard_text(source: Source) -> None:
+    """Warn if what is read as running text looks like labelled data."""
+    head = "\n".join(source.head[:2000])[:200_000]
+    if found := _IN_TEXT.search(head):
+        message = "{} files are read as running text, but seem to hold labels. Try without --format, or with another."
+        source.miss(message, 1, head.count("\n", 0, found.start()) + 1)
+
+
+def _message(path: str, kind: shapes.Kind) -> str:
+    name = path.removesuffix("_")
+    option = f"--spans-field {name}" if kind == "spans" else f"--tag-column {name}"
+    return f"`{name}` looks like {kind} in {{}} records, and is not read. To read it, give --format records {option}."

@@ -1,0 +1,168 @@
+"""What labels look like in a record, whatever tool wrote it.
+
+A path names a place in a record by its keys with dots between them. Lists on the way are passed through.
+"""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from alner.corpus.files.text_column import NAMES, is_prose
+
+Kind = Literal["spans", "tags"]
+
+_OFFSET = "{0}|(?:char|token|tok|span)?{0}(?:offset|char|pos|position|index|idx|token)?"
+_START = re.compile(f"{_OFFSET.format('(?:start|begin)')}|from|offset")
+_END = re.compile(f"{_OFFSET.format('(?:end|stop)')}|to")
+_LABEL = re.compile(r"(?:entity|ner?|hypertext)?(?:labels?|type|tag|category|class)(?:name|id)?|entity(?:group)?")
+_QUOTE = re.compile(r"text|value|word|mention|surface")
+_PARTS = ("points", "value", "location", "locations", "span", "position", "offsets", "infons")
+_TAG = re.compile(r"[BIESLU]-\S+")
+_TAGS = re.compile(r"(?:O[ ,;|]+)*[BIESLU]-\w\S*(?:[ ,;|]+(?:O|[BIESLU]-\w\S*))+|(?:O[ ,;|]+)+[BIESLU]-\w\S*")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_TEXT_KEYS = {*NAMES, "raw", "passages"}
+_TOKEN_KEYS = {"tokens", "words", "tokenized_text"}
+_SAMPLE = 20  # items by which a list is judged
+_DEPTH = 12
+
+
+class Keys(NamedTuple):
+    """What an object calls the parts of a span. One that it lacks is empty."""
+
+    start: str = ""
+    end: str = ""
+    label: str = ""
+    quote: str = ""
+
+
+@lru_cache(maxsize=256)
+def keys_among(names: tuple[str, ...]) -> Keys:
+    """Recognise the usual names, in any letter case and with any underscores. Characters go before tokens."""
+    plain = {name: re.sub(r"[-_ ]", "", name.lower()) for name in sorted(names, key=lambda name: "tok" in name.lower())}
+    patterns = (_START, _END, _LABEL, _QUOTE)
+    return Keys(*(next((name for name in plain if pattern.fullmatch(plain[name])), "") for pattern in patterns))
+
+
+def flattened(item: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """An object for each stretch of a span, where the offsets or the label stand one level down."""
+    flat = [dict(item)]
+    for key in filter(item.__contains__, _PARTS):
+        parts = item[key] if isinstance(item[key], list) else [item[key]]
+        if parts and all(isinstance(part, dict) for part in parts):
+            rest = [
+                {name: value for name, value in each.items() if name != key and name not in parts[0]} for each in flat
+            ]
+            flat = [part | each for each in rest for part in parts]
+    return flat
+
+
+def is_span(item: object) -> bool:
+    """Whether it has two offsets and a label. An object with an unusual key for the label counts too."""
+    if isinstance(item, list):
+        numbers = [place for place, part in enumerate(item) if type(part) is int]
+        return (
+            3 <= len(item) <= 4 and len(numbers) == 2 and sum(isinstance(part, str) for part in item) == len(item) - 2
+        )
+    if not isinstance(item, dict):
+        return False
+    flat = flattened(item)[0]
+    keys = keys_among(tuple(flat))
+    offsets = flat.get(keys.start), flat.get(keys.end or "length")
+    others = (value for key, value in flat.items() if key not in (*keys, "id", "orth"))
+    has_label = bool(keys.label) or any(isinstance(value, str) and value.strip() for value in others)
+    return has_label and all(type(each) is int or (isinstance(each, str) and each.isdecimal()) for each in offsets)
+
+
+def kind_of(value: object) -> Kind | None:
+    """Whether a value is a list of spans, or of tags such as B-PER."""
+    if not isinstance(value, list) or not value:
+        return None
+    if isinstance(value[0], str):
+        marked = sum(bool(_TAG.fullmatch(str(item))) for item in value)
+        return "tags" if marked and marked + value.count("O") == len(value) else None
+    return "spans" if any(map(is_span, value[:_SAMPLE])) else None
+
+
+def labels_in(value: object, path: str = "", depth: int = 0) -> Iterator[tuple[str, Kind]]:
+    """Yield the path and the kind of whatever looks like spans or tags, at any depth and inside any cell."""
+    if isinstance(value, str):
+        value = parsed(value)
+    if kind := kind_of(value):
+        yield path, kind
+    elif isinstance(value, dict) and depth < _DEPTH:
+        if path and is_span(value):
+            yield path, "spans"
+            return
+        for key, inner in value.items():
+            if isinstance(inner, str | list | dict):
+                yield from labels_in(inner, f"{path}.{key}" if path else str(key), depth + 1)
+    elif isinstance(value, list) and value and depth < _DEPTH:
+        if _has_a_column_of_tags(value):
+            yield path, "tags"
+            return
+        for item in value:
+            if isinstance(item, list | dict):
+                yield from labels_in(item, path, depth + 1)
+
+
+def parsed(cell: str) -> Any:
+    """A cell's list or object, as JSON, Python or NumPy writes one, or its tags; and any other cell as it is."""
+    text = cell.strip()
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return re.split(r"[ ,;|]+", text) if text[1:2] in "- ,;|" and _TAGS.fullmatch(text) else cell
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about escapes
+        if not _QUOTED.sub("", text[1:-1]).strip():  # without commas, which Python would read as one string
+            return list(map(ast.literal_eval, _QUOTED.findall(text)))
+        return json.loads(json.dumps(ast.literal_eval(text)))
+    return cell
+
+
+def values_at(value: Any, path: str) -> list[Any]:
+    """All that stands at a path, with the items of any list there. Letter case is ignored."""
+    if isinstance(value, list):
+        return [found for item in value for found in values_at(item, path)]
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        name, wanted = key.strip().lower(), path.strip().lower()
+        if name == wanted:
+            return inner if isinstance(inner, list) else [inner]
+        if wanted.startswith(f"{name}."):
+            return values_at(parsed(inner) if isinstance(inner, str) else inner, path[len(name) + 1 :])
+    return []
+
+
+def wrapped_in(value: object, depth: int = 0) -> str:
+    """The path of the list of records, if this is an object without a text of its own that holds just one."""
+    if not isinstance(value, dict) or _is_record(value) or depth > 2:
+        return ""
+    paths = []
+    for key, inner in value.items():
+        if isinstance(inner, list) and any(map(_is_record, inner[:_SAMPLE])) and not kind_of(inner):
+            paths.append(key)
+        elif deeper := wrapped_in(inner, depth + 1):
+            paths.append(f"{key}.{deeper}")
+    return paths[0] if len(paths) == 1 else ""
+
+
+def _is_record(value: object) -> bool:
+    if isinstance(value, list):
+        return list(map(type, value)) == [str, dict]
+    if not isinstance(value, dict):
+        return False
+    fields = {key.strip().lower(): inner for key, inner in value.items()}
+    has_text = any(isinstance(fields.get(key), str) for key in _TEXT_KEYS) or "passages" in fields
+    is_task = isinstance(fields.get("data"), dict) and any(is_prose([each]) for each in fields["data"].values())
+    return has_text or is_task or any(isinstance(fields.get(key), list) for key in _TOKEN_KEYS)
+
+
+def _has_a_column_of_tags(items: list[Any]) -> bool:
+    """Whether these are tokens, each a pair or an object with its tag."""
+    rows = [list(item.values()) if isinstance(item, dict) else item for item in items if isinstance(item, list | dict)]
+    return len(rows) == len(items) and any(kind_of(list(column)) == "tags" for column in zip(*rows, strict=False))

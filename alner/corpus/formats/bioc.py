@@ -1,0 +1,109 @@
+"""BioC, as XML or JSON: documents of passages, with annotations at offsets from the document's start."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+from alner.corpus import limits
+from alner.corpus.document import Document, Span
+from alner.corpus.files import offsets
+from alner.corpus.files.format import Format
+from alner.corpus.files.source import Source
+from alner.corpus.schemes import UNTYPED
+
+Record = dict[str, Any]
+
+_START = re.compile(r"(<\?xml[^>]*>)?(<!--.*?-->)*(<!DOCTYPEcollection|<collection)")
+_LISTS = ("passage", "sentence", "annotation", "location", "relation")
+
+
+class BioC(Format):
+    name, suffixes = "bioc", (".xml",)
+
+    def recognises(self, source: Source) -> bool:
+        is_json = any(isinstance(record.get("passages"), list) for record in source.first_objects)
+        return source.options.rules > 1 and (is_json or bool(_START.match(source.start)))
+
+    def read(self, source: Source) -> Iterator[Document]:
+        """The text is that of the passages, with a blank line between them. A file without annotations is raw text."""
+        records = _of_xml if source.start.startswith("<") else Source.records
+        is_labelled = any(any(map(_annotations_in, record.get("passages") or ())) for _, record in records(source))
+        for number, (line, record) in enumerate(records(source), 1):
+            try:
+                with source.at(line):
+                    document = _document(source, line, number, record, is_labelled)
+            except (KeyError, TypeError, AttributeError):
+                raise source.error(
+                    "this is no BioC document: it lacks offsets or passages. Export it again.", line
+                ) from None
+            yield document
+
+
+def _of_xml(source: Source) -> Iterator[tuple[int, Record]]:
+    """Each document as BioC's JSON has it."""
+    parser: Any = ElementTree.XMLPullParser(("start", "end"))
+    first = size = 0
+    try:
+        for number, line in source.lines():
+            if "<!ENTITY" in line:
+                raise source.error("XML that declares entities is not read. Remove the declaration.", number)
+            if (size := size + len(line)) > limits.RECORD:
+                raise source.error(f"the document has over {limits.RECORD:,} characters. Split it.", first)
+            parser.feed(f"{line}\n" if first or line.strip() else "")
+            for event, element in parser.read_events():
+                first = number if event == "start" and (element.tag == "document" or not first) else first
+                if (event, element.tag) == ("end", "document"):
+                    yield first, _as_json(element)
+                    element.clear()
+                    size = 0
+        parser.close()
+    except ElementTree.ParseError as error:
+        raise source.error("this is not whole XML. Export it again.", error.position[0]) from None
+
+
+def _as_json(element: ElementTree.Element) -> Record:
+    record: Record = {**element.attrib, "infons": {infon.get("key"): infon.text for infon in element.findall("infon")}}
+    record |= {name: child.text or "" for name in ("id", "offset", "text") if (child := element.find(name)) is not None}
+    return record | {f"{name}s": list(map(_as_json, element.findall(name))) for name in _LISTS}
+
+
+def _annotations_in(passage: Record) -> list[Record]:
+    return [each for part in (passage, *(passage.get("sentences") or ())) for each in part.get("annotations") or ()]
+
+
+def _document(source: Source, line: int, number: int, record: Record, is_labelled: bool) -> Document:
+    text = ""
+    spans: dict[Span, Record] = {}
+    parts: list[tuple[int, int, str]] = []  # each one's offset in the file, its start here, and its text
+    for passage in record["passages"]:
+        for place, part in enumerate([passage] if passage.get("text") else passage.get("sentences") or ()):
+            text += (" " if place else "\n\n") if text else ""
+            parts.append((int(part["offset"]), len(text), part.get("text") or ""))
+            text += parts[-1][2]
+        source.leave_unread("{} relations", len(passage.get("relations") or ()))
+    source.leave_unread("{} relations", len(record.get("relations") or ()))
+    annotations = [*(record.get("annotations") or ()), *(a for p in record["passages"] for a in _annotations_in(p))]
+    for annotation in annotations:
+        locations, infons = annotation["locations"], annotation.get("infons") or {}
+        source.warn("{} discontinuous spans are read as a span for each fragment.", len(locations) > 1, line)
+        source.miss("{} annotations have no location, and are not read.", not locations, line)
+        quote = annotation.get("text") if len(locations) == 1 else None
+        identifier = infons.get("identifier") or infons.get("MESH")
+        concept = {"concept": identifier} if identifier else {}
+        spans |= {_span(parts, each, infons.get("type") or UNTYPED, quote): concept for each in locations}
+    name = offsets.id_of(record, source, number)
+    return offsets.document(source, line, name, text, spans if is_labelled else None)
+
+
+def _span(parts: list[tuple[int, int, str]], location: Record, label: str, quote: str | None) -> Span:
+    """Some corpora count bytes, which shows in the quote."""
+    offset, length = int(location["offset"]), int(location["length"])
+    first, shift, text = max((part for part in parts if part[0] <= offset), default=parts[0])
+    start, end = offset - first, offset - first + length
+    data = text.encode()
+    if quote and text[start:end] != quote and data[start:end] == quote.encode():
+        start = len(data[:start].decode())
+        end = start + len(quote)
+    span = offsets.span_at(text, start, end, label, quote)
+    return Span(span.start + shift, span.end + shift, span.label)
