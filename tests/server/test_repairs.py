@@ -251,3 +251,49 @@ def test_roles_hold_for_one_project(project, lead):
         person.send(method, path, {}, 403)
     assert [p.client.get("/api/users", headers=p.headers).status_code for p in (a, b)] == [200, 403]
     assert lead.at(own.post("/copy", {"name": "c"}, 201)["id"]).get("")["roles"] == {"a": "lead", "b": "reviewer"}
+
+
+@sqlite_only
+def test_an_export_from_before_a_withdrawal_does_not_replace_the_answer_that_holds_again(project):
+    lead, a, b = project(TEXTS[:1], overlap=1)
+    a.answer(a.next(), "Oslo")
+    b.answer(b.next(), "saw")
+    records = lead.exported()
+    lead.post("/changes/withdraw", {"annotator": "b"})
+    assert [lead.upload(records)["updated"], found(lead)] == [0, [("Oslo", "X")]]
+    lead.exported()
+    assert lead.upload(records)["updated"] == 0
+
+
+@sqlite_only
+def test_an_export_from_before_a_types_removal_does_not_bring_it_back(labelled):
+    lead, *_ = labelled
+    records = lead.exported()
+    lead.post("/changes/remove-type", {"name": "X"})
+    assert (lead.upload(records)["updated"], lead.get("")["types"]) == (0, ["Y"])
+    undo(lead)
+    assert lead.exported() == records
+
+
+@sqlite_only
+def test_an_export_is_edited_twice_and_people_who_agreed_still_do(project):
+    lead, a, b = project(TEXTS[:1], overlap=1)
+    for person in (a, b):
+        person.answer(person.next(), "Oslo")
+    (record,) = lead.exported()
+    for name in ("New", "Y"):
+        assert lead.upload([record | {"spans": [[0, 3, name]]}])["updated"] == 1
+        assert (found(lead), lead.get("/agreement")["unsettled"]) == ([("Ann", name)], 0)
+    undo(lead), undo(lead)
+    assert lead.exported() == [record]
+
+
+@sqlite_only
+def test_a_withdrawal_counts_no_draft_as_an_answer_and_no_skip_as_labels(project):
+    lead, a, b = project(TEXTS[:2], overlap=1)
+    a.answer(item := a.next(), state="skip")
+    assert b.next()["number"] == item["number"]
+    b.answer(item, "s")
+    b.answer(b.next(), state="draft")
+    done = lead.post("/changes/withdraw", {"annotator": "b"})
+    assert (done["items"], done["asked_again"]) == (1, 1)

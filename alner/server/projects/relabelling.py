@@ -94,6 +94,12 @@ def with_spans(answer: Answer, spans: StoredSpans) -> dict[str, Any]:
     }
 
 
+def versions_of(db: Session, project: Project, holds: Answer) -> list[Answer]:
+    """The answers that stand for just the same text as this one, itself among them."""
+    standing = adjudicating.ranked(passages.answers_to(db, project, [holds.item]))
+    return [answer for answer in standing if answer.extent == holds.extent]
+
+
 class _Version:
     """One answer's spans while they are changed."""
 

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from alner.errors import counted
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import changes, hints, items, passages, seeding
+from alner.server.projects import adjudicating, changes, hints, items, passages, seeding
 from alner.server.projects.changes import Changing
 from alner.server.store import models, texts
 from alner.server.store.site import Site
@@ -36,9 +36,10 @@ def withdraw(
     annotator = annotator.lower()
     with site.changing(project_id) as (db, project):
         theirs = db.scalars(_answers(project).where(Answer.user == annotator, Answer.at >= since)).all()
-        if not annotator or not theirs:
+        finished = [answer for answer in theirs if answer.status != "draft"]
+        if not annotator or not finished:
             raise Conflict(f"{annotator} has no answers that count{' from that time on' if since else ''}.")
-        found = _effect(db, project, theirs)
+        found = _effect(db, project, finished)
         if preview:
             return found | {"change": None}
         changing = Changing(db, project, by)
@@ -129,9 +130,11 @@ def _effect(db: Session, project: Project, withdrawn: Sequence[Answer]) -> dict[
     counts = Counter(items=0, audit=0, asked_again=0)
     for batch in passages.batches_of(db, project, (answer.item for answer in withdrawn)):
         answers = passages.answers_to(db, project, [item.number for item in batch])
-        left = passages.by_item(answer for answer in answers if answer.number not in gone and answer.finishes)
+        left = passages.by_item(answer for answer in answers if answer.number not in gone)
         for item in batch:
-            counts.update(items=1, audit=int(item.role == "audit"), asked_again=int(not left[item.number]))
+            answered = {answer.user for answer in left[item.number] if answer.finishes}
+            is_asked = not adjudicating.ranked(left[item.number]) and len(answered) < max(item.wanted, 1)
+            counts.update(items=1, audit=int(item.role == "audit"), asked_again=int(is_asked))
     return dict(counts)
 
 
