@@ -29,6 +29,7 @@ def test_a_careless_annotators_errors_come_first_and_decisions_hold(project, wor
     change = lead.post(f"/review/{taken['number']}", {"decision": "take"})["change"]
     lead.post(f"/review/{taken['number']}", {"decision": "take"}, 409)
     lead.answer(lead.get(f"/items/{edited['item']}"), "day")
+    assert lead.get("/review")["waiting"] == queue["waiting"] - 3
     assert "newer answer" in lead.post(f"/review/{edited['number']}", {"decision": "take"}, 409)
     assert (lead.labels()[kept["text"]], len(lead.labels()[taken["text"]])) == ([], 1)
     again = {flag["item"] for flag in ranked(lead, work)["flags"]}
@@ -52,3 +53,14 @@ def test_taking_a_flag_changes_one_sentence_of_a_page(project, work):
     for left, flag in zip((1, 0), ranked(lead, work)["flags"], strict=True):
         lead.post(f"/review/{flag['number']}", {"decision": "take"})
         assert len(lead.labels()[text]) == 30 - left
+
+
+@sqlite_only
+def test_people_who_agreed_still_do_after_the_models_version_is_taken(project, work):
+    lead, a, b = project([f"On day {n} we saw Oslo again." for n in range(30)], "plain", overlap=1)
+    for person in (a, b):
+        while item := person.next():
+            person.answer(item, *([] if " 7 " in item["text"] else ["Oslo"]))
+    flag, *_ = ranked(lead, work)["flags"]
+    lead.post(f"/review/{flag['number']}", {"decision": "take"})
+    assert (lead.labels()[flag["text"]], lead.get("/agreement")["unsettled"]) == ([("Oslo", "X")], 0)

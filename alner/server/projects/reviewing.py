@@ -1,7 +1,6 @@
 """The queue of likely label errors. The worker fills it when somebody asks, and reviewers decide on each flag."""
 
 from collections import Counter
-from itertools import islice
 from typing import Any, Literal
 
 from sqlalchemy import func, select
@@ -21,6 +20,7 @@ FLAGGED_FROM = 3.0
 
 _SHOWN = 20
 _OF_FLAG = (Item.project_id == Flag.project_id) & (Item.number == Flag.item)
+_HOLDS = (Answer.project_id == Item.project_id) & (Answer.number == Item.answer)
 
 
 def ask_for_ranking(site: Site, project_id: int) -> None:
@@ -40,17 +40,17 @@ def queue(db: Session, project: Project, with_audit: bool) -> dict[str, Any]:
         annotator the share of their sentences that were `flagged`.
     """
     about = db.get_one(Training, project.id).review or {}
-    flags = db.execute(_flags(project).add_columns(Item).order_by(Flag.score.desc(), Flag.number)).all()
-    waiting = [(flag, item) for flag, item in flags if flag.decision is None]
+    with_answers = _flags(project).add_columns(Item, Answer).outerjoin(Answer, _HOLDS)
+    flags = db.execute(with_answers.order_by(Flag.score.desc(), Flag.number)).all()
+    waiting = [(flag, item) for flag, item, holds in flags if not flag.decision and _is_about(project, flag, holds)]
     in_queue = [(flag, item) for flag, item in waiting if with_audit or item.role != "audit"]
-    shown = filter(None, (_shown(db, project, flag, item) for flag, item in in_queue))
     doubtful = (
-        flag for flag, _ in flags if flag.decision == "take" or (not flag.decision and flag.score >= FLAGGED_FROM)
+        flag for flag, *_ in flags if flag.decision == "take" or (not flag.decision and flag.score >= FLAGGED_FROM)
     )
     counts = Counter(flag.user for flag in doubtful)
     return {
         **{name: about.get(name) for name in ("is_wanted", "time", "problem")},
-        "flags": list(islice(shown, _SHOWN)),
+        "flags": [_shown(db, project, flag, item) for flag, item in in_queue[:_SHOWN]],
         "waiting": len(in_queue),
         "audit_flags": sum(item.role == "audit" for _, item in waiting),
         "flagged": {user: min(counts[user] / judged, 1) for user, judged in about.get("judged", {}).items()},
@@ -59,6 +59,8 @@ def queue(db: Session, project: Project, with_audit: bool) -> dict[str, Any]:
 
 def decide(site: Site, project_id: int, by: str, number: int, decision: Decision, accepts_flattery: bool) -> int | None:
     """Keep a flagged sentence's labels, take the model's, or put a kept one back in the queue.
+
+    The model's version goes into every answer that had the flagged labels, so that annotators who agreed still do.
 
     Returns:
         The number of the change by which the model's version was taken.
@@ -82,8 +84,10 @@ def decide(site: Site, project_id: int, by: str, number: int, decision: Decision
                     "since errors that the model shares stay. Send `accepts_flattery` to do so anyway."
                 )
             changing = Changing(db, project, by)
-            others = [span for span in answer.all_spans if span not in flag.spans]
-            changing.amend(answer, **relabelling.with_spans(answer, [*others, *flag.proposed]))
+            for version in relabelling.versions_of(db, project, answer):
+                if spans_within(version, flag.start, flag.end) == flag.spans:
+                    others = [span for span in version.all_spans if span not in flag.spans]
+                    changing.amend(version, **relabelling.with_spans(version, [*others, *flag.proposed]))
             flag.change = changing.finish("took the model's version of a sentence").number
         flag.decision = None if decision == "open" else decision
         return flag.change
@@ -113,14 +117,16 @@ def _flags(project: Project) -> Any:
 def _unchanged(db: Session, project: Project, flag: Flag, item: Item) -> Answer | None:
     """The answer that holds, if the flag is still about its labels and about types that exist."""
     answer = db.get(Answer, (project.id, item.answer)) if item.answer and item.epoch == project.epoch else None
-    if answer is None or answer.status == "settled" or not all(project.type_names[span[2]] for span in flag.proposed):
-        return None
-    return answer if spans_within(answer, flag.start, flag.end) == flag.spans else None
+    return answer if _is_about(project, flag, answer) else None
 
 
-def _shown(db: Session, project: Project, flag: Flag, item: Item) -> dict[str, Any] | None:
-    if _unchanged(db, project, flag, item) is None:
-        return None
+def _is_about(project: Project, flag: Flag, holds: Answer | None) -> bool:
+    if holds is None or holds.status == "settled" or not all(project.type_names[span[2]] for span in flag.proposed):
+        return False
+    return spans_within(holds, flag.start, flag.end) == flag.spans
+
+
+def _shown(db: Session, project: Project, flag: Flag, item: Item) -> dict[str, Any]:
     document = recent.document(db, project, item.document_row).document
     return {
         **{name: getattr(flag, name) for name in ("number", "item", "reason", "elsewhere", "score")},

@@ -1,6 +1,6 @@
 // The tab Review: likely label errors, one at a time, and how each annotator is doing.
 
-import { post } from "../api.js";
+import { get, post } from "../api.js";
 import { card, count, guarded, h, marked, notice, plural, table, tick, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 import { undo } from "./changing.js";
@@ -48,9 +48,12 @@ export async function show(body, project) {
   const back = once(async () => {
     const last = decided.pop();
     if (!last) return notice("You have decided nothing here yet.", "warning");
-    await (last.change
-      ? undo(base, last.change, () => {})
-      : post(`${base}/review/${last.number}`, { decision: "open" }));
+    if (!last.change) return post(`${base}/review/${last.number}`, { decision: "open" });
+    await undo(base, last.change, () => {}).catch(async (error) => {
+      // It can be tried again once the later changes are undone.
+      if ((await get(`${base}/changes`)).some(({ number }) => number === last.change)) decided.push(last);
+      throw error;
+    });
   });
   const actions = { keep: decide("keep"), take: decide("take"), back, rank: once(() => post(`${base}/review`)) };
 
