@@ -1,6 +1,7 @@
 """The commands of `alner project` that find and repair labels."""
 
 import json
+from collections import Counter
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -42,6 +43,8 @@ def find(
         from alner.server.projects.settings import checked
 
         if what == "unlabelled":
+            if any((type_name, annotator, source, since, until, comment, exact)):
+                raise AlnerError("Unlabelled text is searched by its words alone. Leave out the filters.")
             hits = list(picking.all_unlabelled(site, project, text))
         else:
             times = {"since": since and since.timestamp(), "until": until and until.timestamp()}
@@ -80,6 +83,11 @@ def relabel(
         done = relabelling.relabel(site, project.id, operator(), change)
     for each in done["left_out"]:
         print(f"Left out, since {each['reason']}: {_line(hits[each['index']])}")
+    left_out = {each["index"] for each in done["left_out"]}
+    spellings = Counter(" ".join(hit["text"].split()) for index, hit in enumerate(hits) if index not in left_out)
+    for spelling, times in spellings.most_common():
+        if spelling.casefold() != " ".join(text.split()).casefold():
+            print(f"This includes {counted(times, 'span')} with the text {printable(spelling)}")
     _report(done, f"{counted(done['changed'], 'span')} {'would be ' * dry_run}changed.")
 
 

@@ -61,3 +61,11 @@ def test_a_projects_labels_are_found_changed_and_restored(alner, file):
     for _ in range(4):
         project("undo", "p")
     assert found() == before
+
+
+def test_relabelling_names_other_spellings_and_no_filter_is_ignored(alner, file):
+    alner("project", "create", "p", "--types", "X")
+    alner("project", "add", "p", records(file, [("In C++", [[3, 6, "X"]]), ("In C#", [[3, 5, "X"]])]))
+    said = alner("project", "relabel", "p", "c++", "--remove", "--dry-run")
+    assert said == "This includes 1 span with the text C#\n2 spans would be changed.\n"
+    assert "words alone" in alner("project", "find", "p", "c", "--in", "unlabelled", "--type", "X", status=1)

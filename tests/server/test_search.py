@@ -85,3 +85,14 @@ def test_a_purge_leaves_no_word_in_what_a_search_reads(project, site):
     with site.reading() as db:
         assert "xyzzy" not in str(db.execute(text("SELECT * FROM word_index")).all())
     assert not any(b"xyzzy" in path.read_bytes().lower() for path in site.data.glob("alner.sqlite*"))
+
+
+def test_a_words_start_is_sought_exactly_and_items_are_filtered_by_their_spans(labelled):
+    lead, *_ = labelled
+    assert found(lead, text="osl*", exact=True) == [("Oslo", "X"), ("OSLO", "Y")]
+    assert [found(lead, text=text, exact=True) for text in ("ne*", "new o*")] == [[], [("New Oslo", "X")]]
+    assert (found(lead, find="items", type="Y"), found(lead, find="items", source="imported")) == (
+        [(TEXTS[1], None)],
+        [],
+    )
+    assert lead.get("/search", find="items", type="X")["total"] == 2

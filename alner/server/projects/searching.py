@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Select, func, select, true
+from sqlalchemy import Select, exists, func, select, true
 from sqlalchemy.orm import Session
 
 from alner.corpus.context import around
@@ -37,6 +37,7 @@ class Search(Strict):
     find: Literal["spans", "unmarked", "items", "skips", "settled"] = "spans"
     """Spans; occurrences of `text` in labelled items that are no span; or all, the skipped or the settled items."""
     type: Name | None = None
+    """An item must have a span of this type and `source`. Neither bears on unmarked occurrences."""
     annotator: Name | None = None
     source: Literal["person", "suggestion", "self_tagged", "imported"] | None = None
     """Where a span came from. A `suggestion` is the model's span, which a person kept."""
@@ -118,14 +119,23 @@ def _spans(project: Project, search: Search) -> Any:
     query = select(Listed, Mention).join_from(Mention, Listed, _OF_MENTION)
     query = query.where(Mention.project_id == project.id, *_conditions(project, search))
     if phrase := Phrase(search.text):
-        query = query.where(Mention.folded == phrase.folded if search.exact else _holds(Mention.folded, phrase))
+        query = query.where(_is_just(phrase) if search.exact else _holds(Mention.folded, phrase))
     elif text := search.text.strip():  # it has no letter or digit
         query = query.where(Mention.text == text if search.exact else Mention.text.contains(text, autoescape=True))
-    if search.type:
-        query = query.where(Mention.type_id == place_of_type(project, search.type))
-    if search.source:
-        query = query.where(Mention.source == search.source)
+    query = query.where(*_span_conditions(project, search))
     return query.order_by(Listed.row, Mention.start, Mention.end, Mention.type_id)
+
+
+def _span_conditions(project: Project, search: Search) -> list[Any]:
+    conditions = [Mention.type_id == place_of_type(project, search.type)] if search.type else []
+    return [*conditions, Mention.source == search.source] if search.source else conditions
+
+
+def _is_just(phrase: Phrase) -> Any:
+    """The condition for a mention with no further words."""
+    if phrase.is_open_ended:
+        return Mention.folded.like(f"{phrase.folded}%") & ~Mention.folded.like(f"{phrase.folded}% % ")
+    return Mention.folded == phrase.folded
 
 
 def _items(project: Project, search: Search) -> Select[Any]:
@@ -135,6 +145,8 @@ def _items(project: Project, search: Search) -> Select[Any]:
         query = query.where(_holds(Listed.folded, phrase))
     elif text := search.text.strip():
         query = query.where(Listed.text.contains(text, autoescape=True))
+    if search.find != "unmarked" and (of_a_span := _span_conditions(project, search)):
+        query = query.where(exists().where(_OF_MENTION, *of_a_span))
     return query.order_by(Listed.row)
 
 
