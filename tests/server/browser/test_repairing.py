@@ -29,3 +29,14 @@ def test_hits_are_changed_after_a_preview_opened_and_undone(editor, page):
     page.get_by_role("table").get_by_role("button", name="Undo").dblclick()
     expect(page.get_by_text("No change is in force.")).to_be_visible()
     assert lead.get("/status")["spans"]["X"] == 3
+
+
+def test_a_refused_change_brings_a_stale_tab_up_to_date(editor, page):
+    lead = editor("In Rome")
+    open_tab(page, "repair")
+    button(page, "Remove the type").click()
+    expect(page.locator("dialog")).to_be_visible()
+    lead.post("/changes/remove-type", {"name": "X"})
+    button(page, "Make this change").click()
+    expect(page.get_by_role("alert")).to_contain_text("There is no type 'X'")
+    expect(page.get_by_text("removed the type X")).to_be_visible()

@@ -13,14 +13,15 @@ import { dialog, h, notice } from "../dom.js";
  * @param {(effect: object) => *} change.preview Describes the server's reply to a preview.
  * @param {(effect: object) => boolean} [change.isPossible]
  * @param {(effect: object) => string} change.done Says what was done.
- * @param {() => Promise} refresh Is called after the change, and after its undoing.
+ * @param {() => Promise} refresh Is called after the change, even if it is refused, and after its undoing.
  */
 export async function previewed(base, { path, body, title, preview, isPossible = () => true, done }, refresh) {
   const effect = await post(`${base}/changes/${path}`, { ...body, preview: true });
   async function confirmed({ currentTarget }) {
     currentTarget.disabled = true;
-    const made = await post(`${base}/changes/${path}`, body).finally(() => opened.close());
-    await refresh();
+    const made = await post(`${base}/changes/${path}`, body)
+      .finally(() => opened.close())
+      .finally(refresh);
     offerUndo(base, made.change, done(made), refresh);
   }
   const opened = dialog(

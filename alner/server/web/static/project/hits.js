@@ -133,7 +133,7 @@ export class Hits {
       return [
         h(
           "p",
-          `${plural(changed, "span")} will be ${{ retype: "changed", remove: "removed", mark: "marked" }[action]}, and ${count(reasons.size)} left out. You can undo it.`,
+          `${plural(changed, "span")} will be ${{ retype: "changed", remove: "removed", mark: "marked" }[action]}, and ${count(reasons.size)} left out.${changed ? " You can undo it." : ""}`,
         ),
         h(
           "div.previewed",
