@@ -3,6 +3,7 @@
 import csv
 import json
 import logging
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -22,7 +23,14 @@ Types = dict[str, list[str]]
 Columns = list[list[Any]]
 
 _OWN_TYPES = {"start": "int64", "end": "int64", "label": "string", "text": "string", "probability": "float64"}
-_ARROW_TYPES = {("int",): "int64", ("float",): "float64", ("float", "int"): "float64", ("bool",): "bool"}
+_ARROW_TYPES = {
+    ("bool",): "bool",
+    ("float",): "float64",
+    ("float", "int"): "float64",
+    ("int",): "int64",
+    ("int", "long"): "int64",
+    ("long",): "int64",
+}
 _MAX_SHEET_ROWS = 1_048_575
 _MAX_SHEET_CELL = 32_767  # characters
 _MAX_SHEET_NUMBER = 10**15  # from which on a spreadsheet rounds
@@ -31,6 +39,7 @@ _MAX_SHEET_NUMBER = 10**15  # from which on a spreadsheet rounds
 def write_part(rows: Sequence[dict[str, Any]], entities: Sequence[list[Entity]], path: Path) -> Types:
     """Keep the entities of some rows for `write_table`, and return the types in the rows' columns."""
     names = dict.fromkeys(name for row in rows for name in row)
+    rows = [{name: None if _is_nan(value) else value for name, value in row.items()} for row in rows]
     repeated = [row for row, found in zip(rows, entities, strict=True) for _ in found]
     columns = {name: [row.get(name) for row in repeated] for name in names}
     write_text(path, json.dumps({"columns": columns, "entities": [each for found in entities for each in found]}))
@@ -61,8 +70,16 @@ def write_table(parts: Sequence[Path], types: Iterable[Types], count: int, path:
             _write_csv(schema, chunks, draft, "\t" if suffix == ".tsv" else ",")
 
 
+def _is_nan(value: object) -> bool:
+    """It is how pandas writes a missing cell."""
+    return isinstance(value, float) and math.isnan(value)
+
+
 def _type_of(value: object) -> str:
-    return "str" if isinstance(value, int) and abs(value) >= 1 << 63 else type(value).__name__
+    """A `long` is a whole number that int64 holds, and float64 would round."""
+    if isinstance(value, int) and abs(value) > 1 << 53:
+        return "long" if abs(value) < 1 << 63 else "str"
+    return type(value).__name__
 
 
 def _read_part(path: Path, types: dict[str, str]) -> Columns:

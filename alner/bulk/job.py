@@ -13,7 +13,7 @@ import filelock
 import xxhash
 
 from alner.bulk import entity_tables
-from alner.bulk.parts import Part, Record, Task
+from alner.bulk.parts import SUMMARY, Part, Record, Task
 from alner.bulk.processes import Work, tagged
 from alner.corpus import Document
 from alner.corpus.document import Kind
@@ -133,7 +133,8 @@ def _records(job: Job, reading: Reading) -> Iterator[Record]:
             first = {"id": document.id} if name is None else {name: None}
             yield Record(document, first | row)
         else:
-            yield Record(replace(document, id=str(row[name or ""])), None)
+            given = row[name or ""]
+            yield Record(document if given in (None, "") else replace(document, id=str(given)), None)
 
 
 def _batches(records: Iterator[Record], characters: int) -> Iterator[list[Record]]:
@@ -163,7 +164,7 @@ def _work(batches: Iterator[list[Record]], folder: Path, recipe: str) -> Work:
 
 @contextmanager
 def _parts_folder(output: Path) -> Iterator[Path]:
-    """It stays if the job is cut off, or fails for a reason other than its input."""
+    """It stays if the job is cut off or fails, unless the input is at fault and no part is finished."""
     folder = output.with_name(f".{output.name}.parts")
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -174,7 +175,10 @@ def _parts_folder(output: Path) -> Iterator[Path]:
         with lock:
             yield folder
     except AlnerError:
-        shutil.rmtree(folder)
+        if any(folder.glob(f"*{SUMMARY}")):
+            log.warning("What is tagged so far waits in %s for the next try. Delete that if you give up.", folder)
+        else:
+            shutil.rmtree(folder)
         raise
     shutil.rmtree(folder)
 

@@ -17,6 +17,9 @@ from alner.storage import write_text
 if TYPE_CHECKING:
     from alner.taggers import Tagger
 
+SUMMARY = ".summary"
+"""The ending of the file that marks a part as whole."""
+
 
 @dataclass(frozen=True)
 class Task:
@@ -47,7 +50,7 @@ class Part(NamedTuple):
     @property
     def summary_path(self) -> Path:
         """It is written last, so a part is whole if this exists."""
-        return self.path.with_suffix(".summary")
+        return self.path.with_suffix(SUMMARY)
 
     def summary(self) -> dict[str, Any]:
         """The numbers of its `sentences` and `spans`, and for a table the types of the values in its `columns`."""

@@ -28,6 +28,7 @@ def package(
     from alner import shipping
     from alner.corpus import read
     from alner.policy.final_models import WARNING
+    from alner.shipping.cards import is_card
     from alner.storage import MODEL_FILE
     from alner.taggers import load_model
 
@@ -35,7 +36,7 @@ def package(
         require_choice("--to", to, ("wheel", "huggingface"))
         if (output / MODEL_FILE).exists():
             raise AlnerError(f"{output} is a model's folder, whose card would be lost. Choose another --output.")
-        if to == "wheel" and (output / "README.md").exists() and not any(output.glob("*.whl")):
+        if to == "wheel" and (output / "README.md").exists() and not is_card(output / "README.md"):
             raise AlnerError(f"{output} has a README.md, which the model card would replace. Choose another --output.")
         model = load_model(model_dir, device="cpu", **({"encoder": encoder} if encoder else {}))
         tested = read(test, **{"language": model.language} | reading) if test else None

@@ -45,6 +45,9 @@ def test_from_labelled_files_to_a_wheel(alner, files):
         "package", "zipped.zip", "-o", "dist", "--name", "my-tagger", "--version", "2.1"
     )
     assert "no model" in alner(*fit[:-1], "dist", status=1)
+    alner("package", "fitted", "-o", "dist")
+    Path("dist/README.md").write_text("My own notes.")
+    assert "would replace" in alner("package", "fitted", "-o", "dist", status=1)
     assert "card would be lost" in alner("package", "fitted", "-o", "fitted", status=1)
     assert "fine_tuned" in alner("package", "fitted", "-o", "hub", "--to", "huggingface", status=1)
     Path("raw.txt").write_text("Some text.")
@@ -92,6 +95,17 @@ def test_parquet_and_sheets_keep_types_and_text_stays_text(alner, model, texts, 
     assert {*table["id"].to_pylist()} == {7, 2**60}
     _, first, *_, last = openpyxl.load_workbook("out.xlsx").active.iter_rows()
     assert (first[2].value, first[2].data_type, last[0].value, last[2].value) == ("=A1", "s", str(2**60), "_x0001_")
+
+
+def test_no_number_is_rounded_and_a_missing_cell_stays_empty(alner, model, texts):
+    rows = [{"size": 2**60 + 1, "by": "a"}, {"size": 1.5, "by": float("nan")}, {"size": 1, "by": None}]
+    Path("in.jsonl").write_text("".join(json.dumps({"text": texts[0], **row}) + "\n" for row in rows))
+    alner("predict", model, "in.jsonl", "-o", "out.parquet", "--to", "entities")
+    found = {(row["size"], row["by"]) for row in parquet.read_table("out.parquet").to_pylist()}
+    assert found == {(str(2**60 + 1), "a"), ("1.5", None), ("1", None)}
+    Path("in.jsonl").write_text("".join(json.dumps({"text": texts[0], "by": by}) + "\n" for by in ("a", None, "")))
+    alner("predict", model, "in.jsonl", "-o", "out.jsonl", "--id-column", "by")
+    assert [document.id for document in read("out.jsonl").documents] == ["a", "2", "3"]
 
 
 @pytest.mark.parametrize(
@@ -143,3 +157,16 @@ def test_parts_of_another_input_are_not_used(alner, model, texts, monkeypatch):
     Path("in.txt").write_text(texts[1])
     alner("predict", model, "in.txt", "-o", "out.jsonl")
     assert read("out.jsonl").documents[0].text == texts[1]
+
+
+def test_a_faulty_row_or_option_does_not_cost_the_finished_parts(alner, model, texts, monkeypatch):
+    monkeypatch.setattr(job, "_BATCH", 1)
+    command = ["predict", model, "in.csv", "-o", "out.csv", "--to", "entities"]
+    Path("in.csv").write_text(f"ref,text\n1,Fine.\n2,Good.\n3,{'a ' * 20_000}")
+    assert "line 4" in alner(*command, status=1)
+    alner(*command, "--id-column", "typo", status=1)
+    Path("in.csv").write_text("ref,text\n1,Fine.\n2,Good.\n3,Mended.")
+    tagged, tag = [], parts.tag
+    monkeypatch.setattr(parts, "tag", lambda *arguments: tagged.append(tag(*arguments)))
+    alner(*command)
+    assert len(tagged) == 1 and not Path(".out.csv.parts").exists()
