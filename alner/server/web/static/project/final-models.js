@@ -1,12 +1,12 @@
 // The card under Results that trains models for production, compares them and downloads them.
 
 import { api, download, post } from "../api.js";
-import { card, count, form, h, notice, plural, score, when } from "../dom.js";
+import { card, count, h, notice, plural, score, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 
 const KINDS = {
   default: ["Default", "The project's own tagger."],
-  fast: ["Fast", "A student of the default that needs no encoder. It is less accurate."],
+  fast: ["Fast", "A student of the default that needs no encoder. It is usually less accurate."],
   fine_tuned: ["Fine-tuned", "A transformer that is trained whole. Without a GPU, that takes ten minutes or more."],
 };
 const FORMS = { wheel: "Python wheel", huggingface: "Hugging Face", model: "Zip for alner" };
@@ -15,31 +15,53 @@ const FORMS = { wheel: "Python wheel", huggingface: "Hugging Face", model: "Zip 
 export async function finalModels(base, onEvent) {
   const path = `${base}/final-models`;
   const content = h("div");
+  const downloads = new Map(); // Their buttons outlast a redrawing, so one that is under way stays disabled.
   const actions = {
-    train: (kind) => post(`${path}/${kind}/fit`).then(update).then(onEvent),
+    train(kind) {
+      notice(null);
+      return post(`${path}/${kind}/fit`).then(update).then(onEvent);
+    },
     stop: (kind) => api("DELETE", `${path}/${kind}/fit`).then(update),
-    save(kind, shape) {
-      if (shape !== "model") notice("Packaging the model. This can take a minute.");
-      return download(`${path}/${kind}?form=${shape}`).then(onEvent);
+    downloadOf(kind, shape) {
+      const name = `${kind}?form=${shape}`;
+      function save({ target }) {
+        notice(shape === "model" ? null : "Packaging the model. This can take a few minutes.");
+        target.disabled = true;
+        return download(`${path}/${name}`)
+          .then(onEvent)
+          .finally(() => (target.disabled = false));
+      }
+      if (!downloads.has(name)) downloads.set(name, h("button", { name, onclick: save }, FORMS[shape]));
+      return downloads.get(name);
     },
   };
-  const update = await keepFresh(content, path, ({ kinds, worker }) => [
-    h(
-      "div.kinds",
-      kinds.map((each) => kindOf(each, worker, actions)),
-    ),
-    kinds.some(({ model }) => model) &&
+  const update = await keepFresh(content, path, ({ kinds, worker }) => {
+    keepFocus(content);
+    return [
       h(
-        "p.faint",
-        "F1 is that of a twin, which was trained without the sentences that it is scored on. The range is its 95% interval. ",
-        "Speed is on one core of the worker, and size includes the encoder. A wheel with an encoder is usually faster and smaller.",
+        "div.kinds",
+        kinds.map((each) => kindOf(each, worker, actions)),
       ),
-  ]);
+      kinds.some(({ model }) => model) &&
+        h(
+          "p.faint",
+          kinds.some(({ model }) => model?.score) &&
+            "F1 is that of a twin, which was trained without the sentences that it is scored on. The range is its 95% interval. ",
+          "Speed is on one core of the worker, and size includes the encoder. A wheel with an encoder is usually faster and smaller.",
+        ),
+    ];
+  });
   return card(
     "Models for production",
     h("p", "Each is trained on every label that holds, while annotation goes on."),
     content,
   );
+}
+
+/** Once `content` is redrawn, gives the focus back to the button with the name of the one that has it now. */
+function keepFocus(content) {
+  const name = content.contains(document.activeElement) && document.activeElement.name;
+  if (name) queueMicrotask(() => content.querySelector(`[name="${name}"]`)?.focus({ preventScroll: true }));
 }
 
 function kindOf({ kind, fit, model }, worker, actions) {
@@ -56,11 +78,11 @@ function kindOf({ kind, fit, model }, worker, actions) {
     h(
       "div.row",
       isUnderWay
-        ? h("button", { onclick: () => actions.stop(kind) }, "Stop")
-        : h("button", { onclick: () => actions.train(kind) }, model ? "Train again" : "Train"),
+        ? h("button", { name: kind, onclick: () => actions.stop(kind) }, "Stop")
+        : h("button", { name: kind, onclick: () => actions.train(kind) }, model ? "Train again" : "Train"),
       Object.keys(FORMS)
         .filter((shape) => model?.forms.includes(shape))
-        .map((shape) => form(() => actions.save(kind, shape), h("button", FORMS[shape]))),
+        .map((shape) => actions.downloadOf(kind, shape)),
     ),
   );
 }
@@ -84,6 +106,6 @@ function figures({ score: scored, f1_without_crf, tokens_per_second, megabytes, 
       line("Size", `${megabytes < 10 ? Math.max(megabytes, 0.1).toFixed(1) : count(megabytes)} MB`),
       line("Trained", `${when(time)}, on ${plural(labels.sentences, "sentence")}`),
     ),
-    !is_current && h("p.callout", "The labels, the hints or the types have changed since."),
+    !is_current && h("p.callout.warning", "The labels, the hints or the types have changed since."),
   ];
 }
