@@ -66,7 +66,7 @@ def fit(
         >>> fit(alner.read("labels.jsonl"), alner.read("texts.csv"), kind="fast").save("model")
     """
     require_choice("kind", kind, KINDS)
-    measuring.require_labels(test, labelled.kind)
+    measuring.require_labels(test, labelled.kind, labelled.types)
     tell = progress or (lambda _: None)
     template = tagger or FrozenTransformerCRF(labelled.language)
     recipe = _Recipe(kind, labelled, pool, template, [*map(_for_teaching, hints)], keep_hints, initial, encoder, seed)

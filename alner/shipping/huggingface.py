@@ -41,10 +41,10 @@ def write_token_classifier(tagger: Tagger, folder: str | Path, *, test: Corpus |
             "Only a fine-tuned model that finds entities can be written for Hugging Face. "
             "Make one with `alner fit --kind fine_tuned`, or package this one as a wheel."
         )
-    measuring.require_labels(test, tagger.kind)
+    measuring.require_labels(test, tagger.kind, tagger.fitted_tagset.types)
     if (classifier := _Classifier.of(tagger)) is None:
         raise AlnerError(f"The token classifier for {tagger.encoder.name} has further layers. Write a wheel instead.")
-    facts = dict(tagger.facts)
+    facts = {name: fact for name, fact in tagger.facts.items() if name in ("score", "f1_without_crf")}
     if test is not None:
         facts["score"] = measuring.score(tagger, test) | {"basis": "test"}
         facts["f1_without_crf"] = measuring.score(classifier, test)["f1"]

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,10 +21,15 @@ from alner.taggers.predicting import BATCH
 _SLOW_TOKENS = 3000  # that are timed for a model with an encoder
 
 
-def require_labels(test: Corpus | None, kind: str) -> None:
-    """Raise an `AlnerError` if there is a test set, and it has no labels of that kind."""
+def require_labels(test: Corpus | None, kind: str, types: Sequence[str]) -> None:
+    """Raise an `AlnerError` if there is a test set, and it has no labels of that kind, or of any of a model's types."""
     if test is not None and (test.kind != kind or not test.types):
         raise AlnerError(f"`test` has no labelled {kind}. Give text that is labelled like the model's own.")
+    if test is not None and types and set(types).isdisjoint(test.types):
+        raise AlnerError(
+            f"`test` has the types {', '.join(test.types)}, and the model {', '.join(types)}. "
+            "Give text that is labelled like the model's own."
+        )
 
 
 def score(model: SpanPredictor, gold: Corpus) -> dict[str, Any]:

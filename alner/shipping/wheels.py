@@ -36,7 +36,8 @@ _LEAST_LIKENESS = 0.97  # of int8's vectors, where there are no labels to measur
 _EXACT = 0.999  # the likeness of a faithful graph in float32
 _REQUIRED = ("numpy", "platformdirs", "PyStemmer", "regex", "safetensors", "sentencex", "xxhash")
 _FOR_AN_ENCODER = ("onnxruntime", "tokenizers")
-_PINNED = ("PyStemmer", "sentencex")  # another release may stem words or split sentences differently
+_PINNED = ("PyStemmer", "sentencex", "tokenizers")  # another release may stem or split text differently
+_DATED = ("regex",)  # whose first number is a year
 
 _INIT = '''"""A tagger made with alner. `load().predict(texts)` gives each text's spans."""
 
@@ -85,7 +86,7 @@ def write_wheel(
     name, version = _checked_name(name), _checked_version(version)
     require_choice("precision", precision, PRECISIONS)
     exporting.require_packable(tagger)
-    measuring.require_labels(test, tagger.kind)
+    measuring.require_labels(test, tagger.kind, tagger.fitted_tagset.types)
     path = user_path(folder) / f"{name}-{version}-py3-none-any.whl"
     with tempfile.TemporaryDirectory() as scratch, replacing(path) as draft:
         root = Path(scratch) / "content"
@@ -162,10 +163,13 @@ def _metadata(name: str, version: str, has_encoder: bool, card: str) -> dict[str
 
 
 def _requirement(library: str) -> str:
+    """A wheel is installed long after it is made, so it takes no major release later than the one here."""
+    here = Version(metadata.version(library))
     if library in _PINNED:
-        return f"{library}=={'.'.join(metadata.version(library).split('.')[:2])}.*"
+        return f"{library}=={here.major}.{here.minor}.*"
     own = map(Requirement, metadata.requires("alner") or ())
-    return next(str(each) for each in own if canonicalize_name(each.name) == canonicalize_name(library))
+    least = next(str(each) for each in own if canonicalize_name(each.name) == canonicalize_name(library))
+    return least if library in _DATED else f"{least},<{here.major + 1}"
 
 
 def _checked_name(given: str) -> str:

@@ -8,9 +8,10 @@ from alner.shipping.plain_head import fit_plain_head
 from alner.taggers import Examples, TransformerCRF
 
 
-def test_the_pipeline_loads_it_and_scores_what_was_reported(fine_tuned, demo, tmp_path):
+def test_the_pipeline_loads_it_and_scores_what_was_reported(fine_tuned, demo, tmp_path, monkeypatch):
     from transformers import pipeline
 
+    monkeypatch.setattr(fine_tuned, "facts", {**fine_tuned.facts, "tokens_per_second": 1000})
     test = demo[1].take(range(40))
     f1 = shipping.write_token_classifier(fine_tuned, tmp_path / "out", test=test)
     tag = pipeline("token-classification", str(tmp_path / "out"), aggregation_strategy=STRATEGY)
@@ -18,6 +19,7 @@ def test_the_pipeline_loads_it_and_scores_what_was_reported(fine_tuned, demo, tm
     right = [sentence.spans for sentence in test]
     assert f1["without_crf"] == pytest.approx(score_spans(right, spans).f1) and f1["without_crf"] > 0
     assert f"the same sentences is {f1['without_crf']:.3f}" in (tmp_path / "out" / "README.md").read_text()
+    assert "tokens a second" not in (tmp_path / "out" / "README.md").read_text()
 
 
 def test_a_plain_head_is_saved_and_does_better_than_the_crfs_own_scores(demo, tiny, tmp_path):

@@ -12,7 +12,7 @@ import torch
 from packaging.requirements import Requirement
 from pytest import approx
 
-from alner import AlnerError, Corpus, shipping
+from alner import AlnerError, Corpus, read, shipping
 from alner.hints import Predictor
 from alner.shipping import exporting, wheels
 from alner.shipping.smoothing import smooth
@@ -56,6 +56,18 @@ def test_a_wheel_holds_the_encoder_and_the_terms_and_needs_neither_alner_nor_a_n
     required = {Requirement(line).name for line in distribution.requires}
     assert required == {*wheels._REQUIRED, "onnxruntime", "tokenizers"}
     assert "can be recovered" in distribution.read_text("METADATA")
+
+
+@pytest.mark.parametrize("library", ["tokenizers", "onnxruntime", "numpy"])
+def test_a_wheel_takes_no_later_major_release_of_a_library(library):
+    allowed, here = Requirement(wheels._requirement(library)).specifier, metadata.version(library)
+    assert here in allowed and f"{int(here.split('.')[0]) + 1}.0" not in allowed
+
+
+def test_a_test_set_with_none_of_the_models_types_is_refused(fitted, tmp_path):
+    (tmp_path / "other.conll").write_text("Oslo B-Other\nrains O\n")
+    with pytest.raises(AlnerError, match="has the types Other, and the model"):
+        shipping.write_wheel(fitted, tmp_path, test=read(tmp_path / "other.conll"))
 
 
 def test_a_fine_tuned_model_in_int8_reads_each_sentence_alike_in_any_company(fine_tuned, demo, imported, tmp_path):
