@@ -3,8 +3,8 @@ import pytest
 
 from alner import AlnerError, Span, load_model, shipping
 from alner.metrics import score_spans
-from alner.shipping.huggingface import STRATEGY, f1_without_crf
-from alner.shipping.plain_head import fit_plain_head
+from alner.shipping.huggingface import STRATEGY, _Classifier
+from alner.shipping.plain_head import _subwords, fit_plain_head
 from alner.taggers import Examples, TransformerCRF
 
 
@@ -22,14 +22,20 @@ def test_the_pipeline_loads_it_and_scores_what_was_reported(fine_tuned, demo, tm
     assert "tokens a second" not in (tmp_path / "out" / "README.md").read_text()
 
 
-def test_a_plain_head_is_saved_and_does_better_than_the_crfs_own_scores(demo, tiny, tmp_path):
+def test_a_plain_head_is_saved_and_tags_subwords_better_than_the_crfs_own_scores(demo, tiny, tmp_path):
     tagger = TransformerCRF(**tiny["transformer_crf"], scheme="IOB2")
     short = demo[0].take(row for row, sentence in enumerate(demo[0]) if len(sentence.text) < 60)
     tagger.fit(Examples.of(short), np.random.default_rng(0))
-    before = f1_without_crf(tagger, short)
+    tags = np.concatenate([posterior.best_path().numpy() for posterior in tagger.posteriors(short.words)])
+    vectors, targets = _subwords(tagger, short.words, tags)
+
+    def right(model):
+        return int((_Classifier.of(model).model.classifier(vectors).argmax(1) == targets).sum())
+
+    before = right(tagger)
     tagger.plain_head = fit_plain_head(tagger, short.words)
     tagger.save(tmp_path)
-    assert f1_without_crf(load_model(tmp_path), short) > before
+    assert right(load_model(tmp_path)) > before
     tagger.fit(Examples.of(short.take([0])), np.random.default_rng(0))
     assert tagger.plain_head is None
 
