@@ -5,7 +5,13 @@ READY := $(VENV)/.ready
 PEERS := $(VENV)/.peers
 NODE_READY := node_modules/.package-lock.json
 
-.PHONY: run test lint format docs setup
+TOOLS ?= outputs/tools
+TOOL_label_studio := label-studio
+TOOL_doccano := doccano
+TOOL_spacy := spacy
+TOOL_cassis := dkpro-cassis
+
+.PHONY: run test test-tools lint format docs setup
 
 run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds overrides.
 	$(BIN)/python -m alner.train $(ARGS)
@@ -13,6 +19,9 @@ run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds
 test: $(PEERS)
 	npm test --silent
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-tools: $(PEERS) $(foreach tool,label_studio doccano spacy cassis,$(TOOLS)/$(tool)/.ready)  ## With the real tools.
+	ALNER_TOOLS=$(TOOLS) OMP_NUM_THREADS=1 $(BIN)/python -m pytest tests/tools $(ARGS)
 
 lint: $(READY) $(NODE_READY)
 	$(BIN)/ruff check .
@@ -29,6 +38,11 @@ docs: $(READY)  ## The manual, in site/. A broken link or anchor fails.
 	$(BIN)/mkdocs build
 
 setup: $(READY)
+
+$(TOOLS)/%/.ready:
+	$(PYTHON) -m venv $(TOOLS)/$*
+	$(TOOLS)/$*/bin/pip install --quiet $(TOOL_$*)
+	touch $@
 
 $(PEERS): $(READY)
 	$(BIN)/pip install --quiet --editable ".[peers]"

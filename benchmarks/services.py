@@ -3,12 +3,16 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import httpx
 
 
 def postgresql_programs() -> Path | None:
@@ -39,6 +43,24 @@ def postgresql(*options: str) -> Iterator[str]:
             run("pg_ctl", "stop", "--mode=immediate")
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(url: str, seconds: float = 60) -> None:
+    """Return once a server that is starting answers there."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            httpx.get(url, timeout=seconds).raise_for_status()
+            return
+        except httpx.HTTPError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
+
+
 class Server:
     def __init__(self, data: Path, *options: str) -> None:
         self._command = [sys.executable, "-m", "alner", "serve", "--data", str(data), *options]
@@ -48,7 +70,7 @@ class Server:
     def start(self) -> None:
         """Again on the same port. Requests wait in the socket until it is ready."""
         self.process = subprocess.Popen(
-            [*self._command, "--port", self.url.rpartition(":")[2]], stdout=subprocess.PIPE, text=True
+            [*self._command, "--port", str(httpx.URL(self.url).port or 0)], stdout=subprocess.PIPE, text=True
         )
         self.url = re.search(r"https?://[^,]+", self.next_line())[0]
 

@@ -18,13 +18,14 @@ RUN_VERSION = 1
 _BEFORE_THEIR_KEYS = (
     {f"loop.{name}": "False" for name in ("self_training", "train_on_audit")}
     | {f"hints.{name}": "None" for name in ("terms", "model", "predictions", "llm.model")}
+    | {f"data.{name}": "None" for name in ("spans_field", "span_keys", "ends", "records", "sheet", "outside")}
     | {f"mistakes.{name}": "0.0" for name in ("miss", "swap", "shift")}
 )
 """What a run had that was saved before these settings existed."""
 CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
 
 _NO_STRATEGY = ("seed", "output_dir", "resume", "device", "cache_dir", "cache_gb", "loop.budget", "loop.budget_unit")
-_DATA_PATHS = ("data.train", "data.dev", "data.test", "data.validation")
+_DATA_PATHS = ("data.train", "data.dev", "data.test", "data.validation", "data.rules", "data.abbreviations")
 
 
 @dataclass(frozen=True, eq=False)

@@ -73,7 +73,7 @@ def run(job: Job, progress: Callable[[Done], None]) -> Done:
         kind: Kind = "tags" if about.get("tagset", {}).get("scheme") == PLAIN else "spans"
         if kind == "tags" and job.min_probability and not job.as_entities:
             raise AlnerError("This model tags every token, so --min-probability goes only with --to entities.")
-        options = {"language": settings.get("language", "en")} | job.reading
+        options = {"language": settings.get("language", "en")} | about.get("splitting", {"rules": 1}) | job.reading
         reading = Reading(job.source, ReadOptions(**options, exact_cells=job.as_entities, defers_splitting=True))
         with_probabilities = target is None or Holds.DETAILS in (target.holds or Holds(0))
         task = Task(
@@ -81,6 +81,7 @@ def run(job: Job, progress: Callable[[Done], None]) -> Done:
             tuple(job.settings.items()),
             job.source,
             reading.language,
+            reading.source.splitting,
             job.as_entities,
             with_probabilities,
             job.min_probability,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from alner.bulk import entity_tables
-from alner.corpus import Corpus, Document
+from alner.corpus import Corpus, Document, Splitting
 from alner.corpus.files.format import Output, formats
 from alner.corpus.files.offsets import split_if_deferred
 from alner.errors import AlnerError, FileError
@@ -30,6 +30,7 @@ class Task:
     """For `load_model`."""
     source: Path
     language: str
+    splitting: Splitting
     as_entities: bool
     with_probabilities: bool
     min_probability: float
@@ -84,7 +85,7 @@ def loaded(model: Path, settings: tuple[tuple[str, str], ...]) -> "Tagger":
 
 def _split(task: Task, document: Document) -> Document:
     try:
-        return split_if_deferred(document, task.language)
+        return split_if_deferred(document, task.language, task.splitting)
     except AlnerError as error:
         if task.source.is_dir():
             raise FileError(task.source, f"in {document.id}, {error}") from None

@@ -40,7 +40,7 @@ def fit(
         if output.is_file() or (output.is_dir() and any(output.iterdir()) and not (output / MODEL_FILE).exists()):
             raise FileError(output, "there is something here already, and it is no model. Give a new folder.")
         labelled = _labelled(files, reading)
-        of_text = {name: reading[name] for name in ("encoding", "text_column") if name in reading}
+        of_text = {name: reading[name] for name in ("encoding", "text_column", "abbreviations") if name in reading}
         unlabelled = read(pool, language=labelled.language, **of_text) if pool else None
         tested = read(test, **reading) if test else None
         hints = [read_terms(path, encoding=reading.get("encoding", "utf-8")) for path in terms or ()]
@@ -68,7 +68,9 @@ def _labelled(files: list[Path], reading: dict[str, Any]) -> "Corpus":
             )
     documents = (document for corpus in corpora for document in corpus.documents)
     numbered = (replace(document, id=str(number)) for number, document in enumerate(documents))
-    return Corpus(numbered, corpora[0].kind, corpora[0].language)
+    labelled = Corpus(numbered, corpora[0].kind, corpora[0].language)
+    labelled.splitting = corpora[0].splitting
+    return labelled
 
 
 def _tagger(name: str | None, language: str, encoder: str | None, device: str) -> "Tagger":

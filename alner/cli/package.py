@@ -39,7 +39,7 @@ def package(
         if to == "wheel" and (output / "README.md").exists() and not is_card(output / "README.md"):
             raise AlnerError(f"{output} has a README.md, which the model card would replace. Choose another --output.")
         model = load_model(model_dir, device="cpu", **({"encoder": encoder} if encoder else {}))
-        tested = read(test, **{"language": model.language} | reading) if test else None
+        tested = read(test, **dict[str, Any](language=model.language) | reading) if test else None
         with Console(stderr=True).status("Packaging"):
             if to == "wheel":
                 wheel = shipping.write_wheel(model, output, name, version=version, precision=precision, test=tested)

@@ -196,7 +196,7 @@ def is_about_the_data(name: str) -> bool:
 def format_name(given: str) -> str:
     name = re.sub(r"[-_ ]", "", given.lower())
     aliases = {"labelstudio": "label_studio", "hf": "huggingface", "columns": "conll", "inception": "uima"}
-    aliases |= {"word": "docx", "xmi": "uima", "webannotsv": "webanno"}
+    aliases |= {"xmi": "uima", "webannotsv": "webanno"}
     return aliases.get(name, name)
 
 

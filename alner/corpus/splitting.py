@@ -18,7 +18,7 @@ LONG = 200
 
 _PIECE = 100  # tokens
 _PARAGRAPH = re.compile(r"\S[^\r\n]*+(?:(?>\r\n?|\n)(?![^\S\r\n]*[\r\n])[^\r\n]*+)*+")
-_LINE_END = re.compile(r"[\r\n]")
+_UNSAFE = re.compile("[\r\n\ud800-\udfff]")  # the library ends a sentence at any line end, and takes only UTF-8
 _ITEM = re.compile(r"(?:^|(?<=[\r\n]))[^\S\r\n]*((?:\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})[.)]|[-*+–—•◦▪·])[^\S\r\n]+)(?=\S)")
 _ENDS_A_THOUGHT = tuple(".:;!?。：")
 _PAUSES = ";；,，、:："
@@ -57,7 +57,7 @@ class Splitting:
         ]
 
     def _in_paragraph(self, text: str, language: str) -> list[int]:
-        found = sentencex.get_sentence_boundaries(language, _LINE_END.sub(" ", text))
+        found = sentencex.get_sentence_boundaries(language, _UNSAFE.sub(" ", text))
         starts = [each["start_index"] for each in found]
         if self.rules == 1 or (len(starts) == 1 and "\n" not in text and "\r" not in text):
             return starts

@@ -12,6 +12,7 @@ from alner.arrays import Floats, Ints
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Span
 from alner.corpus.prediction import ScoredSpan
+from alner.corpus.splitting import Splitting
 from alner.corpus.tagset import Tagset
 from alner.corpus.words import Words
 from alner.crf.numpy_chain import NumpyChain
@@ -59,6 +60,7 @@ class PackagedModel:
         state = Checkpoint.read(folder / TABLES_FILE, TABLES_VERSION)
         tagset, framing = state.values["tagset"], state.values["framing"]
         self.language: str = state.values["language"]
+        self.splitting = Splitting(**state.values["splitting"])
         self.types = tuple(tagset["types"])
         """The labels that its spans can have."""
         self._tagset = Tagset(**tagset | {"types": self.types})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from alner.corpus import Corpus, read
 from alner.corpus.layers import matches, with_labels
@@ -53,7 +54,7 @@ def _matched(data: Data, name: str, layer: Layer, column: str | None, part: str,
     if name in (HEAD, RELATION) and not is_conllu:
         raise FileError(Path(path), f"trees are read from CoNLL-U. Give +{key}.{part}=FILE.conllu.")
     column = column or (name if is_conllu or not getattr(layer, part) else None)
-    options = {"language": base_language(data.language), "encoding": data.encoding}
+    options: dict[str, Any] = {"language": base_language(data.language), "encoding": data.encoding, "rules": data.rules}
     labels = read(path, scheme=layer.scheme, tag_column=column, **options)
     try:
         if not any(sentence.has_labels for sentence in labels):

@@ -45,6 +45,7 @@ def write_tables(tagger: Tagger, folder: Path) -> None:
         framing = tagger.encoder.subwords.framing._asdict()
         tagger.encoder.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER_FILE))
     values = {"language": tagger.language, "tagset": asdict(tagger.fitted_tagset), "framing": framing}
+    values["splitting"] = asdict(tagger.splitting)
     tables = _of_network(tagger) if isinstance(tagger, TransformerCRF) else _of_linear_crf(tagger)
     lists = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}
     Checkpoint(values, tables._asdict()).with_parts(lists).write(folder / TABLES_FILE, TABLES_VERSION)

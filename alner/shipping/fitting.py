@@ -93,6 +93,7 @@ def fit(
         if isinstance(judge, TransformerCRF) and (plain := huggingface.f1_without_crf(judge, judged)) is not None:
             scores["f1_without_crf"] = plain
     text = labelled if pool is None else pool
+    model.splitting = labelled.splitting
     model.facts = {**model.facts, "kind": kind, **scores, **measuring.costs(model, text)}
     return model
 

@@ -1,6 +1,7 @@
 """The sparse features of a word (Tomanek 2010, table 4.1). A token has its own, and those of both neighbours."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
@@ -22,6 +23,18 @@ _LEXICAL = slice(1, 6)  # from the word to its shape: the features that tell wor
 _SKETCH = 256
 _MAX_WORDS = 1_000_000  # whose features are kept, besides those that are asked for
 _SHAPES = {"Lu": "A", "Lt": "A", "Ll": "a", "Lo": "x", "Lm": "x", "Nd": "0", "Nl": "0", "No": "0", "Mn": "", "Mc": ""}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class _ShapeOf(dict[int, str]):
+    """A table for `str.translate`, from a character to its symbol in a shape. It is filled as it is used."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = _SHAPES.get(unicodedata.category(chr(code)), chr(code))
+        return self[code]
+
+
+_SHAPE_OF = _ShapeOf()
 
 
 class WordFeatures:
@@ -39,29 +52,21 @@ class WordFeatures:
         return WordFeatures, (self._language,)
 
     def names(self, word: str) -> list[str]:
+        """A word's features, starting with the `SLOTS`."""
         word = unicodedata.normalize("NFC", word)
+        return ["bias", *self._of_letters(word), *_of_shape(word.translate(_SHAPE_OF))]
+
+    def _of_letters(self, word: str) -> tuple[str, ...]:
         lower = word.lower()
-        categories = [unicodedata.category(character) for character in word]
-        shape = "".join(_SHAPES.get(category, c) for c, category in zip(word, categories, strict=True))
-        tests = {
-            "initial_capital": shape[:1] == "A",
-            "all_capitals": "A" in shape and "a" not in shape,
-            "mixed_case": "A" in shape[1:] and "a" in shape,
-            "has_digit": "0" in shape,
-            "letters_and_digits": "0" in shape and any(letter in shape for letter in "Aax"),
-            "has_dash": "Pd" in categories,
-            "no_letter_or_digit": not any(category[0] in "LN" for category in categories),
-        }
-        return [
-            "bias",
-            f"word={word}",
-            f"stem={self._stem(lower)}",
-            f"prefix={lower[:3]}",
-            f"suffix={lower[-3:]}",
-            f"shape={shape}",
-            f"short_shape={''.join(symbol for symbol, _ in groupby(shape))}",
-            *(name for name, holds in tests.items() if holds),
-        ]
+        stem = self._stem(_SURROGATE.sub("", lower) if not lower.isascii() else lower)
+        return f"word={word}", f"stem={stem}", f"prefix={lower[:3]}", f"suffix={lower[-3:]}"
+
+    def _row(self, word: str) -> bytes:
+        """The keys of `names`. Those of the shape are shared by many words."""
+        word = unicodedata.normalize("NFC", word)
+        return b"".join(
+            [key_of("bias"), *map(key_of, self._of_letters(word)), _keys_of_shape(word.translate(_SHAPE_OF))]
+        )
 
     def keys(self, vocabulary: Sequence[str]) -> Ints:
         """[V, WIDTH] Rows are filled up with `ABSENT`."""
@@ -69,7 +74,7 @@ class WordFeatures:
             self._rows = {}
         for word in vocabulary:
             if word not in self._rows:
-                self._rows[word] = b"".join(map(key_of, self.names(word))).ljust(8 * WIDTH, b"\0")
+                self._rows[word] = self._row(word)
         return np.frombuffer(b"".join(map(self._rows.__getitem__, vocabulary)), dtype="<i8").reshape(-1, WIDTH)
 
     def sketches(self, words: Words, tokens: Ints) -> Floats:
@@ -82,6 +87,26 @@ class WordFeatures:
             bits = keys[words.ids[tokens[inside] + step]] >> (16 * (step + 1))
             np.add.at(sketches, (inside[:, None], bits % _SKETCH), np.where(bits & _SKETCH, weight, -weight))
         return sketches
+
+
+def _of_shape(shape: str) -> list[str]:
+    tests = {
+        "initial_capital": shape[:1] == "A",
+        "all_capitals": "A" in shape and "a" not in shape,
+        "mixed_case": "A" in shape[1:] and "a" in shape,
+        "has_digit": "0" in shape,
+        "letters_and_digits": "0" in shape and any(letter in shape for letter in "Aax"),
+        "has_dash": any(unicodedata.category(symbol) == "Pd" for symbol in shape),
+        "no_letter_or_digit": not any(symbol in shape for symbol in "Aax0"),
+    }
+    short = "".join(symbol for symbol, _ in groupby(shape))
+    return [f"shape={shape}", f"short_shape={short}", *(name for name, holds in tests.items() if holds)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _keys_of_shape(shape: str) -> bytes:
+    """The end of a word's row, from its shape on."""
+    return b"".join(map(key_of, _of_shape(shape))).ljust(8 * (WIDTH - SLOTS.index("shape")), b"\0")
 
 
 def rows_of(keys: Ints, known: Ints) -> Ints:
@@ -98,4 +123,4 @@ def rows_of(keys: Ints, known: Ints) -> Ints:
 
 @lru_cache(maxsize=1 << 16)
 def key_of(name: str) -> bytes:
-    return hashlib.blake2b(name.encode(), digest_size=8).digest()
+    return hashlib.blake2b(name.encode(errors="surrogatepass"), digest_size=8).digest()

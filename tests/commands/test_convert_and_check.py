@@ -35,10 +35,16 @@ def test_a_late_fault_leaves_no_output(alner, file, tmp_path, output):
     assert list(tmp_path.iterdir()) == [source]
 
 
+def test_unread_labels_fail_strict_and_are_a_finding(alner, file):
+    path = file("text,entities\nIt is in Oslo.,Place: Oslo\n", "a.csv")
+    assert "`entities` is not read" in alner("convert", path, "out.jsonl", "--strict", status=1)
+    assert not (path.parent / "out.jsonl").exists() and "Nothing looks wrong" not in alner("check", path)
+
+
 def test_the_reading_options(alner, file):
     alner("convert", file("Café O\n".encode("cp1252")), "out.jsonl", "--encoding", "cp1252", "--format", "text")
     assert read("out.jsonl")[0].text == "Café O"
-    assert "Choose one of: alner, brat" in alner("convert", "data.txt", "out.jsonl", "--format", "word", status=1)
+    assert "Choose one of: alner, bioc, brat" in alner("convert", "data.txt", "out.jsonl", "--format", "word", status=1)
     assert "in the input's folder" in alner("convert", ".", "out.jsonl", status=1)
 
 

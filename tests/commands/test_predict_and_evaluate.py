@@ -49,7 +49,7 @@ def test_raw_text_is_tagged_a_batch_at_a_time_with_probabilities(alner, fitted, 
         file(text, f"notes/{number}.txt")
     sizes, label = [], FeatureCRF.label
     monkeypatch.setattr(
-        FeatureCRF, "label", lambda self, batch, **o: sizes.append(len(batch)) or label(self, batch, **o)
+        FeatureCRF, "label", lambda self, batch, *rest: sizes.append(len(batch)) or label(self, batch, *rest)
     )
     monkeypatch.setattr("alner.bulk.job._BATCH", 500)
     alner("predict", "model", "notes", "-o", "out.jsonl")

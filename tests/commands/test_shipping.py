@@ -16,11 +16,15 @@ from pyarrow import parquet
 
 from alner import load_model, read
 from alner.bulk import job, parts
+from alner.corpus import Splitting
 
 
 @pytest.fixture
 def model(fitted, tmp_path):
-    fitted.save(tmp_path / "model")
+    """It splits text as a released model does, so a sentence can be too long for it."""
+    released = fitted.clone()
+    released.splitting = Splitting(rules=1)
+    released.save(tmp_path / "model")
     return "model"
 
 

@@ -53,7 +53,8 @@ VARIANTS = {
 @pytest.mark.parametrize("text", VARIANTS.values(), ids=VARIANTS)
 def test_variants_read_as_the_clean_file(file, text, caplog):
     assert content(read(file(text))) == MEANT
-    assert not caplog.records
+    has_a_second_layer = text in (VARIANTS["CoNLL-2003"], VARIANTS["numbered, nested"])
+    assert ["looks like tags" in message for message in caplog.messages] == [True] * has_a_second_layer
 
 
 @pytest.mark.parametrize("separator", ["\t", " "])
@@ -183,12 +184,12 @@ def test_what_io_cannot_hold_is_counted(file, tmp_path, caplog):
         ("-DOCSTART- O\n", r"has no tokens"),
         (CLEAN + "alone\n", r"line 10: this row has 1 of the file's 2 columns separated by tabs"),
         (CLEAN + "a\tb\tO\n", r"line 10: this row has 3"),
-        (CLEAN + "\tO\n", r"line 10: this row has 1"),
+        (CLEAN + "\tB-LOC\n", r"line 10: this row has 1"),
         ("alone\n" + CLEAN, r"line 1: this row has 1"),
         (CLEAN + "a\tQ-LOC\n", r"line 10: the tag 'Q-LOC' is unknown"),
         (CLEAN + "a\tLOC\n", r"line 10: the tag 'LOC' is unknown"),
         (CLEAN + "a\tB-\n", r"line 10: the tag 'B-' is unknown"),
-        (CLEAN.replace("\tO", "\tOTHER"), r"line 3: the tag 'OTHER' is unknown"),
+        (CLEAN.replace("\tO", "\tREST"), r"line 3: the tag 'REST' is unknown.*--outside"),
         (CLEAN + "a\t0\n", r"line 10: the tag '0' is unknown"),
         ((CLEAN + "café\tO\n").encode("cp1252"), r"line 10: this is not utf-8 text.*encoding"),
         (CLEAN.encode("utf-16"), r"line 1: this is not utf-8 text"),

@@ -92,7 +92,6 @@ def test_repeated_ids_become_unique(file, caplog):
         ('{"text": "a", "spans": [{"start": 0.5, "end": 1, "label": "X"}]}', "whole numbers"),
         ('{"text": "a", "spans": [{"start": 0, "end": 1}]}', "name of a type"),
         ('{"text": "a", "spans": 3}', "not a list"),
-        ('{"text": "a", "label": [[0, 1, "X"]]}', "under `label`"),
         ('{"text": "a b", "tokens": [[2, 3], [0, 1]]}', "in order"),
         ('{"text": "a b", "tokens": ["a", "c"]}', "token 2 is not in the text"),
         ('{"text": "a b", "tokens": ["a"], "spans": [[2, 3, "X"]]}', "outside the tokens"),

@@ -55,12 +55,13 @@ def test_a_document_a_line(file):
 
 def test_a_folder(file, tmp_path, caplog):
     (tmp_path / "ward").mkdir()
-    for name in ("b.txt", "ward/b.txt", "README.md", "scan.pdf", ".hidden"):
+    for name in ("b.txt", "ward/b.txt", "README.md", "scan.pdf", "photo.png", ".hidden"):
         file("Some text.", name)
     file('{"text": "A record."}', "a.jsonl")
     file("", "empty.txt")
     assert [d.id for d in read(tmp_path).documents] == ["a.jsonl#1", "b", "empty", "ward/b"]
-    assert "unless --format is given: scan.pdf." in caplog.text
+    assert "unless --format is given: photo.png." in caplog.text
+    assert "locked PDF: scan.pdf." in caplog.text and "hidden file: .hidden." in caplog.text
     assert "Passed over as a licence or a README: README.md." in caplog.text
 
 
@@ -133,10 +134,10 @@ def test_no_row_is_lost_or_altered(file, text, column, texts):
     assert [document.text for document in read(file(text, "a.csv"), text_column=column).documents] == texts
 
 
-@pytest.mark.parametrize("cell", ['"[{""start"": 9}]"', "\"[(0, 4, 'PER')]\"", "O O O B-LOC O"])
+@pytest.mark.parametrize("cell", ['"[{""start"": 9}]"', "O O O B-LOC O"])
 def test_labels_in_a_table_of_texts_are_noticed(file, cell, caplog):
     read(file(f"text,label\nIt is in Oslo.,{cell}\n", "a.csv"))
-    assert "1 rows seem to hold labels" in caplog.text
+    assert "`label`" in caplog.text and "not read" in caplog.text
 
 
 def test_a_workbook(tmp_path, caplog):
@@ -192,7 +193,7 @@ def test_two_columns_of_text_need_a_choice(file, name):
         ("a.parquet", "PAR1 and no more", "cut off"),
         ("a.xlsx", "PK and no more", "cut off"),
         ("a.alner", "ARROW1 and no more", "cut off"),
-        ("a.pdf", "%PDF", "does not read .pdf"),
+        ("a.pdf", "%PDF", "damaged or locked PDF"),
         ("a.txt", b"Fine.\n" * 5000 + b"caf\xe9", "line 5001: this is not utf-8"),
     ],
     ids=lambda value: value[-25:] if isinstance(value, str) else "",

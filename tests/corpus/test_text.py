@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alner import AlnerError, Corpus, Document, Span
-from alner.corpus import Tagset, Words, split
+from alner.corpus import Splitting, Tagset, Words, split
 from alner.corpus.segmentation import segment
 
 
@@ -49,7 +49,7 @@ def test_ascii_text_has_the_same_tokens_as_any_other(text):
 def test_a_long_list_without_full_stops_breaks_at_its_lines():
     assert {len(sentence) for sentence in Corpus.from_texts(["no full stop\n" * 200])} == {3}
     with pytest.raises(AlnerError, match="In text 2, a sentence has over 10,000 tokens"):
-        Corpus.from_texts(["Fine.", "word " * 10_001])
+        Corpus.from_texts(["Fine.", "word " * 10_001], splitting=Splitting(rules=1))
 
 
 def test_a_language_must_be_a_code():

@@ -19,12 +19,13 @@ TARGETS = {
     "label_studio": "out.json",
     "prodigy": "out.jsonl",
     "brat": "out",
+    "uima": "out",
     "conll": "out.tsv",
     "csv": "out.csv",
     "conllu": "out.conllu",
     "huggingface": "out.parquet",
 }
-OF_OFFSETS = list(TARGETS)[:6]
+OF_OFFSETS = list(TARGETS)[:7]
 
 WORDS = [
     "Oslo",
@@ -48,7 +49,7 @@ WORDS = [
     "\\n",
     "End.",
 ]
-LABELS = ["LOC", "creative-work", "PER.NAM", "I", "B", "a|b%41", "Straße"]
+LABELS = ["LOC", "creative-work", "PER.NAM", "I", "B", "a|b%41", "a/b", "Straße"]
 SPACES = [" ", " ", " ", "", "  ", "\n", "\r\n", "\n\n", "\t", "\u00a0", "\u2028"]
 
 
@@ -118,7 +119,7 @@ def test_the_native_formats_hold_everything(rich, tmp_path, name):
     [
         ("doccano", "1 unlabelled ranges, 1 self-tagged, before a type was added, 1 spans lose their further"),
         ("brat", "1 unlabelled ranges, 1 self-tagged, before a type, 1 documents lose their further, 1 spans lose"),
-        ("conll", "1 spans overlap, before a type, white space, ids, 1 documents lose their further, 1 spans lose"),
+        ("conll", "1 spans overlap, a type, white space, ids, 1 documents lose their further, 1 spans lose, spaCy"),
     ],
 )
 def test_what_a_format_cannot_hold_is_counted_or_refused(rich, tmp_path, target, losses, caplog):

@@ -33,7 +33,7 @@ def test_a_bad_upload_names_its_line_and_changes_nothing(project, site, monkeypa
 def test_a_files_name_is_a_documents_and_never_a_path(project, tmp_path):
     lead, *_ = project([], "plain")
     files = {"../../x.txt": "In Oslo.", "../../x.ann": "T1\tX 3 7\tOslo\n", "/tmp/Dr. Y": "Raw.", "scan.pdf": "%PDF"}
-    assert lead.upload(files)["warnings"] == ["Passed over for an ending that alner does not read: scan.pdf."]
+    assert lead.upload(files)["warnings"] == ["Passed over as a damaged or locked PDF: scan.pdf."]
     assert [(d["name"], d["state"]) for d in lead.get("/documents")["documents"]] == [
         ("../../x", "done"),
         ("/tmp/Dr. Y", "raw"),
@@ -106,7 +106,7 @@ def test_every_format_is_exported_and_logged(project, tmp_path):
     a.answer(a.next(), "Oslo")
     for format, ending in _ENDINGS.items():
         response, path = lead.raw("GET", "/export", params={"format": format}), tmp_path / f"{format}{ending}"
-        zipfile.ZipFile(io.BytesIO(response.content)).extractall(path) if format == "brat" else path.write_bytes(
+        zipfile.ZipFile(io.BytesIO(response.content)).extractall(path) if not ending else path.write_bytes(
             response.content
         )
         assert [(s.text[start:end], label) for s in read(path) for start, end, label in s.spans] == [("Oslo", "X")]

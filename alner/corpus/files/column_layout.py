@@ -84,8 +84,9 @@ def has_token_rows(source: Source) -> bool:
     first_line, header = _header(source.head, separator)
     rows, _ = _filled(_sample(source.head[first_line : first_line + 1000], separator), header)
     columns = _columns(rows)
-    if len(rows) < _FEW and not header and source.options.rules > 1:  # any words could be taken for such rows
-        is_pair = len(columns) == 2 and len(rows) > 1
+    lines = sum(bool(line.strip()) for line in source.head[:1000])
+    if lines < _FEW and not header and source.options.rules > 1:  # any words could be taken for such rows
+        is_pair = len(columns) == 2 and lines > 1
         return (separator == "\t" or is_pair) and len(columns) > 1 and all(map(_is_span_tag, columns[-1]))
     if separator == "\t" and len(rows) >= _FEW and all(len(row) > 1 and _is_span_tag(row[-1]) for row in rows):
         return not is_prose([row[0] for row in rows]) and not _mostly(_PHRASE, [row[0] for row in rows])

@@ -16,6 +16,7 @@ _IN_TEXT = re.compile(
     r"""|<(?:ENAMEX|annotation|entity|ne) [^>]*>|^T\d+\t\w+ \d+ \d+\t""",
     re.MULTILINE | re.IGNORECASE,
 )
+_EMPTY: tuple[object, ...] = (None, "", [], {}, "[]")
 _MAX_PATHS = 20  # that are named for one input
 
 
@@ -25,8 +26,9 @@ def guard_fields(source: Source, fields: Mapping[str, Any], line: int | None, ha
     for path, kind in found.items():
         if len(source.notes.misses) < _MAX_PATHS or _message(path, kind) in source.notes.misses:
             source.miss(_message(path, kind), 1, line)
-    for name in () if has_labels or found else fields:
-        if _ABOUT_ENTITIES.fullmatch(name.strip().lower().rstrip("_")) and fields[name] not in (None, "", [], {}, "[]"):
+    for name, value in () if has_labels or found else fields.items():
+        is_named_so = _ABOUT_ENTITIES.fullmatch(name.strip().lower().rstrip("_")) and value not in _EMPTY
+        if is_named_so or (isinstance(value, str) and value[:1] in "[{" and _IN_TEXT.search(value[:1000])):
             remedy = "If it has offsets, give --spans-field and --span-keys. Names alone can serve as a list of terms."
             source.miss(f"`{name}` is not read as labels in {{}} records. {remedy}", 1, line)
 

@@ -41,7 +41,8 @@ def has_lists(source: Source) -> bool:
     """Whether some of the first cells hold lists of spans or of tags."""
     if source.options.rules == 1 or not any(map(_LIST.search, source.head[:_SAMPLE])):
         return False
-    return any(shapes.kind_of(shapes.parsed(cell)) for row in layout_of(source).rows for cell in row)
+    cells = (cell for row in layout_of(source).rows for cell in row if cell[:1] in "[{")
+    return any(next(shapes.labels_in(cell, "cell"), None) for cell in cells)
 
 
 def named_rows(source: Source, layout: TableLayout, text: str | None = None) -> Iterator[tuple[int, dict[str, str]]]:

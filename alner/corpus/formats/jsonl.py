@@ -1,5 +1,6 @@
 """The native format: a JSON record for each document, with `text` and `spans`. Records of raw text are read so too."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -88,8 +89,9 @@ def _document(source: Source, line: int, number: int, record: dict[str, Any], te
 
 
 def _text(record: dict[str, Any], column: str) -> object:
-    """A null is an empty text, as an empty cell is."""
-    return "" if (text := record.pop(column, ...)) is None else text
+    """A null is an empty text, as an empty cell is, and so is pandas' NaN."""
+    text = record.pop(column, ...)
+    return "" if text is None or (isinstance(text, float) and math.isnan(text)) else text
 
 
 def _is_own(name: str, value: object) -> bool:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import statistics
 import zipfile
 from collections.abc import Iterator
 from importlib import import_module
@@ -62,7 +61,9 @@ class Word(Format):
         except FileError:
             raise
         except Exception:  # the library raises many unrelated types
-            raise source.error("this is no Word file, or it is cut off or locked. Save it again as .docx.") from None
+            raise source.refusal(
+                "a damaged or locked Word file", "Save it again as .docx, without a password."
+            ) from None
         yield _document(source, "".join(_of_word(etree, body)))
 
 
@@ -87,9 +88,7 @@ class Pdf(Format):
         except pypdf.errors.LimitReachedError:
             raise source.error("a page holds more than a document's text can. Save the text alone.") from None
         except Exception:  # the library raises many unrelated types
-            raise source.error(
-                "this is no PDF, or it is cut off or has a password. Save it again without one."
-            ) from None
+            raise source.refusal("a damaged or locked PDF", "Save it again, without a password.") from None
         if not any(pages):
             raise source.refusal("a scanned PDF without a text layer", "Run text recognition (OCR) on it first.")
         source.warn("{} pages have no text layer, and are left out.", pages.count(""))
@@ -164,6 +163,7 @@ def _of_pdf_page(source: Source, page: Any) -> str:
     page.extract_text(visitor_text=note)
     shown = [(place, height, size) for place, (text, height, size) in enumerate(pieces) if text.strip()]
     drops = {place: (above - height, size) for (_, above, _), (place, height, size) in pairwise(shown)}
-    leading = statistics.median([min(drop / size, 2) for drop, size in drops.values() if drop > size / 2 > 0] or [1])
-    starts = {place for place, (drop, size) in drops.items() if drop > _PARAGRAPH_GAP * min(leading, 2) * size}
+    leadings = sorted(drop / size for drop, size in drops.values() if drop > size / 2 > 0) or [1]
+    usual = min(leadings[len(leadings) // 4], 2)
+    starts = {place for place, (drop, size) in drops.items() if drop > _PARAGRAPH_GAP * usual * size}
     return "".join(_BREAK * (place in starts) + text for place, (text, _, _) in enumerate(pieces)).strip()

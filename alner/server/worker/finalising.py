@@ -65,7 +65,7 @@ def _fitted(fit: _Fit, kind: str) -> Tagger:
     with site.reading() as db:
         if db.get_one(Project, project.id).version != project.version:
             raise Outdated
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # Windows keeps a mapped file
         pool = Pool(site, project, Path(folder)).corpus
         learner = learner_for(fit, pool)
         ProjectHints(fit, learner)
@@ -91,4 +91,6 @@ def _labelled(site: Site, project: Project) -> Corpus:
             document = labels.as_document(project, placed, answer, with_self_tags=False)
             provenance = replace(document.provenance, audit=item.role == "audit")
             documents.append(replace(document, id=str(item.number), provenance=provenance))
-    return Corpus(documents, language=project.language)
+    labelled = Corpus(documents, language=project.language)
+    labelled.splitting = Settings(**project.settings).splitting
+    return labelled

@@ -2,6 +2,7 @@
 
 import { post } from "../api.js";
 import { card, choice, count, fill, h, mark, marked, notice, plural, when } from "../dom.js";
+import { go } from "../paths.js";
 import { offerUndo, previewed } from "./changing.js";
 
 const MAX_TICKED = 5000;
@@ -164,6 +165,6 @@ export class Hits {
 
   async #openUnlabelled({ row }) {
     const { items } = await post(`${this.base}/queue`, { rows: [row] });
-    location.assign(`${this.base}/annotate?item=${items[0]}&settle`);
+    go(`${this.base}/annotate?item=${items[0]}&settle`);
   }
 }
