@@ -16,7 +16,8 @@ from tests.server.people import PASSWORD
 AROUND = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
-    access_log off; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+    access_log off; client_body_temp_path t; proxy_temp_path t;
+    fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
     server {{ listen 127.0.0.1:{port}; {location} }}
 }}
 """
