@@ -7,7 +7,7 @@ NODE_READY := node_modules/.package-lock.json
 
 TOOLS ?= outputs/tools
 TOOL_label_studio := label-studio
-TOOL_doccano := doccano
+TOOL_doccano := doccano "marshmallow<4"
 TOOL_spacy := spacy
 TOOL_cassis := dkpro-cassis
 
@@ -21,6 +21,7 @@ test: $(PEERS)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-tools: $(PEERS) $(foreach tool,label_studio doccano spacy cassis,$(TOOLS)/$(tool)/.ready)  ## With the real tools.
+	$(BIN)/pip install --quiet --editable ".[mlflow,tensorboard,wandb]"
 	ALNER_TOOLS=$(TOOLS) OMP_NUM_THREADS=1 $(BIN)/python -m pytest tests/tools $(ARGS)
 
 lint: $(READY) $(NODE_READY)

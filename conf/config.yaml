@@ -13,6 +13,7 @@ defaults:
   - tasks: auto
   - stopping: budget
   - loop: active
+  - tracker: none
   - experiment: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from alner.acquisition import Margin, Utility
-from alner.analysis.curves import GRID_STEPS, Curve, cost_for
+from alner.analysis.comparison import value_at
+from alner.analysis.curves import GRID_STEPS, Curve, cost_for, fitting_step
 from alner.analysis.runs import Runs
 from alner.corpus import Corpus, Sentence, read
 from alner.corpus.alignment import covered
@@ -36,7 +37,9 @@ def area(curve: Curve, start: float, end: float, unit: str = "tokens_asked", sco
     return float(np.trapezoid(np.interp(grid, costs, scores), grid))
 
 
-def savings(runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(GRID_STEPS)) -> pd.DataFrame:
+def savings(
+    runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(GRID_STEPS), *, fine: bool = False
+) -> pd.DataFrame:
     """Compare what each strategy needs to reach a score with what a baseline needs.
 
     Only the seeds that a strategy shares with the baseline count.
@@ -46,11 +49,13 @@ def savings(runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(G
         baseline: The name of the strategy to compare with.
         f1: The score to reach.
         units: The units of cost, such as `tokens_asked` and `seconds`.
+        fine: Whether short runs get a finer grid than that of `cost_for`, as in the report.
 
     Returns:
         A row for each strategy and unit. `cost` is `cost_for` on the mean curve, and `saving` the share of the
         baseline's that it saves; both are NaN if the score is never reached. `low` and `high` are a 95% interval from
-        each seed's own ratio of costs, and are NaN unless every paired run reaches the score.
+        each seed's own ratio of costs, and are NaN unless every paired run reaches the score. `why` gives the reason
+        for a NaN.
 
     Raises:
         AlnerError: If there is no such baseline, or the runs are not comparable.
@@ -59,12 +64,50 @@ def savings(runs: Runs, baseline: str, f1: float, units: Sequence[str] = tuple(G
     for name, own in groups.items():
         paired = _paired(own, groups[baseline])
         for unit in units:
-            pairs = [[cost_for(f1, [curve], unit) or np.nan for curve in pair] for pair in paired]
+            step = fitting_step([run.curve for run in runs.all], unit) if fine else None
+            pairs = [[cost_for(f1, [curve], unit, step) or np.nan for curve in pair] for pair in paired]
             sides = zip(*paired, strict=True) if paired else ([*own.values()], [])
-            cost, base = ((cost_for(f1, curves, unit) if curves else None) or np.nan for curves in sides)
+            cost, base = ((cost_for(f1, curves, unit, step) if curves else None) or np.nan for curves in sides)
             _, low, high = mean_interval([np.log(one / other) for one, other in pairs])
             saving = {"saving": 1 - cost / base, "low": 1 - np.exp(high), "high": 1 - np.exp(low)}
-            rows.append({"strategy": name, "unit": unit, "cost": cost, **saving, "seeds": len(pairs)})
+            why = _why_no_saving(cost, base, pairs)
+            rows.append({"strategy": name, "unit": unit, "cost": cost, **saving, "seeds": len(pairs), "why": why})
+    return pd.DataFrame(rows)
+
+
+def _why_no_saving(cost: float, base: float, pairs: Sequence[Sequence[float]]) -> str:
+    if np.isnan(cost):
+        return "it never reaches and holds that F1"
+    if pairs and np.isnan(base):
+        return "the baseline never reaches and holds that F1"
+    if np.isnan(pairs).any():
+        return "there is no interval, since not every seed reaches and holds that F1"
+    return _why_no_interval(len(pairs))
+
+
+def gains(runs: Runs, baseline: str, cost: float | None = None, unit: str = "tokens_asked") -> pd.DataFrame:
+    """Give each strategy's F1 less a baseline's at equal cost, over the seeds that the two share.
+
+    Args:
+        runs: The finished runs.
+        baseline: The name of the strategy to compare with.
+        cost: Where to compare. The default is the greatest cost that every run has reached.
+        unit: The unit of that cost.
+
+    Returns:
+        A row for each strategy, with the mean `gain` and its 95% interval from `low` to `high`. `why` gives the reason
+        for a NaN.
+
+    Raises:
+        AlnerError: If there is no such baseline, or the runs are not comparable.
+    """
+    groups, rows = _curves(runs, baseline), []
+    at = min(run.curve[-1][unit] for run in runs.all) if cost is None else cost
+    for name, own in groups.items():
+        paired = _paired(own, groups[baseline])
+        why = _why_not_spanned(paired, at, at, unit)
+        scores = [[np.nan if why else value_at(at, unit, "f1", [curve]) for curve in pair] for pair in paired]
+        rows.append(_row(name, "gain", [one - other for one, other in scores], why))
     return pd.DataFrame(rows)
 
 
@@ -81,15 +124,18 @@ def rai(
         unit: The unit of those costs.
 
     Returns:
-        A row for each strategy, with the mean `rai` over seeds and its 95% interval from `low` to `high`.
+        A row for each strategy, with the mean `rai` over seeds and its 95% interval from `low` to `high`. `why` gives
+        the reason for a NaN.
 
     Raises:
         AlnerError: If there is no such baseline, or the runs are not comparable.
     """
     groups, rows = _curves(runs, baseline), []
     for name, own in groups.items():
-        areas = [[area(curve, start, end, unit) or np.nan for curve in pair] for pair in _paired(own, groups[baseline])]
-        rows.append(_row(name, "rai", [100 * (one / other - 1) for one, other in areas]))
+        paired = _paired(own, groups[baseline])
+        areas = [[area(curve, start, end, unit) or np.nan for curve in pair] for pair in paired]
+        why = _why_no_area(paired, start, end, unit) or "a run's F1 is 0 throughout"
+        rows.append(_row(name, "rai", [100 * (one / other - 1) for one, other in areas], why))
     return pd.DataFrame(rows)
 
 
@@ -110,7 +156,8 @@ def reu(
         unit: The unit of those costs.
 
     Returns:
-        A row for each strategy, with the mean `reu` over seeds and its 95% interval from `low` to `high`.
+        A row for each strategy, with the mean `reu` over seeds and its 95% interval from `low` to `high`. `why` gives
+        the reason for a NaN.
 
     Raises:
         AlnerError: If one of the two strategies is missing, or the runs are not comparable.
@@ -122,7 +169,9 @@ def reu(
             [area(c, start, end, unit, "consumer_f1" if "consumer_f1" in c[-1] else "f1") for c in triple]
             for triple in triples
         ]
-        rows.append(_row(name, "reu", [(other - base) / (self - base or np.nan) - 1 for other, self, base in areas]))
+        why = _why_no_area(triples, start, end, unit) or "its own sample is exactly as good as a random one"
+        values = [(other - base) / (self - base or np.nan) - 1 for other, self, base in areas]
+        rows.append(_row(name, "reu", values, why))
     return pd.DataFrame(rows)
 
 
@@ -200,9 +249,27 @@ def _paired(*groups: Mapping[int, Curve]) -> list[list[Curve]]:
     return [[group[seed] for group in groups] for seed in groups[0] if all(seed in group for group in groups)]
 
 
-def _row(strategy: str, name: str, values: Sequence[float]) -> dict[str, Any]:
+def _row(strategy: str, name: str, values: Sequence[float], why_nan: str) -> dict[str, Any]:
+    mean, low, high = mean_interval(values)
+    why = why_nan if np.isnan(values).any() else _why_no_interval(len(values))
+    return {"strategy": strategy, name: mean, "low": low, "high": high, "seeds": len(values), "why": why}
+
+
+def _why_no_interval(seeds: int) -> str:
+    return {0: "it shares no seed with the baseline", 1: "there is no interval, which takes two seeds"}.get(seeds, "")
+
+
+def _why_no_area(groups: Sequence[Sequence[Curve]], start: float, end: float, unit: str) -> str:
     return (
-        {"strategy": strategy}
-        | dict(zip((name, "low", "high"), mean_interval(values), strict=True))
-        | {"seeds": len(values)}
+        "there is no range of costs to take an area over"
+        if start >= end
+        else _why_not_spanned(groups, start, end, unit)
     )
+
+
+def _why_not_spanned(groups: Sequence[Sequence[Curve]], start: float, end: float, unit: str) -> str:
+    curves = [curve for group in groups for curve in group]
+    first = max((curve[0][unit] for curve in curves), default=start)
+    last = min((curve[-1][unit] for curve in curves), default=end)
+    is_spanned = first <= start and end <= last
+    return "" if is_spanned else f"the runs have only {first:,.0f} to {last:,.0f} {unit} in common"

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -14,8 +14,9 @@ import pandas as pd
 
 from alner.analysis import figures, measures
 from alner.analysis.comparison import value_at
-from alner.analysis.curves import GRID_STEPS, Curve, mean_curve
+from alner.analysis.curves import GRID_STEPS
 from alner.analysis.runs import Runs
+from alner.analysis.standings import UNITS, Standings, interval
 from alner.errors import AlnerError, require_choice, require_score
 from alner.storage import replacing, write_text
 
@@ -23,12 +24,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMATS = ("pdf", "svg", "png")
-_UNITS = {
-    "tokens_asked": "tokens asked",
-    "tokens_read": "tokens read",
-    "sentences": "sentences",
-    "seconds": "seconds (modelled, unless recorded)",
-}
 
 
 @dataclass
@@ -39,40 +34,8 @@ class Section:
     table: pd.DataFrame | None = None
 
 
-class Comparison:
-    """Runs on one pool and test set. The default target is the best F1 that every run reaches and holds."""
-
-    def __init__(self, runs: Runs, unit: str | None, baseline: str | None, target: float | None) -> None:
-        self.runs, self.groups = runs, runs.by_strategy()
-        self.curves = {name: [run.curve for run in own.values()] for name, own in self.groups.items()}
-        self.unit = unit or runs.all[0].config["loop"]["budget_unit"]
-        require_choice("--unit", self.unit, _UNITS)
-        self.baselines = {name: self._named(baseline) if baseline else self._random_like(name) for name in self.groups}
-        self.reach = min(run.curve[-1][self.unit] for run in runs.all)
-        held = [score for run in runs.all if (score := self._held(run.curve))]
-        self.target = target or np.floor(100 * min(held, default=0)) / 100
-        self.savings = self._against_baselines(lambda base: measures.savings(runs, base, self.target))
-        self.name = runs.all[0].provenance.get("name", "a corpus")
-
-    def verdict(self) -> str:
-        scores = {name: value_at(self.reach, self.unit, "f1", curves) for name, curves in self.curves.items()}
-        best, unit = max(scores, key=scores.__getitem__), _UNITS[self.unit]
-        plainly = f"F1 {scores[best]:.3f} at {self.reach:,.0f} {unit}"
-        if len(scores) == 1:
-            return f"The strategy reaches {plainly}; there is no other to compare it with."
-        rows = self.savings[(self.savings.unit == self.unit) & (self.savings.strategy != self.savings.baseline)]
-        if (rows := rows.dropna(subset="saving")).empty or not self.target:
-            return f"“{best}” is ahead, with {plainly}" + (
-                f"; no saving at F1 {self.target:.2f} can be given." if self.target else "."
-            )
-        row = rows.loc[rows.saving.idxmax()]
-        amount = f"{abs(row.saving):.0%} {'fewer' if row.saving >= 0 else 'more'} {unit} than “{row.baseline}”"
-        if np.isnan(row.low):
-            doubt = "there is no interval, which takes two seeds or more that all reach that score"
-        else:
-            doubt = f"over {row.seeds} seeds, the 95% interval is {row.low:.0%} to {row.high:.0%}"
-            doubt += ", so this may be chance" if row.low <= 0 <= row.high else ""
-        return f"“{row.strategy}” reaches F1 {self.target:.2f} with {amount}; {doubt}."
+class Comparison(Standings):
+    """The sections of the page for runs on one pool and test set."""
 
     def sections(self) -> list[Section]:
         other = "tokens_asked" if self.unit == "seconds" else "seconds"
@@ -81,13 +44,13 @@ class Comparison:
         traits = measures.sample_traits(self.runs)
         return [
             Section("Learning curves", "Means over seeds. A band runs from the lowest seed to the highest.", learning),
+            Section(f"Scores at {self.reach:,.0f} {UNITS[self.unit]}", self._about_scores(), table=self._scores()),
             *self._reuse(),
             Section(
                 f"The cost of F1 {self.target:.2f}",
                 "On the mean curve of the seeds shared with the baseline, with the saving and its 95% interval.",
-                table=self._costs(),
+                table=self._costs() if self.target else None,
             ),
-            Section(f"Scores at {self.reach:,.0f} {_UNITS[self.unit]}", self._about_rai(), table=self._scores()),
             *(
                 Section(
                     f"Agreement: {name}",
@@ -120,56 +83,40 @@ class Comparison:
             )
             yield Section("Sample reuse", note, table=matrix.map(lambda reu: "" if np.isnan(reu) else f"{reu:.2f}"))
 
-    def _named(self, baseline: str) -> str:
-        matching = [name for name in self.groups if baseline.lower() in name.lower()]
-        exact = [name for name in matching if name.lower() == baseline.lower()]
-        if len(exact or matching) != 1:
-            raise AlnerError(f"--baseline must be part of the name of one strategy: {'; '.join(self.groups)}.")
-        return (exact or matching)[0]
-
-    def _random_like(self, name: str) -> str:
-        """Random sampling with the most settings in common, lest a model's gain pass for a strategy's; or the first."""
-        runs = {other: next(iter(own.values())) for other, own in self.groups.items()}
-        random = [other for other, run in runs.items() if run.is_random] or [*runs][:1]
-        return max(random, key=lambda other: len(runs[other].settings.items() & runs[name].settings.items()))
-
-    def _against_baselines(self, measure: Callable[[str], pd.DataFrame]) -> pd.DataFrame:
-        tables = pd.concat([measure(base).assign(baseline=base) for base in dict.fromkeys(self.baselines.values())])
-        return tables[tables.baseline == tables.strategy.map(self.baselines)].reset_index(drop=True)
-
-    def _held(self, curve: Curve) -> float:
-        scores = mean_curve([curve], self.unit)[1]
-        return max((scores[start : start + 3].min() for start in range(len(scores) - 2)), default=0.0)
-
     def _costs(self) -> pd.DataFrame:
         def cell(row: Any) -> str:
             if np.isnan(row.cost):
                 return "never reached"
-            if row.strategy == row.baseline or np.isnan(row.saving):
+            if row.strategy == row.baseline:
                 return f"{row.cost:,.0f}"
-            return f"{row.cost:,.0f}, saves {row.saving:.0%}" + _range(row.low, row.high, ".0%")
+            if np.isnan(row.saving):
+                return f"{row.cost:,.0f}; {row.why}"
+            return f"{row.cost:,.0f}, saves {row.saving:.0%}" + interval(row.low, row.high, ".0%")
 
         cells = self.savings.assign(cell=self.savings.apply(cell, axis=1))
         table = cells.pivot(index="strategy", columns="unit", values="cell")
-        return table.loc[list(self.groups), list(GRID_STEPS)].rename(columns=_UNITS).assign(baseline=self.baselines)
+        return table.loc[list(self.groups), list(GRID_STEPS)].rename(columns=UNITS).assign(baseline=self.baselines)
 
     @property
     def _start(self) -> float:
         return max(self.reach / 3, *(run.curve[0][self.unit] for run in self.runs.all))
 
-    def _about_rai(self) -> str:
-        return f"RAI is the relative increase in the area under the curve from {self._start:,.0f} on, in percent."
+    def _about_scores(self) -> str:
+        return (
+            "The gain is in F1 over the baseline. RAI is the relative increase in the area under the curve from "
+            f"{self._start:,.0f} on, in percent. Both have their 95% interval."
+        )
 
     def _scores(self) -> pd.DataFrame:
-        gains = self._against_baselines(lambda base: measures.rai(self.runs, base, self._start, self.reach, self.unit))
+        gains = self.against_baselines(lambda base: measures.rai(self.runs, base, self._start, self.reach, self.unit))
         gains = gains.set_index("strategy")
         rows = {}
         for name, curves in self.curves.items():
             scores = ("precision", "recall", "f1", "macro_f1")
             row = {"seeds": len(curves)} | {s: f"{value_at(self.reach, self.unit, s, curves):.3f}" for s in scores}
             gain = gains.loc[name]
-            known = name != gain.baseline and not np.isnan(gain.rai)
-            rows[name] = row | {"RAI": f"{gain.rai:.1f}" + _range(gain.low, gain.high, ".1f") if known else ""}
+            rai = gain.why if np.isnan(gain.rai) else f"{gain.rai:.1f}" + interval(gain.low, gain.high, ".1f")
+            rows[name] = row | {"gain": self.gain_of(name), "RAI": "" if name == gain.baseline else rai}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
     def _types(self) -> pd.DataFrame | None:
@@ -233,7 +180,3 @@ def save(figure: "Figure", file: Path | io.BytesIO, figure_format: str) -> None:
 def _as_uri(figure: "Figure") -> str:
     save(figure, buffer := io.BytesIO(), "svg")
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
-
-
-def _range(low: float, high: float, form: str) -> str:
-    return "" if np.isnan(low) else f" ({low:{form}} to {high:{form}})"

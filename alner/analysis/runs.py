@@ -1,7 +1,7 @@
 """Runs' folders, as tidy tables."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ import pandas as pd
 import yaml
 
 from alner.analysis.curves import Curve
-from alner.errors import FileError
+from alner.errors import FileError, require_choice
 from alner.storage import read_json, user_path
 
 RUN_VERSION = 1
@@ -68,7 +68,8 @@ class Run:
     def settings(self) -> dict[str, str]:
         """Those that make a strategy, by their keys. A group's own key has its class."""
         skipped = (*_NO_STRATEGY, *_DATA_PATHS)
-        own = {k: v for k, v in _flattened(self.config) if k not in skipped and k.rpartition(".")[2] not in skipped}
+        values = flattened({key: value for key, value in self.config.items() if key != "tracker"})
+        own = {k: v for k, v in values if k not in skipped and k.rpartition(".")[2] not in skipped}
         validation = self.provenance["corpora"].get("validation")  # its sentences leave the pool
         return _BEFORE_THEIR_KEYS | own | {"data.validation": validation["sha256"][:8] if validation else "None"}
 
@@ -128,6 +129,13 @@ class Runs:
         for run in self.all:
             found.setdefault(self.strategy[run], {})[run.seed] = run
         return found
+
+    def display_names(self, names: Mapping[str, str] | None) -> dict[str, str]:
+        """Each strategy's name, or the one that `names` has for it. An unknown key raises an `AlnerError`."""
+        own = {name: name for name in self.strategy.values()}
+        for name in names or ():
+            require_choice("A key of `names`", name, own)
+        return own | dict(names or {})
 
     def by_consumer(self) -> dict[str, "Runs"]:
         """The runs that have one, by its class."""
@@ -189,10 +197,11 @@ def _read_curve(folder: Path) -> Curve:
     raise FileError(path, f"this was changed by hand. `alner train resume={folder}` writes it again.", rows.line_num)
 
 
-def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested settings as text, by keys such as `loop.budget`. A group's own key has the name of its class."""
     for key, value in values.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         elif key == "_target_":
             yield prefix[:-1], str(value).rpartition(".")[2]
         else:

@@ -15,6 +15,7 @@ from alner.cli.fit import fit
 from alner.cli.package import package
 from alner.cli.predict import predict
 from alner.cli.report import report
+from alner.cli.select import select
 from alner.cli.serve import serve, worker
 from alner.cli.train import train
 from alner.errors import plain_messages
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
-for command in (fit, package, predict, evaluate, check, convert, report, download, serve, worker):
+for command in (fit, select, package, predict, evaluate, check, convert, report, download, serve, worker):
     app.command()(command)
 app.add_typer(project.app, name="project")
 app.add_typer(user.app, name="user")

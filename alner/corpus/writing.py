@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document
@@ -20,13 +21,24 @@ log = logging.getLogger(__name__)
 _FOLDERS = ("brat", "uima")
 
 
+class Writable(Protocol):
+    """Something that can be written as a document, such as a `Query`."""
+
+    def to_document(self) -> Document: ...
+
+
 def write(
-    corpus: Corpus, path: str | Path, *, format: str | None = None, scheme: str = "IOB2", strict: bool = False
+    corpus: Corpus | Iterable[Writable],
+    path: str | Path,
+    *,
+    format: str | None = None,
+    scheme: str = "IOB2",
+    strict: bool = False,
 ) -> list[str]:
     """Write a corpus to a file, whole or not at all.
 
     Args:
-        corpus: What to write.
+        corpus: What to write: a corpus, or a learner's queries with any suggestions that they have.
         path: The file, or for some formats the folder.
         format: The format's name. The default is the one that the path's ending stands for.
         scheme: The tag scheme, for a format that has a tag on each token.
@@ -38,6 +50,8 @@ def write(
     Raises:
         AlnerError: If the format is unknown, the file cannot be written, or `strict` finds a loss.
     """
+    if not isinstance(corpus, Corpus):
+        corpus = Corpus(query.to_document() for query in corpus)
     output = Output(user_path(path), corpus.whole_documents(), corpus.kind, corpus.language, scheme)
     return write_output(output, format_for(output.path, format), strict)
 

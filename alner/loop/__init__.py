@@ -12,6 +12,7 @@ from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, Stab
 from alner.loop.pacing import Pacer
 from alner.loop.self_tagging.annotation import Annotation, Partial, SelfTagging
 from alner.loop.shortlist import Shortlist
+from alner.loop.simulated.callbacks import Callback, RunStart
 from alner.loop.simulated.consumer import Consumer
 from alner.loop.simulated.gold import Evaluator, SimulatedOracle
 from alner.loop.simulated.mistakes import Annotator
@@ -27,6 +28,7 @@ __all__ = [
     "Annotation",
     "Annotator",
     "Answer",
+    "Callback",
     "Cascade",
     "Consumer",
     "EncoderScore",
@@ -41,6 +43,7 @@ __all__ = [
     "Query",
     "Replay",
     "Rule",
+    "RunStart",
     "Schedule",
     "SeedSampler",
     "SelfTagging",

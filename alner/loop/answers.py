@@ -10,7 +10,9 @@ from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
-from alner.corpus import Span
+import numpy as np
+
+from alner.corpus import Document, Provenance, Span
 from alner.corpus.alignment import checked_span, complement
 from alner.corpus.document import Range
 from alner.corpus.provenance import LABEL_SOURCES, MACHINE_SOURCES
@@ -45,6 +47,19 @@ class Query:
     suggested: Sequence[Span] = ()
     audit: bool = False
     confidence: Sequence[float] = field(default=(), repr=False, compare=False)
+
+    def to_document(self, with_suggestions: bool | None = None) -> Document:
+        """Give it as `alner.write` writes it: with its id, and with `document` and `start` as further fields.
+
+        Args:
+            with_suggestions: Whether `suggested` become its spans, as a model's. If not, it is unlabelled. By default
+                they do if there are any.
+        """
+        tokens, breaks = np.array(self.tokens).reshape(-1, 2), np.array([0, len(self.tokens)])
+        document = Document(self.id, self.text, tokens, breaks).without_labels()
+        if self.suggested if with_suggestions is None else with_suggestions:
+            document = document.relabelled(self.suggested, Provenance("model"))
+        return replace(document, meta={"document": self.document, "start": self.start})
 
 
 @dataclass(frozen=True)

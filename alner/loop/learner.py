@@ -34,6 +34,7 @@ from alner.loop.log import AnswerLog, Entry
 from alner.loop.monitoring.advice import Advice, advise
 from alner.loop.monitoring.monitor import Monitor
 from alner.loop.queries import query_of, with_suggestions
+from alner.loop.returned_labels import answers_in
 from alner.loop.selector import Selector
 from alner.loop.self_tagging.annotation import Annotation, Question
 from alner.loop.shortlist import Batch, Shortlist
@@ -406,10 +407,14 @@ class ActiveLearner:
 
     # Teaching
 
-    def teach(self, answers: Iterable[Answer]) -> int:
+    def teach(self, answers: Iterable[Answer] | Corpus) -> int:
         """Log answers, in any order. It fits nothing.
 
         A sentence leaves the pool once people have covered what was asked of it. See `Answer` for the exceptions.
+
+        Args:
+            answers: The answers; or queries that another tool has labelled, as `alner.read` gives them back. Those are
+                found by their ids or their text, and the unlabelled ones stay pending.
 
         Returns:
             How many of the answers were new. One that is sent again is ignored.
@@ -417,6 +422,8 @@ class ActiveLearner:
         Raises:
             AlnerError: If one of the answers is invalid. None of them is logged then.
         """
+        if isinstance(answers, Corpus):
+            answers = answers_in(answers, self.pool, list(self.ledger.pending))
         before = len(self.log)
         for entry in self.entries([answers] if isinstance(answers, Answer) else answers):
             self.ledger.append(entry, self.annotation.asked(entry.answer.query_id))

@@ -43,11 +43,12 @@ class Helpers:
         self._running = 0
         self._pool: ProcessPoolExecutor | None = None
 
-    def run(self, function: Callable[..., Result], site: Site, *arguments: Any) -> Result:
+    def run(self, function: Callable[..., Result], site: Site, *arguments: Any, seconds: float | None = None) -> Result:
         """Return `function(site, *arguments)`, computed in one of the processes.
 
         Raises:
             AlnerError: If that process is killed. Whatever `function` raises is raised here too.
+            TimeoutError: If it takes more than `seconds`. It goes on all the same.
         """
         with self._lock:
             if self._pool is None:
@@ -56,7 +57,7 @@ class Helpers:
             self._calls += 1
             self._running += 1
         try:
-            return pool.submit(_call, function, site, *arguments).result()
+            return pool.submit(_call, function, site, *arguments).result(seconds)
         except BrokenProcessPool:
             if self._pool is pool:
                 self._pool = None

@@ -1,16 +1,20 @@
 """The main job: one simulated run, new or resumed, into its folder."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
 
+from alner.analysis.runs import flattened
 from alner.errors import AlnerError, renaming_arguments
-from alner.loop import ActiveLearner, Simulation
+from alner.loop import ActiveLearner, Callback, RunStart, Simulation
 from alner.loop.simulated.display import Display
 from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.building import build_simulation
 from alner.settings.command_line import new_folder
 from alner.settings.data import Splits, load_splits
 from alner.settings.keys import keys_of
+from alner.settings.parts import build_part
 from alner.settings.replaying import replay_settings
 from alner.settings.resuming import (
     config_text,
@@ -26,13 +30,14 @@ from alner.taggers import Committee
 from alner.taggers.devices import out_of_memory
 
 
-def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
+def run(settings: Settings, overrides: Iterable[str] = (), callbacks: Iterable[Callback] = ()) -> Simulation:
     """Start a run in `output_dir`, or go on with the one in `resume`. All is checked before anything is written.
 
     Args:
         settings: As from `compose`.
         overrides: Those that `settings` were composed with. A resumed run takes from `settings` only what these name,
             and the rest from its saved config.
+        callbacks: They are told of each round, as is the `tracker` of the settings.
 
     Returns:
         The finished simulation, whose results are also in the run's folder.
@@ -53,10 +58,14 @@ def run(settings: Settings, overrides: Iterable[str] = ()) -> Simulation:
     elif settings.replay:
         settings = replay_settings(settings, keys)
     with renaming_arguments(keys_of(settings)):
-        return _run(settings)
+        return _run(settings, list(callbacks))
 
 
-def _run(settings: Settings) -> Simulation:
+def _run(settings: Settings, callbacks: list[Callback]) -> Simulation:
+    if tracker := build_part("tracker", settings.tracker):
+        callbacks.append(tracker)
+    if not all(isinstance(callback, Callback) for callback in callbacks):
+        raise AlnerError("A callback or tracker must be an object of a subclass of alner.loop.Callback.")
     display = Display()
     folder = RunFolder(user_path(settings.resume or settings.output_dir or new_folder()))
     if settings.resume:
@@ -79,8 +88,11 @@ def _run(settings: Settings) -> Simulation:
             folder.start(config, provenance)
         _introduce(display, splits, folder, simulation)
         try:
-            with out_of_memory("Close other programs, or start a run with a smaller loop.subsample or model."):
-                _simulate(simulation, folder, display)
+            with (
+                out_of_memory("Close other programs, or start a run with a smaller loop.subsample or model."),
+                _started(callbacks, RunStart(folder.path, dict(flattened(asdict(settings))), simulation.curve.copy())),
+            ):
+                _simulate(simulation, folder, display, callbacks)
         except AlnerError as error:
             raise AlnerError(f"{error} The finished rounds are kept: alner train resume={folder.path}") from None
         except KeyboardInterrupt:
@@ -103,7 +115,21 @@ def _load_resources(simulation: Simulation) -> None:
         simulation.consumer.load_resources()
 
 
-def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> None:
+@contextmanager
+def _started(callbacks: Sequence[Callback], start: RunStart) -> Iterator[None]:
+    started, is_finished = [], False
+    try:
+        for callback in callbacks:
+            callback.on_start(start)
+            started.append(callback)
+        yield
+        is_finished = True
+    finally:
+        for callback in started:
+            callback.on_end(is_finished)
+
+
+def _simulate(simulation: Simulation, folder: RunFolder, display: Display, callbacks: Sequence[Callback]) -> None:
     learner, schedule = simulation.learner, simulation.schedule
     selector = learner.selector
     whole_pool = selector.shortlist.is_whole_pool and (selector.utility.uses_model or schedule.budget is None)
@@ -123,6 +149,8 @@ def _simulate(simulation: Simulation, folder: RunFolder, display: Display) -> No
         for point in simulation.rounds():
             folder.commit(simulation)
             display.show_round(point)
+            for callback in callbacks:
+                callback.on_round(dict(point))
             bar(point[schedule.budget_unit if schedule.budget else "sentences"], schedule.budget or len(learner.pool))
 
 

@@ -114,6 +114,9 @@ def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
     """Return a run's saved settings, with those few changes that leave its past rounds valid."""
     config, wanted = saved_config(RunFolder(user_path(str(given.resume)))), OmegaConf.structured(given)
     names = set(keys) - {"resume", "output_dir"}
+    if of_tracker := {name for name in names if name.partition(".")[0] == "tracker"}:
+        config.tracker = given.tracker
+        names -= of_tracker
     for name in sorted(names | ({"balance.oversample"} if "balance" in names else set())):
         key = _GROUPS.get(name, name)
         value, before = (OmegaConf.select(each, key, default=...) for each in (wanted, config))
@@ -126,8 +129,8 @@ def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
             raise AlnerError(f"This run has no setting {name}. Its config.yaml lists those that it has.")
         if key not in _MAY_CHANGE and not LAYER_PATH.fullmatch(key):
             raise AlnerError(
-                f"{name} cannot change on resume. Start a new run, or change only loop.budget, the path of moved data "
-                f"or a moved encoder, or a tagger's {', '.join(_REMEDIES)}."
+                f"{name} cannot change on resume. Start a new run, or change only loop.budget, the tracker, "
+                f"the path of moved data or a moved encoder, or a tagger's {', '.join(_REMEDIES)}."
             )
         if key.endswith(("batch_tokens", "rate")) and not isinstance(value, int if "batch" in key else int | float):
             raise AlnerError(f"{name} is {value!r}. Give a number.")

@@ -151,3 +151,4 @@ class Settings:
     replay: str | None = MISSING
     hints: Hints = field(default_factory=Hints)
     mistakes: Mistakes = field(default_factory=Mistakes)
+    tracker: Any = field(default_factory=lambda: {"_target_": None})

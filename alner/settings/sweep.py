@@ -4,11 +4,13 @@ import contextlib
 import hashlib
 import io
 import json
+import math
 import sys
 import traceback
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 import yaml
@@ -56,13 +58,14 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
             torch.cuda.set_device(number % torch.cuda.device_count())
         settings = _like_earlier_jobs(settings, overrides, given.parent)
         folder = _folder_for(settings, given)
-        if (folder / FINISHED).exists():
+        if (folder / FINISHED).exists() and _budget(folder) == (settings.loop.budget or math.inf):
             require_same_code(RunFolder(folder), settings)
             require_same_data(RunFolder(folder), load_splits(settings.data))
         else:
             resume = str(folder) if (folder / CONFIG).exists() else None
+            changes = ["loop.budget", *(each for each in overrides if each.startswith("tracker"))]
             with contextlib.redirect_stdout(io.StringIO() if quiet else sys.stdout):
-                run(replace(settings, output_dir=str(folder), resume=resume), [] if resume else overrides)
+                run(replace(settings, output_dir=str(folder), resume=resume), changes if resume else overrides)
         print(f"{folder} is finished.")
     except Exception as error:
         message = f"error: {error}\n" if isinstance(error, AlnerError | OSError) else traceback.format_exc()
@@ -102,17 +105,36 @@ def _like_earlier_jobs(settings: Settings, overrides: Sequence[str], sweep: Path
 
 
 def _folder_for(settings: Settings, given: Path) -> Path:
-    """Return the folder that has a run with these settings, whatever its number, or else a free one."""
-    wanted = _essence(config_text(settings, RunFolder(given)))
-    for config in sorted(given.parent.glob(f"*/{CONFIG}")):
-        if _essence(config.read_text("utf-8")) == wanted:
-            return config.parent
-    suffix = hashlib.sha256(wanted.encode()).hexdigest()[:6]
+    """Return the folder of a run with these settings, whatever its number; else of one to continue; or a free one."""
+    wanted, budget = _essence(config_text(settings, RunFolder(given))), settings.loop.budget or math.inf
+    configs = sorted(given.parent.glob(f"*/{CONFIG}"))
+    alike = {_budget(path.parent): path.parent for path in configs if _essence(path.read_text("utf-8")) == wanted}
+    if budget in alike:
+        return alike[budget]
+    if (smaller := [each for each in alike if each < budget]) and not _compares_budgets(given.parent):
+        return alike[max(smaller)]
+    suffix = hashlib.sha256(f"{wanted} {budget}".encode()).hexdigest()[:6]
     return given.with_name(f"{given.name}-{suffix}") if (given / CONFIG).exists() else given
 
 
+def _budget(run: Path) -> float:
+    return yaml.safe_load((run / CONFIG).read_bytes())["loop"]["budget"] or math.inf
+
+
+def _compares_budgets(sweep: Path) -> bool:
+    """Whether the budget is among the settings that the sweep varies, by the config that Hydra has written for it."""
+    hydra: dict[str, Any] = yaml.safe_load((sweep / "multirun.yaml").read_bytes())["hydra"]
+    given = (hydra["sweeper"].get("params") or {}) | dict(
+        each.partition("=")[::2] for each in hydra["overrides"]["task"]
+    )
+    return any(key.lstrip("+") == "loop.budget" and "," in str(values) for key, values in given.items())
+
+
 def _essence(config: str) -> str:
-    """What tells runs apart. A setting that an earlier release did not have counts as having its default."""
-    values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes())} | yaml.safe_load(config) | {"output_dir": None}
+    """What tells runs apart, but for the budget. A setting that an earlier release lacked has its default."""
+    values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes())} | yaml.safe_load(config)
+    values |= {"output_dir": None, "tracker": None}
     data = asdict(Data(rules=1)) | values["data"]
-    return json.dumps(values | {"loop": _LATER_DEFAULTS | values["loop"], "data": data}, sort_keys=True)
+    return json.dumps(
+        values | {"loop": _LATER_DEFAULTS | values["loop"] | {"budget": None}, "data": data}, sort_keys=True
+    )

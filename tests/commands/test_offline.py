@@ -75,8 +75,9 @@ def test_a_model_that_was_trained_online_takes_the_download_and_no_changed_one(a
     cut_the_network(hub, monkeypatch)
     assert load_model("run", encoder="copy").predict(texts) == online
     Path("copy/config.json").write_text(Path("copy/config.json").read_text() + " ")
+    Path("new.txt").write_text("Some text.")
     assert "not those that the model was trained with" in alner(
-        "predict", "run", "x", "-o", "o.jsonl", "--encoder", "copy", status=1
+        "predict", "run", "new.txt", "-o", "o.jsonl", "--encoder", "copy", status=1
     )
 
 

@@ -54,7 +54,7 @@ def site(database, tmp_path, tiny_encoder, monkeypatch):
 class InPlace:
     """Stands in for the helper processes."""
 
-    def run(self, function, *arguments):
+    def run(self, function, *arguments, seconds=None):
         return function(*arguments)
 
     def close(self):

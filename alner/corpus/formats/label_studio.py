@@ -127,5 +127,7 @@ def _task(document: Document, output: Output) -> Record:
     key = "predictions" if output.is_suggestion(document) else "annotations"
     if key == "annotations":
         annotation["ground_truth"] = False  # or else it would outrank a reviewer's later one
+    elif type(fields.get("score")) is float and 0 <= fields["score"] <= 1:
+        annotation["score"] = fields["score"]
     labels = {key: [annotation]} if is_labelled(document) else {}
     return {"data": {"id": document.id, "text": document.text, **fields}, **labels}

@@ -35,6 +35,7 @@ from alner.server.store.tables import (
     Hint,
     Item,
     Lease,
+    LinkedAnnotation,
     Member,
     Project,
     ProjectUpload,
@@ -47,14 +48,14 @@ from alner.storage import check_version, replacing
 VERSION = 2
 
 _TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
-_SINCE_VERSION_2: dict[str, Any] = {"changes": Change, "flags": Flag}
+_SINCE_VERSION_2: dict[str, Any] = {"changes": Change, "flags": Flag, "linked_annotations": LinkedAnnotation}
 _CHOSEN = ("name", "kind", "language", "types", "settings")
 _COUNTERS = ("rows", "epoch", "clock", "purges", "handed_out")
 _MAX_BYTES = 50 << 30  # unpacked
 
 
 def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
-    """As of one moment, while work goes on. It holds no passwords."""
+    """As of one moment, while work goes on. It holds no passwords, and no secret of a link."""
     logged(site, project_id, by, "made a backup")
     with (
         _snapshot(site) as db,

@@ -140,7 +140,7 @@ def log_in(site: Site, name: str, password: str, address: str) -> tuple[str, Log
         TooOften: After too many failed attempts for the name or from the address.
     """
     with site.writing() as db:
-        _count_attempt(db, _canonical(name), address)
+        count_attempt(db, _canonical(name), address)
         user = _find(db, name)
     has_password = is_right(password, user.password_hash if user else _nobodys_hash())
     if not (user and user.is_active and has_password):
@@ -153,7 +153,7 @@ def log_in(site: Site, name: str, password: str, address: str) -> tuple[str, Log
 
 def logged_in(db: Session, token: str) -> tuple[User, Login]:
     """Return the user and the login that `token` stands for, or raise `NotLoggedIn`."""
-    found = db.execute(_LOGGED_IN, {"hash": _digest(token), "now": time.time()}).first()
+    found = db.execute(_LOGGED_IN, {"hash": digest(token), "now": time.time()}).first()
     if found is None:
         raise NotLoggedIn("Log in first.")
     return found[0], found[1]
@@ -172,27 +172,34 @@ def is_right(password: str, password_hash: str) -> bool:
     return False
 
 
-def _count_attempt(db: Session, name: str, address: str) -> None:
+def count_attempt(db: Session, name: str, address: str) -> None:
+    """Count an attempt that has not succeeded, or raise `TooOften` if there were too many."""
     db.execute(delete(Attempt).where(Attempt.at < time.time() - _ATTEMPT_SECONDS))
+    require_few_attempts(db, name, address)
+    db.add(Attempt(name=name, address=address))
+
+
+def require_few_attempts(db: Session, name: str, address: str) -> None:
+    """Raise `TooOften` after too many failed attempts for the name or from the address."""
+    recent = select(func.count(Attempt.id)).where(Attempt.at >= time.time() - _ATTEMPT_SECONDS)
     same_name = Attempt.name == name
     same_address = Attempt.address == address
     for key, condition in {"name": same_name, "address": same_address, "both": same_name & same_address}.items():
-        if db.scalars(select(func.count(Attempt.id)).where(condition)).one() >= _MAX_ATTEMPTS[key]:
+        if db.scalars(recent.where(condition)).one() >= _MAX_ATTEMPTS[key]:
             raise TooOften("There were too many failed logins. Wait 15 minutes, or have your password reset.")
-    db.add(Attempt(name=name, address=address))
 
 
 def _start_login(db: Session, name: str | None) -> tuple[str, Login]:
     token = secrets.token_urlsafe(32)
     login = Login(
-        token_hash=_digest(token), user=name, csrf=secrets.token_urlsafe(32), expires=time.time() + LOGIN_SECONDS
+        token_hash=digest(token), user=name, csrf=secrets.token_urlsafe(32), expires=time.time() + LOGIN_SECONDS
     )
     db.add(login)
     return token, login
 
 
 def _require_setup(db: Session, token: str) -> None:
-    login = db.get(Login, _digest(token), with_for_update=True)
+    login = db.get(Login, digest(token), with_for_update=True)
     if login is None or login.user is not None or login.expires < time.time() or _has_admin(db):
         raise Forbidden("This link is used up or wrong. Log in, or take the link that `alner serve` printed last.")
 
@@ -235,5 +242,6 @@ def _nobodys_hash() -> str:
     return _hashed(secrets.token_urlsafe())
 
 
-def _digest(token: str) -> str:
+def digest(token: str) -> str:
+    """What is stored of a random secret."""
     return hashlib.sha256(token.encode()).hexdigest()

@@ -98,6 +98,10 @@ class Site:
         """The folder in which a worker keeps each project's text and vectors."""
         return self.data / "cache"
 
+    def cache_of(self, project: Project) -> Path:
+        """The project's folder among the `caches`."""
+        return self.caches / f"{project.uid}-{project.purges}"
+
     @property
     def worker_lock(self) -> Path:
         """The file that the folder's worker keeps locked for as long as it lives."""

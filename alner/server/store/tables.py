@@ -300,6 +300,7 @@ class Change(Table):
     project_id: Mapped[int] = _of_project(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
     epoch: Mapped[int]
+    """The project's; or -1 for a change that was made in a linked tool, and so cannot be undone here."""
     user: Mapped[str]
     what: Mapped[str]
     """In words, without any of the project's text."""
@@ -456,6 +457,41 @@ class Hint(Table):
     """What has happened in its work, such as the calls that count against a budget."""
     report: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
     """What the worker last found of it, with examples from the text."""
+
+
+class Link(Table):
+    """Lets another annotation tool use the project, by an address with a secret in it."""
+
+    __tablename__ = "links"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    tool: Mapped[str] = mapped_column(primary_key=True)
+    secret_hash: Mapped[str] = mapped_column(unique=True)
+    user: Mapped[str]
+    at: Mapped[float] = mapped_column(default=time.time)
+    called: Mapped[float | None]
+    """When the tool last called, to a minute."""
+    problem: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """The last thing that was refused, as `what` and `time`. The tools show their users few errors."""
+
+
+class LinkedAnnotation(Table):
+    """The latest that a linked tool has said of one person's labels for one document. The answers follow from these."""
+
+    __tablename__ = "linked_annotations"
+    __table_args__ = (Index("ix_linked_annotations_document", "project_id", "document_row"),)
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    """The tool's name, and the tool's own for the annotation."""
+    at: Mapped[float]
+    """When it was last changed there."""
+    user: Mapped[str] = mapped_column(default="")
+    document_row: Mapped[int | None]
+    spans: Mapped[list[list[Any]] | None] = mapped_column(_JSON)
+    """With the tool's names for their types. It is empty if the annotation was deleted or cancelled."""
+    unlabelled: Mapped[Ranges | None] = mapped_column(_JSON)
+    is_deleted: Mapped[bool] = mapped_column(default=False)
+    digest: Mapped[str] = mapped_column(default="")
+    """Of what was sent, for a tool that sends everything each time."""
 
 
 class Event(Table):

@@ -1,7 +1,7 @@
 """A project's documents, by the rows of their sentences."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -70,6 +70,21 @@ def store(site: Site, name: str, documents: Iterable[tuple[int, Document]]) -> U
         raise
     with site.writing() as db:
         return db.merge(upload)
+
+
+def append(db: Session, upload: Upload, documents: Iterable[Document]) -> None:
+    """Add documents to an upload. It must be the last of the one project that holds it, and that must be locked."""
+    for batch in _batches(_record(upload, len(document.breaks) - 1, document) for document in documents):
+        db.connection().execute(insert(StoredDocument), batch)
+
+
+def rows_of_texts(db: Session, project_id: int, wanted: Collection[str], first_row: int = 0) -> dict[str, int]:
+    """The row of the first document that has exactly each text, from `first_row` on, unless it is taken out."""
+    row = ProjectUpload.first_row + StoredDocument.first
+    held = ProjectUpload.project_id == project_id, ProjectUpload.taken_out.is_(None)
+    query = select(StoredDocument.text, row).join(ProjectUpload, ProjectUpload.upload_id == StoredDocument.upload_id)
+    is_late = StoredDocument.first >= first_row - ProjectUpload.first_row
+    return dict(db.execute(query.where(*held, is_late, StoredDocument.text.in_(wanted)).order_by(row.desc())).all())
 
 
 def discard(site: Site, upload: Upload) -> None:

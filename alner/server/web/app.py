@@ -18,6 +18,8 @@ from alner.server.web.routes import (
     files,
     final_models,
     hints,
+    linked_tools,
+    links,
     pages,
     projects,
     repairs,
@@ -45,9 +47,10 @@ def create_app(site: Site, prefix: str = "") -> FastAPI:
     app.servers = [{"url": prefix}] if prefix else []
     app.state.helpers = Helpers(count=2, idle_seconds=60)
     app.state.predictor = Helpers(count=1, idle_seconds=600)
-    for module in (accounts, projects, choices, annotating, files, final_models, hints, search, repairs):
+    for module in (accounts, projects, choices, annotating, files, final_models, hints, search, repairs, links):
         app.include_router(module.router, prefix="/api")
     app.include_router(pages.router)
+    app.include_router(linked_tools.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     app.add_middleware(SecurityMiddleware)
     app.add_middleware(WithoutPrefix, prefix=prefix)

@@ -6,7 +6,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from alner.errors import AlnerError
 
-_OWN = ("api", "static", "projects", "people", "login", "setup", "health")
+_OWN = ("api", "static", "projects", "people", "login", "setup", "health", "link")
 
 
 def checked_prefix(given: str) -> str:

@@ -8,8 +8,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY, MAX_UPLOAD = 2 << 20, 2 << 30  # bytes
+MAX_LINKED = 64 << 20
 
 _UPLOADS = re.compile(r"/api/(?:backups|projects/\d+/(?:uploads|start-model|hints/(?:terms|predictions|model-file)))")
+_LINKED_BATCHES = re.compile(r"/link/.*/(?:predict|train|webhook)")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
@@ -26,9 +28,8 @@ class SecurityMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers, is_upload = Headers(scope=scope), bool(_UPLOADS.fullmatch(scope["path"]))
-        left = MAX_UPLOAD if is_upload else MAX_BODY
-        too_large = "An upload has 2 GB at most. Use `alner project`." if is_upload else "A request has 2 MB at most."
+        headers = Headers(scope=scope)
+        left, too_large = _limit(scope["path"])
 
         async def limited() -> Message:
             nonlocal left
@@ -49,3 +50,12 @@ class SecurityMiddleware:
         elif scope["path"].startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             app = JSONResponse({"detail": "This request comes from another site."}, 403)
         return await app(scope, limited, guarded)
+
+
+def _limit(path: str) -> tuple[int, str]:
+    """The most bytes of a request's body, and what is said of a larger one."""
+    if _UPLOADS.fullmatch(path):
+        return MAX_UPLOAD, "An upload has 2 GB at most. Use `alner project`."
+    if _LINKED_BATCHES.fullmatch(path):
+        return MAX_LINKED, "A linked tool's request has 64 MB at most. Send fewer texts at once."
+    return MAX_BODY, "A request has 2 MB at most."

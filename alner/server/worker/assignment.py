@@ -25,7 +25,7 @@ class Assignment:
 
     @property
     def cache(self) -> Path:
-        return self.site.caches / f"{self.project.uid}-{self.project.purges}"
+        return self.site.cache_of(self.project)
 
     @contextmanager
     def changing(self) -> Iterator[tuple[Session, Project]]:

@@ -129,17 +129,21 @@ class Pretrained(ReloadsWhenUnpickled):
         if isinstance(getattr(config, "attention_window", None), list):  # Longformer has one for each layer
             config.attention_window = config.attention_window[: config.num_hidden_layers]
         model = self._load(AutoModel, config=config, dtype=torch.float32)
-        self._require_plain(model)
+        self._require_plain(model, every_layer=depth is not None)
         return model
 
-    def _require_plain(self, model: Any) -> None:
-        """Raise an `AlnerError` unless the model gives a vector for each subword, from subwords alone."""
+    def _require_plain(self, model: Any, every_layer: bool) -> None:
+        """Raise an `AlnerError` unless the model gives a vector for each subword, from subwords alone.
+
+        Asking for `every_layer` leaves hooks on the model, with which it cannot be pickled.
+        """
         framing = self.subwords.framing
         ids = torch.tensor([[*framing.before, framing.unknown, *framing.after]])
         try:
             with torch.no_grad(), quiet():
-                states = model(input_ids=ids, attention_mask=torch.ones_like(ids), output_hidden_states=True)
-            if any(layer.shape[:2] != ids.shape for layer in states.hidden_states):
+                states = model(input_ids=ids, attention_mask=torch.ones_like(ids), output_hidden_states=every_layer)
+            layers = states.hidden_states if every_layer else [states.last_hidden_state]
+            if any(layer.shape[:2] != ids.shape for layer in layers):
                 raise ValueError("it does not give a vector for each subword")
         except Exception as error:  # each model fails in its own way
             raise self._unusable(error) from None
@@ -152,7 +156,7 @@ class Pretrained(ReloadsWhenUnpickled):
 
     def copy_to(self, folder: Path) -> None:
         """All that is needed to load it, once it has been seen to load."""
-        _ = self.subwords, self.new_model()
+        _ = self.subwords, self.new_model(self.config.num_hidden_layers)
         for path in _files(self._folder):
             shutil.copyfile(path, folder / path.name)
         downloads.write_note(folder, encoder=self.name, revision=self.revision, sha256=_digest(folder))

@@ -11,7 +11,14 @@ const OF_REVIEWERS = {
   agreement: "Agreement",
   errors: "Errors",
 };
-const OF_LEADS = { repair: "Repair", text: "Text", hints: "Hints", settings: "Settings", results: "Results" };
+const OF_LEADS = {
+  repair: "Repair",
+  text: "Text",
+  hints: "Hints",
+  links: "Links",
+  settings: "Settings",
+  results: "Results",
+};
 const TABS = { annotator: { search: "Your labels" }, reviewer: OF_REVIEWERS, lead: { ...OF_REVIEWERS, ...OF_LEADS } };
 
 /** What follows a "?" in the address's fragment is the tab's own. */

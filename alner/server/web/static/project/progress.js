@@ -29,7 +29,7 @@ function content(project, status) {
     h(
       "div.tiles",
       tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
-      isActive && estimate(monitor.estimate, labelled, status.audit_corrected),
+      isActive && estimate(monitor.estimate, status),
       isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
     ),
@@ -60,7 +60,7 @@ function problem(worker, isActive) {
   return !worker.is_running && h("p.callout.warning", text);
 }
 
-function estimate(found, labelled, corrected) {
+function estimate(found, { labelled, audit_corrected: corrected, audit_linked: linked }) {
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
   if (!found) {
@@ -69,7 +69,8 @@ function estimate(found, labelled, corrected) {
   }
   const [value, low, high] = found.f1;
   const interval = `Its 95% interval is ${score(low)} to ${score(high)}, from ${count(found.sentences)} audit sentences.`;
-  return tile("F1", score(value), meaning, interval, corrected > 0 && flattery(corrected));
+  const notBlind = `This is a rough guide, and no blind audit: ${count(linked)} of them were labelled in a linked tool. Hard tasks first make it too low, and accepted suggestions too high.`;
+  return tile("F1", score(value), meaning, interval, corrected > 0 && flattery(corrected), linked > 0 && notBlind);
 }
 
 function charts({ history = [], lines = {} }) {

@@ -1,0 +1,224 @@
+"""Label Studio's protocol for a machine-learning back end. Whatever else its requests carry is dropped unread."""
+
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from alner.corpus import Span
+from alner.corpus.files import offsets
+from alner.errors import AlnerError
+from alner.server.errors import Conflict
+from alner.server.links import annotations, assessing, pooling
+from alner.server.links.access import Linked
+from alner.server.links.annotations import Annotation
+from alner.server.links.label_config import Control, control_of
+from alner.server.processes import Helpers
+
+_PREDICTING = 70  # of the 100 seconds that it waits
+
+
+class TheirAnnotation(BaseModel):
+    id: int
+    task: int | None = None
+    result: list[dict[str, Any]] | None = None
+    completed_by: int | dict[str, Any] | None = None
+    was_cancelled: bool = False
+    lead_time: float | None = Field(None, ge=0, allow_inf_nan=False)
+    parent_prediction: int | None = None
+    updated_at: datetime | None = None
+
+
+class Task(BaseModel):
+    id: int
+    data: dict[str, Any] = {}
+    annotations: list[TheirAnnotation] = []
+
+
+class TheirProject(BaseModel):
+    id: int
+    label_config: str = ""
+    created_at: datetime | None = None
+
+    @property
+    def uid(self) -> str:
+        """As its other requests name it. Two installations may have projects with the same id."""
+        return f"{self.id}.{int(self.created_at.timestamp())}" if self.created_at else str(self.id)
+
+
+class Setup(BaseModel):
+    config: str = Field(alias="schema")
+
+
+class Batch(BaseModel):
+    tasks: list[Task]
+    project: str
+    label_config: str
+
+
+class Training(BaseModel):
+    annotations: list[Task] = []
+    project: str
+    label_config: str
+
+
+class Event(BaseModel):
+    action: str
+    project: TheirProject | None = None
+    task: Task | list[Task] = []
+    tasks: list[Task] = []
+    annotation: TheirAnnotation | list[TheirAnnotation] = []
+    annotations: list[TheirAnnotation] = []
+
+
+def set_up(link: Linked, given: Setup) -> dict[str, Any]:
+    """Check the label configuration, add its types, and name the present model."""
+    names = control_of(given.config).labels.values()
+    if not {*names} <= {*link.project.types, *link.project.former_types}:
+        with link.site.changing(link.project.id) as (db, project):
+            annotations.add_types(db, project, link, names)
+    return {"model_version": assessing.version(link)}
+
+
+def predict(link: Linked, predictor: Helpers, given: Batch) -> dict[str, Any]:
+    """Add the tasks to the pool, and give a prediction for each. One that there was no time for has no `result`."""
+    deadline = time.monotonic() + _PREDICTING
+    control, version = control_of(given.label_config), assessing.version(link)
+    texts = _texts(link, control, given.tasks)
+    rows = pooling.add(link, {text: str(task) for task, text in texts.items()})
+    views = assessing.views(link, predictor, list(rows.values()), deadline)
+    values = {_type_of(link, name): value for value, name in control.labels.items()}
+    results: list[dict[str, Any]] = []
+    for text in (texts.get(task.id, "") for task in given.tasks):
+        view = views[rows[text]] if text in rows else assessing.View([], 1.0, True)
+        offered = [best for best, *_ in view.spans if best.label in values or not values]
+        regions = [
+            _region(control, text, span.span, values.get(span.label, span.label), span.score) for span in offered
+        ]
+        results.append({"result": regions, "score": view.score, "model_version": version} if view.is_whole else {})
+    return {"results": results}
+
+
+def catch_up(link: Linked, given: Batch) -> None:
+    """Add tasks to the pool, and take in those of their annotations that no webhook has brought."""
+    try:
+        _take_in(link, control_of(given.label_config), given.project, given.tasks)
+    except AlnerError as error:
+        link.note_problem(str(error))
+
+
+def new_tasks(event: Event) -> Batch | None:
+    """The tasks that an event announces, if it is of that kind. They may be more than a second allows."""
+    if event.action != "TASKS_CREATED" or event.project is None:
+        return None
+    return Batch(tasks=event.tasks, project=event.project.uid, label_config=event.project.label_config)
+
+
+def follow(link: Linked, event: Event) -> list[str]:
+    """Take in an event about annotations, and say what is worth knowing about it.
+
+    Raises:
+        Conflict: If an annotation does not fit its text. The others are taken in.
+    """
+    if event.project is None or not event.action.startswith("ANNOTATION"):
+        return []
+    given = [*event.annotations, *(event.annotation if isinstance(event.annotation, list) else [event.annotation])]
+    if event.action.endswith("DELETED"):
+        annotations.delete(link, [_key(link, event.project.uid, each) for each in given])
+        return []
+    tasks = {task.id: task for task in (event.task if isinstance(event.task, list) else [event.task])}
+    for task in tasks.values():
+        task.annotations = [each for each in given if each.task == task.id or len(tasks) == 1]
+    if sum(len(task.annotations) for task in tasks.values()) < len(given):
+        raise AlnerError("An annotation came without its task. Turn on “Send payload” for the webhook.")
+    return _take_in(link, control_of(event.project.label_config), event.project.uid, list(tasks.values()))
+
+
+def _take_in(link: Linked, control: Control, project: str, tasks: list[Task]) -> list[str]:
+    texts = _texts(link, control, tasks)
+    rows = pooling.add(link, {text: str(task) for task, text in texts.items()})
+    given = [(task, each) for task in tasks for each in task.annotations]
+    known = annotations.stored(link, (_key(link, project, each) for _, each in given))
+    new, notes, faults = [], [], []
+    for task, each in given:
+        key, text = _key(link, project, each), texts.get(task.id, "")
+        if key in known and (known[key].is_deleted or known[key].at >= _time_of(each)):
+            notes.append(f"Annotation {each.id} is no newer than what had come of it before, and changes nothing.")
+        elif text not in rows:
+            faults.append(f"Task {task.id} has no text that alner can read in `{control.field}`.")
+        else:
+            try:
+                new.append(_annotation(link, control, key, each, text, rows[text]))
+            except ValueError:
+                faults.append(
+                    f"Annotation {each.id} does not fit the text of task {task.id}, which may have been changed. "
+                    "Its earlier labels stay. Mark its spans again in Label Studio, and update it."
+                )
+    notes += annotations.take_in(link, new)
+    if faults:
+        raise Conflict(" ".join(faults[:3]))
+    return notes
+
+
+def _texts(link: Linked, control: Control, tasks: list[Task]) -> dict[int, str]:
+    """By the task's id. A task that was imported as plain text has it under `$undefined$`."""
+    texts, faults = {}, []
+    for task in tasks:
+        try:
+            texts[task.id] = pooling.checked_text(task.data.get(control.field, task.data.get("$undefined$")))
+        except ValueError:
+            faults.append(task.id)
+    if faults:
+        link.note_problem(f"Task {faults[0]} has no text that alner can read in `{control.field}`.")
+    return texts
+
+
+def _annotation(link: Linked, control: Control, key: str, given: TheirAnnotation, text: str, row: int) -> Annotation:
+    who = given.completed_by.get("id") if isinstance(given.completed_by, dict) else given.completed_by
+    regions = [each for each in given.result or () if each.get("from_name") == control.name]
+    marked = [] if given.was_cancelled else list(_marked(control, regions, text))
+    suggested = [span for span, origin in marked if origin == "prediction"]
+    return Annotation(
+        key,
+        _time_of(given),
+        link.name("unknown" if who is None else who),
+        row,
+        None if given.was_cancelled else [span for span, _ in marked if span.label],
+        unlabelled=[span[:2] for span, _ in marked if not span.label],
+        types=list(control.labels.values()) or None,
+        suggested=suggested if suggested or given.parent_prediction else None,
+        seconds=given.lead_time,
+    )
+
+
+def _marked(control: Control, regions: list[dict[str, Any]], text: str) -> Iterator[tuple[Span, object]]:
+    """Each span with its origin. A region without a type has an empty one."""
+    for region in regions:
+        if not isinstance(value := region.get("value"), dict):
+            raise ValueError
+        for label in offsets.listed(value, "labels") or [None]:
+            span = offsets.span_at(text, value.get("start"), value.get("end"), label or "?", value.get("text"))
+            yield span._replace(label=control.labels.get(span.label, span.label) if label else ""), region.get("origin")
+
+
+def _region(control: Control, text: str, span: Span, label: str, score: float) -> dict[str, Any]:
+    value = {"start": span.start, "end": span.end, "text": text[span.start : span.end], "labels": [label]}
+    about = {"id": f"alner{span.start}", "from_name": control.name, "to_name": control.to_name, "type": "labels"}
+    return about | {"value": value, "score": round(score, 4)}
+
+
+def _type_of(link: Linked, name: str) -> str:
+    """The project's present name for a type of the configuration."""
+    project = link.project
+    is_former = name not in project.types and name in project.former_types
+    return project.type_names[project.former_types[name]] if is_former else name
+
+
+def _key(link: Linked, project: str, annotation: TheirAnnotation) -> str:
+    return link.name(f"{project:.40}/{annotation.id}")
+
+
+def _time_of(annotation: TheirAnnotation) -> float:
+    return annotation.updated_at.timestamp() if annotation.updated_at else time.time()

@@ -1,0 +1,88 @@
+"""The texts that a linked tool shows join the pool. A text is known by its characters, and is stored once."""
+
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from alner.corpus import Document
+from alner.corpus.files import offsets
+from alner.corpus.segmentation import segment
+from alner.errors import AlnerError
+from alner.server.links.access import Linked
+from alner.server.projects import imported
+from alner.server.projects.settings import Settings
+from alner.server.store import texts
+from alner.server.store.tables import Project, ProjectUpload, Upload
+
+_AT_ONCE = 500  # texts, so that no answer waits long
+
+
+def checked_text(text: object) -> str:
+    """Raises a `ValueError` with the remedy if it is no text that a project can hold."""
+    if "\0" in (checked := offsets.checked_text(text)):
+        raise ValueError("the text holds the character NUL, which a database cannot. Remove it.")
+    return checked
+
+
+def add(link: Linked, named: Mapping[str, str]) -> dict[str, int]:
+    """Give the project those texts that it lacks.
+
+    Args:
+        link: The tool.
+        named: For each text, the tool's name for it.
+
+    Returns:
+        By its text, the row of each document. A text that is blank or cannot be split has none.
+    """
+    rows: dict[str, int] = {}
+    rest = iter(named)
+    while batch := list(islice(rest, _AT_ONCE)):
+        with link.site.reading() as db:
+            searched = db.get_one(Project, link.project.id).rows
+            rows |= texts.rows_of_texts(db, link.project.id, batch)
+        if new := list(_split(link, {text: named[text] for text in batch if text not in rows})):
+            with link.site.changing(link.project.id) as (db, project):
+                rows |= texts.rows_of_texts(db, project.id, batch, searched)  # another request may have been faster
+                rows |= _append(db, project, link, [document for document in new if document.text not in rows])
+    return rows
+
+
+def _split(link: Linked, named: Mapping[str, str]) -> Iterator[Document]:
+    splitting = Settings.model_construct(**link.project.settings).splitting
+    for text, name in named.items():
+        try:
+            tokens, breaks = segment(text, link.project.language, splitting=splitting)
+        except AlnerError as error:
+            link.note_problem(f"In {name}, {error}")
+            continue
+        if len(tokens):
+            yield Document(name, text, tokens, breaks)
+
+
+def _append(db: Session, project: Project, link: Linked, documents: list[Document]) -> dict[str, int]:
+    if not documents:
+        return {}
+    texts.append(db, _open_upload(db, project, f"From {link.title}"), documents)
+    rows = {}
+    for document in documents:
+        placed = texts.Placed(project.rows, len(document.breaks) - 1, document)
+        if project.kind == "plain":
+            imported.add(db, project, list(imported.pages(placed, [True] * placed.rows, None)))
+        rows[document.text] = placed.row
+        project.rows += placed.rows
+    return rows
+
+
+def _open_upload(db: Session, project: Project, name: str) -> Upload:
+    """A tool may show its texts one by one. They go into one upload, while no copy of the project shares it."""
+    for holding, upload in texts.holdings(db, project.id)[-1:]:
+        is_shared = exists().where(ProjectUpload.upload_id == upload.id, ProjectUpload.project_id != project.id)
+        may_be_copied = exists().where(Project.state == "building")
+        if upload.name == name and not holding.taken_out and not db.scalar(select(is_shared | may_be_copied)):
+            return upload
+    db.add(upload := Upload(name=name, documents=0, sentences=0))
+    db.flush()
+    db.add(ProjectUpload(project_id=project.id, first_row=project.rows, upload_id=upload.id))
+    return upload

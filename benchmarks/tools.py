@@ -1,0 +1,162 @@
+"""Working through other tools: a loop through files, and the times of the routes that linked tools call."""
+
+import itertools
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import chdir, redirect_stdout
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import cassis
+import httpx
+import numpy as np
+
+from alner import Corpus, evaluate, load_model, read, write
+from alner.analysis.measures import mean_interval
+from alner.cli import app
+from alner.corpus import Sentence
+from alner.server.store import accounts
+from alner.server.store.site import Site
+from benchmarks.common import arguments, curves, dev_files, run
+from benchmarks.server import PASSWORD, Annotator, alner_command
+from benchmarks.services import Server
+from benchmarks.tables import row, table
+
+ROUNDS, BATCH, SEEDS = 5, 50, range(5)
+CONFIG = '<View><Labels name="l" toName="t"><Label value="Disease"/></Labels><Text name="t" value="$text"/></View>'
+
+
+def files(corpora: Path) -> None:
+    """Five rounds of `alner select` and `alner fit`, against a simulation with as many sentences, on dev data."""
+    table("tagger", "F1 through files", "F1 of the simulation", "difference")
+    train, dev = (read(corpora / "ncbi_disease" / name) for name in ("train.tsv", "dev.tsv"))
+    sizes = ["loop.budget_unit=sentences", f"loop.budget={ROUNDS * BATCH}", f"loop.seed_size={BATCH}"]
+    for tagger in ("feature_crf", "frozen_transformer_crf"):
+        runs = curves([*dev_files(corpora, "ncbi_disease"), f"model={tagger}", *sizes], SEEDS)
+        simulated = np.array([curve[-1]["f1"] for curve in runs])
+        looped = np.array([_loop(train, dev, tagger, seed) for seed in SEEDS])
+        difference = "{:+.3f} ({:+.3f} to {:+.3f})".format(*mean_interval(list(looped - simulated)))
+        row(f"`{tagger}`", f"{looped.mean():.3f}", f"{simulated.mean():.3f}", difference)
+
+
+def _loop(train: Corpus, dev: Corpus, tagger: str, seed: int) -> float:
+    def alner(*given: object) -> None:
+        with redirect_stdout(StringIO()):
+            app([*map(str, given), "--seed", str(seed)], standalone_mode=False)
+
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        write(train.without_labels(), "pool.jsonl")
+        done: list[str] = []
+        for number in range(ROUNDS):
+            labelled = [f"--labelled={name}" for name in done]
+            alner("select", "model" if done else "none", "pool.jsonl", *labelled, "-n", BATCH, "-o", "batch.jsonl")
+            write(train.take(train.row_of(each.id) for each in read("batch.jsonl").documents), f"{number}.jsonl")
+            done.append(f"{number}.jsonl")
+            alner("fit", *done, "--tagger", tagger, "-o", "model")
+        return evaluate(dev, load_model("model").label(dev)).f1
+
+
+def routes(corpora: Path) -> None:
+    """The default tagger, on text that it has not encoded, while a `transformer_crf` trains in another project."""
+    train = corpora / "ncbi_disease" / "train.tsv"
+    sentences = iter(read(train))
+    with tempfile.TemporaryDirectory() as folder:
+        site = Site(Path(folder)).open()
+        accounts.add_user(site, "0", PASSWORD, is_admin=True)
+        site.close()
+        alner_command("project", "create", "linked", "--types", "Disease", "--data", folder)
+        alner_command("project", "create", "busy", "tagger=transformer_crf", "--data", folder)
+        server = Server(Path(folder))
+        try:
+            lead = Annotator(server.url, "0")
+            urls = {
+                tool: server.url + lead.call("POST", f"/links/{tool}").json()["path"]
+                for tool in ("label-studio", "inception")
+            }
+            tools = _Tools(httpx.Client(timeout=120), *urls.values())
+            for sentence in itertools.islice(sentences, 50):
+                tools.annotate(sentence)
+            lead.wait(lambda status: status["model"])
+            alner_command("project", "add", "busy", train, "--data", folder)
+            while lead.http.get("/projects/2/status").json()["worker"]["activity"] != "Training":
+                time.sleep(1)
+
+            def next_ones(count: int) -> list[Sentence]:
+                return list(itertools.islice(sentences, count))
+
+            table("call", "calls", "seconds of the slowest", "the caller's limit")
+            _row("INCEpTION: predict for 500 sentences", 2, 30, lambda: tools.recommender("predict", next_ones(500)))
+            _row("INCEpTION: train on 500 sentences", 2, 30, lambda: tools.recommender("train", next_ones(500)))
+            _row("Label Studio: predict for 100 tasks", 2, 100, lambda: tools.predict(next_ones(100)))
+            _row("Label Studio: webhook", 100, 1, lambda: tools.annotate(next(sentences)))
+            _row("Label Studio: setup", 100, 3, lambda: tools.studio("setup", schema=CONFIG))
+            _row(
+                "Label Studio: health",
+                100,
+                1,
+                lambda: tools.http.get(f"{urls['label-studio']}/health").raise_for_status(),
+            )
+        finally:
+            server.kill()
+
+
+def _row(name: str, calls: int, limit: int, call: Callable[[], object]) -> None:
+    seconds = []
+    for _ in range(calls):
+        started = time.perf_counter()
+        call()
+        seconds.append(time.perf_counter() - started)
+    row(name, calls, f"{max(seconds):.2f}", limit)
+
+
+class _Tools:
+    """Sends what the two tools send."""
+
+    def __init__(self, http: httpx.Client, label_studio: str, inception: str) -> None:
+        self.http, self._label_studio, self._inception = http, label_studio, inception
+        self._ids = itertools.count(1)
+
+    def studio(self, route: str, **body: Any) -> Any:
+        return self.http.post(f"{self._label_studio}/{route}", json=body).raise_for_status().json()
+
+    def annotate(self, sentence: Sentence) -> None:
+        result = [
+            {"from_name": "l", "value": {"start": a, "end": b, "labels": [label]}} for a, b, label in sentence.spans
+        ]
+        annotation, task = (
+            {"id": next(self._ids), "result": result},
+            {"id": next(self._ids), "data": {"text": sentence.text}},
+        )
+        self.studio(
+            "webhook",
+            action="ANNOTATION_CREATED",
+            project={"id": 1, "label_config": CONFIG},
+            task=task,
+            annotation=annotation,
+        )
+
+    def predict(self, sentences: list[Sentence]) -> None:
+        tasks = [{"id": next(self._ids), "data": {"text": sentence.text}} for sentence in sentences]
+        assert all(self.studio("predict", tasks=tasks, project="1", label_config=CONFIG)["results"])
+
+    def recommender(self, route: str, sentences: list[Sentence]) -> None:
+        system = cassis.TypeSystem()
+        system.create_feature(layer := system.create_type("custom.Span"), "label", "uima.cas.String")
+        cas, shift = cassis.Cas(system, sofa_string="\n\n".join(sentence.text for sentence in sentences)), 0
+        for sentence in sentences if route == "train" else ():
+            cas.add_all(layer(begin=shift + a, end=shift + b, label=label) for a, b, label in sentence.spans)
+            shift += len(sentence.text) + 2
+        document = {"xmi": cas.to_xmi(), "documentId": next(self._ids), "userId": "a1"}
+        body = {"typeSystem": system.to_xml(), "metadata": {"layer": layer.name, "feature": "label"}}
+        response = self.http.post(
+            f"{self._inception}/{route}", json=body | {"document": document, "documents": [document]}
+        )
+        if response.raise_for_status().content:
+            found = cassis.load_cas_from_xmi(response.json()["document"], system).select(layer.name)
+            assert max(each.end for each in found) > 0.95 * len(cas.sofa_string), "the end was not reached in time"
+
+
+if __name__ == "__main__":
+    run(arguments(__doc__), files, routes)
