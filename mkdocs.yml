@@ -47,11 +47,13 @@ nav:
       - guides/annotating.md
       - guides/projects.md
       - guides/fixing.md
+      - guides/other-tools.md
       - guides/production.md
       - guides/server.md
   - Simulate and script:
       - guides/runs.md
       - guides/sweeps.md
+      - guides/trackers.md
       - guides/learner.md
       - guides/extending.md
   - Spend fewer labels:

@@ -133,8 +133,10 @@ class Reading:
     def _read(self, source: Source) -> Iterator[Document]:
         """In a folder, a file of a kind that alner does not read is passed over."""
         try:
-            self.source, self.format = source, self._format_of(source)
-            yield from self.format.read(source)
+            self.source, recognised = source, self._format_of(source)
+            for document in recognised.read(source):
+                self.format = recognised
+                yield document
         except Unreadable as error:
             if source.path == self.path:
                 raise

@@ -81,6 +81,7 @@ class Uploaded:
         self.folder = folder
         self.notes = Notes()
         self._stems: dict[str, str] = {}  # by the name under which each is stored
+        self._wholes: dict[str, str] = {}  # likewise, with the ending
         named = sorted(((_Name.of(given), file) for given, file in files), key=lambda pair: pair[0])
         has_dataset = any(_DATASET_SHARD.fullmatch(name.last) for name, _ in named)
         kept = [pair for pair in named if len(files) == 1 or self._is_data(pair[0], has_dataset)]
@@ -90,6 +91,7 @@ class Uploaded:
         for name, file in kept:
             stem = stored_as.setdefault(name.stem, f"upload-part{len(stored_as):06}")
             self._stems[stem] = name.stem
+            self._wholes[stem + name.ending] = name.whole
             self._write(name, file, stem)
         self.title = counted(len(kept), "file") if len(kept) > 1 else kept[0][0].whole
 
@@ -104,6 +106,7 @@ class Uploaded:
         message = re.sub(r"data\.\w+ or (?=--)|(?<=column) or data\.\w+", "", message)
         message = re.sub(rf"--({'|'.join(_FIELDS)})", lambda found: f"“{_FIELDS[found[1]]}”", message)
         message = message.replace(f"{self.folder}{os.sep}", "").replace(str(self.folder), "The upload")
+        message = re.sub(rf"{_STORED.pattern}(\.\w+)+", lambda found: self._wholes.get(found[0], found[0]), message)
         return _STORED.sub(lambda found: self._stems.get(found[0], found[0]), message)
 
     def renamed(self, document: Document) -> Document:
