@@ -33,6 +33,7 @@ class Ledger:
         self.use_pool(pool)
         self.types = None if types is None else tuple(dict.fromkeys(types))
         self.log = AnswerLog()
+        self._current: tuple[AnswerLog, int, Labelled] = self.log, 0, []  # a round asks for it many times
         self.pending: dict[str, None] = {}
         self.finished: dict[str, None] = {}
         """The sentences that have left the pool for good."""
@@ -123,7 +124,9 @@ class Ledger:
 
     def current(self) -> Labelled:
         """People's labels that hold now."""
-        return self._in_pools_order(self.log.current())
+        if self._current[:2] != (self.log, len(self.log)):
+            self._current = self.log, len(self.log), self._in_pools_order(self.log.current())
+        return self._current[2]
 
     def machines(self) -> Labelled:
         """Machines' labels that hold now."""

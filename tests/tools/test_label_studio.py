@@ -35,15 +35,17 @@ def once_trained(lead, labelled):
 
 
 def by_score(label_studio, project):
-    """What the Data Manager lists after "Retrieve Predictions", when it is sorted by their score."""
+    """What the Data Manager lists by score, after predictions are retrieved and chosen as the guide says."""
     everything = {"selectedItems": {"all": True, "excluded": []}}
     label_studio.post(
         f"/api/dm/actions?id=retrieve_tasks_predictions&project={project}", json=everything
     ).raise_for_status()
+    latest = label_studio.get("/api/ml/", params={"project": project}).json()[0]["model_version"]
+    label_studio.patch(f"/api/projects/{project}/", json={"model_version": latest}).raise_for_status()
     query = {"project": project, "page_size": TASKS, "query": json.dumps({"ordering": ["tasks:predictions_score"]})}
-    return [
-        task for task in label_studio.get("/api/tasks", params=query).json()["tasks"] if not task["total_annotations"]
-    ]
+    tasks = label_studio.get("/api/tasks", params=query).json()["tasks"]
+    assert tasks[0]["predictions_score"] < tasks[-1]["predictions_score"]
+    return [task for task in tasks if not task["total_annotations"]]
 
 
 def result_of(sentence):

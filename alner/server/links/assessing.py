@@ -3,6 +3,7 @@
 import time
 import zlib
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from alner.corpus import Document
@@ -32,10 +33,12 @@ class View(NamedTuple):
 
 
 def version(link: Linked) -> str:
-    """A name that changes with every saved model."""
+    """A name that changes with every saved model, and by which people can tell the latest."""
     with link.site.reading() as db:
         model = models.latest(db, link.project.id, "trained")
-    return f"alner-{model.uid[:8]}" if model else "alner-untrained"
+    if model is None:
+        return "alner untrained"
+    return f"alner {datetime.fromtimestamp(model.at, UTC):%Y-%m-%d %H:%M:%S} UTC {model.uid[:4]}"
 
 
 def views(

@@ -10,6 +10,7 @@ import torch
 from alner.arrays import Bools, Floats, Ints
 from alner.corpus import Tagset, Words
 from alner.crf import Chain, Distribution, Independent
+from alner.crf.tying import Tying
 from alner.errors import require_at_least
 from alner.taggers.base import CHUNK, Tagger
 from alner.taggers.examples import Examples
@@ -17,6 +18,7 @@ from alner.taggers.features import ABSENT, SLOTS, rows_of
 from alner.taggers.linear import hint_features, products
 from alner.taggers.linear.lbfgs import minimise
 from alner.taggers.linear.loss import LinearLoss
+from alner.taggers.linear.many_types import TiedChain, TiedLoss, tying_of
 from alner.taggers.linear.model import LinearModel, Weights
 from alner.taggers.sparse import SparseTagger
 
@@ -155,7 +157,9 @@ class FeatureCRF(SparseTagger):
         )
         features = rows_of(keys, model.features)
         allowed = examples.allowed(tagset)
-        loss = LinearLoss(model, words, features, vectors, allowed, self.l2, self.miss_margin, examples.weights)
+        tying = tying_of(tagset) if prior is None else None  # an initial model's table may be full
+        kind = TiedLoss if tying else LinearLoss
+        loss = kind(model, words, features, vectors, allowed, self.l2, self.miss_margin, examples.weights)
 
         start = model.zeros()
         if prior is not None:
@@ -168,7 +172,11 @@ class FeatureCRF(SparseTagger):
             last_fit = model.carried_over(self._model, self._weights, start)
             if prior is None or loss(last_fit)[0] < loss(start)[0]:  # the last fit may have had another centre
                 start = last_fit
-        flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, iterations)
+        if tying:
+            _tie(model, start, tying)
+        flat = minimise(loss, start, loss.inverse_curvature(self.vector_norm), self.tolerance, iterations, bool(tying))
+        if tying:
+            _tie(model, flat, tying)  # rounding has added up
         return model, flat
 
     def _standardisation(self, vectors: Ints, token_weights: Floats) -> Standardisation:
@@ -214,7 +222,11 @@ class FeatureCRF(SparseTagger):
         return words, products.word_scores(rows_of(keys, self._model.features), self._weights.sparse)
 
     def _posterior(self, weights: Weights, word_scores: Floats, words: Words, vectors: Ints) -> Distribution:
-        emissions = torch.from_numpy(products.emissions(self._model, weights, word_scores, words, vectors))
+        scores = products.part_scores(self._model, weights, word_scores, words, vectors)
+        tying = tying_of(self._model.tagset)
+        if tying and (phi := tying.phi(weights.transitions)) is not None:
+            return TiedChain(self._model, weights, scores, words, phi)
+        emissions = torch.from_numpy(products.tag_scores(scores, self._model.parts_of_tags))
         if not self._model.tagset.transitions:
             return Independent(emissions, words.lengths)
         return Chain.of_table(emissions, words.lengths, torch.from_numpy(self._model.transitions(weights)))
@@ -222,3 +234,8 @@ class FeatureCRF(SparseTagger):
     def _vectors(self, words: Words) -> Ints:
         """[T, D] in bfloat16."""
         return np.empty((words.size, 0), dtype=np.uint16)
+
+
+def _tie(model: LinearModel, flat: Floats, tying: Tying) -> None:
+    transitions = model.view(flat).transitions
+    transitions[:] = tying.tied(transitions)

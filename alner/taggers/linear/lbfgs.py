@@ -16,7 +16,12 @@ _HALVINGS = 20
 
 
 def minimise(
-    objective: Callable[[Floats], tuple[float, Floats]], start: Floats, scale: Floats, tolerance: float, iterations: int
+    objective: Callable[[Floats], tuple[float, Floats]],
+    start: Floats,
+    scale: Floats,
+    tolerance: float,
+    iterations: int,
+    is_cautious: bool = False,
 ) -> Floats:
     """Search for a minimum.
 
@@ -26,6 +31,8 @@ def minimise(
         scale: A guess at the inverse Hessian's diagonal.
         tolerance: The search ends when an iteration gains less than this share of the value.
         iterations: The most iterations.
+        is_cautious: Whether no step promises to gain more than the whole value, which must never be negative. That
+            saves the first few evaluations, which are otherwise far out and slow.
 
     Returns:
         The last point, which is the best.
@@ -39,7 +46,9 @@ def minimise(
     gamma = 1.0
     for _ in range(iterations):
         direction = _direction(gradient, scale, gamma, steps, changes, curvatures, np.array(slots, dtype=np.int64))
-        found = _search(objective, point, value, direction, dot(direction, gradient))
+        slope = dot(direction, gradient)
+        size = value / -slope if is_cautious and 0 < value < -slope else 1.0
+        found = _search(objective, point, value, direction, slope, size)
         if found is None:
             break
         next_point, value, next_gradient = found
@@ -58,10 +67,14 @@ def minimise(
 
 
 def _search(
-    objective: Callable[[Floats], tuple[float, Floats]], point: Floats, value: float, direction: Floats, slope: float
+    objective: Callable[[Floats], tuple[float, Floats]],
+    point: Floats,
+    value: float,
+    direction: Floats,
+    slope: float,
+    size: float,
 ) -> tuple[Floats, float, Floats] | None:
-    """Backtrack along a parabola until the value falls enough (Armijo's rule)."""
-    size = 1.0
+    """Backtrack from that `size` along a parabola until the value falls enough (Armijo's rule)."""
     for _ in range(_HALVINGS if slope < 0 else 0):
         trial = point + np.float32(size) * direction
         reached, gradient = objective(trial)

@@ -11,7 +11,7 @@ from alner.crf.simd import exponentiate
 from alner.crf.sum_product import forward_backward
 from alner.taggers.linear import products
 from alner.taggers.linear.lbfgs import dot
-from alner.taggers.linear.model import LinearModel
+from alner.taggers.linear.model import LinearModel, Weights
 
 _CURVATURE = 0.01  # a typical p (1 - p) of a token's tag near the optimum
 _PRIOR_TOKENS = 10_000  # for how many tokens an initial model's weights count
@@ -64,22 +64,13 @@ class LinearLoss:
         model, words = self._model, self._words
         weights = model.view(flat)
         word_scores = products.word_scores(self._features, weights.sparse)
-        emissions = products.emissions(model, weights, word_scores, words, self._vectors)
-        emissions[:, 0] += self._margins
-        if not model.tagset.transitions:
-            loss, of_tags, of_transitions = self._independent_loss(emissions)
-        elif self._is_weighted:
-            loss, of_tags, of_transitions = self._weighted_chain_loss(emissions, model.transitions(weights))
-        else:
-            loss, of_tags, of_transitions = self._chain_loss(emissions, model.transitions(weights))
+        scores = products.part_scores(model, weights, word_scores, words, self._vectors)
+        loss, of_parts, of_transitions = self._of_scores(scores, weights)
 
         distance = flat if self._centre is None else flat - self._centre
         gradient = self._l2 * distance
         penalty = dot(gradient, distance) / 2
         sparse, dense, transitions = model.view(gradient)
-        of_parts = products.part_gradients(of_tags, model.parts_of_tags, len(model.parts))
-        if self._is_weighted:
-            of_parts *= self._token_weights[:, None]
         products.add_sparse_gradient(of_parts, words.ids, words.offsets, self._features, sparse)
         if len(model.mean):
             unstandardised = products.dense_gradients(self._vectors, of_parts).sum(0)
@@ -122,6 +113,22 @@ class LinearLoss:
         dense[:] = tokens * vector_norm**2 / max(dense.shape[1], 1)
         transitions[:] = tokens / len(transitions)
         return squares
+
+    def _of_scores(self, scores: Floats, weights: Weights) -> tuple[float, Floats, Floats]:
+        """The loss without its penalty, and its gradients for the parts' `scores` and for the transitions."""
+        model = self._model
+        emissions = products.tag_scores(scores, model.parts_of_tags)
+        emissions[:, 0] += self._margins
+        if not model.tagset.transitions:
+            loss, of_tags, of_transitions = self._independent_loss(emissions)
+        elif self._is_weighted:
+            loss, of_tags, of_transitions = self._weighted_chain_loss(emissions, model.transitions(weights))
+        else:
+            loss, of_tags, of_transitions = self._chain_loss(emissions, model.transitions(weights))
+        of_parts = products.part_gradients(of_tags, model.parts_of_tags, len(model.parts))
+        if self._is_weighted:
+            of_parts *= self._token_weights[:, None]
+        return loss, of_parts, of_transitions
 
     def _chain_loss(self, emissions: Floats, table: Floats) -> tuple[float, Floats, Floats]:
         """The loss without its penalty, its gradient for the emissions, and its gradient for the transitions."""

@@ -14,15 +14,17 @@ from alner.crf.compilation import BLOCKS, parallel, serial
 from alner.taggers.linear.model import LinearModel, Weights
 
 _NEGLIGIBLE = 1e-4  # a token with no gradient above this is already right, and is passed over
+_MANY_PARTS = 12
+_TOKENS_AT_ONCE = 48  # whose widened vectors stay in the cache
 
 
-def emissions(model: LinearModel, weights: Weights, of_words: Floats, words: Words, vectors: Ints) -> Floats:
-    """[T, K] Each token's score for each tag, from the `word_scores` and the tokens' raw `vectors`."""
+def part_scores(model: LinearModel, weights: Weights, of_words: Floats, words: Words, vectors: Ints) -> Floats:
+    """[T, C] Each token's score for each part, from the `word_scores` and the tokens' raw `vectors`."""
     dense = weights.dense * model.scale
     scores = token_scores(of_words, words.ids, words.offsets, -(dense * model.mean).sum(1))
     if len(model.mean):
         add_dense_scores(vectors, dense, scores)
-    return tag_scores(scores, model.parts_of_tags)
+    return scores
 
 
 @parallel
@@ -104,13 +106,19 @@ def add_dense_scores(vectors: Ints, weights: Floats, scores: Floats) -> None:
 
 @serial
 def _add_dense_scores(vectors: Ints, weights: Floats, scores: Floats) -> None:
-    """Four tokens at a time, so that each weight is loaded a quarter as often."""
+    """Four tokens at a time, so that each weight is loaded a quarter as often; and of many parts, three at a time."""
+    in_threes = len(weights) - len(weights) % 3 if len(weights) >= _MANY_PARTS else 0
     four = np.zeros((4, vectors.shape[1]), dtype=np.float32)
     for t in range(0, len(vectors), 4):
         size = min(4, len(vectors) - t)
         for row in range(size):
             _widen(vectors, t + row, four, row)
-        for c in range(len(weights)):
+        for c in range(0, in_threes, 3):
+            sums = _four_by_three(four, weights, c)
+            for row in range(size):
+                for column in range(3):
+                    scores[t + row, c + column] += sums[4 * column + row]
+        for c in range(in_threes, len(weights)):
             s0 = s1 = s2 = s3 = np.float32(0)
             for d in range(four.shape[1]):
                 weight = weights[c, d]
@@ -120,14 +128,52 @@ def _add_dense_scores(vectors: Ints, weights: Floats, scores: Floats) -> None:
                 scores[t + row, c] += (s0, s1, s2, s3)[row]
 
 
+@serial
+def _four_by_three(four: Floats, weights: Floats, c: int) -> tuple[float, ...]:
+    """The products of four vectors with the rows c to c + 2. Twelve sums are as many as the registers hold."""
+    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = np.float32(0)
+    for d in range(four.shape[1]):
+        first, second, third = weights[c, d], weights[c + 1, d], weights[c + 2, d]
+        a0, b0, c0 = a0 + first * four[0, d], b0 + second * four[0, d], c0 + third * four[0, d]
+        a1, b1, c1 = a1 + first * four[1, d], b1 + second * four[1, d], c1 + third * four[1, d]
+        a2, b2, c2 = a2 + first * four[2, d], b2 + second * four[2, d], c2 + third * four[2, d]
+        a3, b3, c3 = a3 + first * four[3, d], b3 + second * four[3, d], c3 + third * four[3, d]
+    return a0, a1, a2, a3, b0, b1, b2, b3, c0, c1, c2, c3  # type: ignore[return-value]
+
+
 @parallel
 def dense_gradients(vectors: Ints, of_tokens: Floats) -> Floats:
     """[BLOCKS, C, D], which add up to of_tokens [T, C].T @ vectors [T, D]."""
     gradients = np.zeros((BLOCKS, of_tokens.shape[1], vectors.shape[1]), dtype=np.float32)
     for block in prange(BLOCKS):
         first, last = block * len(vectors) // BLOCKS, (block + 1) * len(vectors) // BLOCKS
-        _add_dense_gradient(vectors[first:last], of_tokens[first:last], gradients[block])
+        if of_tokens.shape[1] < _MANY_PARTS:
+            _add_dense_gradient(vectors[first:last], of_tokens[first:last], gradients[block])
+        else:
+            _add_gradient_by_part(vectors[first:last], of_tokens[first:last], gradients[block])
     return gradients
+
+
+@serial
+def _add_gradient_by_part(vectors: Ints, of_tokens: Floats, gradient: Floats) -> None:
+    """Of many types, most are plainly not a token's. So each part sums only the tokens that matter to it."""
+    wide = np.zeros((_TOKENS_AT_ONCE, vectors.shape[1]), dtype=np.float32)
+    rows, shares = np.zeros(_TOKENS_AT_ONCE + 4, dtype=np.uint64), np.zeros(_TOKENS_AT_ONCE + 4, dtype=np.float32)
+    for first in range(0, len(vectors), _TOKENS_AT_ONCE):
+        count = min(_TOKENS_AT_ONCE, len(vectors) - first)
+        for row in range(count):
+            _widen(vectors, first + row, wide, row)
+        for c in range(len(gradient)):
+            size = 0
+            for row in range(count):
+                rows[size], shares[size] = row, of_tokens[first + row, c]
+                size += abs(shares[size]) > _NEGLIGIBLE
+            shares[size : size + 4] = 0
+            for i in range(0, size, 4):
+                r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+                s0, s1, s2, s3 = shares[i], shares[i + 1], shares[i + 2], shares[i + 3]
+                for d in range(wide.shape[1]):
+                    gradient[c, d] += s0 * wide[r0, d] + s1 * wide[r1, d] + s2 * wide[r2, d] + s3 * wide[r3, d]
 
 
 @serial
