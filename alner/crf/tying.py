@@ -9,6 +9,7 @@ import numpy as np
 
 from alner.arrays import Bools, Floats, Ints
 from alner.crf.by_type import BEGIN, EDGE, END, OTHER, OUT, ROLES, SINGLE
+from alner.crf.lanes import WIDTH
 
 _CLOSING, _OPENING = [END, SINGLE], [BEGIN, SINGLE]
 _ROUNDING = 1e-5  # of float32 weights
@@ -46,16 +47,19 @@ class Tying:
 
     def gradient(self, counts: Floats) -> Floats:
         """From the gradient for `steps`: that for the table, projected onto the tied tables."""
+        counts = counts[:, :, : self._types]
         steps = counts.copy()
         steps[OUT : EDGE + 1, OUT : EDGE + 1] = counts[OUT : EDGE + 1, OUT : EDGE + 1, :1]
         steps[_CLOSING, OTHER], steps[OTHER, _OPENING] = self._ends(counts[_CLOSING, OTHER], counts[OTHER, _OPENING])
         return self.table(steps)
 
     def phi(self, table: Floats) -> Floats | None:
-        """exp(steps) of a table, or None if it is not tied or its scores are too large for `by_type`."""
+        """A table as `by_type` takes it, or None if it is not tied or its scores are too large for that."""
         steps = self.steps(table)
         is_tied = np.abs(self.table(steps) - table)[self._across].max() < _ROUNDING
-        return np.exp(steps) if is_tied and np.abs(steps).max() < _WIDEST_STEP else None
+        if not (is_tied and np.abs(steps).max() < _WIDEST_STEP):
+            return None
+        return np.pad(np.exp(steps), ((0, 0), (0, 0), (0, -self._types % WIDTH)))
 
     def _ends(self, row_sums: Floats, column_sums: Floats) -> tuple[Floats, Floats]:
         """u and v [2, types], by least squares, for entries u_i + v_j between different types that have these sums.

@@ -204,3 +204,20 @@ def test_a_project_with_nothing_left_gets_no_forecast(start, work, gold):
     work()
     monitor = lead.get("/status")["monitor"]
     assert (monitor["verdict"], "forecast" in monitor) == ("done", False)
+
+
+@sqlite_only
+def test_a_restarted_worker_lets_the_saved_model_choose_before_it_takes_in_the_answers(
+    start, gold, work, site, monkeypatch
+):
+    lead, a, _ = start(batch_size=5, audit_size=0)
+    answered = a.answer_from(gold, 25)
+    work()
+    answered += a.answer_from(gold, lead.get("/status")["queued"] - 2)
+    monkeypatch.setattr("alner.server.worker.restarting.MANY_LABELS", 20)
+    monkeypatch.setattr("alner.server.worker.teaching.Teacher.catch_up", lambda *_: 1 / 0)
+    Scheduler(site).turn()
+    assert lead.get("/status")["queued"] >= 25
+    chosen = a.answer_from(gold, 20)
+    assert len({(item["document"], item["start"]) for item in answered + chosen}) == len(answered) + 20
+    assert any(item["spans"] for item in chosen[2:])

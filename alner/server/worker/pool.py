@@ -4,6 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from alner.arrays import Bools
 from alner.corpus import Corpus, Sentence
 from alner.corpus.columnar import Columnar, write_columnar
 from alner.errors import FileError
@@ -41,6 +44,10 @@ class Pool:
         """The item's sentences."""
         first = int(self._rows.searchsorted(item.row))
         return self.corpus.take(range(first, first + item.end_row - item.row))
+
+    def where(self, is_wanted: Bools) -> Corpus:
+        """The sentences for whose row of the project this is true."""
+        return self.corpus.take(np.flatnonzero(is_wanted[self._rows]))
 
     def ids(self, rows: list[int]) -> list[str]:
         """The ids of the sentences in those rows of the project."""

@@ -23,6 +23,7 @@ from alner.server.worker.hints import ProjectHints
 from alner.server.worker.learners import learner_for, opened, start_model
 from alner.server.worker.pool import Pool
 from alner.server.worker.queue import Queue
+from alner.server.worker.restarting import queue_by_saved_model
 from alner.server.worker.suggesting import PageSuggestions
 from alner.server.worker.teaching import Teacher
 from alner.taggers import Tagger
@@ -45,11 +46,12 @@ class Trainer:
         self.assignment.tell("Loading the tagger")
         self._learner = learner_for(self.assignment, self._pool.corpus)
         self._teacher = Teacher(site, self._pool, self._learner)
-        self._take_up_models()
+        self._queue = Queue(self.assignment, self._pool)
+        if saved := self._take_up_models():
+            queue_by_saved_model(self.assignment, self._pool, self._queue, saved)
         self._hints = ProjectHints(self.assignment, self._learner)
         self._asking: Iterator[None] | None = None
         self._teacher.catch_up(project)
-        self._queue = Queue(self.assignment, self._pool)
         self._suggestions = PageSuggestions(self.assignment, self._pool, self._learner)
         self._pacer = Pacer(self._learner, project.settings["batch_size"], project.handed_out)
         self._encoding = self._pacer.encode_pool()
@@ -126,8 +128,8 @@ class Trainer:
             self._is_stale = True
             self._changed_time = time.monotonic()
 
-    def _take_up_models(self) -> None:
-        """Build on the model to start from, and go on from the project's last one."""
+    def _take_up_models(self) -> Tagger | None:
+        """Build on the model to start from, and go on from the project's last one, which is returned."""
         project = self.assignment.project
         with self.assignment.site.reading() as db:
             history = db.get_one(Training, project.id).summary.get("history", [])
@@ -139,7 +141,9 @@ class Trainer:
         if initial := start_model(self.assignment):
             self._learner.start_from(initial)
         is_later = last and not (start and start.at > last.at)
-        self._learner.resume(history, self._warm_start(last) if last and is_later else None)
+        saved = self._warm_start(last) if last and is_later else None
+        self._learner.resume(history, saved)
+        return saved
 
     def _warm_start(self, last: Model) -> Tagger | None:
         """The last model, unless the tagger has been changed since. It only saves time."""

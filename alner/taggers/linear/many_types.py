@@ -56,7 +56,7 @@ class TiedLoss(LinearLoss):
         return self._tying.tied(self._steps_on_paths)
 
     def _observed(self) -> tuple[tuple[Ints, Floats], Floats]:
-        """What the wholly labelled sentences count: places in the scores with their weights, and the table's entries."""
+        """What the wholly labelled sentences count: places in the scores with their weights, and transitions."""
         model, offsets, edge = self._model, self._words.offsets, len(self._model.tagset)
         weights = self._token_weights * np.repeat(~self._is_partial, self._words.lengths)
         path = self._allowed.argmax(1)
