@@ -16,6 +16,9 @@ _IN_TEXT = re.compile(
     r"""|<(?:ENAMEX|annotation|entity|ne) [^>]*>|^T\d+\t\w+ \d+ \d+\t""",
     re.MULTILINE | re.IGNORECASE,
 )
+_INLINE = re.compile(r"<([A-Z]{3,20})>[^<\n]{1,100}</\1>|\w\]\([A-Z]{3,20}\)")
+_OFFSETS = re.compile(r"\[\[\d+, \d+\]|'(?:start|begin)\w*': \d")
+_AS_A_LIST = "Give each text one record, with `spans` as a list of [start, end, label]."
 _EMPTY: tuple[object, ...] = (None, "", [], {}, "[]")
 _MAX_PATHS = 20  # that are named for one input
 
@@ -26,9 +29,18 @@ def guard_fields(source: Source, fields: Mapping[str, Any], line: int | None, ha
     for path, kind in found.items():
         if len(source.notes.misses) < _MAX_PATHS or _message(path, kind) in source.notes.misses:
             source.miss(_message(path, kind), 1, line)
-    for name, value in () if has_labels or found else fields.items():
+    if has_labels or found:
+        return
+    keys = shapes.keys_among(tuple(fields))
+    if all(keys[:3]) and shapes.is_span({key: fields[key] for key in keys[:3]}):
+        names = f"`{keys.start}`, `{keys.end}` and `{keys.label}`"
+        source.miss(f"{names} look like a span in {{}} records, and are not read. {_AS_A_LIST}", 1, line)
+    for name, value in fields.items():
         is_named_so = _ABOUT_ENTITIES.fullmatch(name.strip().lower().rstrip("_")) and value not in _EMPTY
-        if is_named_so or (isinstance(value, str) and value[:1] in "[{" and _IN_TEXT.search(value[:1000])):
+        is_by_type = isinstance(value, dict) and (is_named_so or name.lower().startswith(("label", "span", "tag")))
+        if is_by_type and _OFFSETS.search(str(value)):
+            source.miss(f"`{name}` looks like spans by type in {{}} records, and is not read. {_AS_A_LIST}", 1, line)
+        elif is_named_so or (isinstance(value, str) and value[:1] in "[{" and _IN_TEXT.search(value[:1000])):
             remedy = "If it has offsets, give --spans-field and --span-keys. Names alone can serve as a list of terms."
             source.miss(f"`{name}` is not read as labels in {{}} records. {remedy}", 1, line)
 
@@ -39,6 +51,15 @@ def guard_text(source: Source) -> None:
     if found := _IN_TEXT.search(head):
         message = "{} files are read as running text, but seem to hold labels. Try without --format, or with another."
         source.miss(message, 1, head.count("\n", 0, found.start()) + 1)
+    elif found := _INLINE.search(head):
+        message = f"{{}} files seem to have labels inside their text, which are not read. {_AS_A_LIST}"
+        source.miss(message, 1, head.count("\n", 0, found.start()) + 1)
+
+
+def guard_markup(source: Source, text: str) -> None:
+    """Warn if the text of a page, a Word file or a PDF looks like labelled data."""
+    if _IN_TEXT.search(text[:200_000]):
+        source.miss("{} files are read as running text, but seem to hold labels. Save those as plain text.")
 
 
 def _message(path: str, kind: shapes.Kind) -> str:

@@ -48,6 +48,12 @@ def _unwrapped(source: "Source", line: int, value: Any) -> list[Any]:
     if not (found := shapes.values_at(value, path)):
         raise source.error(f"there is no list `{path}` here. Set --records to where the records are.", line)
     source.say(f"the records are under `{path}`")
+    taken = f"{path.strip().lower()}."
+    beside = {key: inner for key, inner in value.items() if f"{key}.".lower() != taken} if type(value) is dict else {}
+    for other, kind in dict(shapes.labels_in(beside)).items():
+        if not f"{other}.".lower().startswith(taken):
+            source.miss(f"`{other}` looks like {kind}, and is not read, since it is not in the records of `{path}`.")
+            break
     return found
 
 

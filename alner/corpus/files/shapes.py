@@ -21,6 +21,7 @@ _START = re.compile(f"{_OFFSET.format('(?:start|begin)')}|from|offset")
 _END = re.compile(f"{_OFFSET.format('(?:end|stop)')}|to")
 _LABEL = re.compile(r"(?:entity|ner?|hypertext)?(?:labels?|type|tag|category|class)(?:name|id)?|entity(?:group)?")
 _QUOTE = re.compile(r"text|value|word|mention|surface")
+_SECOND_CHOICE = re.compile(r"tok|id$|^entity$")
 _PARTS = ("points", "value", "location", "locations", "span", "position", "offsets", "infons")
 _TAG = re.compile(r"[BIESLU]-\S+")
 _TAGS = re.compile(r"(?:O[ ,;|]+)*[BIESLU]-\w\S*(?:[ ,;|]+(?:O|[BIESLU]-\w\S*))+|(?:O[ ,;|]+)+[BIESLU]-\w\S*")
@@ -43,16 +44,22 @@ class Keys(NamedTuple):
 @lru_cache(maxsize=256)
 def keys_among(names: tuple[str, ...]) -> Keys:
     """Recognise the usual names, in any letter case and with any underscores. Characters go before tokens."""
-    plain = {name: re.sub(r"[-_ ]", "", name.lower()) for name in sorted(names, key=lambda name: "tok" in name.lower())}
+    ranked = sorted(names, key=lambda name: bool(_SECOND_CHOICE.search(name.lower())))
+    plain = {name: re.sub(r"[-_ ]", "", name.lower()) for name in ranked}
     patterns = (_START, _END, _LABEL, _QUOTE)
     return Keys(*(next((name for name in plain if pattern.fullmatch(plain[name])), "") for pattern in patterns))
 
 
 def flattened(item: Mapping[str, Any]) -> list[dict[str, Any]]:
     """An object for each stretch of a span, where the offsets or the label stand one level down."""
+    if rows := _transposed(item):
+        return rows
     flat = [dict(item)]
     for key in filter(item.__contains__, _PARTS):
         parts = item[key] if isinstance(item[key], list) else [item[key]]
+        if key in ("span", "offsets"):
+            pairs = [parts] if _is_range(parts) else parts
+            parts = [{"start": each[0], "end": each[1]} if _is_range(each) else each for each in pairs]
         if parts and all(isinstance(part, dict) for part in parts):
             rest = [
                 {name: value for name, value in each.items() if name != key and name not in parts[0]} for each in flat
@@ -61,13 +68,30 @@ def flattened(item: Mapping[str, Any]) -> list[dict[str, Any]]:
     return flat
 
 
+def _transposed(item: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """The spans of an object with a list of starts, one of ends and so on, as Hugging Face stores them."""
+    if not all(isinstance(each, list) for each in item.values()) or len(set(map(len, item.values()))) != 1:
+        return []
+    keys = keys_among(tuple(item))
+    rows = zip(*item.values(), strict=True) if keys.start and keys.end else ()
+    return [dict(zip(item, row, strict=True)) for row in rows]
+
+
+def _is_range(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 2 and all(map(_is_offset, value))
+
+
+def _is_offset(value: object) -> bool:
+    """Tables export 8 as 8.0."""
+    return type(value) is int or (type(value) is float and value.is_integer())
+
+
 def is_span(item: object) -> bool:
     """Whether it has two offsets and a label. An object with an unusual key for the label counts too."""
     if isinstance(item, list):
-        numbers = [place for place, part in enumerate(item) if type(part) is int]
-        return (
-            3 <= len(item) <= 4 and len(numbers) == 2 and sum(isinstance(part, str) for part in item) == len(item) - 2
-        )
+        parts = item[:3] if len(item) == 4 and type(item[3]) is float else item  # without a score
+        words = sum(isinstance(part, str) for part in parts)
+        return 3 <= len(parts) <= 4 and sum(map(_is_offset, parts)) == 2 == len(parts) - words
     if not isinstance(item, dict):
         return False
     flat = flattened(item)[0]
@@ -75,7 +99,7 @@ def is_span(item: object) -> bool:
     offsets = flat.get(keys.start), flat.get(keys.end or "length")
     others = (value for key, value in flat.items() if key not in (*keys, "id", "orth"))
     has_label = bool(keys.label) or any(isinstance(value, str) and value.strip() for value in others)
-    return has_label and all(type(each) is int or (isinstance(each, str) and each.isdecimal()) for each in offsets)
+    return has_label and all(_is_offset(each) or (isinstance(each, str) and each.isdecimal()) for each in offsets)
 
 
 def kind_of(value: object) -> Kind | None:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from alner.corpus import limits
 from alner.corpus.document import Document, Span
-from alner.corpus.files import offsets
+from alner.corpus.files import offsets, shapes
 from alner.corpus.files.format import Format
 from alner.corpus.files.source import Source
 from alner.corpus.schemes import UNTYPED
@@ -16,6 +16,7 @@ Record = dict[str, Any]
 
 _START = re.compile(r"(<\?xml[^>]*>)?(<!--.*?-->)*(<!DOCTYPEcollection|<collection)")
 _LISTS = ("passage", "sentence", "annotation", "location", "relation")
+_OWN_FIELDS = {"text", "infons", *(f"{name}s" for name in _LISTS)}
 
 
 class BioC(Format):
@@ -28,12 +29,12 @@ class BioC(Format):
     def read(self, source: Source) -> Iterator[Document]:
         """The text is that of the passages, with a blank line between them. A file without annotations is raw text."""
         records = _of_xml if source.start.startswith("<") else Source.records
-        is_labelled = any(any(map(_annotations_in, record.get("passages") or ())) for _, record in records(source))
+        is_labelled = any(_annotations_in(record) for _, record in records(source))
         for number, (line, record) in enumerate(records(source), 1):
             try:
                 with source.at(line):
                     document = _document(source, line, number, record, is_labelled)
-            except (KeyError, TypeError, AttributeError):
+            except (LookupError, TypeError, AttributeError):
                 raise source.error(
                     "this is no BioC document: it lacks offsets or passages. Export it again.", line
                 ) from None
@@ -68,8 +69,14 @@ def _as_json(element: ElementTree.Element) -> Record:
     return record | {f"{name}s": list(map(_as_json, element.findall(name))) for name in _LISTS}
 
 
-def _annotations_in(passage: Record) -> list[Record]:
-    return [each for part in (passage, *(passage.get("sentences") or ())) for each in part.get("annotations") or ()]
+def _annotations_in(part: object) -> list[Record]:
+    """Those of a document, a passage or a sentence, and of all within it."""
+    if isinstance(part, list):
+        return [each for inner in part for each in _annotations_in(inner)]
+    if not isinstance(part, dict):
+        return []
+    own = part["annotations"] if isinstance(part.get("annotations"), list) else []
+    return own + _annotations_in([part.get("passages"), part.get("sentences")])
 
 
 def _document(source: Source, line: int, number: int, record: Record, is_labelled: bool) -> Document:
@@ -83,8 +90,10 @@ def _document(source: Source, line: int, number: int, record: Record, is_labelle
             text += parts[-1][2]
         source.leave_unread("{} relations", len(passage.get("relations") or ()))
     source.leave_unread("{} relations", len(record.get("relations") or ()))
-    annotations = [*(record.get("annotations") or ()), *(a for p in record["passages"] for a in _annotations_in(p))]
-    for annotation in annotations:
+    for part in (record, *record["passages"]):
+        for path in dict(shapes.labels_in({key: value for key, value in part.items() if key not in _OWN_FIELDS})):
+            source.miss(f"`{path}` is not read in {{}} places. Give labels as BioC's `annotations`.", 1, line)
+    for annotation in _annotations_in(record):
         locations, infons = annotation["locations"], annotation.get("infons") or {}
         source.warn("{} discontinuous spans are read as a span for each fragment.", len(locations) > 1, line)
         source.miss("{} annotations have no location, and are not read.", not locations, line)

@@ -12,6 +12,7 @@ from alner.corpus import limits
 from alner.corpus.document import Document
 from alner.corpus.files import offsets
 from alner.corpus.files.format import Format
+from alner.corpus.files.guard import guard_markup
 from alner.corpus.files.source import Source
 from alner.errors import FileError
 
@@ -19,10 +20,12 @@ _MAX_MARKUP = 60_000_000  # bytes or characters, of which a parser makes ten tim
 _MAX_PAGE = 10_000_000  # bytes of a PDF page's drawing
 _BREAK = "\n\n"
 _PARAGRAPH_GAP = 1.3  # times the usual distance of lines
+_PAGE_END = re.compile(r"(?i)</(?:body|html) *>")  # a browser shows what follows, but the parser drops it
 _HIDDEN = {"head", "script", "style", "template", "noscript", "svg", "select"}
+_NOT_DISPLAYED = re.compile(r"(?i)(?:^|;)\s*display\s*:\s*none")
 _BLOCKS = re.compile(
     r"p|div|h[1-6]|li|[uod]l|d[dt]|t[rdh]|table|caption|section|article|header|footer|nav|aside|main|blockquote|pre|hr"
-    r"|figure|figcaption|form|address|summary|details|button|body"
+    r"|figure|figcaption|form|address|summary|details|button|body|center|fieldset|legend|dialog"
 )
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _IN_WORD = {f"{_WORD}tab": "\t", f"{_WORD}br": "\n", f"{_WORD}cr": "\n", f"{_WORD}noBreakHyphen": "-"}
@@ -39,7 +42,9 @@ class Html(Format):
     def read(self, source: Source) -> Iterator[Document]:
         html = _library(source, "lxml.html", "HTML")
         parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-        root = html.etree.fromstring(source.text(_MAX_MARKUP).encode(), parser)
+        root = html.etree.fromstring(_PAGE_END.sub("", source.text(_MAX_MARKUP)).encode(), parser)
+        if fault := next((each for each in parser.error_log if "depth" in each.message), None):
+            raise source.error("tags are nested too deeply here, or never closed. Save the page as text.", fault.line)
         yield _document(source, "" if root is None else "".join(_of_page(html.etree, root)))
 
 
@@ -118,6 +123,7 @@ def _library(source: Source, module: str, kind: str) -> Any:
 
 
 def _document(source: Source, text: str) -> Document:
+    guard_markup(source, text)
     paragraphs = (paragraph.strip() for paragraph in re.split(r"\n\s*\n", text.replace("\0", "")))
     with source.at(None):
         return offsets.document(source, 1, source.name, _BREAK.join(filter(None, paragraphs)), None)
@@ -130,7 +136,8 @@ def _of_page(etree: Any, root: Any) -> Iterator[str]:
         preformatted += (element.tag == "pre") * (1 if event == "start" else -1)
         if _BLOCKS.fullmatch(element.tag):
             yield _BREAK
-        if event == "start" and (element.tag in _HIDDEN or "hidden" in element.attrib):
+        is_hidden = "hidden" in element.attrib or _NOT_DISPLAYED.search(element.get("style", ""))
+        if event == "start" and (element.tag in _HIDDEN or is_hidden):
             walker.skip_subtree()
             continue
         text = (element.text if event == "start" else element.tail) or ""

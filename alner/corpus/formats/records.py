@@ -21,6 +21,7 @@ Record = dict[str, Any]
 
 _TOKEN_NAMES = ("tokens", "words", "tokenized_text", "token", "sentence")
 _WORD_KEYS = ("orth", "text", "token", "word", "form")
+_BLANKS = ("", "-", "na", "n/a", "nan", "none", "null")
 _SAMPLE = 200  # records
 
 
@@ -130,7 +131,11 @@ def _shape(source: Source, records: list[Record], spans: str | None) -> _Shape:
 
 
 def _has(record: Record, path: str) -> bool:
-    return bool(shapes.values_at(record, path)) or _leaves(record).get(path) == []
+    """Whether anything stands there, if only an empty list."""
+    outer, _, name = path.strip().lower().rpartition(".")
+    return bool(shapes.values_at(record, path)) or any(
+        name in _lower(each) for each in (shapes.values_at(record, outer) if outer else [record])
+    )
 
 
 def _are_inclusive(source: Source, records: list[Record], shape: _Shape) -> bool:
@@ -166,7 +171,10 @@ def _text_and_words(record: Record, shape: _Shape) -> tuple[Any, list[str]]:
 
 
 def _word(token: object) -> str:
-    return str(next((token[key] for key in _WORD_KEYS if key in token), "") if isinstance(token, dict) else token)
+    if not isinstance(token, dict):
+        return str(token)
+    fields = offsets.with_known_names(token, _WORD_KEYS)
+    return str(next((fields[key] for key in _WORD_KEYS if key in fields), ""))
 
 
 def _stretches(source: Source, record: Record, shape: _Shape) -> Iterator[tuple[Any, Any, Any, str]]:
@@ -174,14 +182,17 @@ def _stretches(source: Source, record: Record, shape: _Shape) -> Iterator[tuple[
     named = [key.strip() for key in (source.options.span_keys or "").split(",") if key.strip()]
     if len(named) not in (0, 3):
         raise source.error("--span-keys takes the keys of the start, the end and the label, as in from,to,kind.")
-    items = shapes.values_at(record, shape.spans)
-    for item in [items] if shapes.is_span(items) else items:
+    for item in _items(record, shape.spans):
         if isinstance(item, list):
             numbers, words = ([part for part in item if isinstance(part, str) == wanted] for wanted in (False, True))
-            yield *[*numbers, None, None][:2], words[-1] if words else None, ""  # type: ignore[misc]
+            start, end = map(offsets.whole_number, [*numbers, None, None][:2])
+            if len(words) == 2 and type(start) is type(end) is int and _is_quote(words[1], start, end, record, shape):
+                words.pop()
+            yield start, end, words[-1] if words else None, ""
         for flat in shapes.flattened(item) if isinstance(item, dict) else ():
             keys = shapes.keys_among(tuple(flat))
             start, end, labels = (flat.get(key) for key in named or keys[:3])
+            start, end = offsets.whole_number(start), offsets.whole_number(end)
             if end is None and type(start) is type(flat.get("length")) is int:
                 end = start + flat["length"]
             quote = flat.get(keys.quote) if keys.quote not in named else None
@@ -189,17 +200,32 @@ def _stretches(source: Source, record: Record, shape: _Shape) -> Iterator[tuple[
                 yield start, end, str(label) if type(label) is int else label, quote if isinstance(quote, str) else ""
 
 
+def _items(record: Record, path: str) -> list[Any]:
+    """Each span as a list or an object, also where a string holds them."""
+    items = shapes.values_at(record, path)
+    if len(items) == 1 and isinstance(items[0], str) and isinstance(inner := shapes.parsed(items[0]), list | dict):
+        items = inner if isinstance(inner, list) else [inner]
+    return [items] if shapes.is_span(items) else items
+
+
+def _is_quote(word: str, start: int, end: int, record: Record, shape: _Shape) -> bool:
+    text, words = _text_and_words(record, shape)
+    return any(word == (" ".join(words[start:stop]) if words else str(text)[start:stop]) for stop in (end, end + 1))
+
+
 def _document(source: Source, line: int, number: int, record: Record, shape: _Shape) -> Document:
     text, words = _text_and_words(record, shape)
     text = offsets.checked_text(text)
     tokens = Document.from_words("", [words]).tokens if words else None
     spans: dict[Span, Record] = {}
+    for item in _items(record, shape.spans):
+        if not isinstance(item, list | dict) and str(item).strip().lower() not in _BLANKS:
+            raise ValueError(f"`{shape.spans}` is cut off here, or is no list of spans. Mend it, or leave it empty.")
     for start, end, label, quote in _stretches(source, record, shape):
         if None in (start, end, label):
             raise ValueError(
                 "a span lacks its start, end or label. Name their keys with --span-keys, as in from,to,kind."
             )
-        start, end = offsets.whole_number(start), offsets.whole_number(end)
         if isinstance(end, int):
             end += shape.is_inclusive
         if tokens is not None:
@@ -242,13 +268,16 @@ def _tagged_sentences(source: Source, path: str) -> Iterator[tagged.TaggedSenten
     records = _sample(source)
     in_pairs = any(isinstance(item, list | dict) for record in records for item in shapes.values_at(record, path)[:1])
     tokens = path if in_pairs else _token_path(source, records) or _text_path(source, records)
+    pairs = (item for record in records for item in shapes.values_at(record, path) if isinstance(item, list) and item)
+    is_tag_first = shapes.kind_of([pair[0] for pair in pairs]) == "tags"
     source.say(f"tokens are `{tokens}`, and tags `{path}`")
     for number, (line, given) in enumerate(source.records(), 1):
         with source.at(line):
             record = _as_object(given)
         words, tags = (_listed(shapes.values_at(record, each)) for each in (tokens, path))
         if in_pairs:
-            words, tags = [_word(item if isinstance(item, dict) else item[0]) for item in words], list(map(_tag, tags))
+            words = tags = [item[::-1] if is_tag_first and isinstance(item, list) else item for item in words]
+            words, tags = [_word(item[0] if isinstance(item, list) else item) for item in words], list(map(_tag, tags))
         if len(words) != len(tags):
             found = f"this record has {len(words)} tokens in `{tokens}`, and {len(tags)} tags in `{path}`"
             raise source.error(f"{found}. Give each token one tag, or check --token-column and --tag-column.", line)

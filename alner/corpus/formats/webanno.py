@@ -25,6 +25,7 @@ class _Row(NamedTuple):
     end: int
     is_part: bool
     """Whether it is a part of the token before."""
+    word: str
     cells: list[str]
 
 
@@ -44,6 +45,8 @@ class WebAnno(Format):
         if stray := next((row for row in rows if not row.start < row.end < len(places)), None):
             raise source.error("this token lies outside the text of its sentence. Export it again.", stray.line)
         rows = [row._replace(start=places[row.start], end=places[row.end]) for row in rows]
+        if stray := next((row for row in rows if not _fits(row, text)), None):
+            raise source.error("this token is not what its sentence has at its offsets. Export it again.", stray.line)
         found = _spans(rows, _column(source, columns, rows))
         untyped = [span[:2] for span in found if span.label == "*"]
         source.miss("{} spans have no type, and their text is left unlabelled.", len(untyped))
@@ -70,7 +73,8 @@ def _parsed(source: Source) -> tuple[list[str], list[tuple[int, str]], list[_Row
         elif line.startswith("#Text="):
             lines.append(_unescaped(line.removeprefix("#Text=")))
         elif match := _ROW.match(line):
-            rows.append(_Row(number, int(match[2]), int(match[3]), bool(match[1]), line.split("\t")[3:]))
+            word, *cells = line.split("\t")[2:]
+            rows.append(_Row(number, int(match[2]), int(match[3]), bool(match[1]), word, cells))
             if len(rows[-1].cells) < len(columns) or rows[-1].end > 2 * limits.DOCUMENT:
                 raise source.error("this row is cut off, or its offsets are wrong. Export it again.", number)
             sentences += [(rows[-1].start, "\n".join(lines))] if lines else []
@@ -89,10 +93,17 @@ def _text(sentences: list[tuple[int, str]]) -> str:
     return "".join(pieces)
 
 
+def _fits(row: _Row, text: str) -> bool:
+    """Only letters and digits count, since exports differ in what they escape."""
+    marked = list(filter(str.isalnum, text[row.start : row.end]))
+    return any(marked == list(filter(str.isalnum, word)) for word in (row.word, _unescaped(row.word)))
+
+
 def _column(source: Source, columns: list[str], rows: list[_Row]) -> int | None:
     """The chosen one; else the named entities; else the only one with labels."""
     used = [name for place, name in enumerate(columns) if any(row.cells[place][:1] not in "_*" for row in rows)]
-    layers = [name for name in used if name.partition(".")[0] not in ("pos", "lemma", "morphologicalfeatures")]
+    marked = [name for place, name in enumerate(columns) if any(row.cells[place][:1] == "*" for row in rows)]
+    layers = list(filter(_may_hold_types, used)) or list(filter(_may_hold_types, marked))[:1]
     chosen = str(source.options.tag_column or "").lower()
     if not chosen and (_ENTITIES in layers or len(layers) <= 1):
         chosen = _ENTITIES if _ENTITIES in layers else next(iter(layers), _ENTITIES)
@@ -102,6 +113,10 @@ def _column(source: Source, columns: list[str], rows: list[_Row]) -> int | None:
     if chosen not in columns:
         raise source.error(f"which layer holds the labels? Set --tag-column to one of: {', '.join(used or columns)}.")
     return columns.index(chosen)
+
+
+def _may_hold_types(column: str) -> bool:
+    return not column.startswith(("pos.", "lemma.", "morphologicalfeatures.", "namedentity.identifier"))
 
 
 def _spans(rows: list[_Row], column: int | None) -> list[Span]:
