@@ -84,7 +84,7 @@ def _sweep(
 ) -> tuple[float, Floats, Floats]:
     """log Z of one sentence, and `weight` times its marginals: by role and type inside entities, and those of O.
 
-    The first and the last row are the edge. If `counts` has rows, `weight` times each step's expected count / phi is added.
+    The first and last rows are the edge. If `counts` has rows, `weight` times each expected count / phi is added.
     """
     psi, psi_out, log_z = _scaled_emissions(scores, margins, allowed, phi.shape[2])
     alpha, alpha_out = np.empty((len(psi), POOLED + 1, phi.shape[2])), np.empty(len(psi))

@@ -26,15 +26,15 @@ def copy_attributes(
     for name, value in vars(source).items():
         if name in without:
             continue
-        attempt = dict(copies)  # a copy that fails leaves half-made objects in its memo
+        count = len(copies)
         try:
             with out_of_memory("The tagger is too large to copy. Choose a smaller one, or a committee of fewer."):
-                vars(target)[name] = copy.deepcopy(value, attempt)
+                vars(target)[name] = copy.deepcopy(value, copies)
         except AlnerError:
             raise
         except Exception:  # each library refuses with an error of its own
             vars(target)[name] = value
             uncopied.append(name)
-        else:
-            copies = attempt
+            for half_made in list(copies)[count:]:
+                del copies[half_made]
     return uncopied

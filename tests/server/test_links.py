@@ -179,3 +179,16 @@ def test_a_copy_shares_no_later_text_and_knows_what_has_come(linked):
     assert "changes nothing" in other.send(TEXT, sent)["notes"][0]
     other.annotate(2, "Cy ran.", "Cy")
     assert (list(lead.labels())[2:], list(copy.labels())[2:]) == (["Bob left."], ["Cy ran."])
+
+
+@sqlite_only
+def test_odd_annotations_cost_no_others_their_labels(linked):
+    lead, studio = linked
+    odd = studio.annotation(2, TEXT, "Ann", " ", task=2, lead_time=-1)
+    odd["result"][0]["from_name"] = "an earlier name"
+    studio.predict(["Bob left.", TEXT], [studio.annotation(1, "Bob left.", ("Bob", "x" * 200)), odd])
+    assert lead.labels() == {FIRST: [("Ann", "X")], SECOND: []}
+    assert "Annotation 1 of task 1 has a label" in lead.get("/links")["label-studio"]["problem"]["what"]
+    studio.annotate(2, TEXT, "Ann", by=2)
+    studio.delete(2)
+    assert lead.get("/status")["labelled"]["sentences"] == 0

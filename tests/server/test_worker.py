@@ -220,4 +220,4 @@ def test_a_restarted_worker_lets_the_saved_model_choose_before_it_takes_in_the_a
     assert lead.get("/status")["queued"] >= 25
     chosen = a.answer_from(gold, 20)
     assert len({(item["document"], item["start"]) for item in answered + chosen}) == len(answered) + 20
-    assert any(item["spans"] for item in chosen[2:])
+    assert any(item["suggested"] for item in chosen[2:])

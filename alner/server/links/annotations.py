@@ -90,10 +90,8 @@ def delete(link: Linked, keys: Iterable[str]) -> None:
     for key in keys:
         with link.site.changing(link.project.id) as (db, project):
             record = _record(db, project, key)
-            before = _standing(db, project, record.user, record.document_row)
-            record.is_deleted, record.spans = True, None
-            if record.document_row is not None:
-                _follow(db, project, Annotation(key, time.time(), record.user, record.document_row, None), before)
+            record.is_deleted = True
+            _clear(db, project, record)
 
 
 def add_types(db: Session, project: Project, link: Linked, names: Iterable[str]) -> list[str]:
@@ -118,12 +116,22 @@ def _take_in(db: Session, project: Project, given: Annotation) -> list[str]:
     if record.is_deleted or record.at >= given.at:
         return ["An annotation was no newer than what had come of it before, and changes nothing."]
     has_moved = record.document_row not in (None, given.document_row)
+    if not has_moved and record.user not in ("", given.user):
+        _clear(db, project, record)
     before = _standing(db, project, given.user, given.document_row)
     record.at, record.user, record.document_row, record.digest = given.at, given.user, given.document_row, given.digest
     record.spans = None if given.spans is None else [list(span) for span in given.spans]
     record.unlabelled = [list(gap) for gap in given.unlabelled]
     _follow(db, project, given, before)
     return ["A text has changed. It is a new document now, and the old one keeps its labels."] if has_moved else []
+
+
+def _clear(db: Session, project: Project, record: LinkedAnnotation) -> None:
+    """Take an annotation's labels away from the person who has them now."""
+    if record.document_row is not None:
+        before = _standing(db, project, record.user, record.document_row)
+        record.spans = None
+        _follow(db, project, Annotation(record.key, time.time(), record.user, record.document_row, None), before)
 
 
 def _record(db: Session, project: Project, key: str) -> LinkedAnnotation:
@@ -214,7 +222,7 @@ def _withdraw(db: Session, project: Project, user: str, found: Sequence[Item]) -
     for item in found:
         for answer in db.scalars(theirs.where(Answer.item == item.number)):
             changing.void(answer)
-    changing.change.epoch = -1
+    changing.change.epoch = -1  # no epoch of the project, so that nobody can undo it here
     changing.finish(f"took back their labels for {counted(len(found), 'item')}", restarts_worker=True)
 
 

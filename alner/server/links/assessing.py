@@ -67,7 +67,7 @@ def views(
     assessed = _assessed(link, predictor, model.id, model.uid, alone, deadline)
     found = {}
     for row, sentences in wanted.items():
-        pairs = list(zip(sentences, assessed, strict=False))
+        pairs = list(zip(sentences, assessed, strict=False))  # this takes the next ones, or fewer once time is up
         spans = [_present(link, both, sentence.start) for sentence, (own, _) in pairs for both in own]
         tokens = sum(len(sentence) for sentence, _ in pairs)
         confidence = sum(len(sentence) * each for sentence, (_, each) in pairs) / max(tokens, 1)

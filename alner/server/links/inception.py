@@ -91,9 +91,9 @@ def train(site: Site, project_id: int, given: Training, arrival: float) -> None:
             continue
         try:
             if labels := _labels(link, document, _cas(document, system), about):
-                annotations.take_in(
-                    link, [Annotation(key, arrival, link.name(document.userId), *labels, digest=digest)]
-                )
+                row, spans, unlabelled = labels
+                annotation = Annotation(key, arrival, link.name(document.userId), row, spans, unlabelled, digest=digest)
+                annotations.take_in(link, [annotation])
         except AlnerError as error:
             faults.append(str(error))
     word_index.complete(site, project_id)

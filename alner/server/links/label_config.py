@@ -9,14 +9,15 @@ _EXAMPLE = '<Labels name="label" toName="text"> with a <Label> for each type, an
 
 
 class Control(NamedTuple):
-    """The first `<Labels>` of a configuration that marks a `<Text>`."""
+    """The first `<Text>` of a configuration in which spans are marked, with all of its `<Labels>`."""
 
-    name: str
     to_name: str
     field: str
     """Of a task's `data`."""
     labels: dict[str, str]
     """Each type's name, by the value that a result has for it."""
+    owners: dict[str, str]
+    """The name of the `<Labels>` that has each value."""
 
 
 def control_of(config: str) -> Control:
@@ -34,6 +35,12 @@ def control_of(config: str) -> Control:
     text = texts[control.get("toName")]
     if text.get("valueType", "").lower() == "url":
         raise AlnerError("The tasks have their texts' addresses, and alner calls none. Import the texts themselves.")
-    values = [(label.get("alias"), label.get("value", "").strip()) for label in control.iter("Label")]
-    labels = {alias or value: value for alias, value in values if value}
-    return Control(control.get("name", ""), text.attrib["name"], text.attrib["value"][1:], labels)
+    found = Control(text.attrib["name"], text.attrib["value"][1:], {}, {})
+    for owner in (each for each in root.iter("Labels") if each.get("toName") == found.to_name):
+        for label in owner.iter("Label"):
+            if name := label.get("value", "").strip():
+                found.labels[label.get("alias") or name] = name
+                found.owners[label.get("alias") or name] = owner.get("name", "")
+    if not found.labels:
+        raise AlnerError(f"The label configuration names no type. It needs {_EXAMPLE}.")
+    return found

@@ -16,6 +16,8 @@ from alner.server.links.access import Linked
 from alner.server.links.annotations import Annotation
 from alner.server.links.label_config import Control, control_of
 from alner.server.processes import Helpers
+from alner.server.projects.managing import TypeName
+from alner.server.projects.settings import checked
 
 _PREDICTING = 70  # of the 100 seconds that it waits
 
@@ -26,7 +28,7 @@ class TheirAnnotation(BaseModel):
     result: list[dict[str, Any]] | None = None
     completed_by: int | dict[str, Any] | None = None
     was_cancelled: bool = False
-    lead_time: float | None = Field(None, ge=0, allow_inf_nan=False)
+    lead_time: float | None = Field(None, allow_inf_nan=False)
     parent_prediction: int | None = None
     updated_at: datetime | None = None
 
@@ -93,9 +95,9 @@ def predict(link: Linked, predictor: Helpers, given: Batch) -> dict[str, Any]:
     results: list[dict[str, Any]] = []
     for text in (texts.get(task.id, "") for task in given.tasks):
         view = views[rows[text]] if text in rows else assessing.View([], 1.0, True)
-        offered = [best for best, *_ in view.spans if best.label in values or not values]
+        offered = [best for best, *_ in view.spans if best.label in values]
         regions = [
-            _region(control, text, span.span, values.get(span.label, span.label), span.score) for span in offered
+            _region(control, text, span.span, values[span.label], span.score) for span in offered
         ]
         results.append({"result": regions, "score": view.score, "model_version": version} if view.is_whole else {})
     return {"results": results}
@@ -151,6 +153,8 @@ def _take_in(link: Linked, control: Control, project: str, tasks: list[Task]) ->
         else:
             try:
                 new.append(_annotation(link, control, key, each, text, rows[text]))
+            except AlnerError as error:
+                faults.append(f"Annotation {each.id} of task {task.id} has a label whose {error}")
             except ValueError:
                 faults.append(
                     f"Annotation {each.id} does not fit the text of task {task.id}, which may have been changed. "
@@ -177,7 +181,8 @@ def _texts(link: Linked, control: Control, tasks: list[Task]) -> dict[int, str]:
 
 def _annotation(link: Linked, control: Control, key: str, given: TheirAnnotation, text: str, row: int) -> Annotation:
     who = given.completed_by.get("id") if isinstance(given.completed_by, dict) else given.completed_by
-    regions = [each for each in given.result or () if each.get("from_name") == control.name]
+    in_text = (each for each in given.result or () if each.get("to_name", control.to_name) == control.to_name)
+    regions = [each for each in in_text if each.get("type", "labels") == "labels"]
     marked = [] if given.was_cancelled else list(_marked(control, regions, text))
     suggested = [span for span, origin in marked if origin == "prediction"]
     return Annotation(
@@ -187,9 +192,9 @@ def _annotation(link: Linked, control: Control, key: str, given: TheirAnnotation
         row,
         None if given.was_cancelled else [span for span, _ in marked if span.label],
         unlabelled=[span[:2] for span, _ in marked if not span.label],
-        types=list(control.labels.values()) or None,
+        types=list(control.labels.values()),
         suggested=suggested if suggested or given.parent_prediction else None,
-        seconds=given.lead_time,
+        seconds=max(given.lead_time or 0, 0) or None,
     )
 
 
@@ -198,14 +203,17 @@ def _marked(control: Control, regions: list[dict[str, Any]], text: str) -> Itera
     for region in regions:
         if not isinstance(value := region.get("value"), dict):
             raise ValueError
+        if isinstance(quoted := value.get("text"), str) and quoted.isspace():
+            continue
         for label in offsets.listed(value, "labels") or [None]:
-            span = offsets.span_at(text, value.get("start"), value.get("end"), label or "?", value.get("text"))
+            span = offsets.span_at(text, value.get("start"), value.get("end"), label or "?", quoted)
+            checked(TypeName, {"name": span.label})
             yield span._replace(label=control.labels.get(span.label, span.label) if label else ""), region.get("origin")
 
 
 def _region(control: Control, text: str, span: Span, label: str, score: float) -> dict[str, Any]:
     value = {"start": span.start, "end": span.end, "text": text[span.start : span.end], "labels": [label]}
-    about = {"id": f"alner{span.start}", "from_name": control.name, "to_name": control.to_name, "type": "labels"}
+    about = {"id": f"alner{span.start}", "from_name": control.owners[label], "to_name": control.to_name, "type": "labels"}
     return about | {"value": value, "score": round(score, 4)}
 
 

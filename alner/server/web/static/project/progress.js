@@ -29,10 +29,11 @@ function content(project, status) {
     h(
       "div.tiles",
       tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
-      isActive && estimate(monitor.estimate, status),
+      isActive && estimate(monitor.estimate, labelled, status.audit_corrected),
       isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
     ),
+    isActive && status.audit_linked > 0 && h("p.callout.warning", notBlind(status.audit_linked)),
     isActive && card(null, charts(monitor)),
     h("div.columns", card("People", people(status.people)), card("Types", types(status, isActive))),
     card("Comments", comments(project, status.comments)),
@@ -51,6 +52,9 @@ function audited({ labelled, trains_on_audit }) {
   return `The audit has ${count(labelled.audited)} of them: random sentences, ${use}`;
 }
 
+const notBlind = (sentences) =>
+  `F1 and the advice are a rough guide, since the audit is not blind: it has ${plural(sentences, "item")} from a linked tool. Taking hard tasks first makes F1 too low, and accepting suggestions makes it too high.`;
+
 function problem(worker, isActive) {
   if (worker.error) {
     return h("p.callout.problem", h("strong", "Training has failed. "), worker.error, " Annotation goes on meanwhile.");
@@ -60,7 +64,7 @@ function problem(worker, isActive) {
   return !worker.is_running && h("p.callout.warning", text);
 }
 
-function estimate(found, { labelled, audit_corrected: corrected, audit_linked: linked }) {
+function estimate(found, labelled, corrected) {
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
   if (!found) {
@@ -69,8 +73,7 @@ function estimate(found, { labelled, audit_corrected: corrected, audit_linked: l
   }
   const [value, low, high] = found.f1;
   const interval = `Its 95% interval is ${score(low)} to ${score(high)}, from ${count(found.sentences)} audit sentences.`;
-  const notBlind = `This is a rough guide, and no blind audit: ${count(linked)} of them were labelled in a linked tool. Hard tasks first make it too low, and accepted suggestions too high.`;
-  return tile("F1", score(value), meaning, interval, corrected > 0 && flattery(corrected), linked > 0 && notBlind);
+  return tile("F1", score(value), meaning, interval, corrected > 0 && flattery(corrected));
 }
 
 function charts({ history = [], lines = {} }) {
