@@ -18,6 +18,7 @@ run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds
 
 test: $(PEERS)
 	npm test --silent
+	$(BIN)/python -m compileall -q alner  # for the many processes that the tests start, even where Python may not write bytecode
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 test-tools: $(PEERS) $(foreach tool,label_studio doccano spacy cassis,$(TOOLS)/$(tool)/.ready)  ## With the real tools.

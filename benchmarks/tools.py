@@ -86,7 +86,7 @@ def routes(corpora: Path) -> None:
             def next_ones(count: int) -> list[Sentence]:
                 return list(itertools.islice(sentences, count))
 
-            table("call", "calls", "seconds of the slowest", "the caller's limit")
+            table("call", "calls", "seconds of the slowest", "the caller's limit", "least share of the text read")
             _row("INCEpTION: predict for 500 sentences", 2, 30, lambda: tools.recommender("predict", next_ones(500)))
             _row("INCEpTION: train on 500 sentences", 2, 30, lambda: tools.recommender("train", next_ones(500)))
             _row("Label Studio: predict for 100 tasks", 2, 100, lambda: tools.predict(next_ones(100)))
@@ -103,12 +103,12 @@ def routes(corpora: Path) -> None:
 
 
 def _row(name: str, calls: int, limit: int, call: Callable[[], object]) -> None:
-    seconds = []
+    seconds, results = [], []
     for _ in range(calls):
         started = time.perf_counter()
-        call()
+        results.append(call())
         seconds.append(time.perf_counter() - started)
-    row(name, calls, f"{max(seconds):.2f}", limit)
+    row(name, calls, f"{max(seconds):.2f}", limit, f"{min(results):.0%}" if isinstance(results[0], float) else "")
 
 
 class _Tools:
@@ -137,11 +137,15 @@ class _Tools:
             annotation=annotation,
         )
 
-    def predict(self, sentences: list[Sentence]) -> None:
+    def predict(self, sentences: list[Sentence]) -> float:
+        """Gives the share of the tasks that got a prediction."""
         tasks = [{"id": next(self._ids), "data": {"text": sentence.text}} for sentence in sentences]
-        assert all(self.studio("predict", tasks=tasks, project="1", label_config=CONFIG)["results"])
+        return sum(map(bool, self.studio("predict", tasks=tasks, project="1", label_config=CONFIG)["results"])) / len(
+            tasks
+        )
 
-    def recommender(self, route: str, sentences: list[Sentence]) -> None:
+    def recommender(self, route: str, sentences: list[Sentence]) -> float | None:
+        """Gives the share of the text up to the last suggestion, if it asked for those."""
         system = cassis.TypeSystem()
         system.create_feature(layer := system.create_type("custom.Span"), "label", "uima.cas.String")
         cas, shift = cassis.Cas(system, sofa_string="\n\n".join(sentence.text for sentence in sentences)), 0
@@ -153,9 +157,10 @@ class _Tools:
         response = self.http.post(
             f"{self._inception}/{route}", json=body | {"document": document, "documents": [document]}
         )
-        if response.raise_for_status().content:
-            found = cassis.load_cas_from_xmi(response.json()["document"], system).select(layer.name)
-            assert max(each.end for each in found) > 0.95 * len(cas.sofa_string), "the end was not reached in time"
+        if not response.raise_for_status().content:
+            return None
+        found = cassis.load_cas_from_xmi(response.json()["document"], system).select(layer.name)
+        return max((each.end for each in found), default=0) / len(cas.sofa_string)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from alner.server.store import models, recent
 from alner.server.store.tables import Item
 from alner.server.worker import predicting
 
-_SLICE = 4000  # tokens in one call of the model, so that callers take turns
+_SLICE = 2000  # tokens in one call of the model, so that callers take turns
 _QUEUED = 0.1
 """Scores below this are for the sentences that the learner has chosen."""
 

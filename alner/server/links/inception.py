@@ -20,7 +20,7 @@ from alner.server.store import recent, word_index
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
 
-WAITING = 20  # of the 30 seconds that it waits
+WAITING = 25  # of the 30 seconds that it waits
 
 _PREDICTED = "inception_internal_predicted"
 _Name = Field(max_length=200, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)

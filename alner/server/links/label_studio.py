@@ -96,9 +96,7 @@ def predict(link: Linked, predictor: Helpers, given: Batch) -> dict[str, Any]:
     for text in (texts.get(task.id, "") for task in given.tasks):
         view = views[rows[text]] if text in rows else assessing.View([], 1.0, True)
         offered = [best for best, *_ in view.spans if best.label in values]
-        regions = [
-            _region(control, text, span.span, values[span.label], span.score) for span in offered
-        ]
+        regions = [_region(control, text, span.span, values[span.label], span.score) for span in offered]
         results.append({"result": regions, "score": view.score, "model_version": version} if view.is_whole else {})
     return {"results": results}
 
@@ -213,7 +211,12 @@ def _marked(control: Control, regions: list[dict[str, Any]], text: str) -> Itera
 
 def _region(control: Control, text: str, span: Span, label: str, score: float) -> dict[str, Any]:
     value = {"start": span.start, "end": span.end, "text": text[span.start : span.end], "labels": [label]}
-    about = {"id": f"alner{span.start}", "from_name": control.owners[label], "to_name": control.to_name, "type": "labels"}
+    about = {
+        "id": f"alner{span.start}",
+        "from_name": control.owners[label],
+        "to_name": control.to_name,
+        "type": "labels",
+    }
     return about | {"value": value, "score": round(score, 4)}
 
 
