@@ -5,7 +5,6 @@ It needs `pip install ".[peers]"`.
 
 import filecmp
 import json
-import os
 import random
 import subprocess
 import sys
@@ -115,14 +114,18 @@ def jobs(corpora: Path) -> None:
             for count in counts:
                 command = f"-m alner predict {folder}/model {folder}/in.jsonl -o {folder}/{count}.csv --to entities"
                 started = time.perf_counter()
-                process = subprocess.Popen(
-                    [sys.executable, *command.split(), f"--jobs={count}"], stdout=subprocess.PIPE
-                )
-                memory = os.wait4(process.pid, 0)[2].ru_maxrss / 1000
+                memory = _peak_megabytes([sys.executable, *command.split(), f"--jobs={count}"])
                 seconds = time.perf_counter() - started
                 is_compared = count > 1 and 1 in counts
                 same = ["no", "yes"][filecmp.cmp(folder / "1.csv", folder / "2.csv", False)] if is_compared else ""
                 row(f"{size:,}", count, f"{seconds:.0f}", f"{memory:.0f}", same)
+
+
+def _peak_megabytes(command: list[str]) -> float:
+    """A small process starts the command, since a child's peak begins at its parent's size."""
+    starter = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+    report = "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    return int(subprocess.check_output([sys.executable, "-c", f"{starter}; {report}", *command]).split()[-1]) / 1000
 
 
 def _installed(model: Any, folder: Path) -> Any:
