@@ -22,6 +22,7 @@ Found = Iterator[tuple[int, Term, str]]
 
 _TERM_COLUMNS = ("term", "terms", "name", "names", "pattern", "phrase", "mention", "text", "word", "entity")
 _TYPE_COLUMNS = ("type", "label", "entitytype", "category", "class", "tag")
+_FENCE = "```"  # around a list that was copied from Markdown
 _TOP = 10  # rows, among which the header may stand
 _SAMPLE = 200  # rows
 
@@ -181,7 +182,7 @@ def _of_lines(source: Source) -> Found:
     """One term a line. A spreadsheet may have put quotation marks around it, and empty cells after it."""
     is_table = source.suffix in (".csv", ".tsv", ".xlsx")
     terms = ((line, _cell(text) if is_table else text.strip()) for line, text in source.lines())
-    filled = ((line, term) for line, term in terms if term)
+    filled = ((line, term) for line, term in terms if term and not term.startswith(_FENCE))
     top = list(islice(filled, _TOP))
     header = next((place for place, (_, term) in enumerate(top[:3]) if term.lower() in _TERM_COLUMNS[:4]), -1)
     is_header = header == 0 or (header > 0 and top[header][1].lower() in _TERM_COLUMNS[:2])

@@ -58,6 +58,10 @@ def test_a_list_as_people_save_it(file, name, content):
     assert read_terms(file(content, name)).terms == PAIRS
 
 
+def test_the_fence_around_a_list_from_markdown_is_no_term(file):
+    assert read_terms(file("```text\nOslo\n```\n", "a.txt"), "City").terms == [("Oslo", "City")]
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     for row in [["Names"], [], ["Term", "Type"], *PAIRS]:

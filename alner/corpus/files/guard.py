@@ -16,9 +16,14 @@ _IN_TEXT = re.compile(
     r"""|<(?:ENAMEX|annotation|entity|ne) [^>]*>|^T\d+\t\w+ \d+ \d+\t""",
     re.MULTILINE | re.IGNORECASE,
 )
+_ELEMENT = re.compile(  # of MUC, TEI and displaCy
+    r"""<(?:ENAMEX|persName|placeName|orgName|entity|ne)[ >]|<mark [^<>]*(?:class=["']entity|data-entity)""",
+    re.IGNORECASE,
+)
 _INLINE = re.compile(r"<([A-Z]{3,20})>[^<\n]{1,100}</\1>|\w\]\([A-Z]{3,20}\)")
 _OFFSETS = re.compile(r"\[\[\d+, \d+\]|'(?:start|begin)\w*': \d")
 _AS_A_LIST = "Give each text one record, with `spans` as a list of [start, end, label]."
+_INSIDE = f"{{}} files seem to have labels inside their text, which are not read. {_AS_A_LIST}"
 _EMPTY: tuple[object, ...] = (None, "", [], {}, "[]")
 _MAX_PATHS = 20  # that are named for one input
 
@@ -51,15 +56,20 @@ def guard_text(source: Source) -> None:
     if found := _IN_TEXT.search(head):
         message = "{} files are read as running text, but seem to hold labels. Try without --format, or with another."
         source.miss(message, 1, head.count("\n", 0, found.start()) + 1)
-    elif found := _INLINE.search(head):
-        message = f"{{}} files seem to have labels inside their text, which are not read. {_AS_A_LIST}"
-        source.miss(message, 1, head.count("\n", 0, found.start()) + 1)
+    elif found := _INLINE.search(head) or _ELEMENT.search(head):
+        source.miss(_INSIDE, 1, head.count("\n", 0, found.start()) + 1)
 
 
 def guard_markup(source: Source, text: str) -> None:
     """Warn if the text of a page, a Word file or a PDF looks like labelled data."""
     if _IN_TEXT.search(text[:200_000]):
         source.miss("{} files are read as running text, but seem to hold labels. Save those as plain text.")
+
+
+def guard_elements(source: Source, page: str) -> None:
+    """Warn if a page's own elements mark entities."""
+    if found := _ELEMENT.search(page):
+        source.miss(_INSIDE, 1, page.count("\n", 0, found.start()) + 1)
 
 
 def _message(path: str, kind: shapes.Kind) -> str:

@@ -4,11 +4,12 @@ import ast
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from alner.corpus import limits
 from alner.corpus.files import shapes, table_layout
+from alner.corpus.files.text_column import is_prose
 
 if TYPE_CHECKING:
     from alner.corpus.files.source import Source
@@ -31,7 +32,7 @@ def has_some(source: "Source") -> bool:
 
 def of_any(source: "Source") -> Iterator[tuple[int, Any]]:
     """Yield each record with its line."""
-    if source.suffix in table_layout.SUFFIXES and not source.start.startswith(('{"', '[{"')):
+    if _is_table(source):
         rows = table_layout.named_rows(source, table_layout.layout_of(source))
         return ((line, {name: shapes.parsed(cell) for name, cell in row.items()}) for line, row in rows)
     if source.suffix == ".parquet":
@@ -40,11 +41,27 @@ def of_any(source: "Source") -> Iterator[tuple[int, Any]]:
     return ((line, record) for line, value in values for record in _unwrapped(source, line, value))
 
 
+def exact_rows(source: "Source") -> Iterator[dict[str, str]]:
+    """For each record of a table, its cells with all their white space. Other records have no cells."""
+    if not _is_table(source):
+        return repeat({})
+    return (row for _, row in table_layout.named_rows(source, table_layout.layout_of(source), exact=True))
+
+
+def _is_table(source: "Source") -> bool:
+    return source.suffix in table_layout.SUFFIXES and not source.start.startswith(('{"', '[{"'))
+
+
 def _unwrapped(source: "Source", line: int, value: Any) -> list[Any]:
     """The records in a value: itself, unless it only wraps a list of them."""
-    path = source.options.records or shapes.wrapped_in(value)
-    if not path:
+    paths = [source.options.records] if source.options.records else shapes.lists_of_records(value)
+    if not paths:
         return [value]
+    path, *others = paths
+    if others and (source.options.text_column or any(is_prose([each]) for each in value.values())):
+        return [value]
+    if others:
+        raise source.error(f"there are several lists of records. Set --records to one of: {', '.join(paths)}.", line)
     if not (found := shapes.values_at(value, path)):
         raise source.error(f"there is no list `{path}` here. Set --records to where the records are.", line)
     source.say(f"the records are under `{path}`")

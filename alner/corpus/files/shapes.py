@@ -162,17 +162,17 @@ def values_at(value: Any, path: str) -> list[Any]:
     return []
 
 
-def wrapped_in(value: object, depth: int = 0) -> str:
-    """The path of the list of records, if this is an object without a text of its own that holds just one."""
+def lists_of_records(value: object, depth: int = 0) -> list[str]:
+    """Their paths, if this is an object without a text of its own."""
     if not isinstance(value, dict) or _is_record(value) or depth > 2:
-        return ""
+        return []
     paths = []
     for key, inner in value.items():
         if isinstance(inner, list) and any(map(_is_record, inner[:_SAMPLE])) and not kind_of(inner):
             paths.append(key)
-        elif deeper := wrapped_in(inner, depth + 1):
-            paths.append(f"{key}.{deeper}")
-    return paths[0] if len(paths) == 1 else ""
+        else:
+            paths += [f"{key}.{deeper}" for deeper in lists_of_records(inner, depth + 1)]
+    return paths
 
 
 def _is_record(value: object) -> bool:

@@ -45,9 +45,11 @@ def has_lists(source: Source) -> bool:
     return any(next(shapes.labels_in(cell, "cell"), None) for cell in cells)
 
 
-def named_rows(source: Source, layout: TableLayout, text: str | None = None) -> Iterator[tuple[int, dict[str, str]]]:
+def named_rows(
+    source: Source, layout: TableLayout, text: str | None = None, exact: bool = False
+) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield each row with its line. One that ends before the column `text` is a fault, as is a cut-off last row."""
-    is_exact, is_sheet, names = source.options.exact_cells, source.suffix == ".xlsx", layout.names
+    is_exact, is_sheet, names = exact or source.options.exact_cells, source.suffix == ".xlsx", layout.names
     every_line = enumerate(source.pieces(limits.RECORD), 1) if is_exact else source.lines()
     lines = (pair for pair in every_line if pair[0] >= layout.first_line)
     short_rows: list[int] = []

@@ -14,7 +14,7 @@ from alner.corpus.schemes import UNTYPED
 
 Record = dict[str, Any]
 
-_START = re.compile(r"(<\?xml[^>]*>)?(<!--.*?-->)*(<!DOCTYPEcollection|<collection)")
+_START = re.compile(r"(?>\s*(?:<\?.*?\?>|<!--.*?-->))*+\s*<(?:!DOCTYPE\s+)?collection\b", re.DOTALL)
 _LISTS = ("passage", "sentence", "annotation", "location", "relation")
 _OWN_FIELDS = {"text", "infons", *(f"{name}s" for name in _LISTS)}
 
@@ -24,7 +24,8 @@ class BioC(Format):
 
     def recognises(self, source: Source) -> bool:
         is_json = any(isinstance(record.get("passages"), list) for record in source.first_objects)
-        return source.options.rules > 1 and (is_json or bool(_START.match(source.start)))
+        is_xml = source.start.startswith("<") and _START.match("\n".join(source.head))
+        return source.options.rules > 1 and (is_json or bool(is_xml))
 
     def read(self, source: Source) -> Iterator[Document]:
         """The text is that of the passages, with a blank line between them. A file without annotations is raw text."""
@@ -64,7 +65,10 @@ def _of_xml(source: Source) -> Iterator[tuple[int, Record]]:
 
 
 def _as_json(element: ElementTree.Element) -> Record:
-    record: Record = {**element.attrib, "infons": {infon.get("key"): infon.text for infon in element.findall("infon")}}
+    record: Record = {
+        **element.attrib,
+        "infons": {infon.get("key", ""): infon.text for infon in element.findall("infon")},
+    }
     record |= {name: child.text or "" for name in ("id", "offset", "text") if (child := element.find(name)) is not None}
     return record | {f"{name}s": list(map(_as_json, element.findall(name))) for name in _LISTS}
 
@@ -100,7 +104,9 @@ def _document(source: Source, line: int, number: int, record: Record, is_labelle
         quote = annotation.get("text") if len(locations) == 1 else None
         identifier = infons.get("identifier") or infons.get("MESH")
         concept = {"concept": identifier} if identifier else {}
-        spans |= {_span(parts, each, infons.get("type") or UNTYPED, quote): concept for each in locations}
+        label = infons.get("type") or infons.get(shapes.keys_among(tuple(infons)).label)
+        source.warn(f"{{}} annotations have no infon `type`, and get the type {UNTYPED}.", not label, line)
+        spans |= {_span(parts, each, label or UNTYPED, quote): concept for each in locations}
     name = offsets.id_of(record, source, number)
     return offsets.document(source, line, name, text, spans if is_labelled else None)
 

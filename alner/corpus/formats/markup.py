@@ -12,7 +12,7 @@ from alner.corpus import limits
 from alner.corpus.document import Document
 from alner.corpus.files import offsets
 from alner.corpus.files.format import Format
-from alner.corpus.files.guard import guard_markup
+from alner.corpus.files.guard import guard_elements, guard_markup
 from alner.corpus.files.source import Source
 from alner.errors import FileError
 
@@ -42,7 +42,9 @@ class Html(Format):
     def read(self, source: Source) -> Iterator[Document]:
         html = _library(source, "lxml.html", "HTML")
         parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-        root = html.etree.fromstring(_PAGE_END.sub("", source.text(_MAX_MARKUP)).encode(), parser)
+        page = source.text(_MAX_MARKUP)
+        guard_elements(source, page)
+        root = html.etree.fromstring(_PAGE_END.sub("", page).encode(), parser)
         if fault := next((each for each in parser.error_log if "depth" in each.message), None):
             raise source.error("tags are nested too deeply here, or never closed. Save the page as text.", fault.line)
         yield _document(source, "" if root is None else "".join(_of_page(html.etree, root)))

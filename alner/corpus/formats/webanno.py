@@ -70,6 +70,9 @@ def _parsed(source: Source) -> tuple[list[str], list[tuple[int, str]], list[_Row
         if line.startswith("#T_SP="):
             layer, *features = line.strip().removeprefix("#T_SP=").split("|")
             columns += [f"{layer.rpartition('.')[2]}.{feature}".lower() for feature in features or [""]]
+        elif line.startswith("#T_CH="):
+            chain = line.partition("|")[0].rpartition(".")[2]
+            source.miss(f"the chains of the layer {chain} are not read in {{}} documents. Use a span layer for types.")
         elif line.startswith("#Text="):
             lines.append(_unescaped(line.removeprefix("#Text=")))
         elif match := _ROW.match(line):
