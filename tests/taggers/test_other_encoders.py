@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -10,6 +11,7 @@ from alner import AlnerError
 from alner.corpus import Words
 from alner.taggers import devices
 from alner.taggers.encoders.frozen import Encoder
+from alner.taggers.linear.products import widened
 
 SIZES = {"vocab_size": 400, "hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2}
 
@@ -17,7 +19,7 @@ SIZES = {"vocab_size": 400, "hidden_size": 16, "num_hidden_layers": 3, "num_atte
 def made(kind, folder, **more):
     from transformers import AutoConfig, AutoModel
 
-    AutoModel.from_config(AutoConfig.for_model(kind, **SIZES, **more)).save_pretrained(folder)
+    AutoModel.from_config(AutoConfig.for_model(kind, **SIZES | more)).save_pretrained(folder)
     return folder
 
 
@@ -32,6 +34,32 @@ def test_other_architectures(kind, more, tiny_encoder, tmp_path):
     for path in Path(tiny_encoder).glob("tokenizer*"):
         shutil.copy(path, tmp_path)
     assert vectors(made(kind, tmp_path, **more)).shape == (73, 32)
+
+
+@pytest.fixture(params=["bert", "roberta"])
+def wide_encoder(request, tiny_encoder, tmp_path):
+    for path in Path(tiny_encoder).glob("tokenizer*"):
+        shutil.copy(path, tmp_path)
+    return Encoder(str(made(request.param, tmp_path, hidden_size=384, intermediate_size=384)), device="cpu")
+
+
+def test_windows_in_one_batch_get_the_librarys_vectors_for_each(wide_encoder, demo):
+    words = demo[0].take(np.arange(12)).words
+    expected = []
+    for window in wide_encoder.subwords.windows(words):
+        states = wide_encoder.model(torch.tensor(np.array([window.ids])), output_hidden_states=True).hidden_states
+        chosen = torch.cat([states[layer][0] for layer in wide_encoder.layers], -1).detach().numpy()
+        expected += [part.mean(0) for part in np.split(chosen, window.edges)[1:-1]]
+    np.testing.assert_allclose(widened(wide_encoder.encode(words)), expected, rtol=0.01, atol=1e-4)
+
+
+def test_a_sentences_vectors_do_not_depend_on_its_batch(wide_encoder, demo):
+    rows, layer = torch.randn(600, 384), torch.nn.Linear(384, 384)
+    if not all(torch.equal(layer(rows[:count]), layer(rows)[:count]) for count in range(16, 200, 7)):
+        pytest.skip("this processor's matrix products depend on the number of rows")
+    sentences = [["a"], *demo[0].take(np.arange(20)).words]
+    alone = [wide_encoder.encode(Words.of([sentence])) for sentence in sentences]
+    assert np.array_equal(wide_encoder.encode(Words.of(sentences)), np.concatenate(alone))
 
 
 def test_a_sentencepiece_model_alone(demo, tmp_path):

@@ -12,11 +12,12 @@ from alner.arrays import Ints, by_length
 from alner.corpus import Words
 from alner.errors import AlnerError
 from alner.taggers.devices import device_named, out_of_memory
+from alner.taggers.encoders import unpadded
 from alner.taggers.encoders.pretrained import Pretrained
 from alner.taggers.encoders.subwords import Window
 from alner.taggers.encoders.tensors import inputs, pooled
 
-_BATCH, _CPU_BATCH = 2048, 512  # subwords
+_BATCH = 2048  # subwords on a GPU
 _LESS_MEMORY = "Set `device` to cpu, or choose a smaller `encoder`."
 
 
@@ -59,16 +60,19 @@ class Encoder(Pretrained):
 
     @out_of_memory(_LESS_MEMORY)
     def encode(self, words: Words) -> Ints:
-        """[T, size] in bfloat16, held as uint16. A batch has windows of like length, so little padding is computed."""
+        """[T, size] in bfloat16, held as uint16. On the CPU, a sentence's vectors do not depend on the others."""
         vectors = torch.empty(words.size, self.size, dtype=torch.bfloat16)
         windows = list(self.subwords.windows(words))
         lengths = np.array([len(window.ids) for window in windows])
-        for rows in by_length(lengths, _CPU_BATCH if self.device.type == "cpu" else _BATCH):
+        for rows in unpadded.batches(self.model, lengths) if self.device.type == "cpu" else by_length(lengths, _BATCH):
             batch = [windows[row] for row in rows]
             vectors[np.concatenate([window.tokens for window in batch])] = self._pooled(batch).to("cpu", torch.bfloat16)
         return vectors.view(torch.uint16).numpy()
 
     @torch.no_grad()
     def _pooled(self, batch: list[Window]) -> torch.Tensor:
-        states = self.model(**inputs(self.subwords, batch, self.device), output_hidden_states=True).hidden_states
+        if self.device.type == "cpu":
+            states = unpadded.hidden_states(self.model, batch)
+        else:
+            states = self.model(**inputs(self.subwords, batch, self.device), output_hidden_states=True).hidden_states
         return pooled(torch.cat([states[layer] for layer in self.layers], dim=-1), batch)

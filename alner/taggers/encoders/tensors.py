@@ -17,8 +17,10 @@ def inputs(subwords: Subwords, batch: list[Window], device: torch.device) -> dic
 
 
 def pooled(states: torch.Tensor, batch: list[Window]) -> torch.Tensor:
-    """[tokens, D] from [windows, subwords, D]: the mean over each token's subwords."""
-    own = np.concatenate([row * states.shape[1] + np.arange(w.edges[0], w.edges[-1]) for row, w in enumerate(batch)])
+    """[tokens, D] from [windows, subwords, D] or unpadded [subwords, D]: the mean over each token's subwords."""
+    widths = [states.shape[1] if states.ndim == 3 else len(window.ids) for window in batch]
+    firsts = offsets_of(widths)[:-1]
+    own = np.concatenate([first + np.arange(w.edges[0], w.edges[-1]) for first, w in zip(firsts, batch, strict=True)])
     starts = offsets_of(np.concatenate([np.diff(window.edges) for window in batch]))[:-1]
     own_pieces, word_starts = (torch.from_numpy(index).to(states.device) for index in (own, starts))
-    return torch.nn.functional.embedding_bag(own_pieces, states.flatten(0, 1), word_starts, mode="mean")
+    return torch.nn.functional.embedding_bag(own_pieces, states.flatten(0, -2), word_starts, mode="mean")
