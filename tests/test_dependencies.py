@@ -35,7 +35,7 @@ def modules_in(path):
 @cache
 def imports():
     """Each file of the project with each distribution that it imports."""
-    distributions = packages_distributions()
+    distributions = {"mlflow": ["mlflow-skinny"], **packages_distributions()}  # `make test` does not install it
     return {
         (path.relative_to(ROOT).as_posix(), canonicalize_name(distributions.get(module, [module])[0]))
         for folder in OURS

@@ -54,6 +54,7 @@ def operations(description):
 def test_no_request_ends_in_a_server_error(project, client):
     lead, *_ = project(["Ann saw Oslo. It rained.", "Rome was warm."])
     known = {"project_id": lead.project_id, "number": lead.next()["number"], "name": "b", "row": 0, "kind": "fast"}
+    known |= {"tool": "label-studio"}
     description = client.app.openapi()
     succeeded = set()
     for method, path, operation in operations(description):
