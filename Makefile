@@ -11,15 +11,22 @@ TOOL_doccano := doccano "marshmallow<4"
 TOOL_spacy := spacy
 TOOL_cassis := dkpro-cassis
 
-.PHONY: run test test-tools lint format docs setup
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+.PHONY: run test test-slow bytecode test-tools lint format docs setup
 
 run: $(READY)  ## The main job on the demo corpus. ARGS="model=feature_crf" adds overrides.
 	$(BIN)/python -m alner.train $(ARGS)
 
-test: $(PEERS)
+test: $(PEERS) bytecode
 	npm test --silent
-	$(BIN)/python -m compileall -q alner  # for the many processes that the tests start, even where Python may not write bytecode
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(PEERS) bytecode  ## The tests that drive a browser, an earlier release, or many whole runs or processes.
+	$(PYTEST) -m slow $(ARGS)
+
+bytecode: $(READY)  # for the many processes that the tests start, even where Python may not write it
+	$(BIN)/python -m compileall -q alner
 
 test-tools: $(PEERS) $(foreach tool,label_studio doccano spacy cassis,$(TOOLS)/$(tool)/.ready)  ## With the real tools.
 	$(BIN)/pip install --quiet --editable ".[mlflow,tensorboard,wandb]"

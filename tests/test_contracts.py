@@ -15,6 +15,7 @@ from alner.testing import check_selection, check_tagger, check_utility
 from tests.taggers.samples import CITIES, fit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", registry.taggers.built_in)
 def test_built_in_taggers_pass(name, tiny):
     longer = {"min_steps": 80} if "min_steps" in tiny[name] else {}

@@ -24,6 +24,7 @@ OUTCOMES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
 def test_the_notebooks(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

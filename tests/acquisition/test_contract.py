@@ -85,6 +85,7 @@ def test_a_batch_starts_with_the_best_and_repeats_nothing(settings, committee, d
     assert values[rows[0]] == values.max() or not selector.selection.uses_utility
 
 
+@pytest.mark.slow
 def test_hidden_gold_and_global_generators_change_no_selection(settings, demo):
     asked = selections(settings, demo[0])
     seen = {query_id for batch in asked for query_id in batch}
@@ -95,6 +96,7 @@ def test_hidden_gold_and_global_generators_change_no_selection(settings, demo):
     assert len(seen) == 18
 
 
+@pytest.mark.slow
 def test_all_strategies_share_the_seed_set(settings, demo):
     assert selections(settings, demo[0], [6]) == selections(compose(["model=feature_crf"]), demo[0], [6])
 

@@ -11,6 +11,8 @@ from alner.server.worker.scheduler import Scheduler
 from tests.commands.results import curve, results
 from tests.hints.chat_server import entities
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def terms(demo, file):

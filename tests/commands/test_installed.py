@@ -8,6 +8,8 @@ import pytest
 from tests.commands.results import curve
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_the_main_job_runs_outside_the_checkout(tmp_path, origin):

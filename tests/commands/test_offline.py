@@ -8,6 +8,8 @@ import pytest
 
 from alner import load_model, write
 
+pytestmark = pytest.mark.slow
+
 COMMIT = "c0ffee" * 6 + "c0ff"
 
 

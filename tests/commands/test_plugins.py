@@ -25,6 +25,7 @@ def test_each_has_at_most_30_lines_and_passes_the_guides_tests():
     names["test_the_utility"]()
 
 
+@pytest.mark.slow
 def test_the_guides_commands(alner):
     for line in blocks_in(EXTENDING, "sh")[0].splitlines():
         arguments = shlex.split(line)[1:]

@@ -10,6 +10,8 @@ import pytest
 
 from tests.commands.results import curve, results, snapshot
 
+pytestmark = pytest.mark.slow
+
 
 class Killed(BaseException):
     pass

@@ -10,6 +10,8 @@ from alner import load_model, read
 from alner.analysis import load_runs
 from tests.commands.results import curve, results, snapshot
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def layers(demo, files):

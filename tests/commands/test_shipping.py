@@ -128,6 +128,7 @@ def test_faults_are_named_and_leave_nothing(alner, model, options, message):
     assert sorted(path.name for path in Path().iterdir()) == ["in.csv", "model"]
 
 
+@pytest.mark.slow
 def test_a_killed_job_of_two_processes_goes_on_and_gives_the_output_of_one(alner, model, texts, monkeypatch):
     Path("in.jsonl").write_text("".join(json.dumps({"text": " ".join(texts), "n": n}) + "\n" for n in range(60)))
     command = ["predict", model, "in.jsonl", "-o", "out.csv", "--to", "entities"]

@@ -17,6 +17,7 @@ def test_a_rule_stops_a_run_where_another_only_records_it(alner, small):
     assert "vsa" not in stopped[0]
 
 
+@pytest.mark.slow
 @pytest.mark.plots
 def test_a_stream_grows_by_partitions_and_resumes(alner, small):
     stream = [*small, "model=hmm", "loop=stream", "loop.partitions=5", "loop.budget=130", "loop.audit_size=10"]

@@ -8,6 +8,8 @@ from alner.analysis import load_runs, sample_traits
 from alner.analysis.report import Comparison
 from tests.commands.results import results, snapshot
 
+pytestmark = pytest.mark.slow
+
 GINI = """
 from alner.acquisition import TokenUtility
 

@@ -10,6 +10,8 @@ from alner.taggers.loading import BUILT_IN
 from alner.taggers.neural.training import Training
 from tests.commands.results import curve, results, snapshot
 
+pytestmark = pytest.mark.slow
+
 STRATEGIES = {
     "feature_crf": "committee=heterogeneous acquisition=vote_entropy consumer=hmm",
     "frozen_transformer_crf": "committee=mc_dropout acquisition=kl_to_mean",

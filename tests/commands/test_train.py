@@ -75,6 +75,7 @@ def test_filters_apply_to_every_split():
         assert (corpus.types, set(corpus.words.lengths)) == (["Place", "Species"], {6, 7, 8, 9})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", OPTIONS)
 def test_every_option_composes_and_builds(option, files):
     layer = ["+data.layers.again.column=2"] if option.startswith("tasks") else []

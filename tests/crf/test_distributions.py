@@ -166,6 +166,7 @@ def test_a_start_far_below_underflow_can_still_win(backend):
     assert chain.log_partition().item() == approx(200, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [1.0, 300.0])
 def test_back_ends_agree_on_5000_tokens(scale):
     lengths = [5000, 1, 17]

@@ -16,7 +16,7 @@ from tests.crf.test_distributions import CASES, LENGTHS, scores, some_allowed
 pytest.importorskip("triton")
 
 GPU = torch.cuda.is_available()
-pytestmark = [pytest.mark.gpu] * GPU
+pytestmark = pytest.mark.gpu if GPU else pytest.mark.slow
 
 INPUTS = {name: (LENGTHS, case, torch.float64) for name, case in CASES.items()} | {
     "float32": ([60, 1, 9], scores([60, 1, 9], 9, 3.0, legal=Tagset(("X", "Y")).legal), torch.float32),

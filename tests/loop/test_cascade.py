@@ -25,6 +25,7 @@ def go_on(learner, gold, rounds):
     return asked
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("self_training", [False, True])
 def test_only_the_candidates_and_a_small_sample_are_encoded_and_each_once(make, demo, monkeypatch, self_training):
     encoded, encode = [], Encoder.encode

@@ -14,6 +14,8 @@ from tests.release import viewing
 from tests.release.viewing import Caller, assert_holds
 from tests.server import conftest as server
 
+pytestmark = pytest.mark.slow
+
 client, database, postgresql, work = server.client, server.database, server.postgresql, server.work
 
 

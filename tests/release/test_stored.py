@@ -13,6 +13,8 @@ from tests.commands.results import snapshot
 from tests.release import viewing
 from tests.release.viewing import assert_holds
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def pool(stored):

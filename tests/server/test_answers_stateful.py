@@ -12,6 +12,8 @@ from sqlalchemy import update
 from alner.server.store.tables import Lease
 from tests.server.conftest import sqlite_only
 
+pytestmark = pytest.mark.slow
+
 SENTENCES = ["Ann flew home.", "Bob came late.", "Eve sang well.", "Joe left soon."]
 TEXT = " ".join(SENTENCES)
 WIDTH = 15  # of a sentence, with the space after it

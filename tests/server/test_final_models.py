@@ -32,6 +32,7 @@ def ask(lead, kind, status=204):
     return lead.post(f"/final-models/{kind}/fit", status=status)
 
 
+@pytest.mark.slow
 def test_a_model_has_every_label_is_scored_on_the_audit_and_says_when_it_is_outdated(start, gold, fit, tmp_path):
     lead, a, _ = start(audit_size=20)
     assert "Nothing is labelled" in ask(lead, "fast", 409)

@@ -39,6 +39,7 @@ def asked_in(simulation, count):
     return [(simulation.learner.pool.row_of(answer.query_id), answer.audit) for answer in answers[:count]]
 
 
+@pytest.mark.slow
 @sqlite_only
 @pytest.mark.parametrize(("size", "every", "settings", "count"), CASES.values(), ids=CASES)
 def test_a_project_asks_what_its_simulation_asks(project, work, site, demo, size, every, settings, count, tmp_path):

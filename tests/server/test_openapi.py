@@ -3,9 +3,12 @@
 import json
 import re
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis_jsonschema import from_schema
+
+pytestmark = pytest.mark.slow
 
 ODD_TEXTS = st.sampled_from(["\ud800", "a\0b", "", " ", "X", "a", "=1+1", "../..", "𐀀" * 101])
 ODD_NUMBERS = st.sampled_from([-1, 0, 1, 3, 2**31, 2**63, 10**30])

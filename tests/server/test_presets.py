@@ -37,6 +37,7 @@ def asked(project, work, demo):
     return call
 
 
+@pytest.mark.slow
 @sqlite_only
 @pytest.mark.parametrize("changes", CHANGES.values(), ids=CHANGES)
 def test_presets_work(asked, changes):
@@ -47,6 +48,7 @@ def test_presets_work(asked, changes):
     assert len(set(batches)) == len(batches)
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_plugins_choose_sentences_too(asked, plugins):
     for path in plugins:

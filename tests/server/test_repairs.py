@@ -67,6 +67,7 @@ def test_people_who_agreed_still_do_and_an_answer_sent_again_is_no_new_one(proje
     assert (a.get("/earlier")["spans"][0]["label"], a.next()) == ("Y", None)
 
 
+@pytest.mark.slow
 def test_withdrawn_answers_give_way_and_the_audit_and_the_model_follow(start, work, gold):
     lead, a, b = start()
     a.answer_from(gold, 24)
@@ -136,6 +137,7 @@ def test_a_type_is_merged_or_removed_and_an_open_page_can_still_be_saved(labelle
     assert lead.get("/hints")["hints"][0]["types"] == {"X": "X"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["active", "plain"])
 def test_an_upload_is_taken_out_and_comes_back_even_from_a_backup(project, lead, work, kind):
     own, a, _ = project([{"text": "Bob left.", "spans": [[0, 3, "X"]]}], kind)

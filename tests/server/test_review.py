@@ -1,5 +1,7 @@
 """The queue of likely label errors."""
 
+import pytest
+
 from tests.server.conftest import sqlite_only
 
 
@@ -9,6 +11,7 @@ def ranked(lead, work, **query):
     return lead.get("/review", **query)
 
 
+@pytest.mark.slow
 def test_a_careless_annotators_errors_come_first_and_decisions_hold(project, work):
     lead, a, b = project([f"On day {n} we saw {town} again." for n, town in enumerate(["Oslo", "Rome", "Bonn"] * 15)])
     assert "takes 20 labelled" in ranked(lead, work)["problem"]

@@ -2,6 +2,7 @@ import io
 import zipfile
 from pathlib import Path
 
+import pytest
 from sqlalchemy import select, text
 
 from alner import Document, evaluate, load_model
@@ -24,6 +25,7 @@ def trainer(site, name="p"):
         return Trainer(site, managing.named(db, name))
 
 
+@pytest.mark.slow
 def test_the_worker_chooses_suggests_monitors_and_gives_a_model(start, work, gold, demo, site, tmp_path):
     lead, a, _ = start()
     lead.get("/model", status=404)
@@ -155,6 +157,7 @@ def test_a_copy_after_a_purge_learns_from_the_right_sentences(project, site):
     assert sorted(own.words[1] for own in examples) == ["Lima", "Oslo", "Rome"]
 
 
+@pytest.mark.slow
 def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, work, gold, site):
     lead, a, _ = start(size=30, tagger="frozen_transformer_crf", audit_size=0)
     lead.upload([{"id": "secret", "text": "Zzyzx was seen. Zzyzx left.", "ward": "Zzyzx"}])
@@ -192,6 +195,7 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
     assert ["Later", "text", "."] in [own.words for own in trainer(site)._learner.examples().items]
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_a_project_with_nothing_left_gets_no_forecast(start, work, gold):
     lead, a, _ = start()

@@ -5,8 +5,12 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.conftest import blocks_in
 from tests.server.conftest import missing
+
+pytestmark = pytest.mark.slow
 
 AROUND = """
 import json, sys

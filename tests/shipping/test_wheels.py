@@ -46,6 +46,7 @@ def imported(installed, monkeypatch):
     return load
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_the_encoder_and_the_terms_and_needs_neither_alner_nor_a_network(frozen, demo, installed):
     site = installed(frozen, "packed", precision="float32")
     texts = [*ODD, *(sentence.text for sentence in demo[1].take(range(30)))]
@@ -70,6 +71,7 @@ def test_a_test_set_with_none_of_the_models_types_is_refused(fitted, tmp_path):
         shipping.write_wheel(fitted, tmp_path, test=read(tmp_path / "other.conll"))
 
 
+@pytest.mark.slow
 def test_a_fine_tuned_model_in_int8_reads_each_sentence_alike_in_any_company(fine_tuned, demo, imported, tmp_path):
     model = imported(fine_tuned, "tuned", precision="int8", test=demo[1]).load()
     texts = [sentence.text for sentence in demo[1]]
@@ -96,6 +98,7 @@ def test_int8_is_given_up_if_it_does_harm(frozen, demo, monkeypatch, tmp_path):
         assert quality(folder) == (in_int8 if chosen == "int8" else 1)
 
 
+@pytest.mark.slow
 def test_smoothing_evens_the_channels_and_changes_no_result():
     torch.manual_seed(0)
     network, inputs = torch.nn.Sequential(torch.nn.Linear(4, 3)), torch.randn(500, 4) * torch.tensor([1, 1, 1, 100])

@@ -46,6 +46,7 @@ def test_a_reloaded_model_equals_the_original_and_fits_on_alike(new, demo, tmp_p
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
 
 
+@pytest.mark.slow
 def test_models_load_in_a_fresh_process(tiny, tmp_path):
     for name, kind in BUILT_IN.items():
         fit(kind(**tiny[name]), CITIES).save(tmp_path / name)

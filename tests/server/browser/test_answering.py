@@ -10,6 +10,8 @@ from alner.server.store.site import Site
 from alner.server.store.tables import Item
 from tests.server.browser.actions import button, expect_marks, long_text, press, save, wait
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("how", ["Save", "Skip", "Enter"])
 def test_a_second_click_or_enter_does_not_answer_the_next_item(editor, page, how):

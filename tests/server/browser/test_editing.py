@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.server.browser.actions import button, expect_marks, long_text, press, save
 
+pytestmark = pytest.mark.slow
+
 
 def test_by_keyboard_with_emoji_a_split_word_undo_and_a_correction(editor, page):
     text = "👍🏽 <script>x</script> cafe\u0301s in New York"

@@ -1,8 +1,11 @@
 """The card Models for production."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.browser.actions import open_tab
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_fit_is_asked_for_and_stopped_and_a_redrawing_keeps_the_focus_and_a_running_download(editor, page):

@@ -1,8 +1,11 @@
 """The tab Hints."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.browser.actions import button, open_tab
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_pasted_list_is_added_mapped_and_removed_and_a_stale_tab_follows(editor, page):

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.server.browser.actions import button, open_tab, press
 from tests.server.people import PASSWORD
 
+pytestmark = pytest.mark.slow
+
 
 def test_repeated_text_is_a_question_first(editor, page):
     lead = editor("In Oslo")

@@ -13,6 +13,8 @@ from tests.server.browser.actions import button
 from tests.server.conftest import missing
 from tests.server.people import PASSWORD
 
+pytestmark = pytest.mark.slow
+
 AROUND = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{

@@ -1,8 +1,11 @@
 """The tabs Search and Repair."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.browser.actions import button, open_tab
+
+pytestmark = pytest.mark.slow
 
 
 def test_hits_are_changed_after_a_preview_opened_and_undone(editor, page):

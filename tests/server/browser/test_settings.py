@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.browser.actions import button, open_tab
+
+pytestmark = pytest.mark.slow
 
 
 def test_one_save_keeps_all_that_was_typed_even_across_tabs(editor, page, colleague):

@@ -1,8 +1,11 @@
 """What a lead does with other people's answers."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.server.browser.actions import button, expect_marks, press, save
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_double_click_settles_one_disagreement(editor, page, colleague):

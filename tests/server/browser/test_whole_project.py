@@ -2,12 +2,15 @@ import os
 import signal
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from alner import load_model, read
 from benchmarks.services import Server
 from tests.server.browser.actions import press, save
 from tests.server.people import PASSWORD
+
+pytestmark = pytest.mark.slow
 
 SLOW = 180_000  # milliseconds
 
