@@ -7,7 +7,7 @@ NODE_READY := node_modules/.package-lock.json
 
 TOOLS ?= outputs/tools
 TOOL_label_studio := label-studio
-TOOL_doccano := doccano "marshmallow<4"
+TOOL_doccano := doccano "marshmallow<4" "numpy<2"
 TOOL_spacy := spacy
 TOOL_cassis := dkpro-cassis
 

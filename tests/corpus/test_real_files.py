@@ -134,6 +134,12 @@ def test_doccanos_members_are_merged_and_it_gets_the_same_keys(tmp_path):
     assert len({tuple(json.loads(line)) for line in (tmp_path / "out.jsonl").read_text().splitlines()}) == 1
 
 
+def test_doccano_gets_no_encoding_to_guess(tmp_path):
+    write(Corpus([Document.from_text("1", "😀 in Köln", [Span(5, 9, "Ort")])]), tmp_path / "a.jsonl", format="doccano")
+    record = json.loads((tmp_path / "a.jsonl").read_text(encoding="ascii"))
+    assert (record["text"], record["label"]) == ("😀 in Köln", [[6, 10, "Ort"]])
+
+
 def test_what_the_tools_need_of_our_files(tmp_path):
     corpus = Corpus([Document.from_text("1", "In Köln. So.", [Span(3, 7, "Ort/Größe")])])
     write(corpus, tmp_path / "brat", format="brat")

@@ -94,9 +94,9 @@ def formats() -> dict[str, Format]:
     return {kind.name: kind() for kind in kinds}
 
 
-def json_lines(records: Iterable[Any], path: Path, as_array: bool = False) -> Iterator[str]:
+def json_lines(records: Iterable[Any], path: Path, as_array: bool = False, as_ascii: bool = False) -> Iterator[str]:
     """A record a line; and in an array, if the name ends in `.json`."""
-    lines = (json.dumps(record, ensure_ascii=False, default=int) for record in records)
+    lines = (json.dumps(record, ensure_ascii=as_ascii, default=int) for record in records)
     lines = (line if line.isascii() else _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", line) for line in lines)
     if as_array or suffix_of(path) == ".json":
         yield "["

@@ -93,7 +93,9 @@ class Doccano(Format):
             yield document
 
     def lines(self, output: Output) -> Iterator[str]:
-        return json_lines(_with_the_same_keys(map(_record, output.documents), output), output.path)
+        """In ASCII with escapes, since doccano guesses a file's encoding, and can take UTF-8 for another."""
+        records = _with_the_same_keys(map(_record, output.documents), output)
+        return json_lines(records, output.path, as_ascii=True)
 
 
 def _is_own_span(item: object) -> bool:
