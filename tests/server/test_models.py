@@ -183,3 +183,23 @@ def test_every_page_of_a_plain_project_gets_suggestions(start, work, saved, fitt
     row = next(row for row in range(119, 0, -1) if fitted.predict([demo[0][row].text])[0])
     item = a.post(f"/documents/{row}/open")["next"]
     assert (item["text"], bool(item["suggested"])) == (demo[0][row].text, True)
+
+
+@sqlite_only
+def test_a_model_to_start_from_follows_swapped_names_also_into_copies_and_backups(start, work, saved, demo, lead):
+    own, *_ = start(size=30)
+    own.upload(saved, "/start-model", 204)
+    work()
+    texts = {"texts": [sentence.text for sentence in demo[1]]}
+
+    def predicted(project):
+        return [span["label"] for spans in project.post("/predict", texts)["spans"] for span in spans]
+
+    first, second, *_ = own.get("")["types"]
+    expected = [{first: second, second: first}.get(label, label) for label in predicted(own)]
+    assert {first, second} <= set(expected)
+    own.send("PATCH", "", {"types": {"0": second, "1": first}}, status=204)
+    copied = lead.at(own.post("/copy", {"name": "c"}, 201)["id"])
+    restored = lead.at(lead.upload({"b.zip": own.raw("GET", "/backup").content}, "/backups", 201, name="r")["id"])
+    work()
+    assert predicted(own) == predicted(copied) == predicted(restored) == expected

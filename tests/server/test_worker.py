@@ -225,3 +225,19 @@ def test_a_restarted_worker_lets_the_saved_model_choose_before_it_takes_in_the_a
     chosen = a.answer_from(gold, 20)
     assert len({(item["document"], item["start"]) for item in answered + chosen}) == len(answered) + 20
     assert any(item["suggested"] for item in chosen[2:])
+
+
+@sqlite_only
+def test_a_saved_model_chooses_nothing_once_labels_were_taken_back(start, gold, work, site, monkeypatch):
+    lead, a, b = start(batch_size=5, audit_size=0)
+    a.answer_from(gold, 23)
+    b.answer_from(gold, 2)
+    work()
+    a.answer_from(gold, lead.get("/status")["queued"] - 2)
+    lead.post("/changes/withdraw", {"annotator": "b"})
+    waiting = lead.get("/status")["queued"]
+    monkeypatch.setattr("alner.server.worker.restarting.MANY_LABELS", 20)
+    monkeypatch.setattr("alner.server.worker.queue.Queue.is_running_dry", lambda *_: True)
+    monkeypatch.setattr("alner.server.worker.teaching.Teacher.catch_up", lambda *_: 1 / 0)
+    Scheduler(site).turn()
+    assert lead.get("/status")["queued"] == waiting < 25

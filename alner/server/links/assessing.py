@@ -11,9 +11,9 @@ from alner.corpus.prediction import ScoredSpan
 from alner.corpus.store import batches
 from alner.server.links.access import Linked
 from alner.server.processes import Helpers
-from alner.server.projects import items
+from alner.server.projects import freshness, items
 from alner.server.store import models, recent
-from alner.server.store.tables import Item
+from alner.server.store.tables import Item, Model
 from alner.server.worker import predicting
 
 _SLICE = 2000  # tokens in one call of the model, so that callers take turns
@@ -68,7 +68,7 @@ def views(
     found = {}
     for row, sentences in wanted.items():
         pairs = list(zip(sentences, assessed, strict=False))  # this takes the next ones, or fewer once time is up
-        spans = [_present(link, both, sentence.start) for sentence, (own, _) in pairs for both in own]
+        spans = [_present(link, model, both, sentence.start) for sentence, (own, _) in pairs for both in own]
         tokens = sum(len(sentence) for sentence, _ in pairs)
         confidence = sum(len(sentence) * each for sentence, (_, each) in pairs) / max(tokens, 1)
         score = _QUEUED * queue.index(row) / len(queue) if row in queue else _QUEUED + (1 - _QUEUED) * confidence
@@ -89,9 +89,7 @@ def _assessed(
             return
 
 
-def _present(link: Linked, spans: list[ScoredSpan], shift: int) -> list[ScoredSpan]:
+def _present(link: Linked, model: Model, spans: list[ScoredSpan], shift: int) -> list[ScoredSpan]:
     """The model may be older than a change of the types."""
-    project = link.project
-    names = {former: project.type_names[place] for former, place in project.former_types.items()}
-    names |= {name: name for name in project.types}
-    return [ScoredSpan(a + shift, b + shift, names[label], score) for a, b, label, score in spans if names.get(label)]
+    names = {span.label: freshness.present_name(link.project, model, span.label) for span in spans}
+    return [ScoredSpan(a + shift, b + shift, names[label], score) for a, b, label, score in spans if names[label]]

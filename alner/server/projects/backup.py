@@ -104,7 +104,8 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                 for origin in (
                     origin for origin in ("start", "restored") if f"{origin}-model.zip" in archive.namelist()
                 ):
-                    _keep(site, project, origin, archive.read(f"{origin}-model.zip"))
+                    types = about.get("model_types", {}).get(origin)
+                    _keep(site, project, origin, archive.read(f"{origin}-model.zip"), types)
     except BaseException as error:
         for upload in uploads:
             texts.discard(site, upload)
@@ -123,7 +124,7 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
                 _insert(site, table, project, _records(db, table, project_id))
             _insert(site, Hint, project, map(hints.row_of, hints.records(db, project_id)))
             for origin, model in _models(db, project_id):
-                _keep(site, project, origin, b"".join(models.content(site, model)))
+                _keep(site, project, origin, b"".join(models.content(site, model)), model.types)
             with site.reading() as now:
                 if now.get_one(Project, project_id).purges != original.purges:
                     raise Conflict("A document was purged meanwhile. Copy the project again.")
@@ -152,6 +153,7 @@ def _about(db: Session, project: Project) -> dict[str, Any]:
     return about | {
         "members": managing.members(db, project),
         "roles": managing.roles(db, project),
+        "model_types": {origin: model.types for origin, model in _models(db, project.id)},
         "monitor": db.get_one(Training, project.id).summary,
     }
 
@@ -205,12 +207,12 @@ def _models(db: Session, project_id: int) -> list[tuple[str, Any]]:
     return [(origin, model) for origin, model in found.items() if model]
 
 
-def _keep(site: Site, project: Project, origin: str, content: bytes) -> None:
+def _keep(site: Site, project: Project, origin: str, content: bytes, types: list[str] | None) -> None:
     model = models.store(site, project.id, origin, io.BytesIO(content))
     with tempfile.TemporaryDirectory() as folder:
         tagger = unpack(io.BytesIO(content), Path(folder))["tagger"] if origin == "start" else None
     with site.writing() as db:
-        models.publish(db, model, tagger=tagger)
+        models.publish(db, model, tagger=tagger, types=types)
 
 
 def _write(archive: zipfile.ZipFile, name: str, records: Iterable[dict[str, Any]]) -> None:

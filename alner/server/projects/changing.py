@@ -130,7 +130,7 @@ def _rename_types(db: Session, project: Project, by: str, names: dict[int, str])
     for former, place in renamed.items():
         managing.note(db, project, by, f"renamed the type {former} to {after[place]}")
     if renamed:
-        with_these_names = Model.project_id == project.id, Model.origin == "trained", Model.types.is_(None)
+        with_these_names = Model.project_id == project.id, Model.origin != "final", Model.types.is_(None)
         db.execute(update(Model).where(*with_these_names).values(types=before))
     project.type_names = after
     project.former_types = project.former_types | renamed

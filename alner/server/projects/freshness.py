@@ -60,6 +60,15 @@ def warnings(db: Session, project: Project) -> list[str]:
     return found
 
 
+def present_name(project: Project, model: Model, name: str) -> str:
+    """What the project now calls a stored model's type, even if another type has taken that name; "" if it is gone."""
+    if model.types and name in model.types and (renamed := project.type_names[model.types.index(name)]):
+        return renamed
+    if name in project.types:
+        return name
+    return project.type_names[project.former_types[name]] if name in project.former_types else ""
+
+
 def _roles(project: Project) -> list[Any]:
     """The conditions on the role of an item that is trained on."""
     return [] if trains_on_audit(project) else [Item.role != "audit"]

@@ -11,7 +11,7 @@ from alner.errors import AlnerError, EncoderUnavailable
 from alner.loop import ActiveLearner
 from alner.policy.encoders import candidates_for
 from alner.policy.hints import is_public_name
-from alner.server.projects.managing import place_of_type
+from alner.server.projects.freshness import present_name
 from alner.server.projects.sampling import seed_of
 from alner.server.projects.settings import Settings
 from alner.server.store import models
@@ -70,7 +70,9 @@ def opened(assignment: Assignment, model: Model) -> Tagger:
         if model.origin != "start":
             state.values.pop("parts", None)
         tagset = state.values["tagset"]
-        tagset["types"] = [project.type_names[place_of_type(project, name)] for name in tagset["types"]]
+        tagset["types"] = [present_name(project, model, name) for name in tagset["types"]]
+        if not all(tagset["types"]):
+            raise AlnerError("One of its types has been removed")
         if len(set(tagset["types"])) < len(tagset["types"]):
             raise AlnerError("Two of its types have been merged")
     return tagger_of(assignment, state)
