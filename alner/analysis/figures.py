@@ -1,5 +1,6 @@
 """Figures that compare strategies. Each has its own colour, line and marker, so none depends on colour alone."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito
 _STOPS = {"intrinsic": "^", "stable_predictions": "s", "agreement_slope": "D", "target_f1": "*"}
 _POINTS = 200
+_MARKERS = 10  # on a line, at most
 
 
 def learning_curves(
@@ -102,7 +104,10 @@ def _band(axes: Any, curves: list[Curve], unit: str, score: str, **style: Any) -
     first, last = max(costs[0] for costs, _ in series), min(costs[-1] for costs, _ in series)
     grid = np.linspace(first, max(first, last), _POINTS)
     values = np.array([np.interp(grid, costs, scores) for costs, scores in series])
-    axes.plot(grid, values.mean(0), markevery=_POINTS // 8, markersize=4, **style)
+    rounds = min(len(costs) for costs, _ in series)
+    at_rounds = np.mean([costs[:rounds] for costs, _ in series], axis=0)[:: math.ceil(rounds / _MARKERS)]
+    marked = np.abs(grid - at_rounds[:, None]).argmin(axis=1)
+    axes.plot(grid, values.mean(0), markevery=marked.tolist(), markersize=4, **style)
     axes.fill_between(grid, values.min(0), values.max(0), color=style["color"], alpha=0.15, linewidth=0)
 
 

@@ -18,7 +18,7 @@ AXES = {
     "tokens_asked": "Tokens asked",
     "tokens_read": "Tokens read",
     "sentences": "Sentences labelled",
-    "seconds": "Seconds of annotation (modelled, where none are recorded)",
+    "seconds": "Seconds (modelled, unless recorded)",
 }
 # Colours of Okabe and Ito, and line styles that tell the series apart without them.
 _SERIES = {

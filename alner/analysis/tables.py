@@ -58,6 +58,7 @@ def results_table(
     notes = []
     for name, curves in standings.curves.items():
         f1, low, high = mean_interval([value_at(standings.reach, standings.unit, "f1", [curve]) for curve in curves])
+        low, high = np.clip([low, high], 0, 1)
         cells, reasons = (["", ""], []) if standings.baselines[name] == name else _against_baseline(standings, name)
         rows.append([shown[name], str(len(curves)), f"{f1:.3f}" + interval(low, high, ".3f"), *cells])
         notes += [f"{shown[name]}: {why}." for why in dict.fromkeys(reasons) if why]

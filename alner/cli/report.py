@@ -39,4 +39,6 @@ def report(
         if table:
             largest, form = runs.comparable()[0][0], _TABLES[table.suffix.lower()]
             write_text(table, results_table(largest, form, unit=unit, baseline=baseline, target=target))
+    for run, reason in runs.comparable()[1].items():
+        print(f"{run.path} is left out, since {reason}.")
     print(*verdicts, f"The report is in {output}", sep="\n")

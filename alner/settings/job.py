@@ -83,7 +83,6 @@ def _run(settings: Settings, callbacks: list[Callback]) -> Simulation:
             require_same_data(folder, splits)
             take_up(folder, simulation, provenance)
             _load_resources(simulation)
-            folder.reopen(config)
         else:
             folder.start(config, provenance)
         _introduce(display, splits, folder, simulation)
@@ -92,6 +91,8 @@ def _run(settings: Settings, callbacks: list[Callback]) -> Simulation:
                 out_of_memory("Close other programs, or start a run with a smaller loop.subsample or model."),
                 _started(callbacks, RunStart(folder.path, dict(flattened(asdict(settings))), simulation.curve.copy())),
             ):
+                if settings.resume:  # only now, so that a tracker's refusal leaves the run as it was
+                    folder.reopen(config)
                 _simulate(simulation, folder, display, callbacks)
         except AlnerError as error:
             raise AlnerError(f"{error} The finished rounds are kept: alner train resume={folder.path}") from None

@@ -58,12 +58,14 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
             torch.cuda.set_device(number % torch.cuda.device_count())
         settings = _like_earlier_jobs(settings, overrides, given.parent)
         folder = _folder_for(settings, given)
-        if (folder / FINISHED).exists() and _budget(folder) == (settings.loop.budget or math.inf):
+        of_tracker = [each for each in overrides if each.startswith("tracker")]
+        is_finished = (folder / FINISHED).exists() and _budget(folder) == (settings.loop.budget or math.inf)
+        if is_finished and not (of_tracker and _saved(folder).get("tracker") != settings.tracker):
             require_same_code(RunFolder(folder), settings)
             require_same_data(RunFolder(folder), load_splits(settings.data))
         else:
             resume = str(folder) if (folder / CONFIG).exists() else None
-            changes = ["loop.budget", *(each for each in overrides if each.startswith("tracker"))]
+            changes = ["loop.budget", *of_tracker]
             with contextlib.redirect_stdout(io.StringIO() if quiet else sys.stdout):
                 run(replace(settings, output_dir=str(folder), resume=resume), changes if resume else overrides)
         print(f"{folder} is finished.")
@@ -117,8 +119,12 @@ def _folder_for(settings: Settings, given: Path) -> Path:
     return given.with_name(f"{given.name}-{suffix}") if (given / CONFIG).exists() else given
 
 
+def _saved(run: Path) -> dict[str, Any]:
+    return yaml.safe_load((run / CONFIG).read_bytes())
+
+
 def _budget(run: Path) -> float:
-    return yaml.safe_load((run / CONFIG).read_bytes())["loop"]["budget"] or math.inf
+    return _saved(run)["loop"]["budget"] or math.inf
 
 
 def _compares_budgets(sweep: Path) -> bool:

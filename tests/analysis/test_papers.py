@@ -55,3 +55,11 @@ def test_the_table_keeps_names_as_text_and_a_plot_takes_axes(sweep):
     assert not left.lines
     with pytest.raises(AlnerError, match="acquisition=Random"):
         learning_curves(runs, names={"Random": "R"})
+
+
+def test_an_interval_of_f1_stays_between_0_and_1_and_markers_stand_at_rounds(sweep):
+    runs = sweep(Margin=[0.3, 0.7], Random=[0.36, 0.35])
+    assert "0.500 (0.000 to 1.000)" in results_table(runs)
+    line = learning_curves(runs).axes[0].lines[0]
+    costs = [point["tokens_asked"] for point in runs.all[0].curve]
+    assert list(line.get_xdata()[line.get_markevery()]) == pytest.approx(costs, abs=5)

@@ -2,6 +2,8 @@ import sys
 from pathlib import Path
 from typing import ClassVar
 
+import pytest
+
 from alner.loop import Callback
 from alner.loop.simulated.trackers import Tracker
 from alner.settings import compose, run
@@ -26,6 +28,16 @@ class Flaky(Tracker):
 
     def close(self, is_finished):
         pass
+
+
+class Refusing(Flaky):
+    def open(self, run, record):
+        raise ConnectionError("it is down")
+
+
+@pytest.fixture(autouse=True)
+def _no_records():
+    Flaky.records.clear()
 
 
 def test_callbacks_follow_a_run_and_a_tracker_catches_up_in_one_record(alner, small, caplog):
@@ -58,3 +70,23 @@ def test_raising_a_sweeps_budget_continues_its_runs_unless_budgets_are_compared(
     alner("train", "-m", *small, "loop.budget=10", "output_dir=sweep")
     assert "going on after round 0" in alner("train", "-m", *small, "loop.budget=20", "output_dir=sweep")
     assert [results(path.parent) for path in Path("sweep").glob("*/config.yaml")] == [results(Path("both/1"))]
+
+
+def test_a_trackers_refusal_leaves_a_finished_run_as_it_was(alner, small):
+    alner("train", *small, "output_dir=run")
+    config = Path("run/config.yaml").read_text()
+    assert "it is down" in alner(
+        "train", "resume=run", "loop.budget=40", f"tracker._target_={__name__}.Refusing", status=1
+    )
+    assert (Path("run/config.yaml").read_text(), Path("run/finished.json").exists()) == (config, True)
+
+
+@pytest.mark.slow
+def test_a_finished_sweep_is_sent_once_and_its_report_names_what_is_left_out(alner, small):
+    sweep = ["train", "-m", *small, "seed=0,1", "output_dir=sweep"]
+    alner(*sweep)
+    for is_sent in (False, True):
+        assert ("going on" in alner(*sweep, f"tracker._target_={__name__}.Flaky")) != is_sent
+    assert Flaky.records == [[0, 1, 2], [0, 1, 2]]
+    Path("sweep/1/finished.json").unlink()
+    assert "1 is left out, since it is unfinished" in alner("report", "sweep")

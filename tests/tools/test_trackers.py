@@ -35,6 +35,24 @@ def test_mlflow(tmp_path):
     )
 
 
+def test_mlflow_keeps_its_file_from_any_folder_and_another_store_gets_every_round(tmp_path, monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.chdir(tmp_path)
+    scores = resumed(tmp_path / "run", "tracker=mlflow")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    for change in ([], ["tracker=mlflow", f"tracker.uri=sqlite:///{tmp_path}/team.db", "tracker.experiment=paper"]):
+        again = ["resume=../run", *change]
+        run(compose(again), again)
+    from mlflow import MlflowClient
+
+    assert not (tmp_path / "elsewhere" / "mlflow.db").exists()
+    for store, experiment in {"mlflow": "alner", "team": "paper"}.items():
+        client = MlflowClient(f"sqlite:///{tmp_path}/{store}.db")
+        (record,) = client.search_runs(client.get_experiment_by_name(experiment).experiment_id)
+        assert [round(metric.value, 4) for metric in client.get_metric_history(record.info.run_id, "f1")] == scores
+
+
 def test_wandb(tmp_path, monkeypatch):
     for name in ("CONFIG", "CACHE", "DATA"):
         monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path / "home"))

@@ -27,7 +27,7 @@ class Tracker(Callback, ABC):
 
     @abstractmethod
     def open(self, run: RunStart, record: str | None) -> str:
-        """Open the record with that id, or else a new one, and give its id."""
+        """Open the record with that id, or else a new one, and give its id. A new one is sent every round."""
 
     @abstractmethod
     def send(self, point: Point) -> None:
@@ -40,13 +40,14 @@ class Tracker(Callback, ABC):
     def on_start(self, run: RunStart) -> None:
         self._path = run.folder / f"tracker-{self.name}.json"
         saved = read_json(self._path, RUN_VERSION) if self._path.exists() else {}
-        sent = saved.get("rounds", 0)
+        self._file: str | None = saved.get("file")  # a local store that the tracker chose by itself
         try:
             self._record = self.open(run, saved.get("record"))
         except Exception as error:  # each library has errors of its own
             raise AlnerError(
                 f"{self.name} cannot open the run's record ({_cause(error)}). Mend that, or give tracker=none."
             ) from None
+        sent = saved["rounds"] if self._record == saved.get("record") else 0
         self._unsent = list(run.curve[sent:])
         self._note(sent)
         self._catch_up()
@@ -71,7 +72,7 @@ class Tracker(Callback, ABC):
             self._note(int(self._unsent.pop(0)["round"]) + 1)
 
     def _note(self, rounds: int) -> None:
-        write_json(self._path, {"record": self._record, "rounds": rounds}, RUN_VERSION)
+        write_json(self._path, {"record": self._record, "rounds": rounds, "file": self._file}, RUN_VERSION)
 
     def _library(self, module: str) -> Any:
         try:
@@ -108,7 +109,8 @@ class MLflow(Tracker):
     """Writes to an MLflow store, with the settings as parameters. A step is a round.
 
     Args:
-        uri: The store. The default is `$MLFLOW_TRACKING_URI`, or else the file `mlflow.db` in the working folder.
+        uri: The store. The default is `$MLFLOW_TRACKING_URI`, or else the file `mlflow.db` in the working folder
+            of the run's start.
         experiment: The name of the experiment, which is made if there is none.
     """
 
@@ -117,14 +119,16 @@ class MLflow(Tracker):
     def __init__(self, uri: str | None = None, experiment: str = "alner") -> None:
         os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
         self._mlflow = self._library("mlflow")
-        self._uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path('mlflow.db').resolve()}"
+        self._uri = uri or os.environ.get("MLFLOW_TRACKING_URI")
         self._experiment = experiment
 
     def open(self, run: RunStart, record: str | None) -> str:
-        self._client = self._mlflow.MlflowClient(self._uri)
-        if record is None:
-            known = self._client.get_experiment_by_name(self._experiment)
-            experiment = known.experiment_id if known else self._client.create_experiment(self._experiment)
+        if not self._uri and not (self._file and Path(self._file).exists()):
+            self._file = str(Path("mlflow.db").resolve())
+        self._client = self._mlflow.MlflowClient(self._uri or f"sqlite:///{self._file}")
+        known = self._client.get_experiment_by_name(self._experiment)
+        experiment = known.experiment_id if known else self._client.create_experiment(self._experiment)
+        if record is None or not self._client.search_runs([experiment], f"attributes.run_id = {record!r}"):
             record = str(self._client.create_run(experiment, run_name=_title(run)).info.run_id)
         self._client.update_run(record, status="RUNNING")
         logged = self._client.get_run(record).data.params
