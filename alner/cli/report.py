@@ -36,9 +36,10 @@ def report(
         verdicts = write_report(
             runs, output, unit=unit, baseline=baseline, target=target, figures_to=figures, figure_format=figure_format
         )
+        groups, left_out = runs.comparable()
         if table:
-            largest, form = runs.comparable()[0][0], _TABLES[table.suffix.lower()]
+            largest, form = groups[0], _TABLES[table.suffix.lower()]
             write_text(table, results_table(largest, form, unit=unit, baseline=baseline, target=target))
-    for run, reason in runs.comparable()[1].items():
+    for run, reason in left_out.items():
         print(f"{run.path} is left out, since {reason}.")
     print(*verdicts, f"The report is in {output}", sep="\n")

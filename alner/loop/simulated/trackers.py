@@ -27,7 +27,7 @@ class Tracker(Callback, ABC):
 
     @abstractmethod
     def open(self, run: RunStart, record: str | None) -> str:
-        """Open the record with that id, or else a new one, and give its id. A new one is sent every round."""
+        """Open the record with that id, or else a new one, and give its id. A new one gets the earlier rounds too."""
 
     @abstractmethod
     def send(self, point: Point) -> None:

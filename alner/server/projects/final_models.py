@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from alner.policy.final_models import KINDS, PACKABLE
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import items, managing, progress
+from alner.server.projects import freshness, items, managing, progress
 from alner.server.store.site import Site
 from alner.server.store.tables import FinalFit, Item, Model, Project
 
@@ -63,9 +63,9 @@ def described(db: Session, project: Project) -> dict[str, Any]:
 
 def is_current(db: Session, project: Project, model: Model) -> bool:
     """Whether the labels, the hints and the names of the types are as they were for its fit."""
-    clock = model.clock or 0
-    changed = items.current(project).where(Item.changed > clock, Item.answered > 0)
-    return model.types == project.types and (project.revised or 0) <= clock and not db.scalar(changed.limit(1))
+    changed = items.current(project).where(Item.changed > (model.clock or 0), Item.answered > 0)
+    is_revised = freshness.is_revised_since(project, model)
+    return model.types == project.types and not is_revised and not db.scalar(changed.limit(1))
 
 
 def package_name(project: Project) -> str:

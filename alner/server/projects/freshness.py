@@ -39,8 +39,7 @@ def of_model(db: Session, project: Project) -> dict[str, Any] | None:
     unseen = trained_on(db, project, Item.changed > model.clock)
     changed = items.current(project).where(Item.changed > model.clock, Item.answered > 0, *_roles(project))
     is_as_set = model.tagger == project.settings["tagger"] and not _renamed(project, model)
-    is_unrevised = (project.revised or 0) <= model.clock
-    is_current = is_as_set and is_unrevised and db.scalar(changed.limit(1)) is None
+    is_current = is_as_set and not is_revised_since(project, model) and db.scalar(changed.limit(1)) is None
     return about | {"seen": about["labelled"] - unseen, "is_current": is_current}
 
 
@@ -53,11 +52,16 @@ def warnings(db: Session, project: Project) -> list[str]:
     found = [f"This model says {former} for the type {name}." for former, name in _renamed(project, model)]
     if about["seen"] is not None and about["seen"] < about["labelled"]:
         found.append(f"This model has learnt from {about['seen']:,} of the {about['labelled']:,} labelled sentences.")
-    if model.clock is not None and model.clock < (project.revised or 0):
+    if model.clock is not None and is_revised_since(project, model):
         found.append("This model was made before the last change of the hints, the types or the labels that count.")
     if not about["labelled"]:
         found.append("Nothing is labelled yet. This model knows only what the hints or the model to start from knew.")
     return found
+
+
+def is_revised_since(project: Project, model: Model) -> bool:
+    """Whether the hints, the types or the labels that count were changed after all that the model has seen."""
+    return (model.clock or 0) < (project.revised or 0)
 
 
 def present_name(project: Project, model: Model, name: str) -> str:

@@ -409,7 +409,7 @@ class Model(Table):
     clock: Mapped[int | None]
     """For a trained one, the project's clock up to which it has seen every label."""
     types: Mapped[list[str] | None] = mapped_column(_JSON)
-    """The project's types as the model names them. But for a final one, it is empty until one of them is renamed."""
+    """The project's types as the model names them. Unless it is a final one, this is empty until a type is renamed."""
     at: Mapped[float] = mapped_column(default=time.time)
     facts: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
     """For a final one, its `Tagger.facts`, which name its `kind`."""

@@ -3,7 +3,6 @@
 import numpy as np
 
 from alner.server.projects import freshness, hints, items
-from alner.server.store import models
 from alner.server.store.tables import Item
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.learners import learner_for
@@ -21,16 +20,12 @@ def queue_by_saved_model(assignment: Assignment, pool: Pool, queue: Queue, saved
     """If few items wait, let the saved model choose some, through a learner that has only the free sentences.
 
     A committee, self-tagging and hints need the labels, so a project with one of those waits for its first fit.
-    So does one whose saved model may have learnt from labels that were taken back since.
     """
     project = assignment.project
     settings = project.settings
     if settings.get("committee", "none") != "none" or settings["self_tagging"]:
         return
     with assignment.site.reading() as db:
-        last = models.latest(db, project.id, "trained", "restored")
-        if last is None or (last.clock or 0) < (project.revised or 0):
-            return
         is_worth_it = freshness.trained_on(db, project) >= MANY_LABELS and not hints.of_project(db, project.id)
         if not is_worth_it or not queue.is_running_dry(settings["batch_size"]):
             return

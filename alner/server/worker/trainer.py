@@ -129,7 +129,11 @@ class Trainer:
             self._changed_time = time.monotonic()
 
     def _take_up_models(self) -> Tagger | None:
-        """Build on the model to start from, and go on from the project's last one, which is returned."""
+        """Build on the model to start from, and go on from the project's last one.
+
+        Returns:
+            That last model, unless it may have learnt from labels that were taken back since.
+        """
         project = self.assignment.project
         with self.assignment.site.reading() as db:
             history = db.get_one(Training, project.id).summary.get("history", [])
@@ -143,7 +147,7 @@ class Trainer:
         is_later = last and not (start and start.at > last.at)
         saved = self._warm_start(last) if last and is_later else None
         self._learner.resume(history, saved)
-        return saved
+        return None if last and freshness.is_revised_since(project, last) else saved
 
     def _warm_start(self, last: Model) -> Tagger | None:
         """The last model, unless the tagger has been changed since. It only saves time."""
