@@ -1,9 +1,8 @@
 """Terms that are no plain names: regular expressions, and spaCy's patterns over tokens."""
 
-import math
 import re
-import time
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, Protocol
 
@@ -11,10 +10,11 @@ import regex
 
 from alner.corpus.document import Range, Sentence
 from alner.errors import AlnerError
+from alner.hints.expressions import Expression
 
-_MAX_REPEATS = 100_000  # the product of a pattern's counts, which the library may unroll
-_COUNT = re.compile(r"\{(\d+)(?:,\d*)?\}")
-_OPERATORS = {"1": (1, 1), "?": (0, 1), "*": (0, math.inf), "+": (1, math.inf)}
+_OPERATORS = ("1", "?", "*", "+")
+_NO_MATCH = -1
+_REMEMBERED_WORDS = 4096  # for each REGEX
 
 
 def _shape(word: str) -> str:
@@ -41,28 +41,28 @@ _ATTRIBUTES: dict[str, Callable[[str], object]] = {
 
 
 class Pattern(Protocol):
-    def find(self, sentence: Sentence, seconds: float) -> list[Range]:
-        """Give the first token and the end of each match. Raises `TimeoutError` after so many `seconds`."""
+    def find(self, sentence: Sentence) -> list[Range]:
+        """Give the first token and the end of each match. Raises what `Expression.matches` does."""
         ...
 
 
-def pattern_of(term: str | list[dict[str, Any]]) -> Pattern | None:
-    """Compile a term, or give None for a plain name. Raises an `AlnerError` if it is invalid."""
+def pattern_of(term: str | list[dict[str, Any]], is_stored: bool = False) -> Pattern | None:
+    """Compile a term, or give None for a plain name. `Expression` explains `is_stored`, and the errors."""
     if not isinstance(term, str):
-        return TokenPattern(term)
+        return TokenPattern(term, is_stored)
     if len(term) > 2 and term[0] == term[-1] == "/":
-        return TextPattern(term[1:-1])
+        return TextPattern(Expression(term[1:-1], is_stored))
     return None
 
 
 class TextPattern:
     """A regular expression over a sentence's text. A match counts if it starts and ends where tokens do."""
 
-    def __init__(self, expression: str) -> None:
-        self._compiled = _compiled(expression)
+    def __init__(self, expression: Expression) -> None:
+        self._expression = expression
 
-    def find(self, sentence: Sentence, seconds: float) -> list[Range]:
-        found = [match.span() for match in self._compiled.finditer(sentence.text, timeout=seconds)]
+    def find(self, sentence: Sentence) -> list[Range]:
+        found = list(self._expression.matches(sentence.text))
         if not found:
             return []
         firsts = {start: token for token, start in enumerate(sentence.tokens[:, 0].tolist())}
@@ -73,36 +73,28 @@ class TextPattern:
 class TokenPattern:
     """A list of conditions, each on one token or on a run of tokens, as spaCy's `Matcher` takes it."""
 
-    def __init__(self, steps: list[dict[str, Any]]) -> None:
+    def __init__(self, steps: list[dict[str, Any]], is_stored: bool) -> None:
         if not steps or not isinstance(steps, list) or not all(isinstance(step, dict) for step in steps):
             raise AlnerError('A pattern is a text, or a list such as [{"LOWER": "new"}, {"LOWER": "york"}].')
-        self._given = steps
-        self._steps = [_Step(step) for step in steps]
+        self._given = steps, is_stored
+        self._steps = [_Step(step, is_stored) for step in steps]
 
-    def __reduce__(self) -> tuple[type, tuple[Any]]:
-        return TokenPattern, (self._given,)
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return TokenPattern, self._given
 
-    def find(self, sentence: Sentence, seconds: float) -> list[Range]:
+    def find(self, sentence: Sentence) -> list[Range]:
+        """The longest match from each token. Each step tests each token at most once."""
         words = sentence.words
-        deadline = time.process_time() + seconds
-        found = []
-        for first in range(len(words)):
-            ends = {first}
-            for step in self._steps:
-                ends = {end for start in ends for end in step.ends(words, start, seconds)}
-                if not ends:
-                    break
-            if max(ends, default=first) > first:
-                found.append((first, max(ends)))
-            if ends and time.process_time() > deadline:
-                raise TimeoutError
-        return found
+        ends = list(range(len(words) + 1))
+        for step in reversed(self._steps):
+            ends = step.furthest_ends(words, ends)
+        return [(first, end) for first, end in enumerate(ends) if end > first]
 
 
 class _Step:
     """The conditions on a token, and how many such tokens may follow each other."""
 
-    def __init__(self, given: dict[str, Any]) -> None:
+    def __init__(self, given: dict[str, Any], is_stored: bool) -> None:
         conditions = {name.upper(): wanted for name, wanted in given.items()}
         operator = str(conditions.pop("OP", "1"))
         if operator not in _OPERATORS:
@@ -112,39 +104,33 @@ class _Step:
                 f"The attribute {min(unknown):.20} needs spaCy. Give the pipeline with its entity ruler as a model, "
                 f"or keep to {', '.join(_ATTRIBUTES)}."
             )
-        self._fewest, self._most = _OPERATORS[operator]
-        self._tests = [(_ATTRIBUTES[name], test) for name, wanted in conditions.items() for test in _tests(wanted)]
+        self._is_optional = operator in "?*"
+        self._repeats = operator in "*+"
+        self._tests = [
+            (_ATTRIBUTES[name], test) for name, wanted in conditions.items() for test in _tests(wanted, is_stored)
+        ]
 
-    def ends(self, words: list[str], start: int, seconds: float) -> range:
-        """Where a run of such tokens from `start` may end."""
-        end = start
-        while end < len(words) and end - start < self._most:
-            if not all(test(attribute(words[end]), seconds) for attribute, test in self._tests):
-                break
-            end += 1
-        return range(start + self._fewest, end + 1)
+    def furthest_ends(self, words: list[str], of_the_rest: list[int]) -> list[int]:
+        """For each place, where a match from this step on ends at the furthest, given that for the next step."""
+        ends = list(of_the_rest) if self._is_optional else [_NO_MATCH] * len(of_the_rest)
+        for place in reversed(range(len(words))):
+            end = max(of_the_rest[place + 1], ends[place + 1]) if self._repeats else of_the_rest[place + 1]
+            if end > ends[place] and all(test(attribute(words[place])) for attribute, test in self._tests):
+                ends[place] = end
+        return ends
 
 
-def _tests(wanted: Any) -> list[Callable[[Any, float], bool]]:
-    """For the value of a token's attribute. Each also takes the seconds that it may last."""
+def _tests(wanted: Any, is_stored: bool) -> list[Callable[[Any], bool]]:
+    """For the value of a token's attribute."""
     if not isinstance(wanted, dict):
-        return [lambda value, _: value == wanted]
-    return [_test(name.upper(), operand) for name, operand in wanted.items()]
+        return [lambda value: value == wanted]
+    return [_test(name.upper(), operand, is_stored) for name, operand in wanted.items()]
 
 
-def _test(name: str, operand: Any) -> Callable[[Any, float], bool]:
+def _test(name: str, operand: Any, is_stored: bool) -> Callable[[Any], bool]:
     if name == "REGEX" and isinstance(operand, str):
-        compiled = _compiled(operand)
-        return lambda value, seconds: bool(compiled.search(str(value), timeout=seconds))
+        expression = Expression(operand, is_stored)
+        return lru_cache(_REMEMBERED_WORDS)(lambda value: any(expression.matches(str(value))))
     if name in ("IN", "NOT_IN") and isinstance(operand, list):
-        return lambda value, _: (value in operand) == (name == "IN")
+        return lambda value: (value in operand) == (name == "IN")
     raise AlnerError(f"The condition {name:.20} is not supported here. Use IN or NOT_IN with a list, or REGEX.")
-
-
-def _compiled(expression: str) -> Any:
-    if math.prod(max(int(count), 1) for count in _COUNT.findall(expression)) > _MAX_REPEATS:
-        raise AlnerError(f"The counts in the regular expression {expression:.100} are too large. Use + in their place.")
-    try:
-        return regex.compile(expression)
-    except (regex.error, RecursionError) as error:
-        raise AlnerError(f"The regular expression {expression:.100} is invalid: {error}. Mend it.") from None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
 import unicodedata
 import zlib
 from collections import Counter
@@ -20,6 +19,7 @@ from alner.corpus.prediction import ScoredSpan
 from alner.corpus.segmentation import words_of
 from alner.errors import AlnerError
 from alner.hints.base import Hint, Opinion
+from alner.hints.expression_search import TooManySteps
 from alner.hints.patterns import Pattern, pattern_of
 from alner.policy.type_maps import same_name
 from alner.storage import Checkpoint
@@ -34,8 +34,6 @@ MAX_LENGTH = 500
 UNTYPED = ""
 
 _MAX_ACRONYM = 5  # characters
-_SPARE_SECONDS = 0.5
-_SECONDS_A_CHARACTER = 1e-5  # some hundred times what a plain regular expression takes
 
 
 class Terms(Hint):
@@ -43,7 +41,7 @@ class Terms(Hint):
 
     A name matches whole tokens, however its spaces and punctuation are set. Letter case is ignored, except in a name
     of up to five characters in capitals, so that `US` does not match "us". Of two matches that overlap, the longer
-    holds. A pattern that takes too long is switched off, with a warning.
+    holds.
 
     Args:
         terms: Pairs of a term and its type, or a mapping from terms to types. A term is a name, a regular expression
@@ -61,6 +59,7 @@ class Terms(Hint):
 
     kind = "terms"
     is_exhaustive = False
+    _is_stored = False
 
     def __init__(
         self,
@@ -76,7 +75,6 @@ class Terms(Hint):
             self._add(pair)
         if not self.terms:
             raise AlnerError("The list has no terms. Give one at least.")
-        self._time_left = dict.fromkeys(self._patterns, _SPARE_SECONDS)
 
     @cached_property
     def own_types(self) -> tuple[str, ...]:
@@ -106,7 +104,9 @@ class Terms(Hint):
     @classmethod
     def restored(cls, state: Checkpoint) -> Self:
         terms = json.loads(zlib.decompress(state.arrays["terms"].tobytes()))
-        hint = cls(terms, state.values["name"], state.values["types"])
+        hint = cls.__new__(cls)
+        hint._is_stored = True  # which the constructor must know, to take every pattern that was once taken
+        cls.__init__(hint, terms, state.values["name"], state.values["types"])
         hint._packed_terms = state.arrays["terms"]
         return hint
 
@@ -136,7 +136,7 @@ class Terms(Hint):
             )
         if len(self.terms) == MAX_TERMS:
             raise AlnerError(f"The list has over {MAX_TERMS:,} terms. Split it into several.")
-        if pattern := pattern_of(term):
+        if pattern := pattern_of(term, self._is_stored):
             if len(self._patterns) == MAX_PATTERNS:
                 raise AlnerError(f"The list has over {MAX_PATTERNS} patterns, besides its names. Leave some out.")
             self._patterns[len(self.terms)] = pattern
@@ -178,21 +178,15 @@ class Terms(Hint):
                     yield first, last, place
 
     def _patterns_in(self, sentence: Sentence) -> Iterator[tuple[int, int, int]]:
-        """As `_names_in`. A pattern earns time with each character that it reads, and is dropped when none is left."""
-        for place, left in list(self._time_left.items()):
-            allowed = min(left, _SPARE_SECONDS) + _SECONDS_A_CHARACTER * len(sentence.text)
-            started = time.process_time()
+        """As `_names_in`."""
+        for place, pattern in self._patterns.items():
             try:
-                found = self._patterns[place].find(sentence, allowed)
-            except TimeoutError:
-                del self._time_left[place]
+                yield from ((first, last, place) for first, last in pattern.find(sentence))
+            except TooManySteps:
                 self._report(
-                    f"The pattern {self.terms[place][0]!s:.100} of {self.name} takes too long, so it is switched off. "
-                    "Write it without a repeat inside a repeat."
+                    f"The pattern {self.terms[place][0]!s:.100} of {self.name} has too many ways to match some "
+                    "sentences, and marks nothing in those. Write it with fewer back-references, or smaller counts."
                 )
-            else:
-                self._time_left[place] = max(allowed - (time.process_time() - started), 0)
-                yield from ((first, last, place) for first, last in found)
 
 
 def _spaced(text: str) -> str:

@@ -33,14 +33,6 @@ def test_the_longer_match_holds_and_of_equal_names_the_first():
     assert marked(terms, "New York or York") == [("New York", "B"), ("York", "A")]
 
 
-def test_a_pattern_that_takes_too_long_is_switched_off_and_the_rest_go_on(monkeypatch, caplog):
-    monkeypatch.setattr("alner.hints.terms._SPARE_SECONDS", 0.01)
-    terms = Terms({"/(a|aa)+b(?:c|d)/": "X", "Oslo": "X"})
-    assert marked(terms, "a" * 90 + "b in Oslo", "aabc in Oslo") == [[("Oslo", "X")]] * 2
-    assert "takes too long" in terms.problem
-    assert len(caplog.records) == 1
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [
