@@ -16,9 +16,10 @@ from alner.arrays import Floats, by_length
 from alner.corpus import Corpus, Sentence, Words
 from alner.corpus.document import to_characters
 from alner.corpus.prediction import ScoredSpan, SpanPredictor
-from alner.corpus.schemes import OUTSIDE, TagReader
+from alner.corpus.schemes import TagReader, is_outside
 from alner.errors import AlnerError, EncoderUnavailable
 from alner.hints.base import Hint, Opinion
+from alner.hints.classifier_tags import map_of_types, tags_among
 from alner.hints.opinion_cache import OpinionCache
 from alner.storage import MODEL_FILE, Checkpoint, user_path
 from alner.taggers import Tagger, load_model
@@ -33,13 +34,16 @@ _BATCH = 512  # subwords
 _KEPT_TOGETHER = 4096  # tokens, whose spans are stored at once
 
 
-def open_model(model: str | Path, types: TypeMap | None = None, *, cache_dir: str | Path | None = None) -> Hint:
+def open_model(
+    model: str | Path, types: TypeMap | None = None, *, device: str = "auto", cache_dir: str | Path | None = None
+) -> Hint:
     """Make a hint of a model, of whichever kind it is.
 
     Args:
         model: The folder of an alner model, a spaCy pipeline or a Hugging Face token classifier; the name of an
             installed spaCy pipeline; or else a name on the Hugging Face Hub.
         types: A map from the model's types to the learner's. See `Hint`.
+        device: Where an alner model or a Hugging Face model runs. `auto` takes a GPU if there is one.
         cache_dir: Where a Hugging Face model's spans are kept for later runs. None keeps them only in memory.
 
     Raises:
@@ -51,11 +55,11 @@ def open_model(model: str | Path, types: TypeMap | None = None, *, cache_dir: st
     folder = user_path(model)
     hint: Hint
     if folder.is_file() or (folder / MODEL_FILE).is_file() or (folder / "model" / MODEL_FILE).is_file():
-        hint = Predictor(load_model(folder), folder.resolve().name, types)
+        hint = Predictor(load_model(folder, device=device), folder.resolve().name, types)
     elif _is_a_pipeline(str(model)):
         hint = SpacyModel(str(model), types)
     else:
-        hint = HuggingFaceModel(str(model), types, cache_dir=cache_dir)
+        hint = HuggingFaceModel(str(model), types, device=device, cache_dir=cache_dir)
     if not hint.own_types:
         raise AlnerError(f"The model {hint.name} finds no entities. Choose one that was trained to.")
     return hint
@@ -112,11 +116,14 @@ class Predictor(Hint):
     def restored(cls, state: Checkpoint) -> Self:
         if (tagger := state.part("tagger")) is None:
             return super().restored(state)
-        return cls(tagger_from(tagger), state.values["name"], state.values["types"])
+        predictor = tagger_from(tagger, state.values.get("device", "auto"))
+        return cls(predictor, state.values["name"], state.values["types"])
 
 
 class HuggingFaceModel(Hint):
     """A token classifier from the Hugging Face Hub or a folder. A word has the tag of its first subword.
+
+    Labels such as `X`, `[PAD]` and `[CLS]` are no tags, so a word has the likeliest of the others.
 
     A model that reads this hint is saved with its name and revision, and fetches it as it does an encoder.
 
@@ -148,7 +155,7 @@ class HuggingFaceModel(Hint):
     @cached_property
     def own_types(self) -> tuple[str, ...]:
         """The types in its tags."""
-        reader = TagReader(Counter(self._tags))
+        reader = self._reader()
         return tuple(sorted({span.label for tag in self._tags for span in reader.spans([tag])}))
 
     def load_resources(self) -> None:
@@ -156,7 +163,7 @@ class HuggingFaceModel(Hint):
 
     def opinions(self, sentences: Corpus) -> list[Opinion]:
         questions: list[object] = [[sentence.text, sentence.tokens.tolist()] for sentence in sentences]
-        cache = self.cache_dir and OpinionCache(self.cache_dir, [self.kind, self._files.revision])
+        cache = self.cache_dir and OpinionCache(self.cache_dir, self._identity())
         opinions: list[Opinion] = cache.get(questions) if cache else [None] * len(questions)
         missing = np.flatnonzero([opinion is None for opinion in opinions])
         missing = missing[np.argsort(sentences.words.lengths[missing], kind="stable")]
@@ -175,12 +182,25 @@ class HuggingFaceModel(Hint):
 
     @classmethod
     def restored(cls, state: Checkpoint) -> Self:
-        hint = cls(state.values["model"], state.values["types"], revision=state.values["revision"])
+        options = {"revision": state.values["revision"], "device": state.values.get("device", "auto")}
+        hint = cls(state.values["model"], map_of_types(state.values["types"]), **options)
         hint.name = state.values["name"]
         return hint
 
+    def _identity(self) -> list[object]:
+        """An earlier release misread the labels of some models, so what it cached for those is passed over."""
+        was_misread = self._tags != self._labels_of_head or TagReader(Counter(self._tags)).plain
+        return [self.kind, self._files.revision, *([self._tags] if was_misread else [])]
+
+    def _reader(self) -> TagReader:
+        return TagReader(Counter(self._tags), has_outside=True)
+
     @cached_property
     def _tags(self) -> list[str]:
+        return list(tags_among(self._labels_of_head).values())
+
+    @cached_property
+    def _labels_of_head(self) -> list[str]:
         try:
             config = self._files.config
         except EncoderUnavailable:
@@ -194,7 +214,7 @@ class HuggingFaceModel(Hint):
                 "entities, such as dslim/bert-base-NER, or use this one as the encoder."
             )
         tags = [str(config.id2label[place]) for place in range(config.num_labels)]
-        if OUTSIDE not in map(str.upper, tags):
+        if not any(map(is_outside, tags)):
             raise AlnerError(
                 f"The tags of {self.name} are {', '.join(tags[:5])}, and none of them is O, so they mark no entities. "
                 "Choose another model, or name its tags under id2label in its config.json."
@@ -211,17 +231,19 @@ class HuggingFaceModel(Hint):
         """A row for each token, and a column for each tag."""
         subwords = self._files.subwords
         windows = list(subwords.windows(words))
+        columns = list(tags_among(self._labels_of_head))
         probabilities = np.empty((words.size, len(self._tags)), dtype=np.float32)
         for rows in by_length(np.array([len(window.ids) for window in windows]), _BATCH):
             batch = [windows[row] for row in rows]
-            output = self._model(**inputs(subwords, batch, self.device)).logits.softmax(-1).numpy(force=True)
+            logits = self._model(**inputs(subwords, batch, self.device)).logits
+            output = logits[..., columns].softmax(-1).numpy(force=True)
             for window, of_subwords in zip(batch, output, strict=True):
                 probabilities[window.tokens] = of_subwords[window.edges[:-1]]
         return probabilities
 
     def _decoded(self, sentence: Sentence, probabilities: Floats) -> list[ScoredSpan]:
         """A span's score is the probability of its least likely tag."""
-        spans = TagReader(Counter(self._tags)).spans([self._tags[place] for place in probabilities.argmax(1)])
+        spans = self._reader().spans([self._tags[place] for place in probabilities.argmax(1)])
         scores = [round(float(probabilities[start:end].max(1).min()), 4) for start, end, _ in spans]
         return [
             ScoredSpan(*span, score) for span, score in zip(to_characters(spans, sentence.tokens), scores, strict=True)

@@ -23,7 +23,7 @@ def build_hints(settings: Settings) -> list[Hint]:
         if not given.model and not given.predictions:
             hints[0].type_map = given.types
     if given.model:
-        hints.append(open_model(given.model, given.types, cache_dir=cache))
+        hints.append(open_model(given.model, given.types, device=settings.device, cache_dir=cache))
     if given.predictions:
         corpus = read(given.predictions, language=settings.data.language, encoding=settings.data.encoding)
         hints.append(Predictions(corpus, user_path(given.predictions).name, None if given.model else given.types))

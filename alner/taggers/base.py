@@ -101,6 +101,8 @@ class Tagger(Model, RemembersArguments):
     """The attributes that `fit` sets, which `reset` deletes. With None, a copy from before the first fit is kept."""
     hints: tuple[Hint, ...] = ()
     """Those that it reads when it is fitted and when it predicts. A learner sets them, if the tagger `can_adapt`."""
+    hint_device: str | None = None
+    """Where the models among the hints that `restore` makes will run. The default is the tagger's own `device`."""
     splitting = Splitting()
     """How `predict` splits raw text into sentences. A learner sets it to its pool's."""
     facts: Mapping[str, Any] = MappingProxyType({})
@@ -364,7 +366,9 @@ class Tagger(Model, RemembersArguments):
         if splitting := state.values.get("splitting", {"rules": 1}):
             self.splitting = Splitting(**splitting)
         if saved := list(takewhile(bool, (state.part(f"hint {place}") for place in count()))):
-            self.hints = tuple(registry.hints[each.values["kind"]].restored(each) for each in filter(None, saved))
+            device = {"device": self.hint_device or self._arguments.get("device", "auto")}
+            placed = [Checkpoint(each.values | device, each.arrays) for each in filter(None, saved)]
+            self.hints = tuple(registry.hints[each.values["kind"]].restored(each) for each in placed)
 
     def save(self, folder: str | Path) -> None:
         """Write the model into a folder, from which `load_model` opens it.

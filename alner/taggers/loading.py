@@ -14,11 +14,9 @@ BUILT_IN = registry.taggers
 """Its name in release 0.1."""
 
 
-def tagger_from(state: Checkpoint) -> Tagger:
+def tagger_from(state: Checkpoint, device: str = "auto") -> Tagger:
     """Make the tagger that had this state, which this program or an earlier one of the same user wrote."""
-    tagger = registry.taggers[state.values["tagger"]](**state.values["settings"])
-    tagger.restore(state)
-    return tagger
+    return _restored(registry.taggers[state.values["tagger"]], state, {} if device == "auto" else {"device": device})
 
 
 def load_model(folder: str | Path, **settings: Any) -> Tagger:
@@ -27,6 +25,7 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
     Args:
         folder: A model's folder, its zip, or the folder of the run that holds it.
         **settings: Arguments of the tagger that replace the saved ones: `device`, or `encoder` if that has moved.
+            The device also holds for the models among its hints.
 
     Returns:
         The fitted tagger.
@@ -47,11 +46,17 @@ def load_model(folder: str | Path, **settings: Any) -> Tagger:
         name = state.values["tagger"]
         if name not in registry.taggers:
             raise FileError(path, f"the tagger {name!r} is unknown. A newer alner may have it. {registry.PLUGIN_HINT}")
-        tagger_class = registry.taggers[name]
-        if "device" in settings and "device" not in parameters_of(tagger_class):
-            device_named(settings.pop("device"))  # this one always runs on the CPU
-        tagger = tagger_class(**{**state.values["settings"], **settings})
-        tagger.restore(state)
+        return _restored(registry.taggers[name], state, settings)
     except (KeyError, TypeError) as error:
         raise FileError(path, f"this model does not take the options given, or is damaged ({error}).") from None
+
+
+def _restored(tagger_class: type[Tagger], state: Checkpoint, settings: dict[str, Any]) -> Tagger:
+    device = settings.get("device")
+    if device is not None and "device" not in parameters_of(tagger_class):
+        device_named(device)  # this one always runs on the CPU, though its hints need not
+        settings = {name: value for name, value in settings.items() if name != "device"}
+    tagger = tagger_class(**{**state.values["settings"], **settings})
+    tagger.hint_device = device and str(device)
+    tagger.restore(state)
     return tagger

@@ -1,10 +1,18 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
+import torch
 
 from alner import ActiveLearner, AlnerError, Corpus, Document, Span, load_model
 from alner.corpus import Provenance
 from alner.hints import HuggingFaceModel, Predictions, Predictor, open_model
-from alner.taggers import FeatureCRF
+from alner.hints.classifier_tags import tags_among
+from alner.settings import compose
+from alner.settings.hints import build_hints
+from alner.storage import Checkpoint
+from alner.taggers import FeatureCRF, FrozenTransformerCRF
 from tests.hints.samples import marked
 
 
@@ -24,6 +32,59 @@ def test_a_token_classifier_with_a_proposed_or_a_given_map(tiny_classifier, capl
 def test_types_that_do_not_fit_are_explained(tiny_classifier, types, message):
     with pytest.raises(AlnerError, match=message):
         open_model(tiny_classifier, types).for_types(["A", "B"])
+
+
+def relabelled(classifier, folder, labels):
+    """It gives most words the first label, and those with a q at their start the second."""
+    config = json.loads((shutil.copytree(classifier, folder / "relabelled") / "config.json").read_text())
+    config |= {"id2label": dict(enumerate(labels)), "label2id": {label: at for at, label in enumerate(labels)}}
+    (folder / "relabelled" / "config.json").write_text(json.dumps(config))
+    return str(folder / "relabelled")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["O", "B-LOC", "I-LOC", "X"],
+        ["O", "B-LOC", "[CLS]", "[SEP]"],
+        ["[PAD]", "B-LOC", "O", "X"],
+        ["<pad>", "LOC", "O", "X"],
+        ["PAD", "LOC-B", "O", "LOC-I"],
+    ],
+)
+def test_labels_that_are_no_tags_are_no_types(tiny_classifier, tmp_path, labels):
+    hint = open_model(relabelled(tiny_classifier, tmp_path, labels))
+    assert hint.own_types == ("LOC",)
+    assert marked(hint, "Quito") == [("Quito", "LOC")]
+    assert {label for _, label in marked(hint, "Up to Quito now")} == {"LOC"}
+
+
+def test_bare_labels_are_types_wherever_the_outside_stands(tiny_classifier, tmp_path):
+    assert open_model(relabelled(tiny_classifier, tmp_path, ["PAD", "LOC", "O", "X"])).own_types == ("LOC", "PAD", "X")
+    assert tags_among(["O", "B-PER", "MISC", "X"]) == {0: "O", 1: "B-PER", 2: "I-MISC"}
+
+
+def test_a_stored_map_of_whole_labels_goes_on_working(tiny_classifier, tmp_path):
+    state = open_model(relabelled(tiny_classifier, tmp_path, ["[PAD]", "B-LOC", "O", "X"])).state()
+    types = {"B-LOC": "Place", "O": None, "X": None, "[PAD]": None}
+    hint = HuggingFaceModel.restored(Checkpoint(state.values | {"types": types}))
+    assert marked(hint.for_types(["Place"]), "Quito") == [("Quito", "Place")]
+
+
+def test_the_device_reaches_every_model_among_the_hints(tiny_classifier, tiny_encoder, demo, tmp_path, monkeypatch):
+    hint = open_model(tiny_classifier, {"LOC": "Place"})
+    taggers = {"inner": FrozenTransformerCRF(encoder=tiny_encoder, cache_dir=str(tmp_path)), "outer": FeatureCRF()}
+    for name, tagger in taggers.items():
+        learner = ActiveLearner(demo[0].take(range(30)), demo[0].types, tagger=tagger, hints=[hint])
+        learner.fit()
+        learner.tagger.save(tmp_path / name)
+        hint = open_model(tmp_path / name)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: pytest.fail("A GPU was sought."))
+    for model in (tiny_classifier, tmp_path / "outer"):
+        (built,) = build_hints(compose(["device=cpu", f"hints.model={model}"]))
+        assert built.own_types
+    (outer,) = load_model(tmp_path / "outer", device="cpu").hints
+    assert outer._predictor.hints[0].device == outer._predictor.encoder.device == torch.device("cpu")
 
 
 def test_a_model_without_a_tagging_head_is_refused(tiny_encoder):

@@ -15,7 +15,6 @@ from alner.server.store import tables
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.learners import Unusable, tagger_of
 from alner.storage import Checkpoint
-from alner.taggers.devices import device_named
 
 
 class ProjectHints:
@@ -66,10 +65,10 @@ class ProjectHints:
                 return Predictor(tagger_of(self._assignment, tagger), row.name, type_map)
             except Unusable as cause:
                 raise AlnerError(f"It cannot be used on this server. {cause}. Give its predictions instead.") from None
-        hint: Hint = registry.hints[row.kind].restored(Checkpoint(state.values | {"types": type_map}, state.arrays))
+        values = state.values | {"types": type_map, "device": self._assignment.site.device}
+        hint: Hint = registry.hints[row.kind].restored(Checkpoint(values, state.arrays))
         if isinstance(hint, HuggingFaceModel):
             hint.cache_dir = self._assignment.cache
-            hint.device = device_named(self._assignment.site.device)
         return hint
 
     def _language_model(self, row: tables.Hint) -> Hint:
@@ -84,6 +83,7 @@ class ProjectHints:
         project, cache = self._assignment.project, self._assignment.cache
         options = {"guidelines": project.settings["guidelines"], "budget": row.state["budget"], "cache_dir": cache}
         hint = LanguageModel(llm.url, llm.model, project.types, **options)
+        hint.name = row.name
         hint.counts = Counter(row.counts)
         return hint
 
