@@ -10,6 +10,13 @@ from alner.cli.site import DATA, Data, Database, LlmModel, LlmUrl, operator, pro
 from alner.errors import AlnerError, counted
 from alner.policy.hints import LLM_BUDGET
 
+_OUTCOMES = {
+    "added": "Added {}.",
+    "added beside": "Added as {}, since another hint has its name. To take that one's place, give --replace.",
+    "replaced": "Replaced {}.",
+    "kept": "The project has this already, as {}.",
+}
+
 
 def hint(
     name: str,
@@ -20,6 +27,9 @@ def hint(
     predictions: Annotated[Path | None, typer.Option(metavar="FILE", help="Another system's spans.")] = None,
     llm: Annotated[bool, typer.Option("--llm", help="Send sentences to the server's language model.")] = False,
     remove: Annotated[str | None, typer.Option(metavar="HINT", help="Drop the hint of this name.")] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Take the place of a hint of the same name. If not, both are kept.")
+    ] = False,
     type_name: Annotated[str | None, typer.Option("--type", help="That of terms which have none.")] = None,
     type_map: Annotated[
         list[str] | None,
@@ -36,7 +46,7 @@ def hint(
     llm_url: LlmUrl = None,
     llm_model: LlmModel = None,
 ) -> None:
-    """Give a project what you know already, and show how its hints are doing. One of the same name is replaced."""
+    """Give a project what you know already, and show how its hints are doing."""
     with project_at(name, data, database, (llm_url, llm_model)) as (site, project):
         from alner.server.projects import hint_sources, hints
 
@@ -46,21 +56,26 @@ def hint(
             raise AlnerError("--map goes with --terms, --model or --predictions. To change a map, give the hint again.")
         if (type_name or add_types) and not terms:
             raise AlnerError("--type and --add-types go with --terms. For another hint's types, give --map.")
-        target = hint_sources.Target(project.id, operator(), _pairs(type_map), needs_types=True)
+        if replace and not (terms or model or predictions):
+            raise AlnerError("--replace goes with --terms, --model or --predictions.")
+        target = hint_sources.Target(project.id, operator(), _pairs(type_map), needs_types=True, replace=replace)
+        stored = None
         if terms:
-            hint_sources.add_terms(site, target, terms, terms.name, type_name, encoding, add_types)
+            stored = hint_sources.add_terms(site, target, terms, terms.name, type_name, encoding, add_types)
         elif model:
-            hint_sources.add_model(site, target, model)
+            stored = hint_sources.add_model(site, target, model)
         elif predictions:
-            hint_sources.add_predictions(site, target, predictions, predictions.name, encoding)
+            stored = hint_sources.add_predictions(site, target, predictions, predictions.name, encoding)
         elif llm:
             host = hints.require_llm(site).host
             if not yes and sys.stdin.isatty():
                 sent = f"Up to {budget:,} sentences of the text, the guidelines and some labels"
                 typer.confirm(f"{sent} will be sent to {host}. Go on?", abort=True)
-            hints.add_language_model(site, project.id, operator(), host, budget)
+            stored = hints.add_language_model(site, project.id, operator(), host, budget)
         elif remove:
             hints.remove(site, project.id, operator(), hints.number_of(site, project.id, remove))
+        if stored:
+            print(_OUTCOMES[stored.outcome].format(stored.name))
         with site.reading() as db:
             print("\n".join(map(_in_words, hints.described(db, project.id))) or "The project has no hints.")
 

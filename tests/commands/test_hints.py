@@ -75,6 +75,14 @@ def test_a_projects_hints_from_the_command_line(alner, files, terms, tiny_classi
     assert project("hint", "p") == "The project has no hints.\n"
     assert "Mend its spelling, or add that type" in project("hint", "p", "--terms", terms, status=1)
     assert "has not tried it" in project("hint", "p", "--terms", terms, "--add-types")
+    assert "has this already" in project("hint", "p", "--terms", terms)
+    Path("other").mkdir()
+    (other := Path("other", terms.name)).write_text("Oslo\tPlace")
+    assert "Added as my, names (2).tsv" in project("hint", "p", "--terms", other)
+    project("hint", "p", "--remove", "my, names (2).tsv")
+    for given in (other, terms):
+        shown = project("hint", "p", "--terms", given, "--replace")
+        assert (shown.startswith("Replaced my, names.tsv."), shown.count("(terms)")) == (True, 1)
     assert "LOC: Place\n  PER: ignored" in project("hint", "p", "--model", tiny_classifier)
     assert "LOC: ignored\n  PER: Gear" in project("hint", "p", "--model", tiny_classifier, "--map", "PER=Gear")
     assert "give the hint again" in project("hint", "p", "--map", "LOC=Place", status=1)

@@ -70,13 +70,44 @@ def test_a_list_suggests_at_once_is_judged_by_the_answers_and_goes_with_the_mode
 def test_a_removed_hint_leaves_no_suggestions_and_no_model(start, work, gold, terms, kind):
     lead, a, _ = start(kind, audit_size=0)
     number = add(lead, terms)["number"]
-    assert add(lead, terms)["number"] == only(lead)["number"] != number
+    assert add(lead, terms, replace=True)["number"] == only(lead)["number"] != number
     lead.send("DELETE", f"/hints/{number}", status=404)
     work()
     assert lead.post("/predict", {"texts": [terms["names.tsv"].split("\t")[0]]})["spans"] != [[]]
     lead.send("DELETE", f"/hints/{only(lead)['number']}", status=204)
     work()
     assert (lead.get("/status")["model"], suggested(a, gold)) == (None, 0)
+
+
+def test_a_second_hint_of_the_same_name_replaces_the_first_only_when_asked(project, work):
+    lead, *_ = project(["Oslo, Rome and Bonn."])
+
+    def added(names, **query):
+        reply = add(lead, {"a.txt": names}, type="X", **query)
+        return reply["name"], reply["outcome"]
+
+    def found():
+        work()
+        hints = lead.get("/hints")["hints"]
+        return {hint["name"]: [match["text"] for match in hint["report"]["examples"]] for hint in hints}
+
+    assert [added("Oslo"), added("Rome")] == [("a.txt", "added"), ("a (2).txt", "added beside")]
+    assert found() == {"a.txt": ["Oslo"], "a (2).txt": ["Rome"]}
+    lead.send("PATCH", f"/hints/{lead.get('/hints')['hints'][0]['number']}", {"types": {"X": "Y"}}, 204)
+    assert [added("Oslo"), added("Rome")] == [("a.txt", "kept"), ("a (2).txt", "kept")]
+    assert [hint["types"] for hint in lead.get("/hints")["hints"]] == [{"X": "Y"}, {"X": "X"}]
+    assert added("Bonn", replace=True) == ("a.txt", "replaced")
+    assert found() == {"a.txt": ["Bonn"], "a (2).txt": ["Rome"]}
+
+
+@sqlite_only
+def test_a_language_model_and_a_list_of_the_same_name_are_both_kept(project, site, client):
+    client.app.state.site = replace(site, llm=ChatServer("http://localhost:1/v1", "m"))
+    lead, *_ = project(["Oslo."])
+    add(lead, {"m": "Oslo"}, type="X")
+    for outcome in ("added beside", "replaced"):
+        assert lead.post("/hints/language-model", {"host": "localhost:1"}, 201)["outcome"] == outcome
+    assert [hint["name"] for hint in lead.get("/hints")["hints"]] == ["m", "m (2)"]
 
 
 @sqlite_only

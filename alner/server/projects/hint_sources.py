@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from sqlalchemy.orm import Session
+
 from alner.corpus import read
 from alner.errors import AlnerError
 from alner.model_files import unpack
@@ -28,18 +30,20 @@ class Target(NamedTuple):
         by: The user's name, for the project's log.
         types: A map from the hint's types to the project's. Without one, it is proposed from their names.
         needs_types: Whether a hint none of whose types has a counterpart is refused. If not, it waits for a map.
+        replace: Whether it takes the place of a hint of the same name. If not, both are kept.
     """
 
     project_id: int
     by: str
     types: hints.TypeMap | None = None
     needs_types: bool = False
+    replace: bool = False
 
 
 def add_terms(
     site: Site, target: Target, path: Path, name: str, type_name: str | None, encoding: str, add_types: bool
-) -> int:
-    """Add a list of terms as `read_terms` reads it, and return the hint's number.
+) -> hints.Stored:
+    """Add a list of terms as `read_terms` reads it.
 
     Raises:
         AlnerError: If the list cannot be read, or has a type that the project lacks and is not to `add_types`.
@@ -54,13 +58,14 @@ def add_terms(
                 managing.add_type(project, own)
                 managing.note(db, project, target.by, f"added the type {own}")
         if target.types is None:
-            target = target._replace(types=terms.for_types(project.types).type_map)
-        type_map = _mapped(name, terms.own_types, project, target)
-        return hints.store(db, project, target.by, state, type_map)
+            type_map: hints.TypeMap = terms.for_types(project.types).type_map or {}
+        else:
+            type_map = _mapped(name, terms.own_types, project, target)
+        return _store(db, project, target, state, type_map)
 
 
-def add_predictions(site: Site, target: Target, path: Path, name: str, encoding: str) -> int:
-    """Add another system's spans from any file that alner reads, and return the hint's number."""
+def add_predictions(site: Site, target: Target, path: Path, name: str, encoding: str) -> hints.Stored:
+    """Add another system's spans from any file that alner reads."""
     from alner.hints import Predictions
 
     with site.reading() as db:
@@ -69,15 +74,15 @@ def add_predictions(site: Site, target: Target, path: Path, name: str, encoding:
     return _add(site, target, predictions, predictions.state())
 
 
-def add_model(site: Site, target: Target, model: str) -> int:
-    """Add a model that `open_model` opens, or the zip of an alner model, and return the hint's number."""
+def add_model(site: Site, target: Target, model: str) -> hints.Stored:
+    """Add a model that `open_model` opens, or the zip of an alner model."""
     from alner.hints import open_model
 
     path = user_path(model)
     folder = path / "model" if (path / "model").is_dir() else path
     if path.is_file() or (folder / MODEL_FILE).is_file():
         return add_own_model(site, target, folder, path.resolve().name)
-    hint = open_model(model)
+    hint = open_model(model, device="cpu")  # it is only asked for its types here
     return _add(site, target, hint, hint.state())
 
 
@@ -94,8 +99,8 @@ def export_terms(site: Site, project_id: int, by: str, path: Path) -> None:
     exporting.logged(site, project_id, by, "exported the terms")
 
 
-def add_own_model(site: Site, target: Target, path: Path, name: str) -> int:
-    """Add an alner model's folder or zip, and return the hint's number. Only the worker opens it."""
+def add_own_model(site: Site, target: Target, path: Path, name: str) -> hints.Stored:
+    """Add an alner model's folder or zip. Only the worker opens it."""
     with tempfile.TemporaryDirectory() as folder, models.zipped(path) if path.is_dir() else path.open("rb") as file:
         unpack(file, Path(folder))
         about = starting.checked_model(Path(folder))
@@ -103,13 +108,18 @@ def add_own_model(site: Site, target: Target, path: Path, name: str) -> int:
     state = Checkpoint({"kind": "predictor", "name": name}).with_parts({"tagger": tagger})
     with site.changing(target.project_id) as (db, project):
         starting.require_language(project, about)
-        return hints.store(db, project, target.by, state, _mapped(name, about.types, project, target))
+        return _store(db, project, target, state, _mapped(name, about.types, project, target))
 
 
-def _add(site: Site, target: Target, hint: "Hint", state: Checkpoint) -> int:
+def _add(site: Site, target: Target, hint: "Hint", state: Checkpoint) -> hints.Stored:
     own_types = hint.own_types or ()
     with site.changing(target.project_id) as (db, project):
-        return hints.store(db, project, target.by, state, _mapped(hint.name, own_types, project, target))
+        return _store(db, project, target, state, _mapped(hint.name, own_types, project, target))
+
+
+def _store(db: Session, project: Project, target: Target, state: Checkpoint, type_map: hints.TypeMap) -> hints.Stored:
+    is_map_chosen = target.types is not None
+    return hints.store(db, project, target.by, state, type_map, replace=target.replace, is_map_chosen=is_map_chosen)
 
 
 def _mapped(name: str, own_types: Sequence[str], project: Project, target: Target) -> hints.TypeMap:

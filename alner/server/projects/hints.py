@@ -1,8 +1,12 @@
 """A project's hints as they are stored. `hint_sources` reads them from files, and the worker uses them."""
 
 import base64
-from collections.abc import Iterator, Mapping
-from typing import Any
+import json
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from itertools import count
+from typing import Any, Literal, NamedTuple
 
 import safetensors.numpy
 from sqlalchemy import select
@@ -21,6 +25,20 @@ LANGUAGE_MODEL = "language_model"
 TypeMap = Mapping[str, str | None]
 
 _MAX_BYTES = 200 << 20  # of one hint
+
+
+class Stored(NamedTuple):
+    """What has become of a hint that was given.
+
+    Attributes:
+        number: By which it is changed or removed.
+        name: Its own, or that with a number if another hint has it.
+        outcome: `added`; `added beside` another of its name; `replaced` that one; or `kept`, as it was there already.
+    """
+
+    number: int
+    name: str
+    outcome: Literal["added", "added beside", "replaced", "kept"]
 
 
 def of_project(db: Session, project_id: int) -> list[Hint]:
@@ -49,8 +67,19 @@ def state_of(hint: Hint) -> Checkpoint:
     return Checkpoint(hint.state, safetensors.numpy.load(hint.arrays))
 
 
-def store(db: Session, project: Project, by: str, state: Checkpoint, type_map: TypeMap) -> int:
-    """Give a locked project a hint, in place of any with the same name, and return its number.
+def store(
+    db: Session,
+    project: Project,
+    by: str,
+    state: Checkpoint,
+    type_map: TypeMap,
+    *,
+    replace: bool = False,
+    is_map_chosen: bool = False,
+) -> Stored:
+    """Give a locked project a hint. Another of the same name stays beside it, unless that is to be replaced.
+
+    A hint that the project has already is not added twice, and keeps its map of types unless a new one was chosen.
 
     Raises:
         AlnerError: If the hint is too large, or the project has too many.
@@ -59,18 +88,14 @@ def store(db: Session, project: Project, by: str, state: Checkpoint, type_map: T
     arrays = safetensors.numpy.save(state.arrays)
     if len(arrays) > _MAX_BYTES:
         raise AlnerError(f"{name} has over {_MAX_BYTES >> 20} MB. Run it on the text, and give its predictions.")
-    hints = of_project(db, project.id)
-    replaced = next((hint for hint in hints if hint.name == name), None)
-    if replaced:
-        db.delete(replaced)
-    elif len(hints) >= MAX_HINTS:
-        raise Conflict(f"The project has {MAX_HINTS} hints, which is the most. Remove one first.")
-    host = state.values.get("host")
-    counts = replaced.counts if replaced and (replaced.kind, replaced.state.get("host")) == (kind, host) else {}
-    fields = {"name": name, "kind": kind, "state": state.values, "arrays": arrays, "counts": counts}
-    db.add(hint := Hint(project_id=project.id, number=project.tick(), types=_places(project, type_map), **fields))
-    _note_change(db, project, by, f"{'replaced' if replaced else 'added'} the hint {name}")
-    return hint.number
+    hints = [hint for hint in of_project(db, project.id) if hint.kind != LANGUAGE_MODEL]
+    earlier = next((hint for hint in hints if hint.name == name), None) if replace else None
+    if not earlier and (earlier := next((hint for hint in hints if _is_same(hint, state, arrays)), None)):
+        if not is_map_chosen:
+            return Stored(earlier.number, earlier.name, "kept")
+        name = earlier.name
+    fields = {"kind": kind, "arrays": arrays, "counts": {}, "types": _places(project, type_map)}
+    return _put(db, project, by, state.values | {"name": name}, fields, earlier)
 
 
 def require_llm(site: Site) -> ChatServer:
@@ -80,8 +105,8 @@ def require_llm(site: Site) -> ChatServer:
     return site.llm
 
 
-def add_language_model(site: Site, project_id: int, by: str, host: str, budget: int) -> int:
-    """Let the worker send up to `budget` sentences to the site's language model, and return the hint's number.
+def add_language_model(site: Site, project_id: int, by: str, host: str, budget: int) -> Stored:
+    """Let the worker send up to `budget` sentences to the site's language model, in place of any earlier consent.
 
     Raises:
         Conflict: If `host`, which the lead has agreed to, is not that of the site's language model.
@@ -89,13 +114,13 @@ def add_language_model(site: Site, project_id: int, by: str, host: str, budget: 
     llm = require_llm(site)
     if host != llm.host:
         raise Conflict(f"The language model is now at {llm.host}. Reload the page, and agree to that if you want it.")
-    state = Checkpoint({"kind": LANGUAGE_MODEL, "name": llm.model, "host": host, "budget": budget})
+    values = {"kind": LANGUAGE_MODEL, "name": llm.model, "host": host, "budget": budget}
     with site.changing(project_id) as (db, project):
-        for earlier in of_project(db, project_id):
-            if earlier.kind == LANGUAGE_MODEL:
-                earlier.name = llm.model  # so that it is replaced
+        earlier = next((hint for hint in of_project(db, project_id) if hint.kind == LANGUAGE_MODEL), None)
+        counts = earlier.counts if earlier and earlier.state["host"] == host else {}
         managing.note(db, project, by, f"agreed that up to {budget:,} sentences are sent to {host}")
-        return store(db, project, by, state, {})
+        fields = {"kind": LANGUAGE_MODEL, "arrays": safetensors.numpy.save({}), "counts": counts, "types": {}}
+        return _put(db, project, by, values, fields, earlier)
 
 
 def change_types(site: Site, project_id: int, by: str, number: int, type_map: TypeMap) -> None:
@@ -141,6 +166,39 @@ def row_of(record: dict[str, Any]) -> dict[str, Any]:
     if record["kind"] == LANGUAGE_MODEL:
         raise ValueError
     return record | {"arrays": base64.b64decode(record["arrays"]), "counts": {}}
+
+
+def _put(
+    db: Session, project: Project, by: str, values: dict[str, Any], fields: dict[str, Any], replaced: Hint | None
+) -> Stored:
+    """Add the row of a hint whose state has these `values`, under a name that no other has."""
+    taken = [hint.name for hint in of_project(db, project.id) if hint is not replaced]
+    if len(taken) >= MAX_HINTS:
+        raise Conflict(f"The project has {MAX_HINTS} hints, which is the most. Remove or replace one.")
+    if replaced:
+        db.delete(replaced)
+    name = _free_name(values["name"], taken)
+    db.add(
+        hint := Hint(project_id=project.id, number=project.tick(), name=name, state=values | {"name": name}, **fields)
+    )
+    _note_change(db, project, by, f"{'replaced' if replaced else 'added'} the hint {name}")
+    return Stored(hint.number, name, "replaced" if replaced else "added" if name == values["name"] else "added beside")
+
+
+def _free_name(wanted: str, taken: Collection[str]) -> str:
+    """`names.csv`, or else `names (2).csv` and so on."""
+    stem, ending = posixpath.splitext(wanted)
+    if not ending[1:].isalpha():  # such as in "qwen2.5"
+        stem, ending = wanted, ""
+    names = (f"{stem} ({number}){ending}" if number > 1 else wanted for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def _is_same(hint: Hint, state: Checkpoint, arrays: bytes) -> bool:
+    """Whether a stored hint has this content, and this name but for a number."""
+    if re.sub(r" \(\d+\)(?=(\.\w+)?$)", "", hint.name) != state.values["name"] != hint.name:
+        return False
+    return hint.state == json.loads(json.dumps(state.values | {"name": hint.name})) and hint.arrays == arrays
 
 
 def _numbered(db: Session, project: Project, number: int) -> Hint:

@@ -24,7 +24,12 @@ from alner.server.web.uploads import Uploaded
 router = APIRouter(prefix="/projects/{project_id}", tags=["hints"])
 
 
-class FileOptions(Strict):
+class Adding(Strict):
+    replace: bool = False
+    """Take the place of a hint of the same name. If not, both are kept, and the new one's `name` gets a number."""
+
+
+class FileOptions(Adding):
     encoding: Name = "utf-8"
 
 
@@ -35,7 +40,7 @@ class TermOptions(FileOptions):
     """Add the list's types that the project lacks. If not, such a type is a mistake."""
 
 
-class ModelName(Strict):
+class ModelName(Adding):
     model: Annotated[str, Field(max_length=200)]
     """A token classifier's name on the Hugging Face Hub, or that of a spaCy pipeline that the server has."""
 
@@ -73,25 +78,26 @@ def list_hints(access: AsLead) -> dict[str, Any]:
 
 
 @router.post("/hints/terms", status_code=201, openapi_extra=TAKES_FILES)
-async def add_terms(access: AsLead, request: Request, given: Annotated[TermOptions, Query()]) -> dict[str, int]:
-    """One file of names and patterns. Like every hint, it replaces one of the same name."""
-    return await _add_file(access, request, hint_sources.add_terms, given.type, given.encoding, given.add_types)
+async def add_terms(access: AsLead, request: Request, given: Annotated[TermOptions, Query()]) -> dict[str, Any]:
+    """One file of names and patterns. As for every hint, the reply has its `number`, its `name` and the `outcome`."""
+    options = given.type, given.encoding, given.add_types
+    return await _add_file(access, request, given, hint_sources.add_terms, *options)
 
 
 @router.post("/hints/predictions", status_code=201, openapi_extra=TAKES_FILES)
-async def add_predictions(access: AsLead, request: Request, given: Annotated[FileOptions, Query()]) -> dict[str, int]:
+async def add_predictions(access: AsLead, request: Request, given: Annotated[FileOptions, Query()]) -> dict[str, Any]:
     """Another system's spans for the project's text, in any format that alner reads."""
-    return await _add_file(access, request, hint_sources.add_predictions, given.encoding)
+    return await _add_file(access, request, given, hint_sources.add_predictions, given.encoding)
 
 
 @router.post("/hints/model-file", status_code=201, openapi_extra=TAKES_FILES)
-async def add_model_file(access: AsLead, request: Request) -> dict[str, int]:
+async def add_model_file(access: AsLead, request: Request, given: Annotated[Adding, Query()]) -> dict[str, Any]:
     """The zip of an alner model."""
-    return await _add_file(access, request, hint_sources.add_own_model)
+    return await _add_file(access, request, given, hint_sources.add_own_model)
 
 
 @router.post("/hints/model", status_code=201)
-def add_model(access: AsLead, request: Request, given: ModelName) -> dict[str, int]:
+def add_model(access: AsLead, request: Request, given: ModelName) -> dict[str, Any]:
     """Its types are mapped to the project's by their names. `PATCH` changes that."""
     model = given.model.strip().removeprefix("https://huggingface.co/")
     if not is_public_name(model):
@@ -99,14 +105,14 @@ def add_model(access: AsLead, request: Request, given: ModelName) -> dict[str, i
             "That is no name of a model. Give one such as dslim/bert-base-NER or en_core_web_sm. "
             "For a folder on the server, use `alner project hint` there."
         )
-    return {"number": request.app.state.helpers.run(hint_sources.add_model, access.site, _target(access), model)}
+    return request.app.state.helpers.run(hint_sources.add_model, access.site, _target(access, given), model)._asdict()
 
 
 @router.post("/hints/language-model", status_code=201)
-def add_language_model(access: AsLead, given: Consent) -> dict[str, int]:
+def add_language_model(access: AsLead, given: Consent) -> dict[str, Any]:
     """Sentences of the project's text are sent to that host from now on."""
     about = access.site, access.project.id, access.user.name
-    return {"number": hints.add_language_model(*about, given.host, given.budget)}
+    return hints.add_language_model(*about, given.host, given.budget)._asdict()
 
 
 @router.patch("/hints/{number}", status_code=204)
@@ -126,21 +132,25 @@ def export_terms(access: AsLead, request: Request) -> FileResponse:
     return download(access, request, hint_sources.export_terms, "-terms.csv")
 
 
-async def _add_file(access: ProjectAccess, request: Request, add: Callable[..., int], *options: Any) -> dict[str, int]:
-    def added(files: Any) -> int:
+async def _add_file(
+    access: ProjectAccess, request: Request, given: Adding, add: Callable[..., hints.Stored], *options: Any
+) -> dict[str, Any]:
+    target = _target(access, given)
+
+    def added(files: Any) -> hints.Stored:
         with tempfile.TemporaryDirectory(dir=access.site.scratch) as folder:
             uploaded = Uploaded(Path(folder), files)
-            return request.app.state.helpers.run(_from_upload, access.site, add, _target(access), uploaded, options)
+            return request.app.state.helpers.run(_from_upload, access.site, add, target, uploaded, options)
 
     async with received(request) as files:
         if len(files) > 1 and add is not hint_sources.add_predictions:
             raise AlnerError("Send one file at a time.")
-        return {"number": await run_in_threadpool(added, files)}
+        return (await run_in_threadpool(added, files))._asdict()
 
 
 def _from_upload(
-    site: Site, add: Callable[..., int], target: hint_sources.Target, uploaded: Uploaded, options: Any
-) -> int:
+    site: Site, add: Callable[..., hints.Stored], target: hint_sources.Target, uploaded: Uploaded, options: Any
+) -> hints.Stored:
     """Call one of `hint_sources`, with messages in the page's words."""
     try:
         return add(site, target, uploaded.path, uploaded.title, *options)
@@ -150,5 +160,5 @@ def _from_upload(
         raise AlnerError(uploaded.in_own_words(str(error))) from None
 
 
-def _target(access: ProjectAccess) -> hint_sources.Target:
-    return hint_sources.Target(access.project.id, access.user.name)
+def _target(access: ProjectAccess, given: Adding) -> hint_sources.Target:
+    return hint_sources.Target(access.project.id, access.user.name, replace=given.replace)

@@ -3,6 +3,13 @@
 import { post, upload } from "../api.js";
 import { card, choice, field, form, h, notice, tick } from "../dom.js";
 
+const OUTCOMES = {
+  added: (name) => `Added ${name}. Its card shows how it is doing.`,
+  "added beside": (name) => `Added as ${name}, since another hint has its name. Remove that one if it is outdated.`,
+  replaced: (name) => `Replaced ${name}. Its card shows how it is doing.`,
+  kept: (name) => `The project has this already, as ${name}.`,
+};
+
 /**
  * @param {string} base The project's path in the API.
  * @param {{types: string[], language_model: ?object}} state As the API's list of hints has them.
@@ -12,10 +19,10 @@ export function addForms(base, state, update) {
   /** `send(values, form)` adds the hint. */
   const adding = (send) => async (values, element) => {
     notice("Reading it. That may take a moment.", "warning");
-    await send(values, element);
+    const { name, outcome } = await send(values, element);
     element.reset();
     await update();
-    notice("Added. Its card shows how it is doing.");
+    notice(OUTCOMES[outcome](name));
   };
   const hints = `${base}/hints`;
   return [
@@ -33,10 +40,17 @@ export function offerTypes(element, types) {
   select.append(...types.filter((name) => !offered.includes(name)).map((name) => h("option", { value: name }, name)));
 }
 
+const replaceTick = () => tick("Replace a hint of the same name", { name: "replace" });
+
 function termsForm(adding, hints, types) {
-  function send({ pasted, name, file, type, add_types, encoding }) {
+  function send({ pasted, name, file, type, add_types, encoding, replace }) {
     if (!!pasted.trim() === !!file.name) throw new Error("Paste terms or choose a file, but not both.");
-    const options = { add_types: !!add_types, ...(type && { type }), ...(encoding && { encoding }) };
+    const options = {
+      add_types: !!add_types,
+      replace: !!replace,
+      ...(type && { type }),
+      ...(encoding && { encoding }),
+    };
     const list = file.name ? file : new File([pasted], name.trim() || `Pasted on ${new Date().toLocaleString("sv")}`);
     return upload(`${hints}/terms?${new URLSearchParams(options)}`, [list]);
   }
@@ -57,22 +71,20 @@ function termsForm(adding, hints, types) {
     h(
       "details",
       h("summary", "More options"),
-      field(
-        "Name of the pasted list",
-        h("input", { name: "name", maxlength: 100 }),
-        "It replaces a hint of that name.",
-      ),
+      field("Name of the pasted list", h("input", { name: "name", maxlength: 100 })),
       field("Encoding of the file", h("input", { name: "encoding", placeholder: "utf-8" })),
       tick("Add the list's types that the project lacks", { name: "add_types" }),
     ),
+    replaceTick(),
     h("button.primary", "Add the terms"),
   );
 }
 
 function modelForm(adding, hints) {
-  function send({ model, file }) {
+  function send({ model, file, replace }) {
     if (!!model.trim() === !!file.name) throw new Error("Give a model's name or choose a zip, but not both.");
-    return file.name ? upload(`${hints}/model-file`, [file]) : post(`${hints}/model`, { model });
+    if (file.name) return upload(`${hints}/model-file?replace=${!!replace}`, [file]);
+    return post(`${hints}/model`, { model, replace: !!replace });
   }
   return form(
     adding(send),
@@ -86,18 +98,20 @@ function modelForm(adding, hints) {
       h("input", { name: "file", type: "file", accept: ".zip" }),
       "Not this project's own: it may have learnt the audit, and the estimate of F1 would then be too high.",
     ),
+    replaceTick(),
     h("button", "Add the model"),
   );
 }
 
 function predictionsForm(adding, hints) {
   return form(
-    adding((_, { elements }) => upload(`${hints}/predictions`, elements.files.files)),
+    adding(({ replace }, { elements }) => upload(`${hints}/predictions?replace=${!!replace}`, elements.files.files)),
     field(
       "Files",
       h("input", { name: "files", type: "file", multiple: true, required: true }),
       "This project's text with the other system's spans, in any format that alner reads.",
     ),
+    replaceTick(),
     h("button", "Add the predictions"),
   );
 }
