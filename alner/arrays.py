@@ -3,7 +3,7 @@
 Axes throughout the package: S sentences, T tokens of all sentences, K tags, V distinct words, D vector size.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,3 +58,8 @@ def by_length(lengths: Ints, size: int, jitter: Floats | None = None) -> list[In
 def shared_places(new: Sequence[object], old: Sequence[object]) -> tuple[list[int], list[int]]:
     """The places, in each list, of the names that both have."""
     return [i for i, name in enumerate(new) if name in old], [old.index(name) for name in new if name in old]
+
+
+def union(parts: Iterable[Ints | None]) -> Ints:
+    """The distinct numbers of all parts, in order. A part that is None has none."""
+    return np.unique(np.concatenate([np.empty(0, dtype=np.int64), *(part for part in parts if part is not None)]))

@@ -70,6 +70,7 @@ class Profile:
         return {
             "path": str(self.reading.path),
             "formats": list(self.formats),
+            "language": self.reading.language,
             "read_as": list(self.reading.notes.choices),
             "not_read": [message.format(f"{count:,}") for message, count in self.reading.notes.unread.items()],
             "kind": self.reading.kind,

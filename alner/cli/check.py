@@ -35,12 +35,12 @@ def check(
             from alner.taggers import load_model
 
             tagger = load_model(model, device=device, **({"encoder": encoder} if encoder else {}))
-        options = ReadOptions(**dict[str, Any](language=tagger.language if tagger else "en") | reading)
+        options = ReadOptions(**dict[str, Any](language=tagger.language) | reading if tagger else reading)
         report = check(files, options, tagger, most)
         if label_errors:
             from alner.taggers import FeatureCRF, FrozenTransformerCRF
 
-            language = options.language
+            language = report["files"][0]["language"]
             judge = FeatureCRF(language) if quick else FrozenTransformerCRF(language, encoder=encoder, device=device)
             report["label_errors"] = likely_errors(files, options, judge, most)
     print(json.dumps(report, indent=2) if as_json else "\n".join(map(printable, _lines(report))))
@@ -48,7 +48,7 @@ def check(
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:
     for file in report["files"]:
-        yield f"{file['path']} ({', '.join(file['formats'])})"
+        yield f"{file['path']} ({', '.join(file['formats'])}, in the language {file['language']})"
         for heading, key in (("Read so", "read_as"), ("Not read", "not_read")):
             if file[key]:
                 yield f"  {heading}: {'; '.join(file[key][:5])}"

@@ -31,7 +31,7 @@ def evaluate(
             raise AlnerError(f"--errors writes a page, and {errors} does not end in .html. Choose a name that does.")
         truth = read(gold, **reading)
         like_gold: dict[str, Any] = {"scheme": "plain"} if truth.kind == "tags" else {"outside": reading.get("outside")}
-        found = read(predicted, language=truth.language, **like_gold)
+        found = read(predicted, language=truth.language, empty="labelled", **like_gold)
         scores = metrics.evaluate(truth, found)
         if errors:
             from alner.checking.error_page import write_error_page

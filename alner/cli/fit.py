@@ -1,3 +1,4 @@
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -5,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from alner.cli.options import Device, reads_files
-from alner.errors import AlnerError, FileError, plain_messages, renaming_arguments
+from alner.errors import AlnerError, FileError, counted, plain_messages, renaming_arguments
 
 if TYPE_CHECKING:
     from alner.corpus import Corpus
     from alner.taggers import Tagger
+
+log = logging.getLogger(__name__)
 
 _CARD = "README.md"
 
@@ -42,7 +45,7 @@ def fit(
         labelled = _labelled(files, reading)
         of_text = {name: reading[name] for name in ("encoding", "text_column", "abbreviations") if name in reading}
         unlabelled = read(pool, language=labelled.language, **of_text) if pool else None
-        tested = read(test, **reading) if test else None
+        tested = read(test, **reading | {"language": labelled.language}) if test else None
         hints = [read_terms(path, encoding=reading.get("encoding", "utf-8")) for path in terms or ()]
         hints = [hint.for_types(labelled.types) for hint in hints]
         template = _tagger(tagger, labelled.language, encoder, device)
@@ -58,14 +61,22 @@ def fit(
 def _labelled(files: list[Path], reading: dict[str, Any]) -> "Corpus":
     from alner.corpus import Corpus, read
 
-    corpora = [read(path, **reading) for path in files]
+    unlabelled = []
+    first = read(files[0], **reading)
+    corpora = [first, *(read(path, **reading | {"language": first.language}) for path in files[1:])]
     for path, corpus in zip(files, corpora, strict=True):
-        if not any(sentence.has_labels for sentence in corpus):
-            raise FileError(path, "this has no labels. Give unlabelled text with --pool.")
+        if unchecked := sum(document.provenance.is_machine for document in corpus.documents):
+            log.warning("%s: the spans of %s are a model's, and are not learnt.", path, counted(unchecked, "document"))
+        elif not any(sentence.has_labels for sentence in corpus):
+            unlabelled.append(path)
         if corpus.kind != corpora[0].kind:
             raise FileError(
                 path, f"this holds {corpus.kind}, and {files[0]} {corpora[0].kind}. Give files of one kind."
             )
+    if len(unlabelled) == len(files):
+        raise FileError(files[0], "this has no labels. Give unlabelled text with --pool.")
+    for path in unlabelled:
+        log.warning("%s has no labels, so nothing is learnt from it. Give unlabelled text with --pool.", path)
     documents = (document for corpus in corpora for document in corpus.documents)
     numbered = (replace(document, id=str(number)) for number, document in enumerate(documents))
     labelled = Corpus(numbered, corpora[0].kind, corpora[0].language)
@@ -88,13 +99,17 @@ def _tagger(name: str | None, language: str, encoder: str | None, device: str) -
 def _summary(model: "Tagger") -> str:
     facts = model.facts
     lines = [f"Learnt {', '.join(model.fitted_tagset.types)} from {facts['labels']['sentences']:,} labelled sentences."]
+    encoder = model.settings().get("encoder")
+    lines.append(f"The language is {model.language}{f', and the encoder {encoder}' if encoder else ''}.")
     if score := facts.get("score"):
         basis = "the test set" if score["basis"] == "test" else f"{score['sentences']:,} held-out sentences"
         lines.append(
             f"F1 is {score['f1']:.3f} on {basis}, with a 95% interval of {score['low']:.3f} to {score['high']:.3f}."
         )
-    else:
+    elif "score_note" not in facts:
         lines.append("The labels are too few to hold some out for a score. Give --test to get one.")
+    if note := facts.get("score_note"):
+        lines.append(note)
     lines.append(
         f"It tags {facts['tokens_per_second']:,.0f} tokens a second on one core, and takes {facts['megabytes']:.1f} MB."
     )

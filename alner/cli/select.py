@@ -17,27 +17,31 @@ def select(
     n: Annotated[int, typer.Option("-n", help="The number of sentences.")] = 50,
     to: To = None,
     to_scheme: ToScheme = "IOB2",
+    suggestions: Annotated[
+        bool, typer.Option("--suggestions", help="Write them even where they will look like people's labels.")
+    ] = False,
     encoder: Encoder = None,
     device: Device = "auto",
     seed: int = 0,
 ) -> None:
     """Write the sentences that are most worth labelling next, for any annotation tool."""
     from alner.corpus import Corpus, read, write
-    from alner.corpus.writing import format_for
+    from alner.corpus.writing import as_a_batch, format_for
     from alner.loop import triage
     from alner.taggers import load_model
 
     with plain_messages():
         for source in (pool, *(labelled or ())):
             require_apart(source, output)
-        format_for(output, to)
+        target = format_for(output, to)
         model = None
         if str(model_dir).lower() != "none" or model_dir.exists():
             model = load_model(model_dir, device=device, **({"encoder": encoder} if encoder else {}))
             reading = {"language": model.language, "abbreviations": model.splitting.abbreviations} | reading
         texts = read(pool, **reading)
-        done = [read(path, language=texts.language) for path in labelled or ()]
+        done = [read(path, language=texts.language, empty="labelled") for path in labelled or ()]
         if not (batch := triage.select(model, texts, done, n, seed)):
             raise AlnerError(f"Every sentence of {pool} is labelled, so nothing is left to select.")
-        write(Corpus(batch, model.kind if model else "spans", texts.language), output, format=to, scheme=to_scheme)
+        documents = batch if suggestions else as_a_batch(batch, target)
+        write(Corpus(documents, model.kind if model else "spans", texts.language), output, format=to, scheme=to_scheme)
     print(f"Chose {counted(len(batch), 'sentence')}{'' if model else ' at random'}: {output}")

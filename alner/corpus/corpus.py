@@ -6,14 +6,16 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import tee
 
 import numpy as np
 
 from alner.arrays import Ints, in_order_of_first
 from alner.corpus.columnar import store_of
 from alner.corpus.document import Document, Kind, Sentence, Span
+from alner.corpus.language import AUTO, resolved_language
 from alner.corpus.provenance import IMPORTED, Provenance
-from alner.corpus.segmentation import base_language, segment
+from alner.corpus.segmentation import segment
 from alner.corpus.splitting import USUAL, Splitting
 from alner.corpus.store import ChainedStore, DocumentStore, InMemoryStore, RelabelledStore
 from alner.corpus.words import Words, hashes
@@ -28,29 +30,37 @@ class Corpus:
     Args:
         documents: The documents, in order.
         kind: `spans` for entities, or `tags` for one tag on every token.
-        language: The language's code.
+        language: The language's code. `auto` finds it from the text when it is first needed.
 
     Examples:
         >>> [sentence.words for sentence in Corpus.from_texts(["It rains. Go in."])]
         [['It', 'rains', '.'], ['Go', 'in', '.']]
     """
 
-    def __init__(self, documents: Iterable[Document], kind: Kind = "spans", language: str = "en") -> None:
+    def __init__(self, documents: Iterable[Document], kind: Kind = "spans", language: str = AUTO) -> None:
         self.kind = kind
-        self.language = language
+        self._language = language
         self.splitting = USUAL
         """How its raw text was split into sentences. A model that learns from it splits new text alike."""
         self._store = documents if isinstance(documents, DocumentStore) else InMemoryStore(documents)
         self._part: Ints | None = None  # of the store's sentences; None is all
 
     @classmethod
-    def from_texts(cls, texts: Iterable[str], language: str = "en", splitting: Splitting = USUAL) -> Corpus:
+    def from_texts(cls, texts: Iterable[str], language: str = AUTO, splitting: Splitting = USUAL) -> Corpus:
         """Split raw texts into sentences and tokens. Each becomes an unlabelled document, numbered from 1.
+
+        Args:
+            texts: The texts, each of which may hold many sentences.
+            language: The language's code. `auto` finds it from the texts.
+            splitting: The abbreviations, and the version of the rules.
 
         Raises:
             AlnerError: If one of the texts is no string, or is over a size limit.
         """
-        corpus = cls(store_of(raw_documents(texts, language, splitting)), language=base_language(language))
+        texts, start = tee(texts)
+        language = resolved_language(language, (text for text in start if isinstance(text, str)))
+        del start  # or else it would keep every text
+        corpus = cls(store_of(raw_documents(texts, language, splitting)), language=language)
         corpus.splitting = splitting
         return corpus
 
@@ -66,6 +76,17 @@ class Corpus:
 
     def __repr__(self) -> str:
         return f"Corpus({len(self)} sentences, {len(self._numbers)} documents, types={self.types})"
+
+    @property
+    def language(self) -> str:
+        """The language's code. A part of a corpus has that of the whole."""
+        if self._language == AUTO:
+            self._language = resolved_language(AUTO, (document.text for document in self._store))
+        return self._language
+
+    @language.setter
+    def language(self, code: str) -> None:
+        self._language = code
 
     @cached_property
     def documents(self) -> Sequence[Document]:
@@ -130,6 +151,17 @@ class Corpus:
         """Return the same sentences as text that nobody has labelled."""
         return self._changed(Document.without_labels)
 
+    def without_machines_labels(self) -> Corpus:
+        """Return the same sentences with only the labels that people gave or imported. The rest is unlabelled."""
+        return self._changed(Document.without_machines_labels)
+
+    def split_as(self, language: str) -> Corpus:
+        """Return all its documents with the sentences that `language` gives them. Their tokens and labels stay."""
+        documents = (replace(d, breaks=segment(d.text, language, d.tokens, self.splitting)[1]) for d in self.documents)
+        corpus = Corpus(store_of(documents), self.kind, language)
+        corpus.splitting = self.splitting
+        return corpus
+
     def without_types(self, types: Collection[str]) -> Corpus:
         """Return the same sentences without the spans of these types. Their text then counts as no entity."""
         return self._changed(lambda d: replace(d, spans=tuple(span for span in d.spans if span.label not in types)))
@@ -189,7 +221,7 @@ class Corpus:
         return self._on(RelabelledStore(self._store, change), self._part)
 
     def _on(self, store: DocumentStore, part: Ints | None) -> Corpus:
-        corpus = Corpus(store, self.kind, self.language)
+        corpus = Corpus(store, self.kind, self._language)
         corpus.splitting = self.splitting
         corpus._part = part
         return corpus

@@ -94,4 +94,4 @@ def demo_corpus(sentences: int = 800) -> Corpus:
         if rng.random() < 0.25:  # typed in a hurry
             words = [word.lower() for word in words]
         documents.append(Document.from_words(f"demo-{number}", [words], spans))
-    return Corpus(documents)
+    return Corpus(documents, language="en")

@@ -14,6 +14,7 @@ import numpy as np
 
 from alner.arrays import Ints
 from alner.corpus.flat_fields import Meta, attach_meta
+from alner.corpus.language import AUTO, resolved_language
 from alner.corpus.provenance import IMPORTED, Provenance
 from alner.corpus.segmentation import segment
 
@@ -78,9 +79,9 @@ class Document:
         attach_meta(self)
 
     @classmethod
-    def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = "en") -> Document:
+    def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = AUTO) -> Document:
         """Split running text into sentences and tokens. Spans play no part in that, so a pool gives none away."""
-        return cls(id, text, *segment(text, language), tuple(sorted(set(spans))))
+        return cls(id, text, *segment(text, resolved_language(language, [text])), tuple(sorted(set(spans))))
 
     @classmethod
     def from_words(
@@ -133,6 +134,20 @@ class Document:
         everything = ((0, len(self.text)),) if self.text else ()
         return replace(
             self, spans=(), unlabelled=everything, meta={}, details={}, provenance=IMPORTED, known_types=None
+        )
+
+    def without_machines_labels(self) -> Document:
+        """The document with only the labels that people gave or imported. What a machine labelled is unlabelled."""
+        if self.provenance.is_machine:
+            return replace(self.without_labels(), meta=self.user_meta)
+        if not (self_tagged := self.provenance.self_tagged):
+            return self
+        return replace(
+            self,
+            spans=tuple(span for span in self.spans if self.source_at(span.start) != "self_tagged"),
+            unlabelled=tuple(sorted({*self.unlabelled, *self_tagged})),
+            meta=self.user_meta,
+            provenance=replace(self.provenance, self_tagged=None),
         )
 
     @cached_property

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
-from itertools import chain
+from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 
 from alner.corpus import limits
@@ -15,8 +17,9 @@ from alner.corpus.document import Document, Kind
 from alner.corpus.files.format import Format, formats
 from alner.corpus.files.guard import guard_fields
 from alner.corpus.files.source import Notes, ReadOptions, Source, Unreadable, suffix_of
-from alner.corpus.segmentation import base_language
+from alner.corpus.language import AUTO, FALLBACK, checked_language, language_of
 from alner.corpus.splitting import RULES
+from alner.corpus.unopened import find_unopened
 from alner.errors import FileError, require_choice
 from alner.storage import user_path
 
@@ -32,7 +35,7 @@ def read(
     path: str | Path,
     *,
     format: str | None = None,
-    language: str = "en",
+    language: str = AUTO,
     encoding: str = "utf-8",
     scheme: str | None = None,
     token_column: int | str | None = None,
@@ -46,13 +49,14 @@ def read(
     outside: str | None = None,
     abbreviations: Sequence[str] = (),
     rules: int = RULES,
+    empty: str | None = None,
 ) -> Corpus:
     """Read a file, or a folder of them. A large corpus is memory-mapped. What is None is recognised from the file.
 
     Args:
         path: The file or folder.
         format: The format's name, such as `conll`.
-        language: The language's code, by which raw text is split into sentences and tokens.
+        language: The language's code, by which raw text is split into sentences. `auto` finds it from the text.
         encoding: The encoding of text files.
         scheme: The tag scheme of a column file, such as `IOB2`.
         token_column: The column of the tokens, by name or by number from 1.
@@ -66,6 +70,8 @@ def read(
         outside: The tag of the tokens outside entities, if it is not `O`.
         abbreviations: Words after whose full stop no sentence ends.
         rules: 1 splits sentences and documents as release 0.1 did.
+        empty: What a document without any span is: `labelled`, as free of entities, or `unlabelled`. By default it is
+            labelled, unless it comes from doccano, brat or INCEpTION and nobody seems to have opened it.
 
     Raises:
         FileError: If it cannot be read. The message names the file, the line and a remedy.
@@ -75,7 +81,7 @@ def read(
     """
     options = ReadOptions(format, language, encoding, scheme, token_column, tag_column, text_column)
     options = replace(options, spans_field=spans_field, span_keys=span_keys, ends=ends, records=records, sheet=sheet)
-    reading = Reading(path, replace(options, outside=outside, abbreviations=abbreviations, rules=rules))
+    reading = Reading(path, replace(options, outside=outside, abbreviations=abbreviations, rules=rules, empty=empty))
     if reading.format.name == "alner" and reading.source.path == reading.path:
         with reading.path.open("rb") as file:
             return Corpus(Columnar(file, reading.path), reading.kind, reading.language)
@@ -92,25 +98,70 @@ class Reading:
 
     def __init__(self, path: str | Path, options: ReadOptions) -> None:
         self.path, self.notes = user_path(path), Notes()
-        self._options, self._formats = replace(options, language=base_language(options.language)), formats()
+        self._options, self._formats = replace(options, language=checked_language(options.language)), formats()
         self.source: Source
         """The file that is being read."""
         self.format: Format
         if options.format is not None:
             self._options = replace(self._options, format=format_name(options.format))
             require_choice("The format", format_name(options.format), sorted(self._formats))
-        rest = self._documents()
-        self._all = chain([next(rest)], rest)
+        if options.empty is not None:
+            require_choice("empty", options.empty, ("labelled", "unlabelled"))
+        self.found_language: str | None = None
+        """The language that was found from the text, if that was asked for and the text tells."""
+        if self._options.language == AUTO:
+            self.found_language = self._find_language()
+            self._options = replace(self._options, language=self.found_language or FALLBACK)
+        self._rest = self._documents()
+        self._all = chain([next(self._rest)], self._rest)
         self.kind: Kind = self.source.kind
         self.language = self.source.options.language
 
     def __iter__(self) -> Iterator[Document]:
         return self._all
 
-    def _documents(self) -> Iterator[Document]:
+    def close(self) -> None:
+        """Give up the rest of the documents, and let go of their files."""
+        self._rest.close()
+
+    def _find_language(self) -> str | None:
+        """Sentences depend on the language, so it takes a look of its own. alner's columnar file names it."""
+        with closing(Reading(self.path, replace(self._options, language=FALLBACK, defers_splitting=True))) as start:
+            return start.language if start.format.name == "alner" else language_of(each.text for each in start)
+
+    @cached_property
+    def _unopened(self) -> frozenset[int]:
+        """The places of the documents that nobody opened. Only all of them tell, so it takes a pass of its own."""
+        found = find_unopened(store_of(Reading(self.path, replace(self._options, empty="labelled"))))
+        if found.doubt:
+            raise FileError(
+                self.path,
+                f"{found.doubt}. Did nobody open them? The export does not say, and a model would learn that they "
+                "have no entities. Export only the finished documents. Or set data.empty or --empty: to unlabelled to "
+                "leave out all documents without spans, or to labelled if people have read them.",
+            )
+        return found.places
+
+    def _is_unread(self, document: Document, place: int) -> bool:
+        """Whether a document that its file gives as free of entities is unlabelled."""
+        if document.spans or document.is_raw or self._options.defers_splitting:
+            return False
+        if self._options.empty is not None:
+            return self._options.empty == "unlabelled"
+        if is_unopened := self.format.hides_unopened and place in self._unopened:
+            self.source.warn(
+                "nobody seems to have opened {} documents without spans, so they count as unlabelled. If people have "
+                "read them, set data.empty or --empty to labelled."
+            )
+        return is_unopened
+
+    def _documents(self) -> Generator[Document, None, None]:
         kinds, types, has_text = set[Kind](), set[str](), False
+        places = count()
         for source in self._sources():
             for document in self._read(source):
+                if self._is_unread(document, next(places)):
+                    document = replace(document.without_labels(), meta=document.user_meta)
                 if document.meta and (fields := document.user_meta):
                     guard_fields(source, fields, document.lines[0] if document.lines else None, not document.is_raw)
                 kinds.add(kind := self.source.kind)

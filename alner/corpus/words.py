@@ -118,5 +118,10 @@ def hashes(texts: Iterable[str]) -> Ints:
     return np.frombuffer(b"".join(map(_digest, texts)), dtype="<i8")
 
 
+def text_keys(texts: Iterable[str]) -> Ints:
+    """A hash of each text without its white space, by which a sentence is known again however it is tokenised."""
+    return hashes("".join(text.split()) for text in texts)
+
+
 def _digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()

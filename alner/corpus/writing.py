@@ -1,7 +1,7 @@
 """Writing documents in any format, and saying what it cannot hold."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -34,6 +34,7 @@ def write(
     format: str | None = None,
     scheme: str = "IOB2",
     strict: bool = False,
+    suggestions: bool = False,
 ) -> list[str]:
     """Write a corpus to a file, whole or not at all.
 
@@ -43,6 +44,7 @@ def write(
         format: The format's name. The default is the one that the path's ending stands for.
         scheme: The tag scheme, for a format that has a tag on each token.
         strict: Whether it is an error if the format cannot hold some labels.
+        suggestions: Whether queries get their suggestions in a format that cannot tell them from people's labels.
 
     Returns:
         A message for each kind of thing that the format could not hold. These are logged too.
@@ -50,10 +52,23 @@ def write(
     Raises:
         AlnerError: If the format is unknown, the file cannot be written, or `strict` finds a loss.
     """
+    target = format_for(user_path(path), format)
     if not isinstance(corpus, Corpus):
-        corpus = Corpus(query.to_document() for query in corpus)
+        queries = [query.to_document() for query in corpus]
+        corpus = Corpus(queries if suggestions else as_a_batch(queries, target))
     output = Output(user_path(path), corpus.whole_documents(), corpus.kind, corpus.language, scheme)
-    return write_output(output, format_for(output.path, format), strict)
+    return write_output(output, target, strict)
+
+
+def as_a_batch(documents: Sequence[Document], format: Format) -> Sequence[Document]:
+    """Take the suggestions off some documents that people are to label, unless the format keeps them apart.
+
+    They would come back as people's labels, checked or not. Their types stay, since brat must be told which there are.
+    """
+    if Holds.PREDICTIONS in (format.holds or Holds(0)):
+        return documents
+    types = tuple(sorted({span.label for document in documents for span in document.spans}))
+    return [replace(document.without_machines_labels(), known_types=types or None) for document in documents]
 
 
 def format_for(path: Path, name: str | None) -> Format:

@@ -16,7 +16,7 @@ from alner.corpus.alignment import outermost
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Sentence, Span, tokens_touching
 from alner.corpus.prediction import ScoredSpan
-from alner.corpus.words import Words
+from alner.corpus.words import Words, text_keys
 from alner.errors import AlnerError
 from alner.pickling import ReloadsWhenUnpickled
 from alner.policy.type_maps import checked_map, proposed_map
@@ -48,6 +48,8 @@ class Hint(ReloadsWhenUnpickled, ABC):
     """Whether it tries to find every entity, so that its silence is evidence too. A list of names does not."""
     is_portable = True
     """Whether it can be saved with a model, and read new text there. If not, only its lessons reach the final model."""
+    learnt_from: Ints | None = None
+    """The hashes of the sentences whose labels have gone into it, as `Tagger.learnt_from`. None if that is unknown."""
     trust = 1.0
     """From 0 to 1, how much of the usual head start a fit gives its spans. A learner lowers it if they prove wrong."""
 
@@ -147,6 +149,14 @@ class Hint(ReloadsWhenUnpickled, ABC):
         ):
             found[row].append(Span(start - shift, end - shift, labels[place]))
         return [each if judged else None for each, judged in zip(found, is_judged, strict=True)]
+
+    def unaided_spans_in(self, words: Words) -> list[list[Span] | None]:
+        """Give what `spans_in` does, without what it knows from these sentences' own labels."""
+        found = self.spans_in(words)
+        if self.learnt_from is None:
+            return found
+        is_learnt = np.isin(text_keys(map("".join, words)), self.learnt_from)
+        return [None if learnt else spans for spans, learnt in zip(found, is_learnt, strict=True)]
 
     def forget(self) -> None:
         """Give up the memory of the spans that it has found."""

@@ -94,6 +94,7 @@ class Predictor(Hint):
         own_hints = predictor.hints if isinstance(predictor, Tagger) else ()
         self.is_costly = getattr(predictor, "is_slow", True) or any(hint.is_costly for hint in own_hints)
         self.is_portable = isinstance(predictor, Tagger)
+        self.learnt_from = predictor.learnt_from if isinstance(predictor, Tagger) else None
 
     @property
     def own_types(self) -> tuple[str, ...] | None:

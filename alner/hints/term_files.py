@@ -7,21 +7,35 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from alner.corpus import Sentence
 from alner.corpus.files.source import ReadOptions, Source
 from alner.corpus.files.table_rows import SEPARATORS, rows_of
+from alner.corpus.words import text_keys
 from alner.errors import AlnerError, FileError
-from alner.hints.terms import UNTYPED, Term, Terms
+from alner.hints.terms import UNTYPED, Term, Terms, name_of
 from alner.spreadsheets import as_text, unescaped
 from alner.storage import replacing, user_path
 
-Found = Iterator[tuple[int, Term, str]]
-"""The line, the term and the type of each entry."""
+
+class Entry(NamedTuple):
+    """One term of a file."""
+
+    line: int
+    term: Term
+    type: str
+    sources: str = ""
+    """In an exported list, the hashes of the sentences that it is from."""
+
+
+Found = Iterator[Entry]
 
 _TERM_COLUMNS = ("term", "terms", "name", "names", "pattern", "phrase", "mention", "text", "word", "entity")
 _TYPE_COLUMNS = ("type", "label", "entitytype", "category", "class", "tag")
+_SOURCES_COLUMN = "sentence_hashes"
+_SOURCE = re.compile(r"#([0-9a-f]{16})\b")  # with a mark in front, so that no spreadsheet takes it for a number
+_MAX_SOURCES = 8  # of one name. A name with more is hardly ever in the scored sentences alone.
 _FENCE = "```"  # around a list that was copied from Markdown
 _TOP = 10  # rows, among which the header may stand
 _SAMPLE = 200  # rows
@@ -47,42 +61,52 @@ def read_terms(path: str | Path, type: str | None = None, *, name: str | None = 
     if not source.path.is_file():
         raise source.error(f"there is no such file. Check the path; a relative one starts from {Path.cwd()}.")
     line: int | None = None
+    sources: dict[str, list[int]] = {}
 
     def entries() -> Iterator[tuple[Term, str]]:
         nonlocal line
         is_json = source.suffix in (".json", ".jsonl") or source.start.startswith(('{"', '[{"'))
-        for line, term, label in _of_patterns(source) if is_json else _of_table(source):  # noqa: B007
+        for line, term, label, hashes in _of_patterns(source) if is_json else _of_table(source):  # noqa: B007
+            if keys := [int.from_bytes(bytes.fromhex(each), signed=True) for each in _SOURCE.findall(hashes)]:
+                sources.setdefault(name_of(str(term)), []).extend(keys)
             yield term, label or type or UNTYPED
 
     try:
-        return Terms(entries(), name or source.path.name)
+        terms = Terms(entries(), name or source.path.name)
     except FileError:
         raise
     except AlnerError as error:
         raise source.error(f"{str(error)[0].lower()}{str(error)[1:]}", line) from None
+    terms.note_sources(sources)
+    return terms
 
 
 def write_terms(sentences: Iterable[Sentence], path: str | Path) -> int:
     """Write the mentions of labelled `sentences` to the CSV file `path`, as a list that `read_terms` reads.
 
-    Each mention has its commonest type and its count, and the commonest comes first. The audit's sentences are left
-    out, since a model that read their names as a hint would score too well on them.
+    Each mention has its commonest type and its count, and the commonest comes first. It also has the hashes of the
+    sentences that it is from, so that no score on those counts it. The audit's sentences are left out.
 
     Returns:
         The number of terms.
     """
     types_of: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    sources: defaultdict[str, dict[int, None]] = defaultdict(dict)
     for sentence in sentences:
         if sentence.document.provenance.audit:
             continue
         for start, end, label in sentence.spans:
             if sentence.document.source_at(sentence.start + start) in ("person", "imported"):
-                types_of[" ".join(sentence.text[start:end].split())][label] += 1
+                term = " ".join(sentence.text[start:end].split())
+                types_of[term][label] += 1
+                sources[term][text_keys([sentence.text]).item()] = None
     rows = sorted(((term, *types.most_common(1)[0]) for term, types in types_of.items()), key=lambda r: (-r[2], r[0]))
     with replacing(user_path(path)) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["term", "type", "count"])
-        writer.writerows((as_text(_as_a_name(term)), as_text(label), count) for term, label, count in rows)
+        writer.writerow(["term", "type", "count", _SOURCES_COLUMN])
+        for term, label, count in rows:
+            hashes = " ".join(f"#{key.to_bytes(8, signed=True).hex()}" for key in islice(sources[term], _MAX_SOURCES))
+            writer.writerow([as_text(_as_a_name(term)), as_text(label), count, hashes])
     return len(rows)
 
 
@@ -98,7 +122,7 @@ def _of_patterns(source: Source) -> Found:
         label = next((fields[key] for key in _TYPE_COLUMNS if key in fields), UNTYPED)
         if not isinstance(term, str | list) or not isinstance(label, str):
             raise source.error('this is no pattern. Write one as {"label": "City", "pattern": "Oslo"}.', line)
-        yield line, term if isinstance(term, str) else _as_name(term) or term, label.strip()
+        yield Entry(line, term if isinstance(term, str) else _as_name(term) or term, label.strip())
 
 
 def _as_name(steps: list[Any]) -> str | None:
@@ -167,7 +191,9 @@ def _are_pairs(rows: list[list[str]], is_plain: bool) -> bool:
 
 def _of_columns(source: Source, separator: str, header: int, term: int, label: int | None) -> Found:
     lines = (pair for pair in source.lines() if pair[0] > header)
-    width = len(next(cells for line, cells in _first_rows(source, separator) if line >= header))
+    headings = next(cells for line, cells in _first_rows(source, separator) if line >= header)
+    width = len(headings)
+    sources = _column(headings, (_SOURCES_COLUMN.replace("_", ""),))
     for line, cells in rows_of(source, lines, separator):
         if any(cells[max(width, 2) :]):
             raise source.error(
@@ -175,7 +201,8 @@ def _of_columns(source: Source, separator: str, header: int, term: int, label: i
             )
         cells += [""] * (max(width, 2) - len(cells))
         if cells[term]:
-            yield line, unescaped(cells[term]), UNTYPED if label is None else unescaped(cells[label])
+            its_type = UNTYPED if label is None else unescaped(cells[label])
+            yield Entry(line, unescaped(cells[term]), its_type, "" if sources is None else cells[sources])
 
 
 def _of_lines(source: Source) -> Found:
@@ -186,7 +213,7 @@ def _of_lines(source: Source) -> Found:
     top = list(islice(filled, _TOP))
     header = next((place for place, (_, term) in enumerate(top[:3]) if term.lower() in _TERM_COLUMNS[:4]), -1)
     is_header = header == 0 or (header > 0 and top[header][1].lower() in _TERM_COLUMNS[:2])
-    return ((line, term, UNTYPED) for line, term in chain(top[header + 1 :] if is_header else top, filled))
+    return (Entry(line, term, UNTYPED) for line, term in chain(top[header + 1 :] if is_header else top, filled))
 
 
 def _cell(text: str) -> str:

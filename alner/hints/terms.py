@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
+from alner.arrays import Bools, Ints, union
 from alner.corpus.alignment import outermost
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Sentence, Span, to_characters
 from alner.corpus.prediction import ScoredSpan
 from alner.corpus.segmentation import words_of
+from alner.corpus.words import Words, text_keys
 from alner.errors import AlnerError
 from alner.hints.base import Hint, Opinion
 from alner.hints.expression_search import TooManySteps
@@ -60,6 +63,7 @@ class Terms(Hint):
     kind = "terms"
     is_exhaustive = False
     _is_stored = False
+    _hidden: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -70,6 +74,8 @@ class Terms(Hint):
         super().__init__(name, types)
         self.terms: list[tuple[Term, str]] = []
         """Each term with its type."""
+        self.sources: dict[str, list[int]] = {}
+        """For each name that was exported from labels, by `name_of`: the hashes of some sentences that mark it."""
         self._patterns: dict[int, Pattern] = {}  # by their place among the terms
         for pair in terms.items() if isinstance(terms, Mapping) else terms:
             self._add(pair)
@@ -98,16 +104,55 @@ class Terms(Hint):
         in_characters = to_characters(kept, sentence.tokens)
         return [(*span[:2], places[tokens[:2]]) for tokens, span in zip(kept, in_characters, strict=True)]
 
+    def names_in(self, sentence: Sentence) -> list[str]:
+        """Give `name_of` each of the list's names in a sentence. The matches of patterns are not among them."""
+        text = sentence.text
+        return [name_of(text[start:end]) for start, end, place in self.matches(sentence) if place not in self._patterns]
+
+    def note_sources(self, sources: Mapping[str, list[int]]) -> None:
+        """Take the `sources` of its names."""
+        self.sources = dict(sources)
+        self.learnt_from = union(np.array(keys, dtype=np.int64) for keys in sources.values()) if sources else None
+
+    def hiding(self, names: Collection[str]) -> Self:
+        """Return a copy from which a tagger reads none of these names. It shares what this one has found."""
+        other = copy.copy(self)
+        other._spans = self._spans
+        other._labels = self._labels
+        other._hidden = frozenset(names)
+        return other
+
+    def remembered(self, words: Words) -> tuple[Bools, Ints, list[str]]:
+        is_judged, spans, labels = super().remembered(words)
+        if self._hidden:
+            tokens = (words.ids[start:end].tolist() for start, end, _ in spans.tolist())
+            names = (name_of("".join(words.vocabulary[place] for place in own)) for own in tokens)
+            spans = spans[np.array([name not in self._hidden for name in names], dtype=bool)]
+        return is_judged, spans, labels
+
+    def unaided_spans_in(self, words: Words) -> list[list[Span] | None]:
+        """A name does not count in the only sentence that the list has it from."""
+        found = self.spans_in(words)
+        if not self.sources:
+            return found
+        return [
+            [span for span in spans or () if self.sources.get(name_of("".join(own[span.start : span.end]))) != [key]]
+            for own, spans, key in zip(words, found, text_keys(map("".join, words)).tolist(), strict=True)
+        ]
+
     def state(self) -> Checkpoint:
-        return Checkpoint(super().state().values, {"terms": self._packed_terms})
+        sources = {"sources": _compressed(self.sources)} if self.sources else {}
+        return Checkpoint(super().state().values, {"terms": self._packed_terms, **sources})
 
     @classmethod
     def restored(cls, state: Checkpoint) -> Self:
-        terms = json.loads(zlib.decompress(state.arrays["terms"].tobytes()))
+        terms = _decompressed(state.arrays["terms"])
         hint = cls.__new__(cls)
         hint._is_stored = True  # which the constructor must know, to take every pattern that was once taken
         cls.__init__(hint, terms, state.values["name"], state.values["types"])
         hint._packed_terms = state.arrays["terms"]
+        if "sources" in state.arrays:
+            hint.note_sources(_decompressed(state.arrays["sources"]))
         return hint
 
     def _proposed_map(self, types: Sequence[str]) -> dict[str, str | None]:
@@ -144,7 +189,7 @@ class Terms(Hint):
 
     @cached_property
     def _packed_terms(self) -> np.ndarray:
-        return np.frombuffer(zlib.compress(json.dumps(self.terms).encode(), 1), dtype=np.uint8)
+        return _compressed(self.terms)
 
     @cached_property
     def _index(self) -> tuple[dict[str, int], dict[str, int], dict[str, int]]:
@@ -187,6 +232,19 @@ class Terms(Hint):
                     f"The pattern {self.terms[place][0]!s:.100} of {self.name} has too many ways to match some "
                     "sentences, and marks nothing in those. Write it with fewer back-references, or smaller counts."
                 )
+
+
+def name_of(mention: str) -> str:
+    """Give a mention without its white space and letter case, so that all spellings that a list matches are equal."""
+    return "".join(_spaced(mention).casefold().split())
+
+
+def _compressed(values: object) -> np.ndarray:
+    return np.frombuffer(zlib.compress(json.dumps(values).encode(), 1), dtype=np.uint8)
+
+
+def _decompressed(array: np.ndarray) -> Any:
+    return json.loads(zlib.decompress(array.tobytes()))
 
 
 def _spaced(text: str) -> str:

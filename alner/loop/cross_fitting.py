@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from alner.corpus import Corpus, Span
-from alner.loop.ledger import Labelled
+from alner.loop.leaks import Leaks
+from alner.loop.ledger import Labelled, marked
 from alner.policy import draws
 from alner.storage import Checkpoint
 from alner.taggers import Examples, Tagger
@@ -24,7 +25,9 @@ class CrossFitting:
 
     def __init__(self) -> None:
         self.spans: dict[str, list[Span]] = {}
-        """By the id of each audit sentence that was trained on, what a model found that had not seen it."""
+        """By the id of each audit sentence that the final model knows of, what a model found that does not."""
+        self.is_trained_on = False
+        """Whether the learner has trained on those sentences. If not, they needed a twin that knows less."""
         self._teachers: list[Tagger] = []
 
     def update(
@@ -32,6 +35,8 @@ class CrossFitting:
         teacher: Tagger,
         others: Examples,
         audited: Labelled,
+        is_trained_on: bool,
+        leaks: Leaks,
         finished: Callable[[Tagger, Examples], Tagger],
         rng: np.random.Generator,
     ) -> None:
@@ -40,20 +45,26 @@ class CrossFitting:
         Args:
             teacher: The tagger that was fitted on all labels. Each fold gets one with the same settings and hints.
             others: The examples besides the audit's.
-            audited: The audit's labels that were trained on.
+            audited: The audit's labels.
+            is_trained_on: Whether the teacher has learnt from those.
+            leaks: What the hints and the initial model know of them. The folds' models do without that.
             finished: Makes the final model from a fitted teacher and its examples.
             rng: For the fits.
         """
         self.spans = {}
-        if not audited:
+        self.is_trained_on = is_trained_on
+        if not audited or not (is_trained_on or leaks.needs_twin):
             return
-        self._have_teachers(teacher, _fold_count(len(audited), sum(others.weights)))
+        others = leaks.twins_examples(others)
+        self._have_teachers(teacher, _fold_count(len(audited), sum(others.weights)) if is_trained_on else 1)
         sample = Corpus([sentence.alone() for sentence, _ in audited])
         folds = draws.priorities(sample.words.keys, 0, "fold") % len(self._teachers)  # so repeats share their fold
         audits = [entry.example(sentence) for sentence, entry in audited]
         for fold, its_teacher in enumerate(self._teachers):
             rows = np.flatnonzero(folds == fold).tolist()
-            examples = replace(others, items=[*others.items, *(audits[row] for row in np.flatnonzero(folds != fold))])
+            rest = np.flatnonzero(folds != fold).tolist()
+            examples = replace(others, items=[*others.items, *(audits[row] for row in rest)])
+            its_teacher.use_hints(leaks.twins_hints(teacher.hints, marked([audited[row] for row in rest])))
             found: list[list[Span]] = [[] for _ in rows]
             if len(rows) and examples.items:
                 its_teacher.fit(examples, rng)
@@ -81,8 +92,6 @@ class CrossFitting:
         """A fold's model goes on from its last fit only while the folds stay, or it would have seen their labels."""
         if len(self._teachers) != count:
             self._teachers = [teacher.unfitted() for _ in range(count)]
-        for its_teacher in self._teachers:
-            its_teacher.use_hints(teacher.hints)
 
 
 def _fold_count(audited: int, others: float) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from alner.corpus import Words
 from alner.hints import Hint
 from alner.loop.cross_fitting import CrossFitting
+from alner.loop.leaks import Leaks
 from alner.loop.ledger import Labelled
 from alner.loop.self_training import teach_student
 from alner.storage import Checkpoint
@@ -18,15 +19,19 @@ _MIN_UNLABELLED = 50  # sentences, below which self-training has nothing to go o
 
 
 class TrainedOn(NamedTuple):
-    """The labels of a fit: the audit's, if those are trained on, and all others."""
+    """The labels of a fit: the audit's, which it may be trained on, and all others."""
 
     others: Examples
     audited: Labelled
+    has_audit: bool
+    """Whether the audit's labels are trained on."""
+    leaks: Leaks
+    """What the hints and the initial model know of them."""
 
     @property
     def examples(self) -> Examples:
-        """All of them."""
-        audits = [entry.example(sentence) for sentence, entry in self.audited]
+        """All that are trained on."""
+        audits = [entry.example(sentence) for sentence, entry in self.audited if self.has_audit]
         return replace(self.others, items=[*self.others.items, *audits]) if audits else self.others
 
 
@@ -91,7 +96,7 @@ class FinalModel:
         """Whether `make` would read unlabelled text."""
         if self.tagger is self._selecting or not examples.items or not examples.types or examples.kind != "spans":
             return False
-        has_lost_hints = self._kept_hints() != self.teacher.hints
+        has_lost_hints = self._kept_hints(self.teacher) != self.teacher.hints
         return has_lost_hints or (self.self_training and examples.initial is None)
 
     def make(self, trained_on: TrainedOn, unlabelled: Words | None, rng: np.random.Generator) -> None:
@@ -131,16 +136,16 @@ class FinalModel:
         for name, own in {"tagger": self.tagger, "reader": self._reader}.items():
             if own and (saved := state.part(name)):
                 own.restore(saved)
-        self.tagger.use_hints(self._kept_hints())
+        self.tagger.use_hints(self._kept_hints(self.teacher))
         self.cross_fitting.restore(cast(Checkpoint, state.part("cross-fitting")), self.teacher)
         self.is_current = state.values["is_current"]
 
-    def _kept_hints(self) -> tuple[Hint, ...]:
-        return tuple(hint for hint in self.teacher.hints if hint.is_portable and self.keep_hints)
+    def _kept_hints(self, teacher: Tagger) -> tuple[Hint, ...]:
+        return tuple(hint for hint in teacher.hints if hint.is_portable and self.keep_hints)
 
     def _derived(self, student: Tagger, teacher: Tagger, examples: Examples, unlabelled: Words | None) -> Tagger:
         assert isinstance(student, FeatureCRF) and isinstance(teacher, FeatureCRF)
-        student.use_hints(self._kept_hints())
+        student.use_hints(self._kept_hints(teacher))
         needed = _MIN_UNLABELLED if student.hints == teacher.hints else 0
         if unlabelled is not None and len(unlabelled) >= needed and examples.types:
             teach_student(student, teacher, examples, unlabelled)

@@ -1,18 +1,20 @@
 """From a learner's labels and hints to its fitted models."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from alner.arrays import Ints
+from alner.arrays import Ints, union
 from alner.corpus import Corpus, Words
+from alner.hints import Hint
 from alner.loop.encoder_choice import EncoderChoice
 from alner.loop.final_model import FinalModel, TrainedOn
 from alner.loop.hinting import Hinting
 from alner.loop.initial_model import InitialModel
-from alner.loop.ledger import Labelled
+from alner.loop.leaks import Leaks, find_leaks
+from alner.loop.ledger import Labelled, marked
 from alner.loop.selector import Selector
 from alner.loop.self_training import SAMPLE_TOKENS
 from alner.loop.training import TrainingSet
@@ -40,6 +42,8 @@ class Material(NamedTuple):
     trainable: Ints
     """The pool's rows on which a machine's labels may be trained on: all but those that are held out."""
     seed: int
+    audit_order: Sequence[str]
+    """The ids of the audit's sentences, in the order in which they were asked."""
 
 
 class Fitting:
@@ -82,7 +86,7 @@ class Fitting:
 
     def trained_on(self, material: Material) -> TrainedOn:
         """The examples of a fit."""
-        pool, peoples, machines, extra, trainable, seed = material
+        pool, peoples, machines, extra, trainable, seed, _ = material
         tagger, initial = self._selector.tagger, self.initial
         labelled = sum(not entry.answer.audit for _, entry in peoples)
         built_on = initial.tagger if initial and tagger.can_build_on(initial.tagger) else None
@@ -91,10 +95,25 @@ class Fitting:
             machines = [*initial.labels(pool, trainable, labelled, seed), *machines]
         if not initial and len(extra) < _FEWEST_ENCODED:
             machines = [*self.hinting.stand_ins(pool, trainable, peoples, seed, tagger.can_adapt), *machines]
+        leaks = self.leaks(material)
         items = [*self._training_set.build(peoples, machines), *extra]
+        items = [example for example in items if example.source != "hint" or not leaks.gives_away(example)]
         hinted = {label for hint in self.hinting.hints for label in hint.types or ()} if tagger.can_adapt else ()
-        audited = [pair for pair in peoples if pair[1].answer.audit and self.train_on_audit]
-        return TrainedOn(Examples(items, pool.kind, tuple(sorted(hinted)), built_on), audited)
+        audited = [pair for pair in peoples if pair[1].answer.audit]
+        return TrainedOn(
+            Examples(items, pool.kind, tuple(sorted(hinted)), built_on), audited, self.train_on_audit, leaks
+        )
+
+    def leaks(self, material: Material) -> Leaks:
+        """What the hints and the initial model know of the audit's labels."""
+        places = {query_id: place for place, query_id in enumerate(material.audit_order)}
+        audited = [pair for pair in material.peoples if pair[1].answer.audit]
+        if not audited or not (sources := self._sources(material)):
+            return Leaks()
+        audited.sort(key=lambda pair: places.get(pair[0].id, len(places)))
+        others = [pair for pair in material.peoples if not pair[1].answer.audit]
+        sample = material.pool.take(self.hinting.sample(_unanswered(material), material.seed))
+        return find_leaks(sources, marked(audited), marked(others), sample, self._selector.tagger.can_adapt)
 
     def choose_encoder(self, material: Material, rng: Generators) -> bool:
         """Compare the tagger's candidates if that is due, and say whether it has gone over to another."""
@@ -136,6 +155,8 @@ class Fitting:
         material, trained_on = self._last or (material, self.trained_on(material))  # a restored one has no last fit
         unlabelled = self._unlabelled(material) if self.final.wants_unlabelled(trained_on.examples) else None
         self.final.make(trained_on, unlabelled, rng("final"))
+        if (tagger := self.final.tagger).is_fitted:  # it may have learnt from hints that it does not keep
+            tagger.learnt_from = union(each.learnt_from for each in (tagger, *self._sources(material)))
 
     def state(self) -> Checkpoint:
         """The fitted models, as parts of a learner's state. Hints are settings, so only their names are in it."""
@@ -172,6 +193,11 @@ class Fitting:
         self.final.use_hints(hints)
         self.has_new_hints = False
 
+    def _sources(self, material: Material) -> list[Hint]:
+        """All that a model learns from besides people's labels."""
+        initial = [self.initial.as_hint] if self.initial and material.pool.kind == "spans" else []
+        return [*{hint.name: hint for hint in (*self.final.teacher.hints, *self.hinting.hints)}.values(), *initial]
+
     def _use_encoder(self, name: str) -> None:
         self._selector.use_encoder(name)
         self.final.use_encoder(name)
@@ -187,15 +213,20 @@ class Fitting:
 
     def _unlabelled(self, material: Material) -> Words:
         """Random sentences for the final model to learn from, which every hint has read."""
-        pool, peoples, _, _, trainable, seed = material
+        pool, peoples, _, _, trainable, seed, _ = material
         size = len(trainable)
         if any(hint.is_costly for hint in self.final.teacher.hints):
             trainable = self.hinting.sample(trainable, seed)
         elif self._selector.tagger.is_slow and not self._selector.shortlist.is_whole_pool:
             size = min(_FEWEST_ENCODED + len(peoples), _MOST_ENCODED)
             size = _MOST_ENCODED if self.hinting.hints else size
-        labelled = np.array([pool.row_of(sentence.id) for sentence, _ in peoples], dtype=np.int64)
-        rows = draws.sample(np.setdiff1d(trainable, labelled, assume_unique=True), size, seed, "self-training")
+        rows = draws.sample(_unanswered(material._replace(trainable=trainable)), size, seed, "self-training")
         sample = pool.take(rows[pool.words.lengths[rows].cumsum() <= SAMPLE_TOKENS])
         self.hinting.consult(sample, costly=False)
         return sample.words
+
+
+def _unanswered(material: Material) -> Ints:
+    """The `trainable` rows that nobody has labelled."""
+    labelled = np.array([material.pool.row_of(sentence.id) for sentence, _ in material.peoples], dtype=np.int64)
+    return np.setdiff1d(material.trainable, labelled, assume_unique=True)

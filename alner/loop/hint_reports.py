@@ -97,10 +97,13 @@ def report_on(hint: Hint, sample: Corpus, peoples: Labelled) -> HintReport:
 
 
 def scores_of(hint: Hint, peoples: Labelled) -> HintScores:
-    """Compare a hint's spans with people's, in the ranges and types that those were asked about."""
+    """Compare a hint's spans with people's, in the ranges and types that those were asked about.
+
+    What the hint has learnt from those very labels does not count.
+    """
     words = Words.of(sentence.words for sentence, _ in peoples)
     sentences = right = found = wanted = 0
-    for (sentence, entry), spans in zip(peoples, hint.spans_in(words), strict=True):
+    for (sentence, entry), spans in zip(peoples, hint.unaided_spans_in(words), strict=True):
         if spans is None:
             continue
         answered, looked_for = entry.answered(sentence), entry.answer.types

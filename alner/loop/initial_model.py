@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from alner.arrays import Ints
 from alner.corpus import Corpus, Sentence
+from alner.hints import Hint, Predictor
 from alner.loop.answers import Answer
+from alner.loop.leaks import INITIAL
 from alner.loop.ledger import Labelled
 from alner.loop.log import Entry
 from alner.policy import draws
@@ -36,6 +40,11 @@ class InitialModel:
         tagger = given.tagger.unfitted()
         tagger.restore(state)
         return cls(tagger)
+
+    @cached_property
+    def as_hint(self) -> Hint:
+        """By which its spans are compared with people's, as a hint's are."""
+        return Predictor(self.tagger, INITIAL)
 
     def fits_into(self, tagger: Tagger) -> bool:
         """Whether the tagger can take over this one's weights as they are."""

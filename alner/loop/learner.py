@@ -6,7 +6,7 @@ import zlib
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from alner.analysis import Curve
 from alner.arrays import Bools, Ints
 from alner.checking.suspects import LabelError, label_errors
 from alner.corpus import Corpus, Sentence, Span
+from alner.corpus.language import AUTO
 from alner.corpus.prediction import SpanPredictor
 from alner.errors import AlnerError, require_at_least
 from alner.hints import Hint
@@ -120,7 +121,8 @@ class ActiveLearner:
             raise AlnerError("`hints` must be a list of hints, as in hints=[alner.hints.read_terms(path)].")
         require_at_least("seed", seed, 0)
         if not isinstance(pool, Corpus):
-            pool = Corpus.from_texts(pool, tagger.tagger.language if tagger else "en")
+            has_language = tagger and not tagger.tagger.awaits_language
+            pool = Corpus.from_texts(pool, tagger.tagger.language if has_language else AUTO)
         self.pool = pool.without_labels()
         """The sentences to choose from."""
         self.seed = seed
@@ -132,7 +134,8 @@ class ActiveLearner:
         self.extra_examples: dict[int, list[Example]] = {}
         self.ledger = Ledger(self.pool, types)
         self.annotation = annotation or Annotation()
-        model = tagger or FrozenTransformerCRF(self.pool.language)
+        model = tagger or FrozenTransformerCRF()
+        model.use_language(self.pool.language)
         if model.tagger.is_fitted:
             model = model.clone()
         self.selector = self._make_selector(model, utility, selection, subsample, cost, balance)
@@ -313,12 +316,16 @@ class ActiveLearner:
     def propose_audit(self, n: int) -> list[Query]:
         """Give up to n random queries, whose answers estimate F1, and make them pending.
 
-        Those that are held out for the audit come first. Without any, ask early: selection leaves easy sentences.
+        Text that was added since the audit's last labels comes first, until it has its share. Then come the sentences
+        that are held out for the audit. Without any, ask early: selection leaves easy sentences.
         """
         require_at_least("The size of the audit", n, 0)
         taken = self.ledger.taken()
-        ids = [query_id for query_id in self.ledger.held_for_audit if not taken[self.ledger.row(query_id)]][:n]
-        ids += self._ids(draws.sample(self._free(), n - len(ids), self.seed, "audit"))
+        lacking = self.ledger.lacking_in_audit()
+        free = draws.sample(self._free(), len(self.pool), self.seed, "audit")
+        late = [free[(part.start <= free) & (free < part.stop)][:lacks] for part, lacks in lacking.items()]
+        held = [row for row in self.ledger.rows(self.ledger.held_for_audit) if not taken[row]]
+        ids = self._ids(np.array([*dict.fromkeys(chain(*late, held, free[:n]))][:n], dtype=np.int64))
         self.ledger.audited |= dict.fromkeys(ids)
         return self.pose(ids)
 
@@ -382,6 +389,7 @@ class ActiveLearner:
         if self.horizon == len(self.pool):
             self.horizon = len(pool)
         self.pool = pool
+        self._note_coverage()
 
     def hold_out(self, *, audit: Iterable[str] | None = None, validation: Iterable[str] | None = None) -> None:
         """Keep sentences back from selection, in place of those held out before. None leaves a sample as it is.
@@ -521,7 +529,7 @@ class ActiveLearner:
     def fit(self) -> None:
         """Fit the tagger as `refit` does, let the monitor take a reading, and start the next round."""
         examples = self._fit_models()
-        self._fitting.finish(self._material(), self.rng)
+        self._finish()
         self.monitor.after_fit(examples, self.ledger.current(), self._free(), self.rng)
         self.round += 1
 
@@ -539,7 +547,7 @@ class ActiveLearner:
 
     def finish(self) -> None:
         """Bring `tagger` and the estimate of its F1 up to the last `refit`."""
-        self._fitting.finish(self._material(), self.rng)
+        self._finish()
         self.monitor.audit(self.ledger.current())
 
     def examples(self) -> Examples:
@@ -579,11 +587,14 @@ class ActiveLearner:
     def state(self) -> Checkpoint:
         """Give what `save` writes."""
         fitting = self._fitting.state()
-        values = {"round": self.round, "seed": self.seed} | self.ledger.to_dict() | fitting.values
+        values = {"round": self.round, "seed": self.seed, "language": self.pool.language}
+        values |= self.ledger.to_dict() | fitting.values
         return Checkpoint(values, fitting.arrays).with_parts({name: part.state() for name, part in self._parts.items()})
 
     def restore(self, state: Checkpoint) -> None:
         """Take up what `state` gave."""
+        if "language" not in state.values and self.ledger.lacking(state.values):
+            self._split_as_english(state)
         self.ledger.require_same_pool(state.values)
         if validation := state.values.get("held_for_validation"):
             self.hold_out(validation=validation)
@@ -594,6 +605,8 @@ class ActiveLearner:
         self.ledger.restore(state.values)
         self.round = state.values["round"]
         self.seed = state.values["seed"]
+        self.monitor.leaks = self._fitting.leaks(self._material())
+        self._note_coverage()
         self.monitor.audit(self.ledger.current())
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -627,10 +640,10 @@ class ActiveLearner:
         return selector
 
     def _check_parts(self) -> None:
-        if self.pool.language not in ("en", self.tagger.language):
+        if self.pool.language != "en" and self.tagger.language not in ("en", self.pool.language):
             raise AlnerError(
                 f"The pool's language is {self.pool.language}, and the tagger's {self.tagger.language}. "
-                f"Make the tagger with language={self.pool.language!r}."
+                "Make the tagger without a `language`, or give both the same."
             )
         if self.annotation.self_tags and not self.tagger.gives_probabilities:
             raise AlnerError("Self-tagging needs probabilities. Leave out `annotation`, or choose another `tagger`.")
@@ -645,7 +658,26 @@ class ActiveLearner:
         self_tags = self.annotation.for_training(self.selector.tagger, outside_audit)
         machines = [*self.ledger.machines(), *self_tagged(outside_audit, self_tags)]
         extra = [example for _, examples in sorted(self.extra_examples.items()) for example in examples]
-        return Material(self.pool, peoples, machines, extra, self._trainable(), self.seed)
+        audit_order = [*dict.fromkeys([*self.ledger.held_for_audit, *self.ledger.audited])]
+        return Material(self.pool, peoples, machines, extra, self._trainable(), self.seed, audit_order)
+
+    def _finish(self) -> None:
+        material = self._material()
+        self._fitting.finish(material, self.rng)
+        self.monitor.leaks = self._fitting.leaks(material)
+        self._note_coverage()
+
+    def _note_coverage(self) -> None:
+        self.monitor.uncovered = sum(map(len, self.ledger.lacking_in_audit())) / max(len(self.pool), 1)
+
+    def _split_as_english(self, state: Checkpoint) -> None:
+        """Up to version 2 of a state, text of no stated language was split as English. Its answers need those ids."""
+        ledger = Ledger(pool := self.pool.split_as("en"), self.types)
+        if not ledger.lacking(state.values):
+            self.pool = pool
+            self.ledger = ledger
+            self.horizon = len(pool)
+            self.monitor.use_pool(pool.words)
 
     def _fit_models(self) -> Examples:
         self._consult_quick_hints(np.flatnonzero(self._is_held_out()))

@@ -2,20 +2,27 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from alner.acquisition.timing import Timing
 from alner.arrays import Bools, Ints
-from alner.corpus import Corpus, Sentence
+from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.alignment import covered
 from alner.corpus.document import Range
 from alner.errors import AlnerError
 from alner.loop.answers import Answer
 from alner.loop.log import AnswerLog, Entry
+from alner.policy.holdouts import lacking_in_audit
 
 Labelled = Sequence[tuple[Sentence, Entry]]
+
+
+def marked(labelled: Labelled) -> list[tuple[Sentence, Sequence[Span]]]:
+    """The sentences, each with its entry's spans."""
+    return [(sentence, entry.spans) for sentence, entry in labelled]
 
 
 class FirstAsked(NamedTuple):
@@ -30,6 +37,7 @@ class Ledger:
 
     def __init__(self, pool: Corpus, types: Iterable[str] | None) -> None:
         self._found: dict[str, tuple[int, Sentence]] = {}
+        self._ends: list[int] = []  # of the parts in which the pool has come
         self.use_pool(pool)
         self.types = None if types is None else tuple(dict.fromkeys(types))
         self.log = AnswerLog()
@@ -48,6 +56,15 @@ class Ledger:
         if not pool.has_unique_ids:
             raise AlnerError("Two documents in the pool have the same id. Give each its own.")
         self._pool = pool
+        self._ends.append(len(pool))
+
+    def lacking_in_audit(self) -> dict[range, int]:
+        """By the rows of each part of the pool that came too late for the audit, the further labels that it needs."""
+        parts = [range(*ends) for ends in pairwise([0, *self._ends])]
+        audited = self.rows(sentence.id for sentence, entry in self.current() if entry.answer.audit).tolist()
+        counts = [sum(row in part for row in audited) for part in parts]
+        lacking = lacking_in_audit([len(part) for part in parts], counts)
+        return {part: count for part, count in zip(parts, lacking, strict=True) if count}
 
     def row(self, query_id: str) -> int:
         """The sentence's position in the pool."""
@@ -155,17 +172,24 @@ class Ledger:
             "audited": list(self.audited),
             "held_for_audit": self.held_for_audit.copy(),
             "held_for_validation": self.held_for_validation.copy(),
+            "part_ends": self._ends.copy(),
             "first_asked": self._first_asked.copy(),
             "sentences": {query_id: self._key(query_id) for query_id in named},
         }
 
     def require_same_pool(self, saved: dict[str, Any]) -> None:
         """Raise an `AlnerError` unless the pool has every sentence that `to_dict` named."""
-        for query_id, key in saved["sentences"].items():
-            if self._pool.row_of(query_id) is None or self._key(query_id) != key:
-                raise AlnerError(
-                    f"The saved sentence {query_id} is not in this pool. Use the pool that it was saved with."
-                )
+        if lacking := self.lacking(saved):
+            raise AlnerError(
+                f"The saved sentence {lacking[0]} is not in this pool. Use the pool that it was saved with."
+            )
+
+    def lacking(self, saved: dict[str, Any]) -> list[str]:
+        """The ids of the sentences that `to_dict` named, and that the pool has not."""
+        named = saved["sentences"].items()
+        return [
+            query_id for query_id, key in named if self._pool.row_of(query_id) is None or self._key(query_id) != key
+        ]
 
     def restore(self, saved: dict[str, Any]) -> None:
         """Take up what `to_dict` gave. In format version 1, any answer of a person's finished its sentence."""
@@ -178,6 +202,7 @@ class Ledger:
         self.audited = dict.fromkeys(saved["audited"])
         self.held_for_audit = list(saved.get("held_for_audit", ()))
         self.held_for_validation = list(saved.get("held_for_validation", ()))
+        self._ends = sorted({*self._ends, *(end for end in saved.get("part_ends", ()) if end < len(self._pool))})
         self._first_asked = {query_id: FirstAsked(*first) for query_id, first in saved["first_asked"].items()}
 
     def _still_open(self, query_id: str, asked: Sequence[Range] | None) -> tuple[int, int] | None:

@@ -6,8 +6,9 @@ from alner.errors import FileError
 from alner.storage import Checkpoint, read_json, user_path
 
 STATE_FILE = "state.json"
-STATE_VERSION = 2
-"""Version 1 has no initial model, holdouts or finished sentences, and no `weight`, `final` or `settles` in answers."""
+STATE_VERSION = 3
+"""Version 2 has no language, and its models do not say what they have learnt from. Version 1 also has no initial model,
+holdouts or finished sentences, and no `weight`, `final` or `settles` in answers."""
 
 
 def write(state: Checkpoint, folder: str | Path) -> None:

@@ -6,6 +6,7 @@ shows how far learning has come.
 
 import heapq
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ MAX_SHARE = 0.1
 """Of the unlabelled sentences, for each of the two samples."""
 MAX_VALIDATION = 1000
 MIN_VALIDATION = 20
+
+_FEWEST_LACKING = 3  # sentences, below which a part's share of the audit is as good as met
 
 
 class HoldoutSizes(NamedTuple):
@@ -28,6 +31,26 @@ def holdout_sizes(unlabelled: int, audit_size: int) -> HoldoutSizes:
     limit = int(MAX_SHARE * unlabelled)
     validation = min(MAX_VALIDATION, limit) if limit >= MIN_VALIDATION else 0
     return HoldoutSizes(min(max(audit_size, 0), limit), validation)
+
+
+def lacking_in_audit(sizes: Sequence[int], audited: Sequence[int]) -> list[int]:
+    """Find the text that was added later than the audit's labels, so that the estimate does not cover it yet.
+
+    Args:
+        sizes: The sentences of each part of the text, in the order in which the parts were added.
+        audited: How many of each part's are labelled in the audit.
+
+    Returns:
+        For each part, the further labels that it needs to be covered as well as the text before it. That is 0 for a
+        part that has half its share or more.
+    """
+    lacking = []
+    for place, (size, labelled) in enumerate(zip(sizes, audited, strict=True)):
+        size_before = sum(sizes[:place])
+        due = round(size * sum(audited[:place]) / size_before) if size_before else 0
+        is_behind = 2 * labelled < due and due - labelled >= _FEWEST_LACKING
+        lacking.append(due - labelled if is_behind else 0)
+    return lacking
 
 
 def shares(counts: list[int], size: int) -> list[int]:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from alner.corpus import Corpus
+from alner.corpus.words import text_keys
 from alner.errors import AlnerError, renaming_arguments, require_at_least, require_choice
+from alner.hints import Hint
 from alner.loop import (
     ActiveLearner,
     Annotator,
@@ -28,7 +30,7 @@ from alner.loop.simulated.project import ProjectSimulation
 from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings import keys
-from alner.settings.data import Splits
+from alner.settings.data import USUAL_REPEATS, Splits
 from alner.settings.hints import build_hints
 from alner.settings.parts import build_part
 from alner.settings.replaying import log_to_replay
@@ -125,6 +127,8 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     _require_all_times_or_none(settings, splits.train)
     learner.suggest = False  # the oracle has no use for suggestions
     oracle = SimulatedOracle(splits.train, learner.selector.cost.reading, _annotators(settings.mistakes), settings.seed)
+    if not settings.data.keep_overlap:
+        _require_unlearnt(splits.test, learner.hints)
     test = Evaluator(splits.test)
     dev = Evaluator(splits.dev) if splits.dev else None
     if settings.replay:
@@ -157,6 +161,8 @@ def _tagger(group: str, config: dict[str, Any], pool: Corpus) -> Any:
     tagger = build_part(group, config)
     if isinstance(tagger, Tagger) and not hasattr(tagger, "name"):
         raise AlnerError(f"{config['_target_']} has no name to be saved under. Register it, or set its `name`.")
+    if isinstance(tagger, Tagger):
+        tagger.use_language(pool.language)
     if config.get("transitions") is False and pool.kind == "spans":
         raise AlnerError(f"Spans need transitions between their tags. Set {group}.transitions=true.")
     return tagger
@@ -209,6 +215,14 @@ def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
     unused: dict[str, Any] = {group: {"_target_": None} for group in ("annotation", "cost", "balance", "stopping")}
     learner = build_learner(replace(settings, model=model, loop=loop, hints=Hints(), **unused), train)
     return Layer(learner, SimulatedOracle(train), Evaluator(test))
+
+
+def _require_unlearnt(test: Corpus, hints: Iterable[Hint]) -> None:
+    """Refuse a hint that has learnt from the test set, since the curve would only show that."""
+    for hint in (hint for hint in hints if hint.learnt_from is not None):
+        keys = text_keys(sentence.text for sentence in test if sentence.spans)
+        if len(keys) and np.isin(keys, hint.learnt_from).mean() > USUAL_REPEATS:
+            raise AlnerError(f"The hint {hint.name} was made from the test set's labels. Give another data.test.")
 
 
 def _require_all_times_or_none(settings: Settings, corpus: Corpus) -> None:

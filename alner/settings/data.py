@@ -1,6 +1,7 @@
 """The corpora of a run, from its `data` settings."""
 
 import logging
+from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from alner.corpus import Corpus, read, read_dataset, split
 from alner.corpus.demo import demo_corpus
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.formats.huggingface import is_saved_with_splits
-from alner.corpus.segmentation import base_language
+from alner.corpus.language import AUTO, checked_language
+from alner.corpus.reading import Reading
 from alner.corpus.splits import grouping_for, within_lengths
 from alner.errors import AlnerError, renaming_arguments
 from alner.metrics.spans import no_outside_tag
@@ -19,6 +21,9 @@ from alner.settings.layers import load_layers
 from alner.settings.schema import Data
 
 log = logging.getLogger(__name__)
+
+USUAL_REPEATS = 0.2
+"""The share of a test set's sentences with spans that other text may have too, as forms and templates do."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,7 @@ def load_splits(data: Data) -> Splits:
     Raises:
         AlnerError: If a file cannot be read, has no labels, or does not fit the others or the filters.
     """
+    data = replace(data, language=language_of(data))
     name, whole = _sources(data)
     if unknown := set(data.drop_types).difference(*(corpus.types for corpus in whole.values())):
         types = ", ".join(whole["train"].types)
@@ -75,6 +81,8 @@ def load_splits(data: Data) -> Splits:
         with renaming_arguments({"seed": "data.split_seed", "group_by": "data.group_by", "test": "data.test"}):
             corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)
         note = f"No test set was given: 20% is held out, by {group_by}, with data.split_seed={data.split_seed}."
+    elif not data.keep_overlap:
+        corpora["test"], note = _apart_from(corpora["train"], corpora["test"])
     _warn_of_mismatches(corpora["train"], corpora["test"])
     validation = (
         read(data.validation, **_options(replace(data, format=None))).without_labels() if data.validation else None
@@ -84,18 +92,40 @@ def load_splits(data: Data) -> Splits:
     )
 
 
+def language_of(data: Data) -> str:
+    """Give the code that `data.language` stands for. With `auto`, that is the language of the pool."""
+    if (language := checked_language(data.language)) != AUTO:
+        return language
+    if data.dataset or not data.train or is_saved_with_splits(Path(data.train)):
+        return _sources(replace(data, dev=None, test=None))[1]["train"].language
+    with closing(Reading(data.train, ReadOptions(**_options(data)))) as reading:
+        return reading.language
+
+
+def _apart_from(train: Corpus, test: Corpus) -> tuple[Corpus, str]:
+    """The test set without the sentences of the pool, and a note of that, if they are more than any text repeats."""
+    is_shared = np.isin(test.words.keys, train.words.keys)
+    has_labels = test.labels.lengths > 0
+    if np.count_nonzero(is_shared & has_labels) <= USUAL_REPEATS * np.count_nonzero(has_labels):
+        return test, ""
+    if is_shared[has_labels].all():
+        raise AlnerError(
+            "The pool has every labelled sentence of the test set, so a score would say nothing about new text. "
+            "Give another data.test, or leave it out."
+        )
+    note = f"{is_shared.sum():,} sentences of the test set are in the pool too, and are not scored."
+    return test.take(np.flatnonzero(~is_shared)), note
+
+
 def _warn_of_mismatches(train: Corpus, test: Corpus) -> None:
     if test.kind == "tags" and 2 * np.bincount(test.labels.ids).max() > test.labels.size:
         log.warning("%s", no_outside_tag(test, "data.outside"))
     if unseen := sorted(set(test.types) - set(train.types)):
         log.warning("Only the test set has the types %s, so they will count as missed.", ", ".join(unseen[:10]))
-    if (shared := np.isin(test.words.keys, train.words.keys).mean()) > 0.2:
-        log.warning("%.0f%% of the test sentences are also in the pool, so the scores will be too good.", 100 * shared)
 
 
 def _options(data: Data) -> dict[str, Any]:
-    options = {each.name: getattr(data, each.name) for each in fields(ReadOptions) if hasattr(data, each.name)}
-    return options | {"language": base_language(data.language)}
+    return {each.name: getattr(data, each.name) for each in fields(ReadOptions) if hasattr(data, each.name)}
 
 
 def _sources(data: Data) -> tuple[str, dict[str, Corpus]]:

@@ -3,16 +3,17 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from alner.analysis.runs import flattened
+from alner.corpus.language import AUTO
 from alner.errors import AlnerError, renaming_arguments
 from alner.loop import ActiveLearner, Callback, RunStart, Simulation
 from alner.loop.simulated.display import Display
 from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.building import build_simulation
 from alner.settings.command_line import new_folder
-from alner.settings.data import Splits, load_splits
+from alner.settings.data import Splits, language_of, load_splits
 from alner.settings.keys import keys_of
 from alner.settings.parts import build_part
 from alner.settings.replaying import replay_settings
@@ -58,7 +59,17 @@ def run(settings: Settings, overrides: Iterable[str] = (), callbacks: Iterable[C
     elif settings.replay:
         settings = replay_settings(settings, keys)
     with renaming_arguments(keys_of(settings)):
-        return _run(settings, list(callbacks))
+        return _run(with_language(settings), list(callbacks))
+
+
+def with_language(settings: Settings, unstated: str | None = None) -> Settings:
+    """Put the pool's language, or else `unstated`, in the place of `auto`. A run then keeps it for good."""
+    if settings.data.language != AUTO:
+        return settings
+    language = unstated or language_of(settings.data)
+    parts = {group: getattr(settings, group) for group in ("model", "consumer")}
+    named = {group: part | {"language": language} for group, part in parts.items() if part.get("language") == AUTO}
+    return replace(settings, data=replace(settings.data, language=language), **named)
 
 
 def _run(settings: Settings, callbacks: list[Callback]) -> Simulation:
@@ -156,7 +167,7 @@ def _simulate(simulation: Simulation, folder: RunFolder, display: Display, callb
 
 
 def _introduce(display: Display, splits: Splits, folder: RunFolder, simulation: Simulation) -> None:
-    display.say(f"Data: {splits.name}")
+    display.say(f"Data: {splits.name}, in the language {splits.train.language}")
     for part, corpus in splits.all.items():
         sizes = f"{len(corpus):,} sentences, {corpus.words.size:,} tokens, {corpus.labels.size:,} spans"
         display.say(f"  {part:5}  {sizes}")

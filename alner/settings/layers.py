@@ -8,7 +8,6 @@ from typing import Any
 
 from alner.corpus import Corpus, read
 from alner.corpus.layers import matches, with_labels
-from alner.corpus.segmentation import base_language
 from alner.errors import AlnerError, FileError
 from alner.loop.simulated.task_simulation import HEAD, RELATION
 from alner.settings.schema import Data, Layer
@@ -54,7 +53,7 @@ def _matched(data: Data, name: str, layer: Layer, column: str | None, part: str,
     if name in (HEAD, RELATION) and not is_conllu:
         raise FileError(Path(path), f"trees are read from CoNLL-U. Give +{key}.{part}=FILE.conllu.")
     column = column or (name if is_conllu or not getattr(layer, part) else None)
-    options: dict[str, Any] = {"language": base_language(data.language), "encoding": data.encoding, "rules": data.rules}
+    options: dict[str, Any] = {"language": data.language, "encoding": data.encoding, "rules": data.rules}
     labels = read(path, scheme=layer.scheme, tag_column=column, **options)
     try:
         if not any(sentence.has_labels for sentence in labels):

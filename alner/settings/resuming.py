@@ -107,6 +107,8 @@ def saved_config(folder: RunFolder) -> DictConfig:
     except yaml.YAMLError:
         raise FileError(folder.config_path, "this is not YAML. Undo the last change to it.") from None
     config.setdefault("data", {}).setdefault("rules", 1)  # release 0.1 has no others, and names none
+    config.data.setdefault("empty", "labelled")  # a run that names neither of these two has read its files so
+    config.data.setdefault("keep_overlap", True)
     return config
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from omegaconf import MISSING
 
+from alner.corpus.language import AUTO
 from alner.corpus.splitting import RULES
 from alner.policy.hints import LLM_BUDGET
 
@@ -34,7 +35,7 @@ class Data:
     subset: str | None = None
     revision: str | None = None
     format: str | None = None
-    language: str = "en"
+    language: str = AUTO
     encoding: str = "utf-8"
     scheme: str | None = None
     token_column: str | None = None
@@ -55,6 +56,9 @@ class Data:
     outside: str | None = None
     abbreviations: list[str] = field(default_factory=list)
     rules: int = RULES
+    empty: str | None = None
+    keep_overlap: bool = False
+    """Whether a test set keeps its sentences even if many of them are in the pool."""
 
 
 @dataclass

@@ -25,7 +25,7 @@ from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.command_line import is_sweep
 from alner.settings.composing import CONF
 from alner.settings.data import load_splits
-from alner.settings.job import run
+from alner.settings.job import run, with_language
 from alner.settings.resuming import config_text, require_same_code, require_same_data
 from alner.settings.schema import Data, Hints, Loop, Mistakes, Settings
 from alner.storage import write_text
@@ -56,7 +56,7 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
     try:
         if settings.device == "auto" and torch.cuda.device_count() > 1:
             torch.cuda.set_device(number % torch.cuda.device_count())
-        settings = _like_earlier_jobs(settings, overrides, given.parent)
+        settings = with_language(_like_earlier_jobs(settings, overrides, given.parent))
         folder = _folder_for(settings, given)
         of_tracker = [each for each in overrides if each.startswith("tracker")]
         is_finished = (folder / FINISHED).exists() and _budget(folder) == (settings.loop.budget or math.inf)
@@ -96,9 +96,16 @@ def conclude(folder: Path) -> None:
 
 
 def _like_earlier_jobs(settings: Settings, overrides: Sequence[str], sweep: Path) -> Settings:
-    """A sweep that release 0.1 began goes on with its rules for reading, and without self-training unless asked."""
-    begun = (RunFolder(config.parent).provenance() for config in sweep.glob(f"*/{CONFIG}"))
-    if all("hints" in each for each in begun):
+    """A sweep that an earlier release began goes on reading its files in that way.
+
+    One of release 0.1 also goes on without self-training, unless that is asked for.
+    """
+    jobs = [config.parent for config in sweep.glob(f"*/{CONFIG}")]
+    if all("empty" in _saved(job)["data"] for job in jobs):
+        return settings
+    settings = with_language(settings, unstated="en")
+    settings = replace(settings, data=replace(settings.data, empty="labelled", keep_overlap=True))
+    if all("hints" in RunFolder(job).provenance() for job in jobs):
         return settings
     settings = replace(settings, data=replace(settings.data, rules=1))
     if any("loop.self_training=" in override for override in overrides):
@@ -140,7 +147,7 @@ def _essence(config: str) -> str:
     """What tells runs apart, but for the budget. A setting that an earlier release lacked has its default."""
     values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes())} | yaml.safe_load(config)
     values |= {"output_dir": None, "tracker": None}
-    data = asdict(Data(rules=1)) | values["data"]
+    data = asdict(Data(rules=1, empty="labelled", keep_overlap=True)) | values["data"]
     return json.dumps(
         values | {"loop": _LATER_DEFAULTS | values["loop"] | {"budget": None}, "data": data}, sort_keys=True
     )

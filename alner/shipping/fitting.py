@@ -9,9 +9,11 @@ import numpy as np
 
 from alner.corpus import Corpus, Sentence, Words
 from alner.corpus.alignment import complement
+from alner.corpus.document import Kind
 from alner.errors import AlnerError, require_choice
-from alner.hints import Hint, Terms
+from alner.hints import Hint, Predictor, Terms
 from alner.loop import ActiveLearner, Answer, Shortlist
+from alner.loop.leaks import INITIAL, Leaks, find_leaks
 from alner.loop.self_training import sure_labels
 from alner.policy import draws
 from alner.policy.final_models import KINDS, held_out
@@ -22,6 +24,8 @@ from alner.taggers.linear.student import fit_student, lexicon_of
 
 _TAUGHT_TOKENS = {"fast": 300_000, "fine_tuned": 20_000}
 """The most tokens of the pool that the teacher tags for each kind of student."""
+_COMPARED = 2000
+"""The sentences of the pool in which a list's matches are counted, to tell whether it was made from the labels."""
 
 
 def fit(
@@ -41,9 +45,10 @@ def fit(
     """Fit a model for production on all the labels, and measure it. The results are in its `facts`.
 
     Without a `test` set, F1 is that of a second model, which is fitted without some of the labels and scored on those.
+    No score counts what the hints or the initial model know of the scored labels.
 
     Args:
-        labelled: The labels. They may be partial.
+        labelled: The labels. They may be partial. Those that a model gave, such as unchecked suggestions, are ignored.
         pool: Unlabelled text like that which the model is for. Any labels in it are ignored.
         kind: `default` is the `tagger`. `fast` is a student of that, which needs no encoder. `fine_tuned` is a
             `TransformerCRF`, which also learns from its tags.
@@ -66,28 +71,35 @@ def fit(
         >>> fit(alner.read("labels.jsonl"), alner.read("texts.csv"), kind="fast").save("model")
     """
     require_choice("kind", kind, KINDS)
+    labelled = labelled.without_machines_labels()
+    test = None if test is None else test.without_machines_labels()
     measuring.require_labels(test, labelled.kind, labelled.types)
     tell = progress or (lambda _: None)
-    template = tagger or FrozenTransformerCRF(labelled.language)
-    recipe = _Recipe(kind, labelled, pool, template, [*map(_for_teaching, hints)], keep_hints, initial, encoder, seed)
+    template = tagger.unfitted() if tagger else FrozenTransformerCRF()
+    template.use_language(labelled.language)
+    recipe = _Recipe(kind, labelled, pool, template, _for_teaching(hints), keep_hints, initial, encoder, seed)
     sentences = [sentence for sentence in labelled if sentence.has_labels]
     if test is not None:
         sentences = _without(sentences, test)
-        basis, judged = "test", test
+        basis, scored = "test", [sentence for sentence in test if sentence.has_labels]
     else:
         basis, rows = held_out(sentences, seed)
-        judged = Corpus([sentences[row].alone() for row in rows], labelled.kind)
+        scored = [sentences[row] for row in rows]
     if not any(sentence.spans for sentence in sentences):
         others = " outside the test set" if test is not None else ""
         raise AlnerError(f"There is no labelled span{others} to learn from. Give labelled text.")
 
     tell("Training on all the labels")
     model = judge = recipe.fitted(sentences, test)
-    scores: dict[str, Any] = {}
-    if test is None and len(judged):
-        tell(f"Training without {len(judged):,} sentences, to score on those")
-        judge = recipe.fitted(_without(sentences, judged), judged)
+    unseen = _alone(scored, labelled.kind)
+    others = _without(sentences, unseen)
+    leaks = recipe.leaks(scored, others)
+    judged = _alone([sentence for sentence in scored if sentence.id not in leaks.left_out], labelled.kind)
+    if len(judged) and (test is None or leaks.needs_twin):
+        tell(f"Training without {len(unseen):,} sentences, to score on those")
+        judge = recipe.without(leaks).fitted(others, unseen if test is None else test)
     tell("Measuring")
+    scores: dict[str, Any] = {"score_note": leaks.note} if leaks.note else {}
     if len(judged):
         scores["score"] = measuring.score(judge, judged) | {"basis": basis}
         if isinstance(judge, TransformerCRF) and (plain := huggingface.f1_without_crf(judge, judged)) is not None:
@@ -127,7 +139,26 @@ class _Recipe:
         else:
             student = _fast_student(teacher, examples, rng)
         student.facts = {"labels": examples.amounts(), "teacher": teacher.name}
+        student.learnt_from = teacher.learnt_from
         return student
+
+    def leaks(self, scored: Sequence[Sentence], others: Sequence[Sentence]) -> Leaks:
+        """What its hints and its initial model know of the labels of the `scored` sentences."""
+        if self.labelled.kind != "spans" or not (self.hints or self.initial):
+            return Leaks()
+        initial = [*self.initial.hints, Predictor(self.initial, INITIAL)] if self.initial else []
+        pool = self._unlabelled(self.labelled, _alone(scored, "spans"))
+        sample = pool.take(draws.sample(np.arange(len(pool)), _COMPARED, self.seed, "hints"))
+        pairs = ([(sentence, sentence.spans) for sentence in sentences] for sentences in (scored, others))
+        return find_leaks([*initial, *self.hints], *pairs, sample, has_twin=True)
+
+    def without(self, leaks: Leaks) -> "_Recipe":
+        """The recipe of a twin that knows nothing of the scored labels."""
+        initial = None
+        if self.initial and INITIAL not in leaks.dropped:
+            initial = self.initial.clone()
+            initial.use_hints(leaks.twins_hints(initial.hints))
+        return replace(self, hints=leaks.twins_hints(self.hints), initial=initial)
 
     def _unlabelled(self, labelled: Corpus, unseen: Corpus | None) -> Corpus:
         if self.pool is None:
@@ -165,13 +196,16 @@ class _Recipe:
         return Examples(items, examples.kind, teacher.fitted_tagset.types)
 
 
-def _for_teaching(hint: Hint) -> Hint:
+def _for_teaching(given: Iterable[Hint]) -> list[Hint]:
     """A package can hold lists of terms and no other hint, so the final model learns to do without those."""
-    if isinstance(hint, Terms) or not isinstance(hint, Hint):
-        return hint
-    hint = copy.copy(hint)
-    hint.is_portable = False
-    return hint
+    hints = [copy.copy(hint) if isinstance(hint, Hint) else Predictor(hint) for hint in given]
+    for hint in hints:
+        hint.is_portable = isinstance(hint, Terms)
+    return hints
+
+
+def _alone(sentences: Iterable[Sentence], kind: Kind) -> Corpus:
+    return Corpus([sentence.alone() for sentence in sentences], kind)
 
 
 def _without(sentences: Sequence[Sentence], others: Corpus) -> list[Sentence]:

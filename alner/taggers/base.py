@@ -16,12 +16,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, overload
 import numpy as np
 
 from alner import registry
-from alner.arrays import Floats, Ints
+from alner.arrays import Floats, Ints, union
 from alner.corpus import Corpus, Provenance, Span, Splitting, Tagset, Words
 from alner.corpus.document import Kind
+from alner.corpus.language import AUTO, FALLBACK, checked_language, resolved_language
 from alner.corpus.prediction import Entity, ScoredSpan
 from alner.corpus.schemes import PLAIN
-from alner.corpus.segmentation import base_language
+from alner.corpus.words import text_keys
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_choice
 from alner.storage import MODEL_FILE as MODEL_FILE
@@ -40,6 +41,8 @@ if TYPE_CHECKING:
     from alner.hints import Hint
 
 log = logging.getLogger(__name__)
+
+_LEARNT_FROM = "learnt from"  # its name among the arrays of a state
 
 
 class _IsCalibrated:
@@ -60,7 +63,8 @@ class Tagger(Model, RemembersArguments):
     to this one. Its other arguments are saved with the model.
 
     Args:
-        language: The language's code, by which raw text is split into sentences and tokens.
+        language: The language's code, by which raw text is split into sentences. `auto` takes that of the text from
+            which it learns.
         scheme: How spans become tags: `BIOES` or `IOB2`.
 
     Examples:
@@ -107,12 +111,20 @@ class Tagger(Model, RemembersArguments):
     """How `predict` splits raw text into sentences. A learner sets it to its pool's."""
     facts: Mapping[str, Any] = MappingProxyType({})
     """What its model card says, as JSON values: the amount of labels in its last fit, and any measurements since."""
+    learnt_from: Ints | None = None
+    """The hashes of the sentences whose labels it has learnt, itself or through a hint or a model that it builds on. No
+    score may count those. It is None for a model that was saved without them."""
+    awaits_language = False
+    """Whether it was made with `language="auto"`, and has met no text yet. Its `language` is `en` until then."""
 
     _before_first_fit: Tagger | None = None
+    _follows_text = False
 
-    def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
+    def __init__(self, language: str = AUTO, *, scheme: str = "BIOES") -> None:
         require_choice("scheme", scheme, ("IOB2", "BIOES"))
-        self.language = base_language(language)
+        language = checked_language(language)
+        self.awaits_language = self._follows_text = language == AUTO
+        self.language = FALLBACK if language == AUTO else language
         self.scheme = scheme
         self.tagset: Tagset | None = None
         """The tags that it was fitted with, or None while it is not fitted."""
@@ -155,6 +167,17 @@ class Tagger(Model, RemembersArguments):
         """
         common = {"language": self.language, "scheme": self.scheme}
         return {name: value for name, value in common.items() if takes_keyword(type(self), name)}
+
+    def use_language(self, language: str) -> None:
+        """Take the text's language, if it was made with `language="auto"` and is not fitted."""
+        if self._follows_text and not self.is_fitted:
+            self.awaits_language = False
+            if language != self.language:
+                self._change_language(language)
+
+    def _change_language(self, language: str) -> None:
+        """A subclass extends this to make anew whatever its constructor made for the language."""
+        self.language = language
 
     def posteriors(self, words: Words) -> Iterator[Distribution]:
         """Yield a distribution for each of `words.chunks(CHUNK)`, so that any number of sentences fits in memory."""
@@ -231,7 +254,7 @@ class Tagger(Model, RemembersArguments):
         if before is not None:
             vars(self).clear()
             copy_attributes(before, self, before.shared_resources())
-        for name in (*(self.fitted_attributes or ()), "facts"):
+        for name in (*(self.fitted_attributes or ()), "facts", "learnt_from"):
             with suppress(KeyError):
                 del vars(self)[name]
         self.tagset = None
@@ -339,7 +362,8 @@ class Tagger(Model, RemembersArguments):
         tagset = asdict(self.fitted_tagset)
         settings = {name: value for name, value in self._saved_settings().items() if not isinstance(value, NotJson)}
         values = {"tagger": self.name, "settings": settings, "tagset": tagset, "facts": dict(self.facts)}
-        return Checkpoint(values | {"splitting": None}, self.weights())
+        sources = {} if self.learnt_from is None else {_LEARNT_FROM: self.learnt_from}
+        return Checkpoint(values | {"splitting": None}, self.weights() | sources)
 
     def whole_state(self) -> Checkpoint:
         """Return what `save` writes: `state`, with the hints and the `splitting` that it needs to predict."""
@@ -356,12 +380,15 @@ class Tagger(Model, RemembersArguments):
         """
         name = state.values["tagger"]
         language = state.values["settings"].get("language", self.language)
+        self.use_language(language)
         if (name, language) != (self.name, self.language):
             raise AlnerError(f"The saved tagger is {name} for the language {language}. Use the same settings.")
         self._keep_unfitted_state()
         tagset = state.values["tagset"]
         self.tagset = Tagset(**tagset | {"types": tuple(tagset["types"])})
-        self.set_weights(state.own_arrays)
+        weights = state.own_arrays
+        self.learnt_from = weights.pop(_LEARNT_FROM, None)
+        self.set_weights(weights)
         self.facts = state.values.get("facts", {})
         if splitting := state.values.get("splitting", {"rules": 1}):
             self.splitting = Splitting(**splitting)
@@ -406,12 +433,22 @@ def _prepared(fit: Callable[..., None]) -> Callable[..., None]:
         usable = examples.with_positive_weight() if self.uses_weights else examples.unweighted()
         if examples.items and not usable.items:
             raise AlnerError("Every example has the `weight` 0, so there is nothing to learn from.")
+        if self.awaits_language:
+            self.use_language(resolved_language(AUTO, (" ".join(example.words) for example in examples.items)))
         self._keep_unfitted_state()
         fit(self, usable, *args, **kwargs)
         self.facts = {"labels": examples.amounts()}
+        self.learnt_from = _learnt_from(self, examples)
 
     prepared_fit.is_prepared = True  # type: ignore[attr-defined]
     return prepared_fit
+
+
+def _learnt_from(tagger: Tagger, examples: Examples) -> Ints:
+    """After a fit. A linear CRF has one optimum, while any other tagger may keep what its earlier fits taught it."""
+    sources = [*tagger.hints, *filter(None, [examples.initial]), *([] if tagger.can_adapt else [tagger])]
+    own = text_keys("".join(example.words) for example in examples.peoples)
+    return union([own, *(source.learnt_from for source in sources)])
 
 
 def dropout_mask(seed: int, size: int, rate: float) -> Floats:

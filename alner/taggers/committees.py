@@ -8,10 +8,12 @@ import numpy as np
 from alner import registry
 from alner.arrays import Ints
 from alner.corpus import Words
+from alner.corpus.language import AUTO
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_share
 from alner.storage import Checkpoint
 from alner.taggers.base import CHUNK, Members, Model, Progress, Tagger, parameters_of
+from alner.taggers.encoders.pretrained import default_encoder
 from alner.taggers.examples import Examples
 
 
@@ -140,8 +142,10 @@ class Heterogeneous(Committee):
         if name == self.tagger.name:
             return self.tagger.unfitted()
         kind = registry.taggers.named(name, "One of `members`")
-        shared = {"language": self.tagger.language, "device": device, "scheme": self.tagger.scheme}
-        if encoder := getattr(self.tagger, "encoder", None):
+        language = AUTO if self.tagger.awaits_language else self.tagger.language
+        shared = {"language": language, "device": device, "scheme": self.tagger.scheme}
+        encoder = getattr(self.tagger, "encoder", None)
+        if encoder and encoder.name != default_encoder(self.tagger.language):  # which may yet change with the language
             shared["encoder"] = encoder.name
         return kind(**{key: shared[key] for key in shared.keys() & parameters_of(kind).keys()})
 

@@ -144,9 +144,14 @@ class Examples:
         inherited = () if self.initial is None else self.initial.fitted_tagset.types
         return tuple(sorted(occurring.union(self.more_types, inherited)))
 
+    @property
+    def peoples(self) -> list[Example]:
+        """The examples whose labels are not a hint's or a model's."""
+        return [example for example in self.items if example.source not in ("hint", "model")]
+
     def amounts(self) -> dict[str, Any]:
         """Count the `sentences`, the `tokens` and each type's `spans`, but not a hint's or a model's labels."""
-        peoples = [example for example in self.items if example.source not in ("hint", "model")]
+        peoples = self.peoples
         spans = Counter(span.label for example in peoples for span in example.spans)
         tokens = sum(len(example.words) for example in peoples)
         return {"sentences": len(peoples), "tokens": tokens, "spans": dict(sorted(spans.items()))}

@@ -105,6 +105,12 @@ class Model(ABC):
             if tagger.can_adapt:
                 tagger.hints = tuple(hints)
 
+    def use_language(self, language: str) -> None:
+        """Tell those of its taggers that were made with `language="auto"`, and are not fitted, the text's language."""
+        for tagger in self._all_taggers():
+            if tagger is not self:
+                tagger.use_language(language)
+
     def use_encoder(self, name: str) -> None:
         """Let those of its taggers that have this encoder among their `candidates` go over to it, and start afresh."""
         for tagger in self._all_taggers():

@@ -2,6 +2,7 @@
 
 from alner.arrays import Floats, Ints
 from alner.corpus import Words
+from alner.corpus.language import AUTO
 from alner.taggers.base import Tagger
 from alner.taggers.features import WordFeatures
 
@@ -11,7 +12,7 @@ class SparseTagger(Tagger):
 
     uses_weights = True
 
-    def __init__(self, language: str = "en", *, scheme: str = "BIOES") -> None:
+    def __init__(self, language: str = AUTO, *, scheme: str = "BIOES") -> None:
         super().__init__(language, scheme=scheme)
         self._features = WordFeatures(self.language)
 
@@ -20,3 +21,7 @@ class SparseTagger(Tagger):
 
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
         return self._features.sketches(words, tokens)
+
+    def _change_language(self, language: str) -> None:
+        super()._change_language(language)
+        self._features = WordFeatures(language)

@@ -56,3 +56,28 @@ def test_suggestions_that_nobody_has_looked_at_finish_no_query(demo, fitted, tmp
     write(learner.propose(5), tmp_path / "batch.jsonl")
     learner.teach(batch := read(tmp_path / "batch.jsonl"))
     assert (bool(batch.types), len(learner.pending), learner.labelled_count) == (True, 5, 0)
+
+
+@pytest.mark.parametrize("format", [*FORMATS, "prodigy", "uima", "conllu"])
+def test_a_batch_that_nobody_has_checked_teaches_nothing(alner, demo, format):
+    write(demo[0].take(range(40)), "done.jsonl")
+    write(demo[0].without_labels(), "pool.jsonl")
+    alner("fit", "done.jsonl", "--tagger", "feature_crf", "-o", "model")
+    batch = FORMATS.get(format, "b.jsonl" if format == "prodigy" else "b.conllu" if format == "conllu" else "b")
+    alner("select", "model", "pool.jsonl", "--labelled", "done.jsonl", "-n", 120, "-o", batch, "--to", format)
+    assert "from 40 labelled sentences" in alner("fit", "done.jsonl", batch, "--tagger", "feature_crf", "-o", "next")
+    assert "learnt from 40 labelled sentences" in Path("next/README.md").read_text()
+
+
+def test_suggestions_go_where_they_look_like_labels_only_if_that_is_asked_for(alner, demo, fitted):
+    write(demo[1].without_labels(), "pool.jsonl")
+    fitted.save("model")
+    alner("select", "model", "pool.jsonl", "-o", "plain", "--to", "brat")
+    assert not list(Path("plain").glob("*.ann"))
+    assert "Species" in Path("plain/annotation.conf").read_text()
+    alner("select", "model", "pool.jsonl", "-o", "filled", "--to", "brat", "--suggestions")
+    assert read("filled").types
+    queries = ActiveLearner(demo[1], tagger=fitted, suggest=True, self_training=False).propose(9)
+    for asked_for in (False, True):
+        write(queries, "batch.jsonl", format="doccano", suggestions=asked_for)
+        assert bool(read("batch.jsonl").types) == asked_for

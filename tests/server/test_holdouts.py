@@ -78,3 +78,15 @@ def test_a_smaller_size_ends_the_audit_as_it_stands(project, site):
     lead.upload(texts("New", 100))
     holdouts.replenish(site, lead.project_id)
     assert len(rows(site, "audit")) == lead.get("/status")["labelled"]["audited"] == 8
+
+
+def test_the_audit_turns_to_a_later_upload_and_says_until_then_what_it_does_not_cover(project):
+    old, new = texts("Old", 200), texts("New", 600)
+    lead, a, _ = project(old, audit_size=16)
+    a.answer_from(dict.fromkeys(old, ()), 64)
+    assert lead.get("/status")["uncovered"] == []
+    lead.upload({"later.txt": "\n\n".join(new)})
+    assert lead.get("/status")["uncovered"] == [{"name": "later.txt", "share": 0.75, "audited": 0, "waiting": 12}]
+    a.answer_from(dict.fromkeys(old + new, ()), 25)
+    status = lead.get("/status")
+    assert (status["uncovered"], status["labelled"]["audited"]) == ([], 16)

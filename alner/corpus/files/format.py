@@ -63,6 +63,8 @@ class Format(ABC):
     """Formats are asked whether they recognise a file in this order."""
     holds: ClassVar[Holds | None] = None
     """None if it is only read."""
+    hides_unopened: ClassVar[bool] = False
+    """Whether its tool writes a document that nobody opened just like one without entities."""
 
     @abstractmethod
     def recognises(self, source: Source) -> bool: ...

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from alner.corpus.language import AUTO
 from alner.corpus.splitting import RULES
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     format: str | None = None
-    language: str = "en"
+    language: str = AUTO
     encoding: str = "utf-8"
     scheme: str | None = None
     token_column: int | str | None = None
@@ -23,6 +24,7 @@ class ReadOptions:
     outside: str | None = None
     abbreviations: Sequence[str] = ()
     rules: int = RULES
+    empty: str | None = None
     exact_cells: bool = False
     """Whether a table's cells keep the spaces at their edges, and their own line ends."""
     defers_splitting: bool = False

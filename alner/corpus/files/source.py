@@ -7,6 +7,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from alner.corpus.document import Kind
 from alner.corpus.files import records, sheets
 from alner.corpus.files.notes import Notes as Notes
 from alner.corpus.files.options import ReadOptions as ReadOptions
+from alner.corpus.language import AUTO, FALLBACK
 from alner.corpus.splitting import Splitting
 from alner.errors import AlnerError, FileError
 
@@ -36,7 +38,8 @@ class Source:
     """`name` is its path within the folder that is read, if it is one of several files."""
 
     def __init__(self, path: Path, options: ReadOptions, notes: Notes | None = None, name: str | None = None) -> None:
-        self.path, self.options, self.notes, self._name = path, options, notes or Notes(), name
+        self.path, self.notes, self._name = path, notes or Notes(), name
+        self.options = replace(options, language=FALLBACK) if options.language == AUTO else options
         self._zipped = path.suffix.lower() == ".gz"
         self.suffix = suffix_of(path)
         self.splitting = Splitting(options.abbreviations, options.rules)  # type: ignore[arg-type]

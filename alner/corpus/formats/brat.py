@@ -23,6 +23,7 @@ _SPELT = re.compile(r"-x([0-9A-F]{2,5})-")
 class Brat(Format):
     name, suffixes = "brat", (".ann",)
     holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS
+    hides_unopened = True
 
     def recognises(self, source: Source) -> bool:
         return source.suffix == ".ann" or (source.suffix == ".txt" and source.path.with_suffix(".ann").is_file())
@@ -52,7 +53,7 @@ class Brat(Format):
                 (folder / f"{name}.txt").write_bytes(document.text.encode())
                 if is_labelled(document):
                     (folder / f"{name}.ann").write_bytes("".join(_lines(document, output)).encode())
-                types.update(span.label for span in document.spans)
+                types.update((span.label for span in document.spans), document.known_types or ())
             sections = ["[entities]", *sorted({*map(_type, types)}), "[relations]", "[events]", "[attributes]", ""]
             (folder / "annotation.conf").write_bytes("\n".join(sections).encode())
             if shown := [

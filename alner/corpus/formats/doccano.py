@@ -28,6 +28,7 @@ _MAX_ZIP = 1 << 30  # bytes, unpacked
 class Doccano(Format):
     name = "doccano"
     holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS | Holds.FIELDS
+    hides_unopened = True
 
     def recognises(self, source: Source) -> bool:
         if source.path.is_dir() or source.suffix == ".zip":

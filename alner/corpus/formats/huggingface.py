@@ -14,6 +14,7 @@ from alner.corpus.files.guard import guard_fields
 from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import ReadOptions, Source
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
+from alner.corpus.language import checked_language
 from alner.corpus.schemes import OUTSIDE
 from alner.corpus.store import batches
 from alner.errors import AlnerError, FileError
@@ -98,11 +99,14 @@ def read_dataset(
     splits = loaded if isinstance(loaded, dict) else {"train": loaded}
     if "train" not in splits:
         raise FileError(Path(name), f"the dataset has no train split, only {', '.join(splits)}. Give a split's folder.")
+    given = ReadOptions(**options)
     for split in (split for split in splits if split in _SPLITS):
-        source = Source(Path(name), ReadOptions(**options))
+        source = Source(Path(name), given)
         store = store_of(_of_dataset(source, splits[split]))
-        corpora[_SPLITS[split]] = Corpus(store, source.kind, source.options.language)
+        corpora[_SPLITS[split]] = Corpus(store, source.kind, checked_language(given.language))
         source.notes.warn()
+    for corpus in corpora.values():
+        corpus.language = corpora["train"].language
     return corpora
 
 

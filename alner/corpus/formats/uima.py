@@ -30,6 +30,7 @@ _NO_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 class Uima(Format):
     name, suffixes = "uima", (".xmi", ".zip")
     holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.TOKENS | Holds.IDS
+    hides_unopened = True
 
     def recognises(self, source: Source) -> bool:
         is_json = source.start.startswith(('{"%TYPES"', '{"%FEATURE_STRUCTURES"', '{"%HEADER"', '{"%VIEWS"'))

@@ -31,6 +31,7 @@ class _Row(NamedTuple):
 
 class WebAnno(Format):
     name = "webanno"
+    hides_unopened = True
 
     def recognises(self, source: Source) -> bool:
         return source.start.startswith("#FORMAT=WebAnno")

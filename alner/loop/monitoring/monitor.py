@@ -12,6 +12,7 @@ from alner.corpus.alignment import outermost
 from alner.errors import AlnerError, require_at_least, require_choice
 from alner.loop.export import exported
 from alner.loop.final_model import FinalModel
+from alner.loop.leaks import Leaks
 from alner.loop.ledger import Labelled
 from alner.loop.monitoring.agreement import Agreement
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column, in_batches
@@ -68,6 +69,10 @@ class Monitor:
         """A reading for each fit. Its costs are those of the labels that are trained on."""
         self.estimate: Estimate | None = None
         """From the audit answers, if there are any."""
+        self.uncovered = 0.0
+        """The share of the pool that the estimate does not cover yet, since it was added after the audit's labels."""
+        self.leaks = Leaks()
+        """What the hints and the initial model know of the audit's labels. Its `note` says what the estimate lacks."""
         self.judged: list[Judged] = []
         """The audit's sentences behind the estimate, each with people's spans and a model's."""
         self.set_aside: Ints = np.empty(0, dtype=np.int64)
@@ -153,8 +158,7 @@ class Monitor:
 
     def after_fit(self, examples: Examples, labelled: Labelled, free: Ints, rng: Generators) -> None:
         """Take a reading. `free` are the rows out of which a validation set may be set aside."""
-        cross_fitted = self._final.cross_fitting.spans
-        trained_on = [(s, entry) for s, entry in labelled if not entry.answer.audit or s.id in cross_fitted]
+        trained_on = [pair for pair in labelled if not pair[1].answer.audit or self._final.cross_fitting.is_trained_on]
         point = {"round": len(self.history)} | _costs(trained_on)
         if self._agreement:
             point["pool"] = len(self._pool)
@@ -167,8 +171,10 @@ class Monitor:
 
     def audit(self, labelled: Labelled) -> None:
         """Estimate the final model's F1 from the audit's answers. Each is tagged by a model that has not seen it."""
-        audited = [(sentence, entry) for sentence, entry in labelled if entry.answer.audit]
         tagger, cross_fitted = self._final.tagger, self._final.cross_fitting.spans
+        audited = [pair for pair in labelled if pair[1].answer.audit and pair[0].id not in self.leaks.left_out]
+        if self.leaks.needs_twin and tagger.can_adapt:  # those that were answered since its fit must wait for the next
+            audited = [pair for pair in audited if pair[0].id in cross_fitted]
         self.judged = _judged(tagger, audited, cross_fitted) if tagger.is_fitted else []
         gold, found = [each.gold for each in self.judged], [each.predicted for each in self.judged]
         self.estimate = estimate(gold, found, np.random.default_rng(0)) if self.judged else None

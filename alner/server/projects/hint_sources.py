@@ -70,7 +70,7 @@ def add_predictions(site: Site, target: Target, path: Path, name: str, encoding:
 
     with site.reading() as db:
         language = db.get_one(Project, target.project_id).language
-    predictions = Predictions(read(path, language=language, encoding=encoding), name)
+    predictions = Predictions(read(path, language=language, encoding=encoding, empty="labelled"), name)
     return _add(site, target, predictions, predictions.state())
 
 

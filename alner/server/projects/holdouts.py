@@ -1,11 +1,13 @@
 """The audit and the validation set: random samples that are kept back from selection.
 
-Each upload has its share of both, so they stay samples of the whole text as that grows.
+Each upload has its share of both, so they stay samples of the whole text as that grows. The audit's sentences that
+bring a later upload level with the earlier text have ranks below 0, and so are asked first, and more often.
 """
 
+from bisect import bisect_right
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Select, func, select
@@ -13,15 +15,16 @@ from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
 from alner.policy import draws
-from alner.policy.holdouts import holdout_sizes, shares
+from alner.policy.holdouts import holdout_sizes, lacking_in_audit, shares
 from alner.server.projects import items, sampling
 from alner.server.store import texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Item, Project, ProjectUpload, Role
+from alner.server.store.tables import Answer, Item, Project, Role
 
 _IS_IMPORTED = (
     select(Answer.number).where(Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == "")
 ).exists()
+_RANKS = 1 << 31  # as many as `draws.priorities` gives
 
 
 def replenish(site: Site, project_id: int) -> None:
@@ -30,8 +33,9 @@ def replenish(site: Site, project_id: int) -> None:
         project = db.get_one(Project, project_id)
         if project.kind != "active" or not project.rows:
             return
-        held = ProjectUpload.project_id == project_id, ProjectUpload.first_row < project.rows
-        firsts = db.scalars(select(ProjectUpload.first_row).where(*held).order_by(ProjectUpload.first_row)).all()
+        firsts = [
+            holding.first_row for holding, _ in texts.holdings(db, project_id) if holding.first_row < project.rows
+        ]
         imported = db.execute(
             items.current(project).where(_IS_IMPORTED).with_only_columns(Item.row, Item.end_row, Item.role)
         ).all()
@@ -42,6 +46,68 @@ def replenish(site: Site, project_id: int) -> None:
     sizes = holdout_sizes(len(raw), project.settings["audit_size"] - imported_audit)
     _Holdout(site, project, "audit").balance(uploads, sizes.audit)
     _Holdout(site, project, "validation").balance(uploads, sizes.validation)
+    _catch_up(site, project_id)
+
+
+def uncovered(db: Session, project: Project) -> list[dict[str, Any]]:
+    """List the uploads that the estimate of F1 does not cover yet.
+
+    Returns:
+        For each, its `name`, its `share` of the text that came without labels, its sentences that are `audited`, and
+        those that the audit has `waiting`.
+    """
+    parts = _parts(db, project)
+    total = sum(part.size for part in parts)
+    return [
+        {"name": part.name, "share": part.size / total, "audited": part.audited, "waiting": len(part.waiting)}
+        for part, lacking in zip(parts, _lacking(parts), strict=True)
+        if lacking
+    ]
+
+
+class _Part(NamedTuple):
+    """An upload as the audit sees it."""
+
+    name: str
+    size: int
+    """Its sentences that came without labels."""
+    audited: int
+    waiting: list[Item]
+    """Its items of the audit that nobody has been given, in the order of their ranks."""
+
+
+def _parts(db: Session, project: Project) -> list[_Part]:
+    """There are none unless the project has several uploads, and an audit with labels."""
+    held = [(holding, upload) for holding, upload in texts.holdings(db, project.id) if not holding.taken_out]
+    members = items.current(project).where(Item.role == "audit", ~_IS_IMPORTED).order_by(Item.rank)
+    if len(held) < 2 or not db.scalar(members.where(Item.answer.is_not(None)).limit(1)):
+        return []
+    firsts = [holding.first_row for holding, _ in held]
+    sizes = [upload.sentences for _, upload in held]
+    for row, end_row in db.execute(
+        items.current(project).where(_IS_IMPORTED).with_only_columns(Item.row, Item.end_row)
+    ):
+        sizes[bisect_right(firsts, row) - 1] -= end_row - row
+    of_upload: list[list[Item]] = [[] for _ in held]
+    for item in db.scalars(members):
+        of_upload[bisect_right(firsts, item.row) - 1].append(item)
+    return [
+        _Part(upload.name, size, sum(i.answer is not None for i in own), [i for i in own if i.state == "reserved"])
+        for (_, upload), size, own in zip(held, sizes, of_upload, strict=True)
+    ]
+
+
+def _lacking(parts: list[_Part]) -> list[int]:
+    return lacking_in_audit([part.size for part in parts], [part.audited for part in parts])
+
+
+def _catch_up(site: Site, project_id: int) -> None:
+    """Put first those of the audit's sentences that a later upload lacks."""
+    with site.changing(project_id) as (db, project):
+        parts = _parts(db, project)
+        for part, lacking in zip(parts, _lacking(parts), strict=True):
+            for item in part.waiting[:lacking]:
+                item.rank -= _RANKS if item.rank >= 0 else 0
 
 
 class _Holdout:
@@ -78,7 +144,7 @@ class _Holdout:
     def _release(self, members: Select[Any], kept: int) -> None:
         """The last in line go back to the pool. One that has been asked becomes an ordinary item."""
         with self._site.changing(self._project.id) as (db, project):
-            surplus = db.scalars(members.order_by(Item.rank, Item.number).offset(kept)).all()
+            surplus = db.scalars(members.order_by(Item.state == "reserved", Item.rank, Item.number).offset(kept)).all()
             for item in surplus:
                 if item.state == "reserved":
                     db.delete(item)

@@ -229,11 +229,14 @@ def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
             yield db.scalar(_QUEUED_ELSEWHERE, asking | {"documents": taken})
         yield queued
         return
-    for origin in dispatch.origins(project.handed_out):
+    audit = db.scalar(_RESERVED, asking | {"role": "audit"})
+    for origin in dispatch.origins(project.handed_out, is_catching_up=bool(audit and audit.rank < 0)):
         if origin == "queue":
             yield queued
         elif origin == "random":
             yield _random(db, project)
+        elif origin == "audit":
+            yield audit
         else:
             yield db.scalar(_RESERVED, asking | {"role": origin})
 

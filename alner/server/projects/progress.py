@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from alner.server.links import annotations
-from alner.server.projects import counts, freshness, items, managing, reviewing, starting
+from alner.server.projects import counts, freshness, holdouts, items, managing, reviewing, starting
 from alner.server.store import texts
 from alner.server.store.tables import Event, Item, Project, Training, Worker
 
@@ -57,6 +57,7 @@ def status(db: Session, project: Project) -> dict[str, Any]:
         "model_time": model and model["time"],
         "start_model": starting.described(db, project),
         "monitor": training.summary,
+        "uncovered": holdouts.uncovered(db, project),
         "audit_corrected": reviewing.taken_in_audit(db, project),
         "audit_linked": annotations.in_audit(db, project),
         "uploads": uploads,

@@ -24,6 +24,8 @@ def summary(learner: ActiveLearner) -> dict[str, Any]:
     found: dict[str, Any] = {"history": monitor.history, "stage": monitor.stage, "lines": lines}
     if scores := learner.encoder_scores:
         found["encoders"] = list(map(asdict, scores))
+    if note := monitor.leaks.note:
+        found["estimate_note"] = note
     advice = learner.advice()
     if (estimate := monitor.estimate) and estimate.sentences >= _MIN_AUDIT:
         found["estimate"] = {"f1": estimate.f1, "recall": estimate.recall, "sentences": estimate.sentences}

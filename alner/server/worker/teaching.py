@@ -51,9 +51,12 @@ class Teacher:
 
     def _hold_out(self, project: Project) -> None:
         """Tell the learner which sentences the project keeps back, if that has changed."""
-        rows = items.current(project).where(Item.row < project.rows).with_only_columns(Item.row).order_by(Item.row)
+        rows = items.current(project).where(Item.row < project.rows).with_only_columns(Item.row)
+        orders = {"audit": Item.changed, "validation": Item.row}  # the audit's as they were answered
         with self._site.reading() as db:
-            held_out = {role: list(db.scalars(rows.where(Item.role == role))) for role in ("audit", "validation")}
+            held_out = {
+                role: list(db.scalars(rows.where(Item.role == role).order_by(order))) for role, order in orders.items()
+            }
         if held_out != self._held_out:
             self._held_out = held_out
             self._learner.hold_out(**{role: self._pool.ids(rows) for role, rows in held_out.items()})

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from alner.arrays import Floats, Ints, row_of_item
 from alner.corpus import Words
+from alner.corpus.language import AUTO
 from alner.corpus.schemes import PLAIN
 from alner.crf import Chain, Distribution, Independent
 from alner.errors import require_at_least
@@ -82,7 +83,7 @@ class MaxEnt(TokenClassifier):
     """Multinomial logistic regression on each token's sparse features.
 
     Args:
-        language: The language's code.
+        language: The language's code. `auto` takes that of the text from which it learns.
         scheme: How spans become tags: `BIOES` or `IOB2`.
         l2: The strength of the penalty on large weights.
     """
@@ -90,7 +91,7 @@ class MaxEnt(TokenClassifier):
     name = "maxent"
     is_calibrated = True
 
-    def __init__(self, language: str = "en", *, scheme: str = "BIOES", l2: float = 0.2) -> None:
+    def __init__(self, language: str = AUTO, *, scheme: str = "BIOES", l2: float = 0.2) -> None:
         super().__init__(language, scheme=scheme)
         require_at_least("l2", l2, 1e-6)
         self.l2 = l2
@@ -109,14 +110,14 @@ class NaiveBayes(TokenClassifier):
     """Multinomial naive Bayes on each token's sparse features.
 
     Args:
-        language: The language's code.
+        language: The language's code. `auto` takes that of the text from which it learns.
         scheme: How spans become tags: `BIOES` or `IOB2`.
         smoothing: What is added to every count.
     """
 
     name = "naive_bayes"
 
-    def __init__(self, language: str = "en", *, scheme: str = "BIOES", smoothing: float = 0.1) -> None:
+    def __init__(self, language: str = AUTO, *, scheme: str = "BIOES", smoothing: float = 0.1) -> None:
         super().__init__(language, scheme=scheme)
         require_at_least("smoothing", smoothing, 1e-6)
         self.smoothing = smoothing
@@ -135,14 +136,14 @@ class SVM(TokenClassifier):
     """A linear support vector machine for each tag against the rest. It gives margins, but no probabilities.
 
     Args:
-        language: The language's code.
+        language: The language's code. `auto` takes that of the text from which it learns.
         scheme: How spans become tags: `BIOES` or `IOB2`.
         l2: The strength of the penalty on large weights, which is 1 / C.
     """
 
     name = "svm"
 
-    def __init__(self, language: str = "en", *, scheme: str = "BIOES", l2: float = 4.0) -> None:
+    def __init__(self, language: str = AUTO, *, scheme: str = "BIOES", l2: float = 4.0) -> None:
         super().__init__(language, scheme=scheme)
         require_at_least("l2", l2, 1e-6)
         self.l2 = l2

@@ -9,6 +9,7 @@ import torch
 
 from alner.arrays import Bools, Floats, Ints
 from alner.corpus import Tagset, Words
+from alner.corpus.language import AUTO
 from alner.crf import Chain, Distribution, Independent
 from alner.crf.tying import Tying
 from alner.errors import require_at_least
@@ -34,7 +35,7 @@ class FeatureCRF(SparseTagger):
     Each fit starts from the last one's weights.
 
     Args:
-        language: The language's code.
+        language: The language's code. `auto` takes that of the text from which it learns.
         scheme: How spans become tags: `BIOES` or `IOB2`.
         transitions: False makes plain tags independent of their neighbours, which is faster where they are many.
         l2: The strength of the penalty on large weights, against a loss that is summed over sentences.
@@ -53,7 +54,7 @@ class FeatureCRF(SparseTagger):
 
     def __init__(
         self,
-        language: str = "en",
+        language: str = AUTO,
         *,
         scheme: str = "BIOES",
         transitions: bool = True,

@@ -7,9 +7,10 @@ import numpy as np
 
 from alner.arrays import Floats, Ints, row_of_item
 from alner.corpus import Words
+from alner.corpus.language import AUTO
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least
-from alner.policy.encoders import AUTO, candidates_for
+from alner.policy.encoders import candidates_for
 from alner.storage import Checkpoint
 from alner.taggers.base import Progress, Tagger, dropout_mask
 from alner.taggers.encoders.frozen import Encoder
@@ -27,7 +28,7 @@ class FrozenTransformerCRF(FeatureCRF):
     The encoder is never trained, so each sentence's vectors are computed once and kept.
 
     Args:
-        language: The language's code.
+        language: The language's code. `auto` takes that of the text from which it learns.
         encoder: A name on the Hugging Face Hub, or a folder. The default depends on the language. With `auto`, a
             learner starts with the first of the `candidates`, and goes over to another that is clearly better.
         candidates: For `auto`, the encoders to compare. The default depends on the language.
@@ -50,7 +51,7 @@ class FrozenTransformerCRF(FeatureCRF):
 
     def __init__(
         self,
-        language: str = "en",
+        language: str = AUTO,
         *,
         encoder: str | None = None,
         candidates: list[str] | None = None,
@@ -65,17 +66,14 @@ class FrozenTransformerCRF(FeatureCRF):
         super().__init__(language, **options)
         require_at_least("vector_norm", vector_norm, 1e-6)
         self.vector_norm = vector_norm
-        if encoder != AUTO:
-            if candidates:
-                raise AlnerError("`candidates` are compared only if `encoder` is auto. Set that, or leave them out.")
-            names = [encoder or default_encoder(self.language)]
-        elif revision or layers:
+        if encoder != AUTO and candidates:
+            raise AlnerError("`candidates` are compared only if `encoder` is auto. Set that, or leave them out.")
+        if encoder == AUTO and (revision or layers):
             raise AlnerError("`revision` and `layers` belong to one encoder. Leave them out while `encoder` is auto.")
-        else:
-            names = candidates or [known.name for known in candidates_for(self.language)]
-        encoders = [Encoder(name, revision, layers, device) for name in names]
-        self._caches = {each.name: VectorCache(each, cache_dir, cache_gb) for each in encoders}
-        self._cache = self._caches[encoders[0].name]
+        self._named_encoders = encoder, candidates
+        self._encoder_options = revision, layers, device
+        self._cache_options = cache_dir, cache_gb
+        self._make_caches()
 
     @property
     def encoder(self) -> Encoder:
@@ -132,12 +130,28 @@ class FrozenTransformerCRF(FeatureCRF):
 
     def restore(self, state: Checkpoint) -> None:
         saved = state.values["settings"]
+        self.use_language(saved.get("language", self.language))
         self.use_encoder(saved.get("encoder", ""))
         if (encoder := self.encoder.as_trained(state)) is not self.encoder:
             self._cache = self._cache.for_encoder(encoder)
         if (saved.get("revision"), saved.get("layers")) != (self.encoder.revision, self.encoder.layers):
             raise AlnerError(f"The saved model was trained on other vectors. Use the same settings: {saved}.")
         super().restore(state)
+
+    def _change_language(self, language: str) -> None:
+        super()._change_language(language)
+        self._make_caches()
+
+    def _make_caches(self) -> None:
+        """One for each encoder that was named, or else for the language's."""
+        encoder, candidates = self._named_encoders
+        if encoder == AUTO:
+            names = candidates or [known.name for known in candidates_for(self.language)]
+        else:
+            names = [encoder or default_encoder(self.language)]
+        encoders = [Encoder(name, *self._encoder_options) for name in names]
+        self._caches = {each.name: VectorCache(each, *self._cache_options) for each in encoders}
+        self._cache = self._caches[encoders[0].name]
 
     def _vectors(self, words: Words) -> Ints:
         return np.concatenate(self._cache.sentences(words))

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from alner.arrays import Ints, offsets_of, row_of_item
 from alner.corpus import Words
+from alner.corpus.language import AUTO
 from alner.errors import require_at_least, require_share
 from alner.storage import user_path
 from alner.taggers.features import rows_of
@@ -34,7 +35,7 @@ class BiLSTMCRF(NeuralTagger):
     """A bidirectional LSTM over words and their characters, under a CRF layer.
 
     Args:
-        language: The language's code.
+        language: The language's code. `auto` takes that of the text from which it learns.
         vectors: A GloVe or word2vec text file. Its vectors are not trained, and are saved in the model.
         max_vectors: How many of them are read, from the top.
         word_size: The size of a word's trained embedding.
@@ -52,7 +53,7 @@ class BiLSTMCRF(NeuralTagger):
 
     def __init__(
         self,
-        language: str = "en",
+        language: str = AUTO,
         *,
         vectors: str | None = None,
         max_vectors: int = 200_000,

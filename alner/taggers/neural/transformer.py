@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from alner.arrays import Floats, Ints
 from alner.corpus import Words
+from alner.corpus.language import AUTO
 from alner.errors import AlnerError, require_at_least, require_choice
-from alner.policy.encoders import AUTO
 from alner.storage import Checkpoint
 from alner.taggers.encoders.pretrained import Pretrained, default_encoder
 from alner.taggers.encoders.subwords import Subwords
@@ -26,7 +26,7 @@ class TransformerCRF(NeuralTagger):
     A word's vector is the mean of its subwords' in the last layer. Long sentences are read in overlapping windows.
 
     Args:
-        language: The language's code.
+        language: The language's code. `auto` takes that of the text from which it learns.
         encoder: A name on the Hugging Face Hub, or a folder. The default depends on the language.
         revision: The encoder's branch, tag or commit.
         frozen_layers: The embeddings, and so many layers above them, are not trained. None trains them all.
@@ -44,7 +44,7 @@ class TransformerCRF(NeuralTagger):
 
     def __init__(
         self,
-        language: str = "en",
+        language: str = AUTO,
         *,
         encoder: str | None = None,
         revision: str | None = None,
@@ -60,6 +60,7 @@ class TransformerCRF(NeuralTagger):
         require_choice("precision", precision, ("auto", "float32", "bfloat16"))
         if encoder == AUTO:
             raise AlnerError("Only frozen_transformer_crf can choose its `encoder`. Give this tagger one by its name.")
+        self._named_encoder = encoder, revision
         self.encoder = Pretrained(encoder or default_encoder(self.language), revision)
         self.frozen_layers, self.precision = frozen_layers, precision
 
@@ -74,6 +75,11 @@ class TransformerCRF(NeuralTagger):
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
         super().set_weights({name: array for name, array in weights.items() if name != "plain_head"})
         self.plain_head = weights.get("plain_head")
+
+    def _change_language(self, language: str) -> None:
+        super()._change_language(language)
+        name, revision = self._named_encoder
+        self.encoder = Pretrained(name or default_encoder(language), revision)
 
     def load_resources(self) -> None:
         self._body_like({})
@@ -92,6 +98,7 @@ class TransformerCRF(NeuralTagger):
 
     def restore(self, state: Checkpoint) -> None:
         saved = state.values["settings"]
+        self.use_language(saved.get("language", self.language))
         if (saved.get("revision"), saved.get("frozen_layers")) != (self.encoder.revision, self.frozen_layers):
             raise AlnerError(f"The saved model was trained from another encoder. Use the same settings: {saved}.")
         self.encoder = self.encoder.as_trained(state)

@@ -29,10 +29,11 @@ function content(project, status) {
     h(
       "div.tiles",
       tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
-      isActive && estimate(monitor.estimate, labelled, status.audit_corrected),
+      isActive && estimate(status),
       isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
     ),
+    isActive && monitor.estimate && status.uncovered.map(notCovered),
     isActive && status.audit_linked > 0 && h("p.callout.warning", notBlind(status.audit_linked)),
     isActive && card(null, charts(monitor)),
     h("div.columns", card("People", people(status.people)), card("Types", types(status, isActive))),
@@ -64,8 +65,22 @@ function problem(worker, isActive) {
   return !worker.is_running && h("p.callout.warning", text);
 }
 
-function estimate(found, labelled, corrected) {
+function notCovered({ name, share, audited, waiting }) {
+  const done = audited ? `only ${plural(audited, "sentence")}` : "no sentence";
+  const next = waiting
+    ? "Until the audit has caught up, every second item is a random sentence of it."
+    : "To cover it, raise the size of the audit under Settings.";
+  return h(
+    "p.callout.warning",
+    h("strong", "F1 does not cover ", h("bdi", name), " yet. "),
+    `That upload is ${Math.round(100 * share)}% of the text, and ${done} of it has been labelled for the audit. ${next}`,
+  );
+}
+
+function estimate({ monitor, labelled, uncovered, audit_corrected: corrected }) {
+  const { estimate: found, estimate_note: note } = monitor;
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
+  if (!found && note) return tile("F1", "–", meaning, note, `It needs ${MIN_AUDIT} audit sentences that are new to the model.`);
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
   if (!found) {
     const needed = `It is measured once ${MIN_AUDIT} audit sentences are labelled, which needs 300 or more added without labels.`;
@@ -73,7 +88,8 @@ function estimate(found, labelled, corrected) {
   }
   const [value, low, high] = found.f1;
   const interval = `Its 95% interval is ${score(low)} to ${score(high)}, from ${count(found.sentences)} audit sentences.`;
-  return tile("F1", score(value), meaning, interval, corrected > 0 && flattery(corrected));
+  const title = uncovered.length ? "F1 on the earlier text" : "F1";
+  return tile(title, score(value), meaning, interval, note, corrected > 0 && flattery(corrected));
 }
 
 function charts({ history = [], lines = {} }) {

@@ -1,0 +1,102 @@
+"""Whether scores hold when a hint or an initial model comes from the same labels. It takes about twenty minutes."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import alner
+from alner import shipping
+from alner.hints import Predictions, Predictor, Terms
+from alner.loop import Evaluator, SimulatedOracle
+from alner.taggers import FrozenTransformerCRF, Tagger
+from benchmarks.common import arguments, run
+from benchmarks.comparing import difference
+from benchmarks.tables import row, table
+
+FILES = {"NCBI disease": "ncbi_disease/train.tsv", "wikigold": "wikigold/wikigold.conll.txt"}
+TRIALS = 20
+SENTENCES = 1680  # of each file, which is all of wikigold
+AUDIT, BATCH, BATCHES = 80, 60, 4  # sentences, so that a quarter is the audit's, as in a project
+
+Help = dict[str, Any]
+"""The `hints` and the `initial` model."""
+Measure = Callable[[alner.ActiveLearner, Help, Evaluator], tuple[float, ...]]
+
+
+def estimate(corpora: Path) -> None:
+    """The audit's estimate, as a project's page shows it."""
+    _compare(corpora, _estimate)
+
+
+def final(corpora: Path) -> None:
+    """The score of a final model, as `alner fit` prints it."""
+    _compare(corpora, _final_score, ("its own model as a hint", "its own names"))
+
+
+def _compare(corpora: Path, measure: Measure, cases: tuple[str, ...] = ()) -> None:
+    """Each trial splits the sentences anew into a pool, a test set, and other text for a list from elsewhere."""
+    table("corpus", "given", "intervals that hold", "F1 on new text", "score less that")
+    tagger = FrozenTransformerCRF()
+    for title, file in FILES.items():
+        corpus = alner.read(corpora / file)
+        corpus = corpus.take(np.random.default_rng(0).permutation(len(corpus))[:SENTENCES])
+        results = defaultdict(list)
+        for seed in range(TRIALS):
+            rows = np.random.default_rng(seed).permutation(len(corpus))
+            pool, test, elsewhere = map(corpus.take, np.split(rows, [720, 1440]))
+            project = _labelled(pool, tagger, seed)
+            for case, given in _cases(project, elsewhere):
+                if case in cases or not cases:
+                    results[case].append(measure(project, given, Evaluator(test)))
+        for case, trials in results.items():
+            value, low, high, true = np.array(trials).T
+            holds = f"{np.sum((low <= true) & (true <= high))} of {TRIALS}"
+            row(title, case, holds, f"{true.mean():.3f}", difference(value, true))
+
+
+def _labelled(pool: alner.Corpus, tagger: Tagger, seed: int) -> alner.ActiveLearner:
+    oracle = SimulatedOracle(pool)
+    learner = alner.ActiveLearner(pool, tagger=tagger.unfitted(), seed=seed, train_on_audit=True)
+    learner.draw_holdouts(AUDIT)
+    for _ in range(BATCHES):
+        learner.teach(oracle(learner.propose_audit(AUDIT // BATCHES) + learner.propose(BATCH)))
+        learner.refit(finish=False)
+    learner.finish()
+    return learner
+
+
+def _cases(project: alner.ActiveLearner, elsewhere: alner.Corpus) -> Iterator[tuple[str, Help]]:
+    own = project.tagger
+    yield "nothing", {}
+    yield "its own model as a hint", {"hints": [Predictor(own)]}
+    yield "its own model to start from", {"initial": own}
+    yield "its own model's predictions", {"hints": [Predictions(own.label(project.pool))]}
+    yield "its own names", {"hints": [_names_in(project.labelled())]}
+    yield "names from other text", {"hints": [_names_in(elsewhere)]}
+
+
+def _names_in(labelled: alner.Corpus) -> Terms:
+    return Terms({sentence.text[start:end]: label for sentence in labelled for start, end, label in sentence.spans})
+
+
+def _estimate(project: alner.ActiveLearner, given: Help, evaluator: Evaluator) -> tuple[float, ...]:
+    options = {"tagger": project.tagger.unfitted(), "seed": project.seed, "hints": given.get("hints", ())}
+    learner = alner.ActiveLearner(project.pool, train_on_audit=True, **options)
+    learner.teach(entry.answer for entry in project.log)
+    if "initial" in given:
+        learner.start_from(given["initial"])
+    else:
+        learner.refit()
+    return *learner.monitor.estimate.f1, evaluator(learner.tagger).f1
+
+
+def _final_score(project: alner.ActiveLearner, given: Help, evaluator: Evaluator) -> tuple[float, ...]:
+    model = shipping.fit(project.labelled(), project.pool, tagger=project.tagger, seed=project.seed, **given)
+    return *(model.facts["score"][name] for name in ("f1", "low", "high")), evaluator(model).f1
+
+
+if __name__ == "__main__":
+    run(arguments(__doc__), estimate, final)
