@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
@@ -13,20 +13,23 @@ from alner.corpus import Corpus, Sentence, Span
 from alner.errors import AlnerError, require_at_least
 from alner.hints import prompts
 from alner.hints.base import Hint, Opinion
-from alner.hints.chat import Chat, ChatTooSlow, ChatUnavailable
-from alner.hints.opinion_cache import OpinionCache
+from alner.hints.chat import Chat, ChatFailure, ChatRejected, ChatTooSlow, ChatUnreachable
+from alner.hints.chat_replies import Reply
+from alner.hints.reply_cache import ReplyCache
 from alner.policy.hints import LLM_BUDGET
 from alner.storage import cache_folder
 
 KEY_VARIABLE = "ALNER_LLM_KEY"
 CALLS = "calls"
 UNUSABLE = "replies that were refusals or malformed"
+CUT_OFF = "replies that were cut off"
 DROPPED = "quotes that were not in the text or had an unknown type"
 
 _AT_ONCE = 4  # requests
 _SHOTS = 8
-_MAX_UNUSABLE = 20  # replies in a row, after which the model is taken to be of no use
+_MAX_UNUSABLE = 20  # replies in a row, after which the fault is taken to be the model's, and no sentence's
 _PAUSE = 60.0  # seconds without a call, after a failure
+_LONGEST_PAUSE = 900.0  # to which it doubles while replies come too late, since each try may be charged
 
 
 class LanguageModel(Hint):
@@ -35,6 +38,7 @@ class LanguageModel(Hint):
     The prompt has the types, the guidelines and up to eight labelled sentences. The model quotes the entities, and a
     quote that is not in the sentence is dropped and counted in `counts`. No failure raises an error: it is warned of
     and kept in `problem`, the sentence goes without this hint, and a server that was out of reach is tried again later.
+    A request is adapted to what the server accepts, and a model that thinks is given room for that.
 
     Args:
         url: The server's address, such as `http://localhost:8080/v1`.
@@ -42,8 +46,9 @@ class LanguageModel(Hint):
         types: The types to ask for. The default is the learner's.
         guidelines: What counts as an entity, in your words.
         key: The API key. The default is `$ALNER_LLM_KEY`. It is never saved.
-        budget: The most sentences to send. One whose reply is cached does not count.
-        timeout: The seconds to wait for a reply.
+        budget: The most sentences to send. One whose reply is cached does not count. One that the server turned down
+            counts once, however often it is tried.
+        timeout: The seconds to wait for a reply. The default is a minute, or five for a model that thinks at length.
         cache_dir: Where replies are kept. The default is `$ALNER_CACHE`, or else the user's cache folder.
 
     Raises:
@@ -66,20 +71,28 @@ class LanguageModel(Hint):
         guidelines: str = "",
         key: str | None = None,
         budget: int = LLM_BUDGET,
-        timeout: float = 60.0,
+        timeout: float | None = None,
         cache_dir: str | Path | None = None,
     ) -> None:
         require_at_least("budget", budget, 0)
-        require_at_least("timeout", timeout, 0.01)
+        if timeout is not None:
+            require_at_least("timeout", timeout, 0.01)
         super().__init__(model, None if types is None else {label: label for label in types})
         self.guidelines = guidelines
         self.budget = budget
+        self.before_sending: Callable[[int], None] | None = None
+        """Is told how many sentences are about to be counted and sent. If it raises an error, they are neither."""
         self._chat = Chat(url, model, key or os.environ.get(KEY_VARIABLE), timeout)
         self._model = model
         self._cache_dir = cache_dir or cache_folder()
         self._shots: list[prompts.Shot] = []
         self._unusable: set[str] = set()  # texts, which are not sent again
+        self._turned_down: set[str] = set()  # texts that have been counted, and not worked on
+        self._missed: dict[str, Sentence] = {}  # those that failed since the last reply, the longest ago first
         self._unusable_in_a_row = 0
+        self._rejected_in_a_row = 0
+        self._is_down = False
+        self._pause = 0.0  # seconds
         self._paused_until = 0.0
 
     @property
@@ -103,58 +116,129 @@ class LanguageModel(Hint):
 
     def opinions(self, sentences: Corpus) -> list[Opinion]:
         self.load_resources()
-        cache = OpinionCache(self._cache_dir, [self._chat.host, self._model, self.types, self.guidelines])
-        listed = list(sentences)
-        opinions = cache.get([sentence.text for sentence in listed])
-        waiting = [row for row, each in enumerate(opinions) if each is None and listed[row].text not in self._unusable]
+        cache = self._cache()
+        by_text = {sentence.text: sentence for sentence in sentences}
+        found = dict(zip(by_text, cache.get(list(by_text)), strict=True))
+        waiting = [by_text[text] for text, spans in found.items() if spans is None and text not in self._unusable]
+        while batch := self._allowed(waiting):
+            texts = [sentence.text for sentence in batch]
+            found |= zip(texts, cache.get(texts), strict=True)  # the replies so far may have vouched for older entries
+            found |= self._ask([sentence for sentence in batch if found[sentence.text] is None], cache)
+            waiting = [sentence for sentence in waiting if sentence.text not in texts]
+        return [found[sentence.text] for sentence in sentences]
+
+    @property
+    def awaits_server(self) -> bool:
+        """Whether the server has failed, and `try_again` will ask it once the pause is over."""
+        return self._is_down and any(map(self._is_affordable, self._missed))
+
+    def try_again(self) -> bool:
+        """If it `awaits_server` and the pause is over, send one sentence that failed. Say whether it is back."""
+        if not self.awaits_server or time.monotonic() < self._paused_until:
+            return False
+        self._ask([self._missed[next(filter(self._is_affordable, self._missed))]], self._cache())
+        return not self._is_down
+
+    def _cache(self) -> ReplyCache:
+        return ReplyCache(self._cache_dir, [self._chat.host, self._model, self.types, self.guidelines])
+
+    def _is_affordable(self, text: str) -> bool:
+        return text in self._turned_down or self.counts[CALLS] < self.budget
+
+    def _allowed(self, waiting: list[Sentence]) -> list[Sentence]:
+        """Those of the sentences that may be sent now, side by side. After a failure, one goes first."""
+        if not waiting or self._unusable_in_a_row >= _MAX_UNUSABLE or time.monotonic() < self._paused_until:
+            return []
+        counted = [sentence for sentence in waiting if sentence.text in self._turned_down]
+        new = [sentence for sentence in waiting if sentence.text not in self._turned_down]
+        allowed = counted + new[: max(self.budget - self.counts[CALLS], 0)]
+        if not allowed and not self.awaits_server:
+            self._report(f"{self.name} has used its budget of {self.budget:,} calls, and is asked no more. Raise that.")
+        return allowed[: 1 if self._is_down else _AT_ONCE]
+
+    def _ask(self, sentences: list[Sentence], cache: ReplyCache) -> dict[str, Opinion]:
+        """Sentences are counted before they are sent, so that no interruption can hide one."""
+        new = {sentence.text for sentence in sentences} - self._turned_down
+        if sentences and self.before_sending:
+            self.before_sending(len(new))
+        self.counts[CALLS] += len(new)
         with ThreadPoolExecutor(_AT_ONCE) as threads:
-            while rows := waiting[: self._calls_allowed() if waiting else 0]:
-                del waiting[: len(rows)]
-                replies = list(threads.map(self._reply, [listed[row] for row in rows]))
-                for row, reply in zip(rows, replies, strict=True):
-                    opinions[row] = self._understood(listed[row], reply)
-                cache.put([(listed[row].text, spans) for row in rows if (spans := opinions[row]) is not None])
+            outcomes = list(zip(sentences, threads.map(self._reply, sentences), strict=True))
+        replies = [(sentence, reply) for sentence, reply in outcomes if isinstance(reply, Reply)]
+        if replies:
+            self._note_recovery()
+        opinions = {sentence.text: self._understood(sentence, reply, cache) for sentence, reply in replies}
+        for sentence, failure in outcomes:
+            if isinstance(failure, ChatFailure):
+                self._count_failure(sentence, failure, was_counted_now=sentence.text in new)
+                self._note_failure(sentence, failure, is_alone=not replies)
         return opinions
 
-    def _calls_allowed(self) -> int:
-        """How many requests may be made now, side by side."""
-        left = self.budget - self.counts[CALLS]
-        if left <= 0:
-            self._report(f"{self.name} has used its budget of {self.budget:,} calls, and is asked no more. Raise that.")
-        elif self._unusable_in_a_row >= _MAX_UNUSABLE:
-            self._report(
-                f"{self.name} has given {_MAX_UNUSABLE} replies in a row that were refusals or no list of entities, "
-                "and is asked no more. Check the model's name, or choose a larger model."
-            )
-        elif time.monotonic() >= self._paused_until:
-            return min(left, _AT_ONCE)
-        return 0
-
-    def _reply(self, sentence: Sentence) -> str | ChatUnavailable | None:
+    def _reply(self, sentence: Sentence) -> Reply | ChatFailure:
         shots = [shot for shot in self._shots if shot[0] != sentence.text]
         messages = prompts.conversation(sentence.text, self.types or (), self.guidelines, shots)
         try:
             return self._chat.reply(messages, max_tokens=200 + 10 * len(sentence))
-        except ChatUnavailable as failure:
+        except ChatFailure as failure:
             return failure
 
-    def _understood(self, sentence: Sentence, reply: str | ChatUnavailable | None) -> Opinion:
-        if isinstance(reply, ChatTooSlow):
-            self.counts[CALLS] += 1
-        if isinstance(reply, ChatUnavailable):
-            self._paused_until = time.monotonic() + _PAUSE
-            self._report(f"{reply} Until then, the work goes on without it.")
-            return None
-        self.counts[CALLS] += 1
-        if time.monotonic() >= self._paused_until:
-            self.problem = ""
-        quotes = None if reply is None else prompts.quotes_in(reply)
-        if quotes is None:
+    def _note_recovery(self) -> None:
+        self._missed.clear()
+        self._is_down = False
+        self._pause = self._rejected_in_a_row = 0
+        self.problem = ""
+
+    def _count_failure(self, sentence: Sentence, failure: ChatFailure, was_counted_now: bool) -> None:
+        if isinstance(failure, ChatUnreachable):
+            self.counts[CALLS] -= was_counted_now
+        elif isinstance(failure, ChatTooSlow):
+            self._turned_down.discard(sentence.text)
+        else:
+            self._turned_down.add(sentence.text)
+
+    def _note_failure(self, sentence: Sentence, failure: ChatFailure, is_alone: bool) -> None:
+        """A rejection is the sentence's own until there are many in a row. It `is_alone` if no other got a reply."""
+        self._missed.pop(sentence.text, None)
+        self._missed[sentence.text] = sentence
+        is_paused = time.monotonic() < self._paused_until
+        self._rejected_in_a_row += isinstance(failure, ChatRejected)
+        if isinstance(failure, ChatRejected) and self._rejected_in_a_row < _MAX_UNUSABLE:
             self.counts[UNUSABLE] += 1
             self._unusable.add(sentence.text)
-            self._unusable_in_a_row += 1
+            self._is_down = is_paused  # by another sentence of this batch
+            if is_alone and not is_paused:
+                self._report(str(failure))
+            return
+        self._unusable -= self._missed.keys()
+        self._is_down = True
+        if not is_paused:
+            doubled = min(2 * self._pause, _LONGEST_PAUSE) if isinstance(failure, ChatTooSlow) else 0
+            self._pause = max(doubled, _PAUSE)
+            self._paused_until = time.monotonic() + self._pause
+        outlook = "It is tried again by itself." if self.awaits_server else "Its budget is used up. Raise that."
+        self._report(f"{failure} {outlook}")
+
+    def _understood(self, sentence: Sentence, reply: Reply, cache: ReplyCache) -> Opinion:
+        self._turned_down.discard(sentence.text)
+        quotes = prompts.quotes_in(reply.text)
+        if quotes is None:
+            self._note_unusable(sentence, reply)
             return None
         self._unusable_in_a_row = 0
         spans, dropped = prompts.aligned(sentence, quotes, self.types or ())
         self.counts[DROPPED] += dropped
+        cache.put(sentence.text, spans, reply.has_thoughts)
         return spans
+
+    def _note_unusable(self, sentence: Sentence, reply: Reply) -> None:
+        self.counts[CUT_OFF if reply.is_cut_off else UNUSABLE] += 1
+        self._unusable.add(sentence.text)
+        self._unusable_in_a_row += 1
+        if self._unusable_in_a_row >= _MAX_UNUSABLE:
+            cause, remedy = "refusals or no list of entities", "Choose a model that follows instructions better."
+            if reply.is_cut_off:
+                cause, remedy = "cut off before their end", "Choose a model that thinks less, or give it more context."
+            self._report(
+                f"{self.name} has given {_MAX_UNUSABLE} replies in a row that were {cause}, "
+                f"and is asked no more. {remedy}"
+            )

@@ -38,9 +38,8 @@ def conversation(text: str, types: Sequence[str], guidelines: str, shots: Sequen
 def quotes_in(reply: str) -> list[tuple[str, str]] | None:
     """Return the text and the type of each entity in a reply, or None if it holds no list of them.
 
-    The JSON may have prose, a code fence or a model's reasoning around it.
+    The JSON may have prose or a code fence around it. The form that the prompt shows is no answer.
     """
-    reply = reply.rpartition("</think>")[2]
     for start in islice(_JSON_START.finditer(reply), _MAX_STARTS):
         try:
             value, _ = json.JSONDecoder().raw_decode(reply, start.start())
@@ -49,7 +48,7 @@ def quotes_in(reply: str) -> list[tuple[str, str]] | None:
         entities = value["entities"] if isinstance(value, dict) else value
         if isinstance(entities, list) and all(isinstance(entity, dict) for entity in entities):
             quotes = [(entity.get("text"), entity.get("type", entity.get("label"))) for entity in entities]
-            if all(isinstance(part, str) for quote in quotes for part in quote):
+            if all(isinstance(part, str) for quote in quotes for part in quote) and quotes != [("...", "...")]:
                 return quotes
     return None
 

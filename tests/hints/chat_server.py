@@ -9,14 +9,26 @@ def entities(*quotes):
     return json.dumps({"entities": [{"text": text, "type": label} for text, label in quotes]})
 
 
+def completion(content, finish_reason="stop"):
+    return json.dumps({"choices": [{"message": {"content": content}, "finish_reason": finish_reason}]}).encode()
+
+
+def error(status, message, headers=None, **fields):
+    return status, json.dumps({"error": {"message": message, **fields}}).encode(), headers or {}
+
+
 class ChatStandIn(ThreadingHTTPServer):
-    """`reply` gives a sentence's reply as a text, a status as a number, or a whole body as bytes."""
+    """`reply` gives a sentence's reply as a text, a status as a number, a whole body as bytes, or an `error`.
+
+    `request` is the one that the calling thread is answering.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http://{self.host}/v1"
         self.requests = []
+        self.answering = threading.local()
         self.reply = lambda text: entities()
 
     def __enter__(self):
@@ -31,6 +43,10 @@ class ChatStandIn(ThreadingHTTPServer):
         """A client that has timed out has hung up."""
 
     @property
+    def request(self):
+        return self.answering.request
+
+    @property
     def texts(self):
         return [request["messages"][-1]["content"] for request in self.requests]
 
@@ -38,12 +54,18 @@ class ChatStandIn(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request | {"path": self.path, "key": self.headers["Authorization"]})
+        request |= {"path": self.path, "key": self.headers["Authorization"], "azure_key": self.headers["api-key"]}
+        self.server.requests.append(request)
+        self.server.answering.request = request
         reply = self.server.reply(request["messages"][-1]["content"])
         if isinstance(reply, str):
-            reply = json.dumps({"choices": [{"message": {"content": reply}}]}).encode()
-        status, body = (reply, b"") if isinstance(reply, int) else (200, reply)
+            reply = completion(reply)
+        if not isinstance(reply, tuple):
+            reply = (reply, b"", {}) if isinstance(reply, int) else (200, reply, {})
+        status, body, headers = reply
         self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

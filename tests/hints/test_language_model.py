@@ -1,21 +1,31 @@
+import json
 import time
 
 import pytest
 
-from alner import ActiveLearner, AlnerError, load_model
+from alner import ActiveLearner, AlnerError, Corpus, load_model
 from alner.hints import LanguageModel
-from alner.hints.language_model import CALLS, DROPPED, UNUSABLE
+from alner.hints.language_model import CALLS, CUT_OFF, DROPPED, UNUSABLE
+from alner.hints.opinion_cache import OpinionCache
 from alner.loop import Evaluator, SimulatedOracle
 from alner.taggers import FeatureCRF
-from tests.hints.chat_server import entities
+from tests.hints.chat_server import ChatStandIn, completion, entities, error
 from tests.hints.samples import marked
 
 OSLO = entities(("Oslo", "City"))
+FOUND = [("Oslo", "City")]
+THOUGHT = '<think>The form is {"entities": [{"text": "...", "type": "..."}]}, or {"entities": []}. So'
+TEXTS = [f"Oslo {number}" for number in range(30)]
 
 
 @pytest.fixture
-def make(chat, tmp_path, monkeypatch):
-    monkeypatch.setattr("urllib3.Retry.sleep", lambda *_: None)
+def waits(monkeypatch):
+    monkeypatch.setattr("alner.hints.chat.sleep", (waits := []).append)
+    return waits
+
+
+@pytest.fixture
+def make(chat, tmp_path, waits):
     return lambda types=("City",), **options: LanguageModel(chat.url, "m", types, cache_dir=tmp_path, **options)
 
 
@@ -26,6 +36,13 @@ def make(chat, tmp_path, monkeypatch):
         f"Sure!\n```json\n{OSLO}\n```",
         f'<think>[{{"text": "saw"}}]</think>{OSLO}',
         '[{"text": " oslo", "label": "city"}]',
+        f'The form is {{"entities": [{{"text": "...", "type": "..."}}]}}, so: {OSLO}',
+        completion(
+            [
+                {"type": "thinking", "thinking": [{"type": "text", "text": entities()}]},
+                *({"type": "text", "text": part} for part in (OSLO[:9], OSLO[9:])),
+            ]
+        ),
     ],
 )
 def test_replies_in_their_usual_forms(chat, make, reply):
@@ -51,9 +68,123 @@ def test_a_refusal_or_a_malformed_reply_costs_only_its_sentence(chat, make, repl
     assert (len(chat.requests), hint.counts[UNUSABLE], hint.problem) == (2, 1, "")
 
 
-def test_a_rate_limit_is_waited_out(chat, make):
-    chat.reply = lambda _: 429 if len(chat.requests) < 3 else OSLO
-    assert marked(make(), "Oslo") == [("Oslo", "City")]
+@pytest.mark.parametrize(
+    ("status", "retry_after", "expected"),
+    [(429, "0.25", [0.25] * 2), (429, "3600", [20] * 2), (429, "soon", [1, 2]), (529, "", [1, 2])],
+)
+def test_a_rate_limit_or_an_overload_is_waited_out(chat, make, waits, status, retry_after, expected):
+    chat.reply = lambda _: error(status, "Later.", {"Retry-After": retry_after}) if len(chat.requests) < 3 else OSLO
+    hint = make()
+    assert (marked(hint, "Oslo"), waits, hint.counts[CALLS]) == (FOUND, expected, 1)
+
+
+def test_a_request_is_adapted_once_to_a_reasoning_model(chat, make):
+    def reply(_):
+        if "max_tokens" in chat.request:
+            return error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        if "temperature" in chat.request:
+            return error(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+        if chat.request["messages"][0]["role"] == "system":
+            return error(400, "Unsupported value: 'messages[0].role' does not support 'system' with this model.")
+        return OSLO if chat.request["max_completion_tokens"] > 3000 else completion("", "length")
+
+    chat.reply = reply
+    hint = make()
+    assert (marked(hint, "Oslo"), len(chat.requests)) == (FOUND, 5)
+    assert (marked(hint, *TEXTS), len(chat.requests)) == ([FOUND] * 30, 35)
+    assert (hint.counts[CALLS], hint.problem) == (31, "")
+    assert "You find named entities" in chat.requests[-1]["messages"][0]["content"]
+
+
+def test_a_model_with_less_room_than_it_is_offered_takes_what_it_has(chat, make):
+    def reply(_):
+        if (limit := chat.request.get("max_tokens")) is None:
+            return f"{THOUGHT}</think>{OSLO}"
+        return completion(THOUGHT, "length") if limit < 2048 else error(400, "The maximum context length is 2048.")
+
+    chat.reply = reply
+    assert marked(make(), "Oslo") == FOUND
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [THOUGHT, *(completion(content, "length") for content in (THOUGHT, THOUGHT[7:], "", None))],
+)
+def test_a_reply_that_stays_cut_off_is_no_opinion_and_is_not_cached(chat, make, reply):
+    chat.reply = lambda _: reply
+    hint = make()
+    assert hint.opinions(Corpus.from_texts(TEXTS)) == [None] * 30
+    assert (hint.counts[CUT_OFF], "were cut off" in hint.problem) == (20, True)
+    chat.reply = lambda _: OSLO
+    assert marked(make(), *TEXTS) == [FOUND] * 30
+
+
+@pytest.mark.parametrize(("thought", "sent"), [(f"{THOUGHT}</think>", 30), ("", 4)])
+def test_the_earlier_releases_cache_holds_unless_the_model_thinks_aloud(chat, make, tmp_path, thought, sent):
+    earlier = OpinionCache(tmp_path, [chat.host, "m", ["City"], ""])
+    earlier.put([("Oslo", [(0, 4, "City", 1.0)]), *((text, []) for text in TEXTS)])
+    chat.reply = lambda _: thought + OSLO
+    assert (marked(make(), "Oslo"), chat.requests) == (FOUND, [])
+    for _ in range(2):
+        assert (marked(make(), *TEXTS), len(chat.requests)) == ([FOUND] * sent + [[]] * (30 - sent), sent)
+
+
+def test_azures_address_keeps_its_query(chat, tmp_path):
+    for path in ("/deployments/d", "/deployments/d/chat/completions"):
+        marked(LanguageModel(f"{chat.url}{path}?api-version=1", path, ["City"], key="k", cache_dir=tmp_path), "Oslo")
+    asked = [(request["path"], request["azure_key"]) for request in chat.requests]
+    assert asked == [("/v1/deployments/d/chat/completions?api-version=1", "k")] * 2
+
+
+GEMINI = json.dumps([{"error": {"code": 400, "message": "API key not valid.", "status": "INVALID_ARGUMENT"}}])
+
+
+@pytest.mark.parametrize(
+    ("reply", "sent", "shown"),
+    [
+        ((400, GEMINI.encode(), {}), 4, "“API key not valid.” Check the key"),
+        (error(401, "Wrong key: sk-secret."), 4, "“Wrong key: ….” Check the key"),
+        (error(429, "Check your plan.", code="insufficient_quota"), 4, "“Check your plan.” The account's quota"),
+        ((404, b'{"error": "No model m"}', {}), 4, "“No model m”"),
+        (error(400, "Your balance is too low."), 20, "“Your balance is too low.”"),
+        (error(200, "No provider."), 20, "“No provider.”"),
+    ],
+)
+def test_a_refusal_is_quoted_and_counted_and_costs_no_more_until_it_ends(chat, make, waits, reply, sent, shown):
+    chat.reply = lambda _: reply
+    hint = make(key="sk-secret", budget=30)
+    assert not any(marked(hint, *TEXTS))
+    assert (len(chat.requests), hint.counts[CALLS], waits, shown in hint.problem) == (sent, sent, [], True)
+    assert (hint.try_again(), len(chat.requests)) == (False, sent)
+    for _ in range(3):
+        hint._paused_until = 0
+        assert not hint.try_again()
+    assert (len(chat.requests), len(set(chat.texts)), hint.counts[CALLS]) == (sent + 3, sent, sent)
+    chat.reply, hint._paused_until = lambda _: OSLO, 0
+    assert (hint.try_again(), hint.problem, hint.awaits_server) == (True, "", False)
+    assert (marked(hint, *TEXTS), hint.counts[CALLS]) == ([FOUND] * 30, 30)
+
+
+def test_a_sentence_that_is_filtered_does_not_prolong_an_outage(chat, make):
+    chat.reply = lambda _: 503
+    marked(hint := make(), "Ann")
+    chat.reply, hint._paused_until = lambda text: 400 if text == "Ann" else OSLO, 0
+    assert (hint.try_again(), marked(hint, "Ann", "Oslo"), hint.problem) == (True, [[], FOUND], "")
+
+
+def test_a_servers_message_is_shown_without_the_sentence(chat, make):
+    chat.reply = lambda text: error(400, f"Cannot take {text}")
+    marked(hint := make(), "Ann is ill")
+    assert "“Cannot take …”" in hint.problem
+
+
+def test_a_sentence_counts_unless_no_connection_was_made(chat, make, tmp_path):
+    with ChatStandIn() as closed:
+        unreachable = LanguageModel(closed.url, "m", ["City"], cache_dir=tmp_path)
+    chat.reply = lambda _: 1 / 0  # so it hangs up
+    for hint, calls in ((unreachable, 0), (make(), 1)):
+        marked(hint, "Oslo")
+        assert (hint.counts[CALLS], "does not answer" in hint.problem, hint.awaits_server) == (calls, True, True)
 
 
 @pytest.mark.parametrize(

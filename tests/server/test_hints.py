@@ -3,18 +3,20 @@
 import io
 import json
 import shutil
+import time
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from alner import load_model
 from alner.policy import encoders
-from alner.server.projects import hint_sources, history
+from alner.server.projects import hint_sources, hints, history
 from alner.server.store import models
 from alner.server.store.site import ChatServer
 from alner.server.worker.scheduler import Scheduler
-from tests.hints.chat_server import entities
+from tests.hints.chat_server import entities, error
 from tests.server.conftest import sqlite_only
 
 
@@ -88,8 +90,8 @@ def test_a_second_hint_of_the_same_name_replaces_the_first_only_when_asked(proje
 
     def found():
         work()
-        hints = lead.get("/hints")["hints"]
-        return {hint["name"]: [match["text"] for match in hint["report"]["examples"]] for hint in hints}
+        listed = lead.get("/hints")["hints"]
+        return {hint["name"]: [match["text"] for match in hint["report"]["examples"]] for hint in listed}
 
     assert [added("Oslo"), added("Rome")] == [("a.txt", "added"), ("a (2).txt", "added beside")]
     assert found() == {"a.txt": ["Oslo"], "a (2).txt": ["Rome"]}
@@ -202,6 +204,76 @@ def test_no_text_goes_to_a_language_model_without_consent_or_past_its_budget(
     client.app.state.site = replace(site, llm=ChatServer(chat.url.replace("127.0.0.1", "localhost"), "m"))
     lead.post("/hints/language-model", {"host": chat.host.replace("127.0.0.1", "localhost")}, 201)
     assert only(lead)["counts"] == {}  # nothing has gone to that host
+
+
+@pytest.fixture
+def with_llm(start, site, client, chat, monkeypatch):
+    """Starts a project with a language model. Gives its lead, an annotator, and a function that runs one worker."""
+
+    def started(kind="active"):
+        def work():
+            while scheduler.turn():
+                pass
+
+        monkeypatch.setattr("alner.server.worker.trainer.PAUSE", 0)
+        client.app.state.site = replace(site, llm=ChatServer(chat.url, "m"))
+        scheduler = Scheduler(client.app.state.site)
+        lead, a, _ = start(kind, size=100, audit_size=0)
+        lead.post("/hints/language-model", {"host": chat.host}, 201)
+        return lead, a, work
+
+    return started
+
+
+@sqlite_only
+@pytest.mark.parametrize(("kind", "by_button"), [("active", False), ("plain", False), ("active", True)])
+def test_a_language_model_that_has_recovered_is_used_without_an_answer(
+    with_llm, chat, gold, monkeypatch, kind, by_button
+):
+    lead, a, work = with_llm(kind)
+    chat.reply = lambda _: error(429, "No credit.", code="insufficient_quota")
+    monkeypatch.setattr("alner.server.worker.scheduler._FORGET", 0)
+    for _ in range(2):
+        work()
+        assert "“No credit.”" in only(lead)["report"]["problem"]
+        assert only(lead)["counts"]["calls"] == len(chat.requests) == 4
+    chat.reply = lambda text: entities(*((text[start:end], label) for start, end, label in gold[text]))
+    if by_button:
+        a.post(f"/hints/{only(lead)['number']}/retry", {}, 403)
+        lead.send("POST", f"/hints/{only(lead)['number']}/retry", status=204)
+    else:
+        monkeypatch.setattr("alner.hints.language_model.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 61))
+    work()
+    assert (only(lead)["report"]["problem"], only(lead)["report"]["sentences"]) == ("", 100)
+    assert only(lead)["counts"]["calls"] == len(set(chat.texts)) + 4 * by_button
+    assert suggested(a, gold) > 0
+
+
+def test_sentences_are_counted_before_they_are_sent_and_under_a_renewed_consent(with_llm, client, chat):
+    lead, _, work = with_llm()
+    site, counted = client.app.state.site, []
+
+    def reply(text):
+        with site.reading() as db:
+            counted.append(hints.of_project(db, lead.project_id)[0].counts["calls"])
+        if text == chat.texts[0]:
+            hints.add_language_model(site, lead.project_id, "lead", chat.host, 6)
+        return "No." if text == chat.texts[0] else entities()
+
+    chat.reply = lambda text: reply(text) if len(chat.requests) <= 4 else entities()
+    work()
+    assert counted == [4] * 4
+    assert only(lead)["counts"] == {"calls": 6, "replies that were refusals or malformed": 1}
+    assert len(chat.requests) == 6
+
+
+@sqlite_only
+def test_nothing_more_is_sent_once_a_language_model_is_removed(with_llm, site, chat):
+    lead, _, work = with_llm()
+    number = only(lead)["number"]
+    chat.reply = lambda text: (text == chat.texts[0] and hints.remove(site, lead.project_id, "l", number)) or entities()
+    work()
+    assert (len(chat.requests), lead.get("/hints")["hints"]) == (4, [])
 
 
 def test_hints_are_in_backups_and_copies(start, work, terms, lead):

@@ -134,6 +134,15 @@ def change_types(site: Site, project_id: int, by: str, number: int, type_map: Ty
         _note_change(db, project, by, f"changed the types of the hint {hint.name}")
 
 
+def try_again(site: Site, project_id: int, number: int) -> None:
+    """Have the worker open a hint and ask it anew, at once. What it has cached and counted stays."""
+    with site.changing(project_id) as (db, project):
+        hint = _numbered(db, project, number)
+        if hint.report is not None:  # or else that is still to come
+            hint.report = None
+            project.version += 1
+
+
 def remove(site: Site, project_id: int, by: str, number: int) -> None:
     """Drop a hint, with the queue and the suggestions that it had a part in."""
     with site.changing(project_id) as (db, project):

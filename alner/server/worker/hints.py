@@ -2,13 +2,16 @@
 
 from collections import Counter
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from sqlalchemy import update
+from sqlalchemy.orm import Session
 
 from alner import registry
 from alner.errors import AlnerError
 from alner.hints import Hint, HuggingFaceModel, LanguageModel, Predictor
+from alner.hints.language_model import CALLS
 from alner.loop import ActiveLearner, HintReport
 from alner.server.projects import hints
 from alner.server.store import tables
@@ -24,6 +27,7 @@ class ProjectHints:
         self._assignment = assignment
         self._learner = learner
         self._in_use: dict[int, Hint] = {}  # by number
+        self._stored_counts: Counter[str] = Counter()  # the language model's
         with assignment.site.reading() as db:
             stored = [(row, hints.state_of(row)) for row in hints.of_project(db, assignment.project.id)]
         for row, state in stored:
@@ -33,26 +37,46 @@ class ProjectHints:
                 hint.load_resources()
                 self._in_use[row.number] = learner.add_hint(hint)
             except AlnerError as error:
-                self._store(row.number, report={"problem": str(error)})
+                self._store_report(row.number, {"problem": str(error)})
+
+    @property
+    def awaits_server(self) -> bool:
+        """Whether a language model has failed, and is still to be tried again."""
+        return any(hint.awaits_server for hint in self._language_models())
 
     def follow_settings(self) -> None:
         """A language model is asked with the present guidelines and types from now on."""
         project = self._assignment.project
-        for hint in self._in_use.values():
-            if isinstance(hint, LanguageModel):
-                hint.guidelines = project.settings["guidelines"]
-                hint.type_map = {name: name for name in project.types}
+        for hint in self._language_models():
+            hint.guidelines = project.settings["guidelines"]
+            hint.type_map = {name: name for name in project.types}
+
+    def try_again(self) -> bool:
+        """Try a language model that has failed, if that is due, and say whether it has recovered."""
+        self.follow_settings()
+        for hint in self._language_models():
+            problem = hint.problem
+            if hint.try_again():
+                return True
+            if hint.problem != problem:
+                self.store_reports()
+        return False
 
     def store_counts(self) -> None:
-        """Keep the calls that were made, so that a budget also holds across restarts."""
-        for number, hint in self._in_use.items():
-            if hint.counts:
-                self._store(number, counts=dict(hint.counts))
+        """Keep what has come of a language model's calls, even if the project has changed since they were made."""
+        for hint in self._language_models():
+            if hint.counts != self._stored_counts:
+                with self._assignment.site.writing() as db:
+                    db.get(tables.Project, self._assignment.project.id, with_for_update={"key_share": True})  # the lock
+                    self._add_counts(db, hint.counts)
 
     def store_reports(self) -> None:
         """Tell the lead how each hint is doing."""
         for number, report in zip(self._in_use, self._learner.hint_reports(), strict=True):
-            self._store(number, report=_as_json(report), counts=report.counts)
+            self._store_report(number, _as_json(report))
+
+    def _language_models(self) -> list[LanguageModel]:
+        return [hint for hint in self._in_use.values() if isinstance(hint, LanguageModel)]
 
     def _opened(self, row: tables.Hint, state: Checkpoint) -> Hint:
         if row.kind == hints.LANGUAGE_MODEL:
@@ -84,18 +108,32 @@ class ProjectHints:
         options = {"guidelines": project.settings["guidelines"], "budget": row.state["budget"], "cache_dir": cache}
         hint = LanguageModel(llm.url, llm.model, project.types, **options)
         hint.name = row.name
-        hint.counts = Counter(row.counts)
+        hint.counts, self._stored_counts = Counter(row.counts), Counter(row.counts)
+        hint.before_sending = partial(self._count_before_sending, hint)
         return hint
 
-    def _store(self, number: int, **values: Any) -> None:
-        """Counts are kept even if the project has changed meanwhile, since those calls were made."""
+    def _count_before_sending(self, hint: LanguageModel, sentences: int) -> None:
+        """So a budget holds across a crash, and nothing more is sent once the lead has removed the hint."""
+        counts = hint.counts.copy()
+        counts[CALLS] += sentences
+        with self._assignment.changing() as (db, _):
+            self._add_counts(db, counts)
+
+    def _add_counts(self, db: Session, counts: Counter[str]) -> None:
+        """Add what is new in them to the consent for this host, which the lead may have renewed meanwhile."""
+        llm = hints.require_llm(self._assignment.site)
+        for row in hints.of_project(db, self._assignment.project.id):
+            if row.kind == hints.LANGUAGE_MODEL and row.state["host"] == llm.host:
+                total = Counter(row.counts)
+                total.update(counts)
+                total.subtract(self._stored_counts)
+                row.counts = dict(+total)
+        self._stored_counts = counts.copy()
+
+    def _store_report(self, number: int, report: dict[str, Any]) -> None:
         its_row = update(tables.Hint).filter_by(project_id=self._assignment.project.id, number=number)
-        if "counts" in values:
-            with self._assignment.site.writing() as db:
-                db.execute(its_row.values(counts=values.pop("counts")))
-        if values:
-            with self._assignment.changing() as (db, _):
-                db.execute(its_row.values(**values))
+        with self._assignment.changing() as (db, _):
+            db.execute(its_row.values(report=report))
 
 
 def _as_json(report: HintReport) -> dict[str, Any]:

@@ -115,7 +115,8 @@ class Scheduler:
         if self._seen.get(project.id, (None,))[0] != state:
             self._seen[project.id] = state, time.monotonic()
         is_recent = time.monotonic() - self._seen[project.id][1] < _FORGET
-        return is_recent or self._finished.get(project.id) != state
+        awaits_server = project.id in self._trainers and self._trainers[project.id].awaits_server
+        return is_recent or awaits_server or self._finished.get(project.id) != state
 
     def _timed_step(self, project: Project) -> bool:
         from alner.server.worker.trainer import Trainer  # torch takes seconds to load, which are no project's fault

@@ -65,8 +65,22 @@ class Trainer:
     def step(self, project: Project) -> bool:
         """Do what is due, and say whether anything was."""
         self.assignment.project = project
+        try:
+            return self._step(project)
+        finally:
+            self._hints.store_counts()
+
+    @property
+    def awaits_server(self) -> bool:
+        """Whether a hint's server has failed, so that later steps have work even if nothing more happens."""
+        return self._hints.awaits_server
+
+    def _step(self, project: Project) -> bool:
         self._pacer.batch_size = batch = project.settings["batch_size"]
         self._catch_up(project)
+        if self._hints.try_again():
+            self._pacer = Pacer(self._learner, batch, project.handed_out)  # or the queue from without it would stay
+            self._is_stale = True
         has_paused = time.monotonic() - self._changed_time > PAUSE
         has_batch = self._teacher.labels - self._fitted_at >= batch
         is_due = has_batch or (self._is_stale and (has_paused or self._queue.is_running_dry(batch)))
@@ -96,7 +110,6 @@ class Trainer:
         if next(self._asking, _DONE) is _DONE:
             self._asking = None
             return False
-        self._hints.store_counts()
         self.assignment.tell("Asking the hints")
         return True
 

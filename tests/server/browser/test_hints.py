@@ -1,9 +1,13 @@
 """The tab Hints."""
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.services import Server
+from tests.hints.chat_server import entities, error
 from tests.server.browser.actions import button, open_tab
+from tests.server.people import PASSWORD, Person
 
 pytestmark = pytest.mark.slow
 
@@ -36,3 +40,44 @@ def test_a_pasted_list_is_added_mapped_and_removed_and_a_stale_tab_follows(edito
     page.get_by_role("button", name="Remove").click()
     expect(page.get_by_role("alert")).to_contain_text("Somebody may have removed")
     expect(page.get_by_role("heading", name="No hints yet")).to_be_visible()
+
+
+def test_a_second_list_of_the_same_name_is_kept_unless_it_is_to_replace_the_first(editor, page):
+    editor("In Oslo")
+    open_tab(page, "hints")
+    for name, said in (("Oslo", "Added a.txt."), ("Rome", "Added as a (2).txt"), ("Bonn", "Replaced a.txt.")):
+        page.get_by_label("Or a file").set_input_files({"name": "a.txt", "mimeType": "", "buffer": name.encode()})
+        page.locator("select[name=type]").select_option("X")
+        page.get_by_label("Replace a hint of the same name").first.set_checked(name == "Bonn")
+        button(page, "Add the terms").click()
+        expect(page.get_by_role("alert")).to_contain_text(said)
+    expect(page.locator("h2 bdi")).to_have_text(["a (2).txt", "a.txt"])
+
+
+@pytest.fixture
+def with_llm(tmp_path, chat):
+    """A server with a worker and a language model, and its lead."""
+    server = Server(tmp_path, "--llm-url", chat.url, "--llm-model", "m")
+    with httpx.Client(base_url=server.url, timeout=60) as client:
+        token = server.next_line().split("#")[1].strip()
+        client.post("/api/setup", json={"name": "lead", "password": PASSWORD, "token": token})
+        yield server, Person(client, "lead")
+    server.kill()
+
+
+def test_a_language_models_card_quotes_the_server_and_tries_it_again(with_llm, page, chat):
+    server, lead = with_llm
+    chat.reply = lambda _: error(429, "<b>No credit</b>", code="insufficient_quota")
+    body = {"name": "p", "kind": "active", "types": ["X"], "settings": {"tagger": "feature_crf", "audit_size": 0}}
+    lead = lead.at(lead.post("/projects", body, status=201)["id"])
+    lead.upload(["We saw Oslo.", "Oslo is cold."])
+    lead.post("/hints/language-model", {"host": chat.host}, 201)
+    page.context.add_cookies([{"name": "alner_login", "value": lead.headers["Authorization"][7:], "url": server.url}])
+    page.goto(f"{server.url}/projects/{lead.project_id}/annotate")
+    open_tab(page, "hints")
+    expect(page.get_by_text("“<b>No credit</b>”")).to_be_visible(timeout=120_000)
+    expect(page.get_by_text("2 of at most 2,000 sentences")).to_be_visible()
+    chat.reply = lambda _: entities(("Oslo", "X"))
+    button(page, "Try again").click()
+    expect(page.get_by_text("It marks 2 spans")).to_be_visible(timeout=120_000)
+    expect(page.get_by_role("button", name="Try again")).to_have_count(0)

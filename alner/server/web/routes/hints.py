@@ -121,6 +121,12 @@ def change_hint(access: AsLead, number: Number, given: TypeMap) -> None:
     hints.change_types(access.site, access.project.id, access.user.name, number, given.types)
 
 
+@router.post("/hints/{number}/retry", status_code=204)
+def retry_hint(access: AsLead, number: Number) -> None:
+    """The worker tries a hint that has failed again, without waiting."""
+    hints.try_again(access.site, access.project.id, number)
+
+
 @router.delete("/hints/{number}", status_code=204)
 def remove_hint(access: AsLead, number: Number) -> None:
     hints.remove(access.site, access.project.id, access.user.name, number)

@@ -10,6 +10,7 @@ const KINDS = {
   predictions: "Predictions",
   language_model: "Language model",
 };
+const MAY_RECOVER = ["language_model", "hugging_face", "spacy", "predictor"];
 
 /**
  * @param {object} hint As the API lists it.
@@ -21,6 +22,7 @@ export function hintCard(hint, { types, worker }, editing, change) {
   const path = `/hints/${hint.number}`;
   const { report } = hint;
   const remove = () => confirm(`Remove ${hint.name}?`) && change("DELETE", path, undefined, `Removed ${hint.name}.`);
+  const retry = () => change("POST", `${path}/retry`, undefined, `${hint.name} is tried again.`);
   async function save(chosen) {
     await change("PATCH", path, { types: chosen }, "Saved. The model is made anew.");
     editing.delete(hint.number);
@@ -31,6 +33,7 @@ export function hintCard(hint, { types, worker }, editing, change) {
       "div.row",
       h("h2.grows", h("bdi", hint.name)),
       h("span.badge", KINDS[hint.kind] ?? hint.kind),
+      report?.problem && MAY_RECOVER.includes(hint.kind) && h("button", { onclick: retry }, "Try again"),
       h("button", { onclick: remove }, "Remove"),
     ),
     report?.problem && h("p.callout.warning", report.problem, " Annotation goes on meanwhile."),
