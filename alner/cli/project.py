@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from alner.cli import repair
+from alner.cli import model_versions, repair
 from alner.cli.hint import hint, terms
 from alner.cli.options import To, ToScheme, reads_files
-from alner.cli.site import DATA, Data, Database, operator, project_at, site_at
+from alner.cli.site import DATA, Data, Database, SiteEncoder, operator, project_at, site_at
 from alner.errors import AlnerError, counted
 
 log = logging.getLogger(__name__)
@@ -100,18 +100,28 @@ def assign(
     users: list[str],
     remove: Annotated[bool, typer.Option("--remove", help="Take them off the project.")] = False,
     role: Annotated[str | None, typer.Option(help="annotator, reviewer or lead. New people are annotators.")] = None,
+    namesakes: Annotated[
+        bool, typer.Option("--namesakes", help="They are not the people of these names in the restored backup.")
+    ] = False,
     data: Data = DATA,
     database: Database = None,
 ) -> None:
     """Let people annotate, review or lead."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import changing
+        from alner.server.projects import changing, former_members
         from alner.server.projects.settings import checked
+        from alner.server.store.accounts import user_named
 
         change = checked(
             changing.ProjectChange,
             {"unassign": users} if remove else {"assign": users, "roles": dict.fromkeys(users, role) if role else {}},
         )
+        with site.reading() as db:
+            accounts = sorted({user_named(db, user).name for user in users})
+            in_backup = [user for user in accounts if user in former_members.undecided(db, project) and not remove]
+        for user in accounts if namesakes else filter(_is_said_to_be_another, in_backup):
+            apart = former_members.set_apart(site, project.id, operator(), user)
+            print(f"The work of {user} in the backup is kept under the name {apart}.")
         changing.apply(site, project.id, operator(), change)
 
 
@@ -178,13 +188,28 @@ def history(name: str, output: Output, data: Data = DATA, database: Database = N
 
 
 @app.command()
-def model(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
-    """Write the latest model into a new folder."""
+def model(
+    name: str,
+    output: Output,
+    version: Annotated[
+        int | None, typer.Option(min=1, max=model_versions.LAST, help="A production model that `models` lists.")
+    ] = None,
+    to: Annotated[str, typer.Option(help="For a version: model, wheel or huggingface.")] = "model",
+    encoder: SiteEncoder = None,
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Write the model at work, or a version of the production models, into a new folder."""
+    if version is not None:
+        model_versions.fetch(name, version, to, output, data, database, encoder)
+        return
     with project_at(name, data, database) as (site, project):
         from alner.server.projects import exporting, freshness
         from alner.server.store import models
         from alner.storage import new_folder
 
+        if to != "model":
+            raise AlnerError("--to is for a production model. Give its --version too.")
         with new_folder(output) as folder:
             models.unpack_stored(site, exporting.model_to_export(site, project.id, operator()), folder)
         with site.reading() as db:
@@ -208,16 +233,21 @@ def restore(
     data: Data = DATA,
     database: Database = None,
 ) -> None:
-    """Make a project from a backup."""
+    """Make a project from a backup. Nobody is assigned to it."""
     with site_at(data, database) as site:
-        from alner.server.projects import backup
+        from alner.server.projects import backup, managing
 
-        print(f"Restored {backup.restore(site.open(), file, operator(), name).name}")
+        restored = backup.restore(site.open(), file, operator(), name)
+        with site.reading() as db:
+            former = managing.named(db, restored.name).former_members or {}
+    print(f"Restored {restored.name}")
+    if people := [f"{user} ({role})" for user, role in sorted(former.items()) if role]:
+        print(f"Nobody is assigned yet. The backup had {', '.join(people)}. Use `alner project assign`, or Settings.")
 
 
 @app.command()
 def copy(name: str, new_name: str, data: Data = DATA, database: Database = None) -> None:
-    """Copy a project with its answers."""
+    """Copy a project with its answers, its people and its production models."""
     with project_at(name, data, database) as (site, project):
         from alner.server.projects import backup
 
@@ -226,7 +256,7 @@ def copy(name: str, new_name: str, data: Data = DATA, database: Database = None)
 
 @app.command()
 def reset(name: str, data: Data = DATA, database: Database = None) -> None:
-    """Start again. People's answers are kept as history."""
+    """Start again. People's answers are kept as history, and the production models stay."""
     with project_at(name, data, database) as (site, project):
         from alner.server.projects import history
 
@@ -249,18 +279,27 @@ def delete(
 
 @app.command()
 def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, database: Database = None) -> None:
-    """Erase a document for good, with its answers, the caches and the models, here and in the project's copies."""
+    """Erase a document for good, with its answers, the caches and all models, here and in the project's copies."""
     with project_at(name, data, database) as (site, project):
         from alner.server.projects import history
 
+        for holder, count in history.versions_to_purge(site, project.id, document).items():
+            erased = counted(count, "production model")
+            print(f"This also erases {erased} of {holder}, since models hold words of their texts.", flush=True)
         if not yes and sys.stdin.isatty():
             typer.confirm("This cannot be undone. Go on?", abort=True)
         projects = history.purge(site, project.id, operator(), document)
     print(f"Erased it from {', '.join(projects)}. Earlier backups, exports and downloaded models still hold it.")
 
 
-for command in (hint, terms, *repair.COMMANDS):
+for command in (model_versions.models, hint, terms, *repair.COMMANDS):
     app.command()(command)
+
+
+def _is_said_to_be_another(user: str) -> bool:
+    """At a terminal, ask about a name from a backup. A script says so with --namesakes."""
+    question = f"The restored backup has a {user}, whose answers and drafts this account gets. Is it the same person?"
+    return sys.stdin.isatty() and not typer.confirm(question, default=None)
 
 
 def _listed(text: str) -> list[str]:

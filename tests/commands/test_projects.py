@@ -31,6 +31,7 @@ def test_a_project_from_the_command_line(alner, files, monkeypatch, caplog):
     for arguments in (
         ["backup", "p", "-o", "p.zip"],
         ["restore", "p.zip", "--name", "q"],
+        ["assign", "q", "lead"],
         ["copy", "q", "r"],
         ["reset", "r"],
     ):

@@ -78,7 +78,8 @@ def test_a_backup_is_restored_in_the_other_kind_of_database(project, site, postg
         there = there.at(there.upload({"b.zip": lead.raw("GET", "/backup").content}, "/backups", 201)["id"])
         assert there.exported() == lead.exported()
         assert there.raw("GET", "/history").text == lead.raw("GET", "/history").text
-        assert there.get("") == lead.get("") | {"members": ["a"], "roles": {"a": "annotator"}}
+        assert there.get("") == lead.get("") | {"members": [], "roles": {}}
+        there.post("/former-members", {"name": "a", "is_same_person": True}, status=204)
         with other.reading() as db:
             model = models.latest(db, there.project_id, "restored")
         assert b"".join(models.content(other, model)) == bytes(range(256))

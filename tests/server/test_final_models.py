@@ -1,14 +1,14 @@
 """Models for production in a project."""
 
 import io
+import re
 import time
 import zipfile
 
 import pytest
 
 from alner import load_model
-from alner.server.projects import final_models, history
-from alner.server.store.tables import Project
+from alner.server.projects import history, packages
 from alner.server.worker import final_fits, finalising
 from tests.server.conftest import sqlite_only
 
@@ -116,7 +116,16 @@ def test_a_process_that_is_killed_is_reported_and_one_that_is_called_off_is_ende
 
 
 @pytest.mark.parametrize(
-    ("name", "package"), [("Café Drugs!", "cafe_drugs"), ("2026 trial", "project_2026_trial"), ("東京", "project_3")]
+    ("name", "stem"),
+    [
+        ("Café Drugs!", "cafe_drugs"),
+        ("2026 trial", "project_2026_trial"),
+        ("病历 NER", "ner_[0-9a-f]{6}"),
+        ("東京", "project_[0-9a-f]{6}"),
+        ("?", "project_[0-9a-f]{6}"),
+        ("a" * 70, "a{60}_[0-9a-f]{6}"),
+    ],
 )
-def test_any_projects_name_gives_a_packages(name, package):
-    assert final_models.package_name(Project(id=3, name=name)) == f"{package}_tagger"
+def test_any_projects_name_gives_a_packages(name, stem):
+    assert re.fullmatch(stem, packages.stem_of(name))
+    assert packages.stem_of(name) != packages.stem_of(f"合同{name}")

@@ -75,6 +75,8 @@ def test_a_reset_keeps_history_and_a_copy_and_a_backup_keep_all(project, lead, k
         own.post("/copy", {"name": "copy"}, status=201),
         lead.upload({"b.zip": backup}, "/backups", 201, name="back"),
     ]
+    for name in ("a", "b"):
+        lead.at(copies[1]["id"]).post("/former-members", {"name": name, "is_same_person": True}, status=204)
     own.post("/reset", status=204)
     assert (own.exported(), a.next()["text"], a.get("")["answered"]) == (before[:1], "In Paris.", 0)
     assert "seen" in own.raw("GET", "/history").text

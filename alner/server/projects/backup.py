@@ -4,15 +4,15 @@ import io
 import json
 import tempfile
 import zipfile
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Annotated, Any, Literal
 
 import numpy as np
 import sqlalchemy as sa
+from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy.orm import Session
 
 from alner import archives
@@ -21,10 +21,11 @@ from alner.corpus.files import offsets
 from alner.corpus.flat_fields import stored_fields
 from alner.errors import AlnerError, FileError
 from alner.model_files import unpack
+from alner.policy.final_models import KINDS
 from alner.server.errors import Conflict
-from alner.server.projects import hints, managing, upgrading
+from alner.server.projects import former_members, hints, managing, packages, upgrading
 from alner.server.projects.exporting import logged
-from alner.server.projects.settings import checked
+from alner.server.projects.settings import Name, Strict, checked
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import (
@@ -37,21 +38,45 @@ from alner.server.store.tables import (
     Lease,
     LinkedAnnotation,
     Member,
+    Model,
     Project,
     ProjectUpload,
+    Rank,
     Training,
     Upload,
-    User,
 )
 from alner.storage import check_version, replacing
 
-VERSION = 2
+VERSION = 3
 
 _TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
 _SINCE_VERSION_2: dict[str, Any] = {"changes": Change, "flags": Flag, "linked_annotations": LinkedAnnotation}
 _CHOSEN = ("name", "kind", "language", "types", "settings")
 _COUNTERS = ("rows", "epoch", "clock", "purges", "handed_out")
 _MAX_BYTES = 50 << 30  # unpacked
+_ROLES = TypeAdapter(dict[Name, Rank])
+_PACKAGE: TypeAdapter[str | None] = TypeAdapter(Annotated[str, Field(max_length=200, pattern=packages.PATTERN)] | None)
+
+
+class _Facts(BaseModel, extra="allow"):
+    """Those that every final model has."""
+
+    kind: Literal[*KINDS]  # type: ignore[valid-type]
+    labels: dict[str, Any]
+    tokens_per_second: float
+    megabytes: float
+
+
+class _Version(Strict):
+    """The columns of a final model that a backup or a copy keeps."""
+
+    version: int = Field(ge=1, lt=1 << 31)
+    at: float = Field(ge=0, lt=1 << 33)
+    tagger: Name
+    encoder: dict[Literal["name", "revision"], str] | None = Field(min_length=2)
+    clock: int
+    types: list[Name]
+    facts: _Facts
 
 
 def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
@@ -73,11 +98,15 @@ def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
             _write(archive, name, _records(db, table, project_id))
         _write(archive, "hints", hints.records(db, project_id))
         for origin, model in _models(db, project_id):
-            archive.writestr(f"{origin}-model.zip", b"".join(models.content(site, model)))
+            _write_model(archive, f"{origin}-model.zip", models.parts(db, model))
+        versions = models.versions(db, project_id)
+        _write(archive, "final_models", map(_version_record, versions))
+        for model in versions:
+            _write_model(archive, f"final-{model.version}.zip", models.parts(db, model))
 
 
 def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project:
-    """As a new project. Those of its people who have an account here are assigned again."""
+    """As a new project, to which nobody is assigned. Its people become `former_members`, for a lead to decide on."""
     uploads: list[Upload] = []
     try:
         with zipfile.ZipFile(path) as archive:
@@ -85,7 +114,7 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                 raise FileError(path, f"the backup holds over {_MAX_BYTES >> 30} GB, which is more than is read.")
             about = json.loads(archive.read("project.json"))
             check_version(about["format_version"], VERSION, path)
-            with _building(site, about, name, by, "restored the project from a backup") as project:
+            with _building(site, about, name, by, "restored the project from a backup", _take_up) as project:
                 for number, upload_name in enumerate(about["uploads"]):
                     uploads.append(texts.store(site, upload_name, map(_document, _read(archive, f"upload-{number}"))))
                 firsts = np.cumsum([0, *(upload.sentences for upload in uploads)]).tolist()
@@ -106,6 +135,7 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                 ):
                     types = about.get("model_types", {}).get(origin)
                     _keep(site, project, origin, archive.read(f"{origin}-model.zip"), types)
+                _restore_versions(site, project, archive, about)
     except BaseException as error:
         for upload in uploads:
             texts.discard(site, upload)
@@ -116,15 +146,19 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
 
 
 def copy(site: Site, project_id: int, by: str, name: str) -> Project:
-    """With its answers. The two share their text."""
+    """With its answers, its people and its final models, whose wheels get a name of their own. The two share text."""
     with _snapshot(site) as db:
         about = _about(db, original := db.get_one(Project, project_id))
-        with _building(site, about, name, by, f"copied the project from {about['name']}") as project:
+        about |= {"restored_at": original.restored_at, "former_members": original.former_members}
+        with _building(site, about, name, by, f"copied the project from {about['name']}", _carry_over) as project:
             for table in (ProjectUpload, *_TABLES.values(), *_SINCE_VERSION_2.values()):
                 _insert(site, table, project, _records(db, table, project_id))
             _insert(site, Hint, project, map(hints.row_of, hints.records(db, project_id)))
             for origin, model in _models(db, project_id):
-                _keep(site, project, origin, b"".join(models.content(site, model)), model.types)
+                _keep(site, project, origin, b"".join(models.parts(db, model)), model.types)
+            for model in models.versions(db, project_id):
+                content = io.BytesIO(b"".join(models.parts(db, model)))
+                _keep_version(site, project, content, _version_record(model), model.is_from_backup)
             with site.reading() as now:
                 if now.get_one(Project, project_id).purges != original.purges:
                     raise Conflict("A document was purged meanwhile. Copy the project again.")
@@ -147,19 +181,27 @@ def _snapshot(site: Site) -> Iterator[Session]:
 
 
 def _about(db: Session, project: Project) -> dict[str, Any]:
-    about = {
-        name: getattr(project, name) for name in (*_CHOSEN, *_COUNTERS, "former_types", "type_names", "text_revised")
-    }
+    further = ("former_types", "type_names", "text_revised", "revised", "last_model_version", "package")
+    about = {name: getattr(project, name) for name in (*_CHOSEN, *_COUNTERS, *further)}
     return about | {
         "members": managing.members(db, project),
         "roles": managing.roles(db, project),
+        "former_roles": {name: role for name, role in former_members.undecided(db, project).items() if role},
         "model_types": {origin: model.types for origin, model in _models(db, project.id)},
         "monitor": db.get_one(Training, project.id).summary,
     }
 
 
 @contextmanager
-def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what: str) -> Iterator[Project]:
+def _building(
+    site: Site,
+    about: dict[str, Any],
+    name: str | None,
+    by: str,
+    what: str,
+    finish: Callable[[Session, Project, dict[str, Any]], None],
+) -> Iterator[Project]:
+    """Give a hidden project to fill. It appears in the transaction in which `finish` is called."""
     new = checked(managing.NewProject, {key: about[key] for key in _CHOSEN} | ({"name": name} if name else {}))
     building = managing.create(site, new, by, state="building")
     try:
@@ -170,20 +212,38 @@ def _building(site: Site, about: dict[str, Any], name: str | None, by: str, what
                 setattr(project, key, int(about[key]))
             project.former_types, project.state = dict(about["former_types"]), "live"
             project.text_revised = about.get("text_revised")
+            project.revised = about.get("revised")
+            project.last_model_version = int(about.get("last_model_version", 0))
             if [name for name in about.get("type_names", ()) if name] == project.types:
                 project.type_names = list(about.get("type_names", ()))
             if about.get("format_version") == 1:
                 upgrading.from_first_release(db, project)
             db.get_one(Training, project.id).summary = dict(about["monitor"])
-            known = db.scalars(sa.select(User.name).where(User.name.in_(about["members"])))
-            roles = defaultdict(lambda: "annotator", about.get("roles", {}))
-            db.add_all(Member(project_id=project.id, user=user, role=roles[user]) for user in known.all())
+            finish(db, project, about)
             managing.note(db, project, by, what)
         building.name = new.name
     except BaseException:
         with site.writing() as db:
             db.execute(sa.delete(Project).where(Project.uid == building.uid))
         raise
+
+
+def _take_up(db: Session, project: Project, about: dict[str, Any]) -> None:
+    """Finish a restore. The backup may be old or another server's, so it gives no account any access."""
+    roles = about.get("former_roles", {}) | dict.fromkeys(about["members"], "annotator") | about.get("roles", {})
+    former_members.remember(db, project, _ROLES.validate_python(roles))
+    package = _PACKAGE.validate_python(about.get("package"))
+    if package or project.last_model_version:
+        packages.claim(db, project, package)
+
+
+def _carry_over(db: Session, project: Project, about: dict[str, Any]) -> None:
+    """Finish a copy. Its people are the very accounts that can reach the same text and answers now."""
+    db.add_all(Member(project_id=project.id, user=user, role=role) for user, role in about["roles"].items())
+    project.restored_at = about["restored_at"]
+    project.former_members = about["former_members"]
+    if project.last_model_version:
+        packages.claim(db, project)
 
 
 def _records(db: Session, table: Any, project_id: int) -> Iterator[dict[str, Any]]:
@@ -213,6 +273,34 @@ def _keep(site: Site, project: Project, origin: str, content: bytes, types: list
         tagger = unpack(io.BytesIO(content), Path(folder))["tagger"] if origin == "start" else None
     with site.writing() as db:
         models.publish(db, model, tagger=tagger, types=types)
+
+
+def _version_record(model: Model) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in _Version.model_fields}
+
+
+def _restore_versions(site: Site, project: Project, archive: zipfile.ZipFile, about: dict[str, Any]) -> None:
+    last = 0
+    for record in _read(archive, "final_models") if about["format_version"] >= 3 else ():
+        version = _Version.model_validate(record)
+        if not last < version.version <= about["last_model_version"]:
+            raise ValueError
+        last = version.version
+        with archive.open(f"final-{last}.zip") as content:
+            _keep_version(site, project, content, version.model_dump(), is_from_backup=True)
+
+
+def _keep_version(
+    site: Site, project: Project, content: IO[bytes], record: dict[str, Any], is_from_backup: bool
+) -> None:
+    model = models.store(site, project.id, "final", content)
+    with site.writing() as db:
+        models.publish(db, model, is_from_backup=is_from_backup, **record)
+
+
+def _write_model(archive: zipfile.ZipFile, name: str, parts: Iterable[bytes]) -> None:
+    with archive.open(name, "w", force_zip64=True) as file:
+        file.writelines(parts)
 
 
 def _write(archive: zipfile.ZipFile, name: str, records: Iterable[dict[str, Any]]) -> None:

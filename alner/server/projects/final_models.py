@@ -1,8 +1,6 @@
-"""A project's final models: asking for one, and saying how they stand."""
+"""A project's final models: asking for one, keeping each as a version, and saying how they stand."""
 
-import re
-import unicodedata
-from datetime import UTC, datetime
+from pathlib import PurePath
 from typing import Any
 
 from sqlalchemy import delete, select
@@ -10,7 +8,8 @@ from sqlalchemy.orm import Session
 
 from alner.policy.final_models import KINDS, PACKABLE
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import freshness, items, managing, progress
+from alner.server.projects import freshness, items, managing, packages, progress
+from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.store.tables import FinalFit, Item, Model, Project
 
@@ -31,60 +30,89 @@ def ask_for(site: Site, project_id: int, by: str, kind: str) -> None:
 
 
 def call_off(site: Site, project_id: int, kind: str) -> None:
-    """End the fit of this kind, if there is one. An earlier model stays."""
+    """End the fit of this kind, if there is one. Earlier versions stay."""
     with site.changing(project_id) as (db, project):
         db.execute(delete(FinalFit).filter_by(project_id=project.id, kind=kind))
 
 
-def of_project(db: Session, project_id: int) -> dict[str, Model]:
-    """The latest model of each kind that has one."""
-    whole = select(Model).where(Model.project_id == project_id, Model.origin == "final", Model.is_whole)
-    return {model.facts["kind"]: model for model in db.scalars(whole.order_by(Model.id)) if model.facts}
+def add_version(db: Session, project: Project, model: Model, **about: Any) -> None:
+    """Let a stored model count as a locked project's next version, with these further values of its columns."""
+    project.last_model_version += 1
+    packages.claim(db, project)
+    models.publish(db, model, version=project.last_model_version, **about)
 
 
-def required(db: Session, project_id: int, kind: str) -> Model:
-    """The latest model of a kind. Raises `NotFound` if there is none."""
-    if (model := of_project(db, project_id).get(kind)) is None:
-        raise NotFound("There is no such model. Train it first, under Results.")
+def delete_version(site: Site, project_id: int, by: str, version: int) -> None:
+    """Delete a version for good. No other gets its number. Raises `NotFound` if there is no such version."""
+    with site.changing(project_id) as (db, project):
+        model = required(db, project_id, version)
+        db.execute(delete(Model).where(Model.id == model.id))
+        managing.note(db, project, by, f"deleted version {version} of the final models, of the kind {model.kind}")
+
+
+def required(db: Session, project_id: int, version: int) -> Model:
+    """The final model with this number. Raises `NotFound` if there is none."""
+    if (model := db.scalar(select(Model).filter_by(project_id=project_id, version=version))) is None:
+        raise NotFound(f"The project has no version {version} of a production model. It may have been deleted.")
     return model
 
 
+def latest(db: Session, project_id: int, kind: str) -> Model:
+    """The last version of a kind. Raises `NotFound` if there is none."""
+    for model in reversed(models.versions(db, project_id)):
+        if model.kind == kind:
+            return model
+    raise NotFound("There is no such model. Train it first, under Results.")
+
+
 def described(db: Session, project: Project) -> dict[str, Any]:
-    """Describe the `worker`, and each of the `kinds` by its `fit` that is under way or has failed, and its `model`."""
-    worker = progress.worker_of(db, project)
-    models = of_project(db, project.id)
+    """Describe a project's final models.
+
+    Returns:
+        All its `versions`, the newest first; the `kinds`, each with its `fit` that is under way or has failed, and its
+        last version as `model`; and whether the `worker` is running.
+    """
+    versions = [_about(db, project, model) for model in reversed(models.versions(db, project.id))]
     kinds = []
     for kind in KINDS:
-        fit, model = db.get(FinalFit, (project.id, kind)), models.get(kind)
-        about_fit = fit and {"activity": fit.activity, "error": fit.error}
-        kinds.append({"kind": kind, "fit": about_fit, "model": model and _about(db, project, model)})
-    return {"kinds": kinds, "worker": {"is_running": worker["is_running"]}}
+        fit = db.get(FinalFit, (project.id, kind))
+        last = next((each for each in versions if each["kind"] == kind), None)
+        kinds.append({"kind": kind, "fit": fit and {"activity": fit.activity, "error": fit.error}, "model": last})
+    is_running = progress.worker_of(db, project)["is_running"]
+    return {"versions": versions, "kinds": kinds, "worker": {"is_running": is_running}}
 
 
-def is_current(db: Session, project: Project, model: Model) -> bool:
-    """Whether the labels, the hints and the names of the types are as they were for its fit."""
+def why_outdated(db: Session, project: Project, model: Model) -> list[str]:
+    """Say in sentences how a model that was trained now would differ from this one. A current one has none."""
+    reasons = freshness.other_origin(db, project, model)
     changed = items.current(project).where(Item.changed > (model.clock or 0), Item.answered > 0)
-    is_revised = freshness.is_revised_since(project, model)
-    return model.types == project.types and not is_revised and not db.scalar(changed.limit(1))
+    if model.types != project.types or freshness.is_revised_since(project, model) or db.scalar(changed.limit(1)):
+        reasons.append("The labels, the hints or the types have changed since its training.")
+    return reasons
 
 
-def package_name(project: Project) -> str:
-    """The name under which a project's wheels are installed and imported."""
-    plain = unicodedata.normalize("NFKD", project.name).encode("ascii", "ignore").decode().lower()
-    words = re.findall(r"[a-z0-9]+", plain[:60])
-    if not words or words[0][0].isdigit():
-        words = ["project", *(words or [str(project.id)])]
-    return "_".join([*words, "tagger"])
-
-
-def package_version(model: Model) -> str:
-    """A later model has a higher one, so that pip replaces the earlier."""
-    made = datetime.fromtimestamp(model.at, UTC)
-    return f"{made.year}.{made.month}.{made.day}.{made.hour * 10_000 + made.minute * 100 + made.second}"
+def forms_of(model: Model) -> list[str]:
+    """The forms in which a version can be downloaded."""
+    offered = {"model": True, "wheel": model.tagger in PACKABLE, "huggingface": model.tagger == "transformer_crf"}
+    return [form for form, is_offered in offered.items() if is_offered]
 
 
 def _about(db: Session, project: Project, model: Model) -> dict[str, Any]:
-    facts = model.facts or {}
-    offered = {"model": True, "wheel": model.tagger in PACKABLE, "huggingface": model.tagger == "transformer_crf"}
-    forms = [form for form, is_offered in offered.items() if is_offered]
-    return {"time": model.at, "is_current": is_current(db, project, model), "forms": forms, **facts}
+    reasons = why_outdated(db, project, model)
+    forms = forms_of(model)
+    return (model.facts or {}) | {
+        "version": model.version,
+        "time": model.at,
+        "tagger": model.tagger,
+        "encoder": model.encoder and _without_folders(model.encoder["name"]),
+        "clock": model.clock,
+        "is_current": not reasons,
+        "why_outdated": reasons,
+        "forms": forms,
+        "package": packages.name_of(project, model) if "wheel" in forms else None,
+    }
+
+
+def _without_folders(encoder: str) -> str:
+    """A lead is not told where the server keeps its files."""
+    return PurePath(encoder).name if PurePath(encoder).is_absolute() else encoder

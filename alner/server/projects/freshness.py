@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from alner.policy.initial import LINEAR_TAGGERS
 from alner.server.projects import items
 from alner.server.store import models
-from alner.server.store.tables import Item, Model, Project
+from alner.server.store.tables import Item, Model, Project, Training
 
 
 def trains_on_audit(project: Project) -> bool:
@@ -27,9 +27,9 @@ def of_model(db: Session, project: Project) -> dict[str, Any] | None:
 
     Returns:
         The `time` at which it was saved; the sentences that there are to train on, as `labelled`; how many of those it
-        has `seen` as they are now; and whether it `is_current`: it is of the chosen tagger, has the present hints
-        and names of types, and has seen them all and none that was taken back. `seen` is None for a model that release
-        0.1 saved. `has_audit` says whether the audit's sentences are among those to train on.
+        has `seen` as they are now; and whether it `is_current`: it is of the project's tagger and encoder, has the
+        present hints and names of types, and has seen them all and none that was taken back. `seen` is None for a
+        model that release 0.1 saved. `has_audit` says whether the audit's sentences are among those to train on.
     """
     if (model := models.latest(db, project.id, "trained")) is None:
         return None
@@ -38,7 +38,7 @@ def of_model(db: Session, project: Project) -> dict[str, Any] | None:
         return about | {"seen": None, "is_current": False}
     unseen = trained_on(db, project, Item.changed > model.clock)
     changed = items.current(project).where(Item.changed > model.clock, Item.answered > 0, *_roles(project))
-    is_as_set = model.tagger == project.settings["tagger"] and not _renamed(project, model)
+    is_as_set = not other_origin(db, project, model) and not _renamed(project, model)
     is_current = is_as_set and not is_revised_since(project, model) and db.scalar(changed.limit(1)) is None
     return about | {"seen": about["labelled"] - unseen, "is_current": is_current}
 
@@ -49,7 +49,8 @@ def warnings(db: Session, project: Project) -> list[str]:
     about = of_model(db, project)
     if model is None or about is None:
         return []
-    found = [f"This model says {former} for the type {name}." for former, name in _renamed(project, model)]
+    found = other_origin(db, project, model)
+    found += [f"This model says {former} for the type {name}." for former, name in _renamed(project, model)]
     if about["seen"] is not None and about["seen"] < about["labelled"]:
         found.append(f"This model has learnt from {about['seen']:,} of the {about['labelled']:,} labelled sentences.")
     if model.clock is not None and is_revised_since(project, model):
@@ -57,6 +58,20 @@ def warnings(db: Session, project: Project) -> list[str]:
     if not about["labelled"]:
         found.append("Nothing is labelled yet. This model knows only what the hints or the model to start from knew.")
     return found
+
+
+def other_origin(db: Session, project: Project, model: Model) -> list[str]:
+    """Say so if a model, or the teacher of a student, was made with another tagger or encoder than the project has."""
+    teacher = (model.facts or {}).get("teacher")
+    tagger = project.settings["tagger"]
+    if (own := teacher or model.tagger or tagger) != tagger:
+        return [f"This model was made with the tagger {own}, and the project now has {tagger}."]
+    encoder = db.get_one(Training, project.id).encoder
+    if encoder and model.encoder and model.encoder["revision"] != encoder["revision"]:
+        return ["This model was made with another encoder than the project now has."]
+    if encoder and teacher and not model.encoder:
+        return ["It is not known with which encoder this model was made."]
+    return []
 
 
 def is_revised_since(project: Project, model: Model) -> bool:

@@ -1,16 +1,16 @@
 """Starting again, which keeps everything; and purging, which does not."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Select, delete, select, update
 from sqlalchemy.orm import Session
 
 from alner.errors import counted
 from alner.server.errors import Conflict, NotFound
 from alner.server.projects import items, listing, managing, seeding
-from alner.server.store import word_index
+from alner.server.store import models, word_index
 from alner.server.store.inserting import insert_all
 from alner.server.store.site import Site
 from alner.server.store.tables import (
@@ -34,7 +34,9 @@ _PLACE = ("document_row", "row", "end_row", "start", "end")
 
 
 def reset(site: Site, project_id: int, by: str) -> None:
-    """Start a project afresh. People's answers become history, and the text, the settings and imported labels stay.
+    """Start a project afresh. People's answers become history.
+
+    The text, the settings, imported labels and the final models stay. None of those models is current any more.
 
     Args:
         site: The server's storage.
@@ -50,17 +52,27 @@ def reset(site: Site, project_id: int, by: str) -> None:
         project.epoch += 1
         project.version += 1
         project.handed_out = 0
+        project.revised = project.tick()
         insert_all(db, Item, (items.fields(project, "page", "open", **_place(page)) for page in pages))
         _import_again(db, project, imported)
-        _forget_training(db, project, Model.origin != "start")
+        _forget_training(db, project, Model.origin != "start", Model.version.is_(None))
         managing.note(db, project, by, "reset the project")
     seeding.draw(site, project_id)
+
+
+def versions_to_purge(site: Site, project_id: int, name: str) -> dict[str, int]:
+    """How many final models a purge of this document would erase, for each project that has some."""
+    with site.reading() as db:
+        holding = _holders({place.upload_id for place in _places(db, project_id, name)})
+        found = {project.name: len(models.versions(db, project.id)) for project in db.scalars(holding).all()}
+    return {holder: count for holder, count in found.items() if count}
 
 
 def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
     """Erase every document of that name, with its answers, from the project and its copies.
 
-    Their models and caches go too. A worker on another machine deletes its own caches when it next looks.
+    Their caches and models go too, with every version of the final models, since those hold words of the text. A worker
+    on another machine deletes its own caches when it next looks.
 
     Args:
         site: The server's storage.
@@ -79,19 +91,12 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
         with_it = select(StoredDocument.upload_id).where(StoredDocument.name == name)
         db.execute(delete(Upload).where(Upload.id.not_in(select(ProjectUpload.upload_id)), Upload.id.in_(with_it)))
     with site.reading() as db:
-        uploads = select(ProjectUpload.upload_id).where(ProjectUpload.project_id == project_id)
-        named = StoredDocument.upload_id.in_(uploads), StoredDocument.name == name, StoredDocument.text != ""
-        places = db.execute(
-            select(StoredDocument.upload_id, StoredDocument.first, StoredDocument.sentences).where(*named)
-        ).all()
+        places = _places(db, project_id, name)
     if not places:
         _overwrite(site)
         raise NotFound(f"The project has no document {name!r}. Give its name as the editor or an export shows it.")
     with site.writing() as db:
-        upload_ids = {place.upload_id for place in places}
-        sharing = select(ProjectUpload.project_id).where(ProjectUpload.upload_id.in_(upload_ids))
-        locked = select(Project).where(Project.id.in_(sharing)).order_by(Project.id).with_for_update()
-        projects = db.scalars(locked).all()
+        projects = db.scalars(_holders({place.upload_id for place in places}).with_for_update()).all()
         for upload_id, first, sentences in places:
             _erase_document(db, upload_id, first, sentences)
             if name in (upload := db.get_one(Upload, upload_id)).name:
@@ -99,14 +104,31 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
         for project in projects:
             project.purges += 1
             project.version += 1
+            versions = len(models.versions(db, project.id))
+            erased = f", which erased {counted(versions, 'final model')}" if versions else ""
             _forget_training(db, project)
-            managing.note(db, project, by, f"purged {counted(len(places), 'document')}")
+            managing.note(db, project, by, f"purged {counted(len(places), 'document')}{erased}")
         word_index.compact(db)
     for folder in (folder for project in projects for folder in site.caches.glob(f"{project.uid}-*")):
         shutil.rmtree(folder, ignore_errors=True)
     site.clear_scratch()
     _overwrite(site)
     return [project.name for project in projects]
+
+
+def _places(db: Session, project_id: int, name: str) -> Sequence[Any]:
+    """The `upload_id`, `first` and `sentences` of each of a project's documents with this name."""
+    uploads = select(ProjectUpload.upload_id).where(ProjectUpload.project_id == project_id)
+    named = StoredDocument.upload_id.in_(uploads), StoredDocument.name == name, StoredDocument.text != ""
+    return db.execute(
+        select(StoredDocument.upload_id, StoredDocument.first, StoredDocument.sentences).where(*named)
+    ).all()
+
+
+def _holders(upload_ids: set[int]) -> Select[Any]:
+    """A query for the projects that have any of these uploads."""
+    sharing = select(ProjectUpload.project_id).where(ProjectUpload.upload_id.in_(upload_ids))
+    return select(Project).where(Project.id.in_(sharing)).order_by(Project.id)
 
 
 def _place(item: Any) -> dict[str, int]:
@@ -148,8 +170,8 @@ def _erase_items(db: Session, project_id: int, rows: range) -> None:
     db.execute(delete(Item).where(*within))
 
 
-def _forget_training(db: Session, project: Project, *models: Any) -> None:
-    db.execute(delete(Model).where(Model.project_id == project.id, *models))
+def _forget_training(db: Session, project: Project, *of_models: Any) -> None:
+    db.execute(delete(Model).where(Model.project_id == project.id, *of_models))
     db.execute(delete(FinalFit).where(FinalFit.project_id == project.id))
     db.get_one(Training, project.id).summary = {}
     db.execute(update(Hint).where(Hint.project_id == project.id).values(report=None))

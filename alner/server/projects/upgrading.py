@@ -1,13 +1,18 @@
-"""Deriving afresh what holds in a project that the first release stored, in a database or in a backup."""
+"""Filling in what earlier releases did not record of a project, in a database or in a backup."""
 
+import io
+import json
+import zipfile
 from itertools import groupby, pairwise
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import adjudicating, items, passages, versions
+from alner.server.projects import adjudicating, final_models, items, passages, versions
 from alner.server.projects.passages import Passage
-from alner.server.store.tables import Answer, Item, Project
+from alner.server.store import models
+from alner.server.store.tables import Answer, Item, Model, Project
+from alner.storage import MODEL_FILE
 
 _OF_ITEM = (Item.project_id == Answer.project_id) & (Item.number == Answer.item)
 _RESTORED = "Restored by the upgrade: this settlement had left out the labels of the joined text."
@@ -31,6 +36,16 @@ def from_first_release(db: Session, project: Project) -> None:
             passage = passage.with_answer(settlement)
         project.tick()
         passages.conclude(project, passage)
+    db.flush()
+
+
+def number_final_models(db: Session, project: Project) -> None:
+    """Make versions of the final models that have no number, with the encoders that their files name."""
+    finals = select(Model).filter_by(project_id=project.id, origin="final", is_whole=True, version=None)
+    for model in db.scalars(finals.order_by(Model.id)).all():
+        with zipfile.ZipFile(io.BytesIO(b"".join(models.parts(db, model)))) as archive:
+            settings = json.loads(archive.read(MODEL_FILE))["settings"]
+        final_models.add_version(db, project, model, encoder=models.encoder_in(settings))
     db.flush()
 
 

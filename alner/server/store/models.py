@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -51,10 +51,29 @@ def latest(db: Session, project_id: int, *origins: str) -> Model | None:
     return db.scalar(whole.order_by(Model.id.desc()).limit(1))
 
 
+def versions(db: Session, project_id: int) -> list[Model]:
+    """A project's final models, the oldest first."""
+    numbered = select(Model).where(Model.project_id == project_id, Model.version.is_not(None))
+    return list(db.scalars(numbered.order_by(Model.version)))
+
+
+def encoder_in(settings: Mapping[str, Any]) -> dict[str, str] | None:
+    """The value for the column `encoder`, from a tagger's settings."""
+    if not (name := settings.get("encoder")):
+        return None
+    return {"name": str(name), "revision": str(settings.get("revision") or name)}
+
+
 def content(site: Site, model: Model) -> Iterator[bytes]:
+    """A model's zip, in pieces."""
     with site.reading() as db:
-        parts = select(ModelPart.data).where(ModelPart.model_id == model.id).order_by(ModelPart.number)
-        yield from db.scalars(parts.execution_options(yield_per=8))
+        yield from parts(db, model)
+
+
+def parts(db: Session, model: Model) -> Iterator[bytes]:
+    """A model's zip as this session sees it, in pieces."""
+    pieces = select(ModelPart.data).where(ModelPart.model_id == model.id).order_by(ModelPart.number)
+    yield from db.scalars(pieces.execution_options(yield_per=8))
 
 
 def zipped(folder: Path, card: str | None = None) -> IO[bytes]:

@@ -8,7 +8,7 @@ import time
 import uuid
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, text
+from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, false, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Role = Literal["seed", "chosen", "random", "audit", "validation", "page", "imported", "picked", "gone"]
@@ -91,6 +91,14 @@ class Project(Table):
     """The clock up to which its items are `Listed`."""
     text_revised: Mapped[int | None]
     """The clock at which an upload was last taken out or brought back."""
+    last_model_version: Mapped[int] = mapped_column(default=0, server_default="0")
+    """The number of its last final model, even if that has been deleted."""
+    package: Mapped[str | None] = mapped_column(index=True, unique=True)
+    """What its wheels' names start with. It is chosen with the first final model, and never changes."""
+    restored_at: Mapped[int | None]
+    """The clock at which it was restored from a backup."""
+    former_members: Mapped[dict[str, str | None] | None] = mapped_column(_JSON)
+    """The names in that backup about which no lead has decided, with the role that each had, if any."""
 
     @property
     def types(self) -> list[str]:
@@ -394,6 +402,8 @@ class Training(Table):
     """The model's on the audit, with examples from the text."""
     review: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
     """Whether a search for label errors `is_wanted`, and what became of the last one."""
+    encoder: Mapped[dict[str, str] | None] = mapped_column(_JSON)
+    """The `name` and `revision` of the encoder that the project's tagger reads now."""
 
 
 class Model(Table):
@@ -413,6 +423,17 @@ class Model(Table):
     at: Mapped[float] = mapped_column(default=time.time)
     facts: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
     """For a final one, its `Tagger.facts`, which name its `kind`."""
+    version: Mapped[int | None]
+    """For a final one that is whole, its number in the project, from 1."""
+    encoder: Mapped[dict[str, str] | None] = mapped_column(_JSON)
+    """The `name` and `revision` of the encoder that it reads; or, for a fast student, that its teacher read."""
+    is_from_backup: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether it is a final one that came from outside, and so gives no settings."""
+
+    @property
+    def kind(self) -> str:
+        """That of a final one."""
+        return str((self.facts or {})["kind"])
 
 
 class FinalFit(Table):

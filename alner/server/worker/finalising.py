@@ -9,12 +9,13 @@ import sqlalchemy as sa
 from alner import shipping
 from alner.corpus import Corpus
 from alner.hints import LanguageModel
-from alner.server.projects import labels
+from alner.policy.encoders import candidates_for
+from alner.server.projects import final_models, labels
 from alner.server.projects.sampling import seed_of
 from alner.server.projects.settings import Settings
 from alner.server.store import models
 from alner.server.store.site import Site
-from alner.server.store.tables import FinalFit, Item, Model, Project
+from alner.server.store.tables import FinalFit, Item, Model, Project, Training
 from alner.server.worker.assignment import Assignment, Outdated
 from alner.server.worker.hints import ProjectHints
 from alner.server.worker.learners import learner_for, start_model
@@ -35,30 +36,29 @@ class _Fit(Assignment):
 
 
 def fit_and_store(site: Site, uid: str) -> None:
-    """Fit the model that was asked for, and put it in place of the last one of its kind, unless it is called off."""
+    """Fit the model that was asked for, and keep it as the project's next version, unless it is called off."""
     with site.reading() as db:
         if (wish := db.scalar(sa.select(FinalFit).where(FinalFit.uid == uid))) is None:
             return
         fit = _Fit(site, db.get_one(Project, wish.project_id), uid)
-    tagger = _fitted(fit, wish.kind)
+    tagger, encoder = _fitted(fit, wish.kind)
     fit.tell("Saving")
     with tempfile.TemporaryDirectory() as folder:
         tagger.save(folder)
         model = models.store(site, fit.project.id, "final", models.zipped(Path(folder), shipping.model_card(tagger)))
     with site.changing(fit.project.id, ("live", "deleted")) as (db, project):
-        finals = sa.select(Model).where(Model.project_id == project.id, Model.origin == "final")
         if not db.connection().execute(sa.delete(FinalFit).where(fit.its_row)).rowcount:
             db.execute(sa.delete(Model).where(Model.uid == model.uid))
             return
-        earlier = [each.id for each in db.scalars(finals) if each.facts and each.facts["kind"] == wish.kind]
         about = {"tagger": tagger.name, "clock": fit.project.clock, "types": fit.project.types}
-        models.publish(db, model, facts=dict(tagger.facts), **about)
-    with site.writing() as db:
-        db.execute(sa.delete(Model).where(Model.id.in_(earlier)))
+        final_models.add_version(db, project, model, facts=dict(tagger.facts), encoder=encoder, **about)
 
 
-def _fitted(fit: _Fit, kind: str) -> Tagger:
-    """A language model is left out, since its calls count against a budget that the project's own training keeps."""
+def _fitted(fit: _Fit, kind: str) -> tuple[Tagger, dict[str, str] | None]:
+    """Give the model, and the encoder that it or its teacher has read.
+
+    A language model is left out, since its calls count against a budget that the project's own training keeps.
+    """
     site, project = fit.site, fit.project
     fit.tell("Reading the labels")
     labelled = _labelled(site, project)
@@ -67,9 +67,9 @@ def _fitted(fit: _Fit, kind: str) -> Tagger:
             raise Outdated
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # Windows keeps a mapped file
         pool = Pool(site, project, Path(folder)).corpus
-        learner = learner_for(fit, pool)
+        learner = learner_for(_with_chosen_encoder(fit), pool)
         ProjectHints(fit, learner)
-        return shipping.fit(
+        model = shipping.fit(
             labelled,
             pool,
             kind=kind,
@@ -81,6 +81,19 @@ def _fitted(fit: _Fit, kind: str) -> Tagger:
             seed=seed_of(project),
             progress=fit.tell,
         )
+        return model, models.encoder_in(model.settings()) or models.encoder_in(learner.tagger.settings())
+
+
+def _with_chosen_encoder(fit: _Fit) -> Assignment:
+    """In a project that compares encoders, a final model reads the one that has won, and compares none again."""
+    site, project = fit.site, fit.project
+    if site.encoder or not Settings(**project.settings).chooses_encoder:
+        return fit
+    with site.reading() as db:
+        present = db.get_one(Training, project.id).encoder
+    names = [known.name for known in candidates_for(project.language)]
+    chosen = present["name"] if present and present["name"] in names else names[0]
+    return Assignment(replace(site, encoder=chosen), project)
 
 
 def _labelled(site: Site, project: Project) -> Corpus:

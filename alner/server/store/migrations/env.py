@@ -15,9 +15,11 @@ context.configure(connection, target_metadata=Table.metadata, render_as_batch=Tr
 found = context.get_context().get_current_revision()
 context.run_migrations()
 
-if found == "0001" and context.get_context().get_current_revision() != found:
+if found and context.get_context().get_current_revision() != found:
     from alner.server.projects import upgrading
 
     with Session(connection) as db:
-        for project in db.scalars(select(Project).where(Project.state != "building")).all():
-            upgrading.from_first_release(db, project)
+        for project in db.scalars(select(Project).where(Project.state != "building").order_by(Project.id)).all():
+            if found == "0001":
+                upgrading.from_first_release(db, project)
+            upgrading.number_final_models(db, project)

@@ -94,7 +94,7 @@ def drop_start_model(access: AsLead) -> None:
 
 @router.post("/backups", status_code=201, openapi_extra=TAKES_FILES)
 async def restore(caller: Admin, request: Request, name: Annotated[Name | None, Query()] = None) -> dict[str, Any]:
-    """As a new project."""
+    """As a new project, to which nobody is assigned. Its `former-members` lists the people of the backup."""
 
     def restored(file: IO[bytes]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=caller.site.scratch) as folder:

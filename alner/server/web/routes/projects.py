@@ -5,7 +5,17 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import agreement, backup, changing, counts, freshness, history, managing, progress
+from alner.server.projects import (
+    agreement,
+    backup,
+    changing,
+    counts,
+    former_members,
+    freshness,
+    history,
+    managing,
+    progress,
+)
 from alner.server.projects.roles import Person
 from alner.server.projects.settings import Name, Strict
 from alner.server.store.site import Site
@@ -17,6 +27,12 @@ router = APIRouter(prefix="/projects", tags=["projects"])
 
 class Members(Strict):
     names: list[Name] = Field(max_length=10_000)
+
+
+class Decision(Strict):
+    name: Name
+    is_same_person: bool
+    """If so, the account gets the person's role and work. If not, their work is kept under another name."""
 
 
 class TypeChange(managing.TypeName):
@@ -61,6 +77,20 @@ def assign(access: AsLead, given: Members) -> None:
     changing.assign(access.site, access.project.id, access.user.name, given.names)
 
 
+@router.get("/{project_id}/former-members")
+def list_former_members(access: AsLead) -> list[dict[str, Any]]:
+    """The people of the backup that the project was restored from, about whom no lead has decided yet."""
+    with access.site.reading() as db:
+        return former_members.described(db, access.project)
+
+
+@router.post("/{project_id}/former-members", status_code=204)
+def decide_on_former_member(access: AsLead, given: Decision) -> None:
+    """Say whether the account with a name from the backup is the same person."""
+    decide = former_members.confirm if given.is_same_person else former_members.set_apart
+    decide(access.site, access.project.id, access.user.name, given.name)
+
+
 @router.post("/{project_id}/types", status_code=204)
 def change_types(access: AsLead, given: TypeChange) -> None:
     changing.change_types(access.site, access.project.id, access.user.name, given.name, given.former)
@@ -87,7 +117,7 @@ def copy_project(access: AsAdmin, given: Copy) -> dict[str, Any]:
 
 @router.post("/{project_id}/reset", status_code=204)
 def reset_project(access: AsLead) -> None:
-    """People's answers become history."""
+    """People's answers become history. The final models are kept."""
     history.reset(access.site, access.project.id, access.user.name)
 
 

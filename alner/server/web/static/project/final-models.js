@@ -1,15 +1,16 @@
-// The card under Results that trains models for production, compares them and downloads them.
+// The card under Results that trains models for production, and lists, downloads and deletes their versions.
 
 import { api, download, post } from "../api.js";
-import { card, count, h, notice, plural, score, when } from "../dom.js";
+import { card, count, h, notice, plural, score, table, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 
 const KINDS = {
-  default: ["Default", "The project's own tagger."],
+  default: ["Default", "Trains the tagger that the project has now."],
   fast: ["Fast", "A student of the default that needs no encoder. It is usually less accurate."],
   fine_tuned: ["Fine-tuned", "A transformer that is trained whole. Without a GPU, that takes ten minutes or more."],
 };
 const FORMS = { wheel: "Python wheel", huggingface: "Hugging Face", model: "Zip for alner" };
+const HEADINGS = ["Version", "Model", "Labels", "F1", "Size and speed", "State", "Take it"];
 
 /** Makes the card. `onEvent` is called after anything that the project's log notes. */
 export async function finalModels(base, onEvent) {
@@ -22,12 +23,17 @@ export async function finalModels(base, onEvent) {
       return post(`${path}/${kind}/fit`).then(update).then(onEvent);
     },
     stop: (kind) => api("DELETE", `${path}/${kind}/fit`).then(update),
-    downloadOf(kind, shape) {
-      const name = `${kind}?form=${shape}`;
+    async remove(version) {
+      if (!confirm(`Delete version ${version}? It cannot be brought back.`)) return;
+      await api("DELETE", `${path}/versions/${version}`).finally(update);
+      return onEvent();
+    },
+    downloadOf(version, shape) {
+      const name = `${version}?form=${shape}`;
       function save({ target }) {
         notice(shape === "model" ? null : "Packaging the model. This can take a few minutes.");
         target.disabled = true;
-        return download(`${path}/${name}`)
+        return download(`${path}/versions/${name}`)
           .then(onEvent)
           .finally(() => (target.disabled = false));
       }
@@ -35,17 +41,19 @@ export async function finalModels(base, onEvent) {
       return downloads.get(name);
     },
   };
-  const update = await keepFresh(content, path, ({ kinds, worker }) => {
+  const update = await keepFresh(content, path, ({ kinds, versions, worker }) => {
     keepFocus(content);
+    const rows = versions.map((each) => rowOf(each, actions));
     return [
       h(
         "div.kinds",
         kinds.map((each) => kindOf(each, worker, actions)),
       ),
-      kinds.some(({ model }) => model) &&
+      h("div.model-versions", table(HEADINGS, rows, "None has been trained yet.")),
+      versions.length > 0 &&
         h(
           "p.faint",
-          kinds.some(({ model }) => model?.score) &&
+          versions.some((each) => each.score) &&
             "F1 is that of a twin, which was trained without the sentences that it is scored on. The range is its 95% interval. ",
           "Speed is on one core of the worker, and size includes the encoder. A wheel with an encoder is usually faster and smaller.",
         ),
@@ -53,7 +61,7 @@ export async function finalModels(base, onEvent) {
   });
   return card(
     "Models for production",
-    h("p", "Each is trained on every label that holds, while annotation goes on."),
+    h("p", "Each is trained on every label that holds, while annotation goes on, and is kept as a version."),
     content,
   );
 }
@@ -72,18 +80,11 @@ function kindOf({ kind, fit, model }, worker, actions) {
     { "aria-label": title },
     h("h3", title),
     h("p.faint", about),
-    model && figures(model),
     fit?.error && h("p.callout.warning", `Training has failed. ${fit.error}`),
     isUnderWay && h("p", { role: "status" }, activityOf(fit, worker)),
-    h(
-      "div.row",
-      isUnderWay
-        ? h("button", { name: kind, onclick: () => actions.stop(kind) }, "Stop")
-        : h("button", { name: kind, onclick: () => actions.train(kind) }, model ? "Train again" : "Train"),
-      Object.keys(FORMS)
-        .filter((shape) => model?.forms.includes(shape))
-        .map((shape) => actions.downloadOf(kind, shape)),
-    ),
+    isUnderWay
+      ? h("button", { name: kind, onclick: () => actions.stop(kind) }, "Stop")
+      : h("button", { name: kind, onclick: () => actions.train(kind) }, model ? "Train again" : "Train"),
   );
 }
 
@@ -92,20 +93,48 @@ function activityOf(fit, worker) {
   return fit.activity ? `${fit.activity}…` : "Waiting for its turn…";
 }
 
-function figures({ score: scored, f1_without_crf, tokens_per_second, megabytes, labels, time, is_current }) {
-  const line = (name, ...value) => [h("dt", name), h("dd", value)];
-  const on = scored && plural(scored.sentences, scored.basis === "audit" ? "audit sentence" : "labelled sentence");
+/** Gives a version's cells, in the order of `HEADINGS`. */
+function rowOf(model, actions) {
+  const { version, megabytes } = model;
+  const offered = Object.keys(FORMS).filter((shape) => model.forms.includes(shape));
   return [
-    h(
-      "dl",
-      scored
-        ? line("F1", h("strong", score(scored.f1)), ` (${score(scored.low)} to ${score(scored.high)}) on ${on}`)
-        : line("F1", "The labels are too few to hold some out."),
-      f1_without_crf != null && line("In Hugging Face", `${score(f1_without_crf)}, without its CRF`),
-      line("Speed", `${count(Number(tokens_per_second.toPrecision(2)))} tokens a second`),
-      line("Size", `${megabytes < 10 ? Math.max(megabytes, 0.1).toFixed(1) : count(megabytes)} MB`),
-      line("Trained", `${when(time)}, on ${plural(labels.sentences, "sentence")}`),
-    ),
-    !is_current && h("p.callout.warning", "The labels, the hints or the types have changed since."),
+    [h("strong", version), h("small", when(model.time))],
+    [KINDS[model.kind][0], originOf(model).map((line) => h("small", line))],
+    [plural(model.labels.sentences, "sentence"), h("small", `at step ${count(model.clock)}`)],
+    f1Of(model),
+    [
+      `${megabytes < 10 ? Math.max(megabytes, 0.1).toFixed(1) : count(megabytes)} MB`,
+      h("small", `${count(Number(model.tokens_per_second.toPrecision(2)))} tokens a second`),
+    ],
+    [
+      h(
+        "span.badge",
+        { "data-kind": model.is_current ? "done" : "outdated" },
+        model.is_current ? "Current" : "Outdated",
+      ),
+      model.why_outdated.map((reason) => h("small", reason)),
+    ],
+    [
+      h(
+        "div.row",
+        offered.map((shape) => actions.downloadOf(version, shape)),
+        h("button.danger", { name: `delete ${version}`, onclick: () => actions.remove(version) }, "Delete"),
+      ),
+      model.package && h("small", `import ${model.package}`),
+    ],
+  ];
+}
+
+function originOf({ tagger, teacher, encoder }) {
+  return [tagger, teacher && `taught by ${teacher}`, encoder && `with ${encoder}`].filter(Boolean);
+}
+
+function f1Of({ score: scored, f1_without_crf }) {
+  if (!scored) return h("small", "The labels are too few to hold some out.");
+  const on = plural(scored.sentences, scored.basis === "audit" ? "audit sentence" : "labelled sentence");
+  return [
+    h("strong", score(scored.f1)),
+    h("small", `${score(scored.low)} to ${score(scored.high)}, on ${on}`),
+    f1_without_crf != null && h("small", `${score(f1_without_crf)} in Hugging Face, without its CRF`),
   ];
 }

@@ -65,7 +65,7 @@ export async function show(body, project) {
           "Keeping it all",
           h(
             "p",
-            "A backup has the text, every answer, the settings, the hints and the model. The history is a table of every answer.",
+            "A backup has the text, every answer, the settings, the hints and the models. The history is a table of every answer.",
           ),
           h(
             "div.row",

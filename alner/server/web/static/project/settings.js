@@ -5,6 +5,7 @@ import { card, dialog, fill, form, h, notice, table } from "../dom.js";
 import { go } from "../paths.js";
 import { changeOf, overwritten } from "./changes.js";
 import { fieldsOf, valuesOf } from "./fields.js";
+import { formerMembers } from "./former-members.js";
 
 /** The last form that was drawn, and what is changed in it. One with changes is shown again when its tab is. */
 let drawn = null;
@@ -12,14 +13,14 @@ let drawn = null;
 addEventListener("beforeunload", (event) => drawn?.change() && event.preventDefault());
 
 export async function show(body, project, showHeading) {
-  const redraw = async () => {
-    const now = await showHeading();
-    drawn = await settingsForm(now, redraw);
-    fill(body, drawn.element, wholeProject(now));
-  };
-  if (drawn?.change()) drawn.redraw = redraw;
-  else drawn = await settingsForm(project, redraw);
-  fill(body, drawn.element, wholeProject(project));
+  async function draw(now, keepsChanges) {
+    const people = await formerMembers(`/projects/${now.id}`, async () => draw(await showHeading(), true));
+    if (keepsChanges && drawn?.change()) drawn.redraw = redraw;
+    else drawn = await settingsForm(now, redraw);
+    fill(body, people, drawn.element, wholeProject(now));
+  }
+  const redraw = async () => draw(await showHeading(), false);
+  await draw(project, true);
 }
 
 async function settingsForm(project, redraw) {
@@ -83,11 +84,15 @@ function askAboutConflict({ elements }, conflicts, overwrite) {
 function wholeProject(project) {
   const base = `/projects/${project.id}`;
   async function copy() {
-    const name = prompt("The name of the copy, which has all the answers too", `${project.name} 2`);
+    const name = prompt(
+      "The name of the copy, which has the same answers, people and production models",
+      `${project.name} 2`,
+    );
     if (name) go(`/projects/${(await post(`${base}/copy`, { name })).id}`);
   }
   async function reset() {
-    if (!confirm("Start again? People's answers stop counting, and are kept in the history.")) return;
+    const kept = "People's answers stop counting, and are kept in the history. The production models are kept.";
+    if (!confirm(`Start again? ${kept}`)) return;
     await post(`${base}/reset`);
     notice("The project starts again.");
   }
