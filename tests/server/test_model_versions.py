@@ -11,10 +11,11 @@ from typer.testing import CliRunner
 
 from alner import cli, load_model
 from alner.errors import AlnerError
+from alner.policy import encoders
 from alner.server.projects import history
 from alner.server.store import accounts, models
 from alner.server.store.site import Site
-from alner.server.store.tables import Project
+from alner.server.store.tables import Project, Training
 from alner.server.web.app import create_app
 from alner.server.worker import final_fits, model_versions
 from alner.server.worker.scheduler import Scheduler
@@ -191,6 +192,19 @@ def test_a_model_of_another_encoder_is_not_current_and_still_opens(answered, tra
         (False, False),
         (False, False),
     ]
+
+
+@pytest.mark.slow
+@sqlite_only
+def test_a_project_that_compares_encoders_gets_a_model_of_the_one_that_it_has(answered, train, site, monkeypatch):
+    names = site.encoder, str(shutil.copytree(site.encoder, site.data / "winner"))
+    monkeypatch.setattr(encoders, "_ENGLISH", tuple(encoders.KnownEncoder(name, 1, 1) for name in names))
+    own, _ = answered(tagger="frozen_transformer_crf", compare_encoders=True)
+    with site.writing() as db:
+        db.get_one(Training, own.project_id).encoder = {"name": names[1], "revision": "any"}
+    train(own, "default", site=(free := Site(site.data)))
+    free.close()
+    assert column(own, "encoder") == ["winner"]
 
 
 @sqlite_only
