@@ -60,7 +60,7 @@ def test_a_model_has_every_label_is_scored_on_the_audit_and_says_when_it_is_outd
 
 
 @sqlite_only
-def test_a_fine_tuned_model_goes_to_hugging_face(start, gold, fit, monkeypatch):
+def test_a_fine_tuned_model_goes_to_hugging_face_also_from_a_backup(start, gold, fit, monkeypatch, person):
     monkeypatch.setattr("alner.taggers.neural.training.Training.batches", lambda *_: [[0, 1]])
     monkeypatch.setattr("alner.taggers.neural.training.Training.run", lambda *_: None)
     lead, a, _ = start(size=30)
@@ -68,8 +68,14 @@ def test_a_fine_tuned_model_goes_to_hugging_face(start, gold, fit, monkeypatch):
     ask(lead, "fine_tuned")
     fit()
     assert "score" not in state(lead, "fine_tuned")["model"]
-    names = zipfile.ZipFile(io.BytesIO(lead.raw("GET", "/final-models/fine_tuned?form=huggingface").content)).namelist()
-    assert {"config.json", "model.safetensors", "tokenizer.json", "README.md"} <= set(names)
+    admin = person("admin", is_admin=True)
+    back = admin.at(admin.upload({"b.zip": lead.raw("GET", "/backup").content}, "/backups", 201, name="back")["id"])
+    own, restored = (
+        zipfile.ZipFile(io.BytesIO(each.raw("GET", "/final-models/fine_tuned?form=huggingface").content))
+        for each in (lead, back)
+    )
+    for name in ("config.json", "model.safetensors", "tokenizer.json", "README.md"):
+        assert own.read(name) == restored.read(name)
 
 
 @sqlite_only
