@@ -21,7 +21,7 @@ from alner.server.store.site import Site
 from alner.server.web.app import create_app
 from alner.train import main as train
 from benchmarks.releases import ROOT
-from tests.release import RELEASES, viewing
+from tests.release import RELEASES, extras, viewing
 from tests.release.viewing import Caller, gold_answers
 
 
@@ -183,13 +183,13 @@ def _first_token(item, pool):
     return {"start": start, "end": end, "label": pool.types[0]}
 
 
-def database(folder, url, scheduler_class, pool, test):
-    """Fill a site with users and three projects, and back each up."""
+def database(folder, url, release, pool, test):
+    """Fill a site with users and projects, and back each up."""
     site = Site(folder / "data", url).open()
     for name in (*viewing.USERS, "gone"):
         accounts.add_user(site, name, viewing.PASSWORD, name == "lead")
     accounts.change_user(site, "gone", is_active=False)
-    scheduler = scheduler_class(site)
+    scheduler = pkgutil.resolve_name(release.scheduler)(site)
 
     def work():
         while scheduler.turn():
@@ -204,6 +204,9 @@ def database(folder, url, scheduler_class, pool, test):
             asked = {"project_id": team.id, "items": team.items, "texts": [sentence.text for sentence in test]}
             seen[name] = {"asked": asked, "view": viewing.of_project(client, **asked)}
             (folder / f"{name}.zip").write_bytes(team.call("lead", "GET", "/backup"))
+        if release.has_extras:
+            team = Team(client, "extras", pool, audit_size=0)
+            seen["extras"] = extras.make_project(client, site, team, work, folder)
     with site.writing() as db:  # as if long ago, so that it does not matter how soon the database is opened
         db.execute(sa.text("UPDATE leases SET expires = 1 WHERE expires IS NOT NULL"))
         db.execute(sa.text("UPDATE workers SET seen = 1"))
@@ -218,15 +221,17 @@ def main(commit, settings, postgresql=None):
     assert not Path(alner.__file__).is_relative_to(ROOT / "alner"), "this is today's code, and no release"
     folder, tiny = Path.cwd(), json.loads(settings)
     tiny["bilstm_crf"] |= {"learning_rate": 0.05, "min_steps": 80}  # so that it finds some spans
-    scheduler_class = pkgutil.resolve_name(next(each.scheduler for each in RELEASES if each.commit == commit))
+    release = next(each for each in RELEASES if each.commit == commit)
     for name, corpus in zip(("pool.jsonl", "test.jsonl"), viewing.demo_splits(), strict=True):
         write(corpus, folder / name)
     pool, test = read(folder / "pool.jsonl"), read(folder / "test.jsonl")
     seen = {"models": models(folder / "models", tiny, pool, test)}
     seen["learners"], labelled = learners(folder / "learners", pool, test)
+    if release.has_extras:
+        seen["hinted"] = extras.make_learner(folder / "hinted", pool, test)
     seen["corpora"] = corpora(folder, labelled, load_model(folder / "models/feature_crf").label(test, True))
     seen["runs"] = runs(folder, tiny["frozen_transformer_crf"]["encoder"])
-    seen["sqlite"] = database(folder / "sqlite", None, scheduler_class, pool, test)
+    seen["sqlite"] = database(folder / "sqlite", None, release, pool, test)
     if postgresql:
-        seen["postgresql"] = database(folder / "postgresql", postgresql, scheduler_class, pool, test)
+        seen["postgresql"] = database(folder / "postgresql", postgresql, release, pool, test)
     (folder / "seen.json").write_text(json.dumps(seen))

@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import zipfile
 
+import argon2
 import pytest
 
+from alner import load_model
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from benchmarks import services
-from tests.release import viewing
+from tests.release import extras, viewing
 from tests.release.viewing import Caller, assert_holds
 from tests.server import conftest as server
 
@@ -55,20 +57,59 @@ def assert_work_goes_on(client, work, project_id):
     assert after["labelled"]["sentences"] >= before["labelled"]["sentences"] + 6
 
 
-def test_a_database_shows_the_same_and_work_goes_on(seen, name_of_database, client, work):
+def assert_extras_hold(client, project_id, released):
+    """The hints, changes and roles are as they were, and the last change can still be undone."""
+    assert_holds(extras.of_project(client, project_id), released["view"], "extras")
+    Caller(client, "lead")("POST", f"/projects/{project_id}/changes/undo", {})
+    assert_holds(viewing.exported(Caller(client, "lead"), project_id), released["before_the_change"])
+
+
+def assert_production_models_are_versions(client, released, folder, tmp_path):
+    lead, path = Caller(client, "lead"), f"/projects/{released['project_id']}/final-models"
+    listed = lead("GET", path)
+    assert_holds(listed["kinds"], released["kinds"])
+    assert [(each["version"], each["package"], each["encoder"]) for each in listed["versions"]] == [
+        (2, "extras_tagger_fast", None),
+        (1, "extras_tagger", None),
+    ]
+    for version, kind in enumerate(extras.KINDS, 1):
+        content = lead("GET", f"{path}/versions/{version}")
+        assert content == lead("GET", f"{path}/{kind}") == (folder / f"{kind}.zip").read_bytes()
+        (tmp_path / "model.zip").write_bytes(content)
+        assert_holds(extras.spans_of(load_model(tmp_path / "model.zip")), released["spans"][kind])
+    wheel = zipfile.ZipFile(io.BytesIO(lead("GET", f"{path}/default", params={"form": "wheel"})))
+    assert "extras_tagger/__init__.py" in wheel.namelist()
+
+
+def assert_the_link_works(client, released):
+    """Its secret is still good, and an annotation that it sent can be deleted through it."""
+    lead, project_id = Caller(client, "lead"), released["project_id"]
+    assert_holds(lead("GET", f"/projects/{project_id}/links"), released["links"])
+    assert extras.LINKED_TEXT in [record["text"] for record in viewing.exported(lead, project_id)]
+    extras.tell_link(client, released["link"], action="ANNOTATIONS_DELETED", annotations=[{"id": 1}])
+    assert extras.LINKED_TEXT not in [record["text"] for record in viewing.exported(lead, project_id)]
+
+
+def test_a_database_shows_the_same_and_work_goes_on(stored, seen, name_of_database, client, work, tmp_path):
     released = seen[name_of_database]
     assert_holds(Caller(client, "lead")("GET", "/users"), released["users"])
     assert client.post("/api/login", json={"name": "gone", "password": viewing.PASSWORD}).status_code == 401
     for name in viewing.PROJECTS:
         assert_holds(viewing.of_project(client, **released[name]["asked"]), released[name]["view"], name)
+    if more := released.get("extras"):
+        assert_production_models_are_versions(client, more, stored / name_of_database, tmp_path)
+        assert_extras_hold(client, more["project_id"], more)
+        assert_the_link_works(client, more)
+        assert_work_goes_on(client, work, more["project_id"])
     for name in viewing.PROJECTS:
         assert_work_goes_on(client, work, released[name]["asked"]["project_id"])
 
 
 class TestBackups:
     @pytest.fixture
-    def site(self, database, tmp_path):
-        """An empty one."""
+    def site(self, database, tmp_path, monkeypatch):
+        """An empty one, whose logins are quick."""
+        monkeypatch.setattr(accounts, "_hasher", argon2.PasswordHasher(1, 8, 1))
         site = Site(tmp_path / "data", database).open()
         for name in viewing.USERS:
             accounts.add_user(site, name, viewing.PASSWORD, name == "lead")
@@ -86,6 +127,15 @@ class TestBackups:
             assert_holds(viewing.of_project(client, **asked), view, name)
             assert models_in(lead("GET", f"/projects/{project_id}/backup")) >= models_in(backup) > set()
             assert_work_goes_on(client, work, project_id)
+        if more := seen["sqlite"].get("extras"):
+            project_id = lead("POST", "/backups", files={"files": (stored / "sqlite" / "extras.zip").read_bytes()})[
+                "id"
+            ]
+            assert lead("GET", f"/projects/{project_id}")["members"] == []
+            for name in ("a", "b"):
+                lead("POST", f"/projects/{project_id}/former-members", {"name": name, "is_same_person": True})
+            assert_extras_hold(client, project_id, more)
+            assert_work_goes_on(client, work, project_id)
 
 
 def test_the_release_stored_every_kind_of_answer(seen):
@@ -94,3 +144,8 @@ def test_the_release_stored_every_kind_of_answer(seen):
     assert view["agreement"]["unsettled"]
     assert view["counts"]["labelled"]["audited"]
     assert any(view["predictions"]["spans"])
+    if more := seen["sqlite"].get("extras"):
+        assert [hint["kind"] for hint in more["view"]["hints"]] == ["terms", "predictions"]
+        assert more["view"]["export"] != more["before_the_change"]
+        assert [each["model"]["is_current"] for each in more["kinds"][:2]] == [False, True]
+        assert all(any(spans) for spans in more["spans"].values())

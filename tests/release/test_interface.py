@@ -1,11 +1,11 @@
-"""Today's public interface holds all that each release had."""
+"""Today's public interface holds all that each listed release had."""
 
 import pytest
 
-from tests.release import RELEASES, interface
+from tests.release import interface
 from tests.release.interface import ABSTRACT, breaks
 
-COMMITS = [release.commit for release in RELEASES]
+COMMITS = [path.stem for path in sorted(interface.LISTINGS.glob("*.jsonl"))]
 LISTERS = {
     "commands": interface.command_listing,
     "configs": interface.config_listing,

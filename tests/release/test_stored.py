@@ -10,7 +10,7 @@ from alner.analysis import load_runs
 from alner.taggers import Examples
 from alner.train import main as train
 from tests.commands.results import snapshot
-from tests.release import viewing
+from tests.release import RELEASES, extras, viewing
 from tests.release.viewing import assert_holds
 
 pytestmark = pytest.mark.slow
@@ -74,6 +74,19 @@ def test_a_learner_has_its_log_and_model_and_goes_on(stored, seen, pool, test_se
     again = viewing.new_learner(name, pool)
     again.load(folder)
     assert_holds(viewing.of_learner(again, test_set), viewing.of_learner(learner, test_set))
+
+
+@pytest.mark.parametrize(
+    "stored", [each for each in RELEASES if each.has_extras], indirect=True, ids=lambda r: r.commit
+)
+def test_a_learner_and_its_model_keep_their_hints(stored, seen, pool, test_set):
+    assert_holds(extras.of_hinted(load_model(stored / "hinted" / "model"), test_set), seen["hinted"]["model"])
+    assert all(seen["hinted"]["model"]["matches"])
+    learner = extras.new_learner(pool)
+    learner.load(shutil.copytree(stored / "hinted" / "state", "state"))
+    assert_holds(viewing.of_learner(learner, test_set), seen["hinted"]["learner"])
+    assert learner.teach(viewing.gold_answers(learner.propose(5), pool)) == 5
+    learner.fit()
 
 
 @pytest.mark.parametrize("name", ["default", "elaborate"])

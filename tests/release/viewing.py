@@ -164,6 +164,10 @@ class Caller:
         return response.json() if is_json else response.content
 
 
+def exported(lead, project_id):
+    return [_labels(line) for line in lead("GET", f"/projects/{project_id}/export").splitlines()]
+
+
 def of_project(client, project_id, items, texts):
     """`items` lists the user and the number of each item to look at, and `texts` are given to the project's model."""
     callers = {name: Caller(client, name) for name in USERS}
@@ -174,7 +178,7 @@ def of_project(client, project_id, items, texts):
     return {
         "project": _only(lead("GET", path), "kind", "language", "state", "types", "settings", "sentences"),
         "members": lead("GET", path)["members"],
-        "export": [_labels(line) for line in lead("GET", f"{path}/export").splitlines()],
+        "export": exported(lead, project_id),
         "history": list(history),
         "counts": _only(status, "labelled", "spans", "uploads", "comments"),
         "people": [_only(person, "user", "seconds") for person in status["people"] if person["user"] != "lead"],
