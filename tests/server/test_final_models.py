@@ -1,14 +1,14 @@
 """Models for production in a project."""
 
 import io
+import re
 import time
 import zipfile
 
 import pytest
 
 from alner import load_model
-from alner.server.projects import final_models, history
-from alner.server.store.tables import Project
+from alner.server.projects import history, packages
 from alner.server.worker import final_fits, finalising
 from tests.server.conftest import sqlite_only
 
@@ -60,7 +60,7 @@ def test_a_model_has_every_label_is_scored_on_the_audit_and_says_when_it_is_outd
 
 
 @sqlite_only
-def test_a_fine_tuned_model_goes_to_hugging_face(start, gold, fit, monkeypatch):
+def test_a_fine_tuned_model_goes_to_hugging_face_also_from_a_backup(start, gold, fit, monkeypatch, person):
     monkeypatch.setattr("alner.taggers.neural.training.Training.batches", lambda *_: [[0, 1]])
     monkeypatch.setattr("alner.taggers.neural.training.Training.run", lambda *_: None)
     lead, a, _ = start(size=30)
@@ -68,8 +68,14 @@ def test_a_fine_tuned_model_goes_to_hugging_face(start, gold, fit, monkeypatch):
     ask(lead, "fine_tuned")
     fit()
     assert "score" not in state(lead, "fine_tuned")["model"]
-    names = zipfile.ZipFile(io.BytesIO(lead.raw("GET", "/final-models/fine_tuned?form=huggingface").content)).namelist()
-    assert {"config.json", "model.safetensors", "tokenizer.json", "README.md"} <= set(names)
+    admin = person("admin", is_admin=True)
+    back = admin.at(admin.upload({"b.zip": lead.raw("GET", "/backup").content}, "/backups", 201, name="back")["id"])
+    own, restored = (
+        zipfile.ZipFile(io.BytesIO(each.raw("GET", "/final-models/fine_tuned?form=huggingface").content))
+        for each in (lead, back)
+    )
+    for name in ("config.json", "model.safetensors", "tokenizer.json", "README.md"):
+        assert own.read(name) == restored.read(name)
 
 
 @sqlite_only
@@ -116,7 +122,16 @@ def test_a_process_that_is_killed_is_reported_and_one_that_is_called_off_is_ende
 
 
 @pytest.mark.parametrize(
-    ("name", "package"), [("Café Drugs!", "cafe_drugs"), ("2026 trial", "project_2026_trial"), ("東京", "project_3")]
+    ("name", "stem"),
+    [
+        ("Café Drugs!", "cafe_drugs"),
+        ("2026 trial", "project_2026_trial"),
+        ("病历 NER", "ner_[0-9a-f]{6}"),
+        ("東京", "project_[0-9a-f]{6}"),
+        ("?", "project_[0-9a-f]{6}"),
+        ("a" * 70, "a{60}_[0-9a-f]{6}"),
+    ],
 )
-def test_any_projects_name_gives_a_packages(name, package):
-    assert final_models.package_name(Project(id=3, name=name)) == f"{package}_tagger"
+def test_any_projects_name_gives_a_packages(name, stem):
+    assert re.fullmatch(stem, packages.stem_of(name))
+    assert packages.stem_of(name) != packages.stem_of(f"合同{name}")
