@@ -26,7 +26,7 @@ def create(
     changes: Changes = None,
     types: Annotated[str, typer.Option(help="Separated by commas.")] = "",
     plain: Annotated[bool, typer.Option("--plain", help="All documents are annotated, and no model chooses.")] = False,
-    language: str = "en",
+    language: Annotated[str, typer.Option(help="A code such as de. auto finds it from the first text.")] = "auto",
     data: Data = DATA,
     database: Database = None,
 ) -> None:
@@ -35,10 +35,10 @@ def create(
         from alner.server.projects import managing
         from alner.server.projects.settings import checked
 
-        fields = {"name": name, "kind": "plain" if plain else "active", "language": language, "types": _listed(types)}
-        managing.create(
-            site.open(), checked(managing.NewProject, fields | {"settings": _settings(changes)}), operator()
-        )
+        settings = _settings(changes)
+        fields = {"name": name, "kind": "plain" if plain else "active", "types": _listed(types)}
+        fields |= {"language": settings.pop("language", language), "settings": settings}
+        managing.create(site.open(), checked(managing.NewProject, fields), operator())
 
 
 @app.command()
@@ -58,7 +58,7 @@ def add(
         from alner.corpus.reading import Reading
         from alner.server.projects import importing
 
-        given = Reading(source, importing.read_options(project, reading))
+        given = Reading(source, importing.read_options(project, reading, labels))
         on_repeats: importing.OnRepeats = "add" if again else "update" if update else "merge"
         added = importing.add_text(site, project.id, operator(), source.name, given, labels, on_repeats)
         for warning in added["warnings"]:
@@ -70,6 +70,7 @@ def add(
         print(f"Added {sentences} in {documents}, and the labels of {counted(added['labelled'], 'sentence')}")
     else:
         print(f"Added {sentences}, {added['labelled']:,} of them labelled, in {documents}")
+    print(f"The project's language is {added['language']}.")
 
 
 @app.command()
@@ -91,7 +92,9 @@ def change(name: str, changes: Changes = None, data: Data = DATA, database: Data
         from alner.server.projects import changing
         from alner.server.projects.settings import checked
 
-        changing.apply(site, project.id, operator(), checked(changing.ProjectChange, {"settings": _settings(changes)}))
+        settings = _settings(changes)
+        change = {"language": settings.pop("language", None), "settings": settings}
+        changing.apply(site, project.id, operator(), checked(changing.ProjectChange, change))
 
 
 @app.command()

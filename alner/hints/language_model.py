@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
+from alner.arrays import union
 from alner.corpus import Corpus, Sentence, Span
 from alner.errors import AlnerError, require_at_least
 from alner.hints import prompts
@@ -61,6 +62,7 @@ class LanguageModel(Hint):
     kind = "language_model"
     is_costly = True
     is_portable = False
+    learnt_from = union([])  # it reads no labels but those in its prompt
 
     def __init__(
         self,

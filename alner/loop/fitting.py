@@ -175,7 +175,8 @@ class Fitting:
         if selector := state.part("selector"):
             self._selector.restore(selector)
         initial = state.part("initial model")
-        self.initial = InitialModel.restored(initial, self.initial) if initial else None
+        device = self._selector.tagger.given_device
+        self.initial = InitialModel.restored(initial, self.initial, device) if initial else None
         self._use_hints()
         self.has_new_hints = state.values.get("hints", []) != [hint.name for hint in self.hinting.hints]
         self.final.restore(state.part("final model"))

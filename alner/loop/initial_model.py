@@ -30,13 +30,13 @@ class InitialModel:
         self._tagged: dict[int, tuple[Sentence, Entry]] = {}  # by row
 
     @classmethod
-    def restored(cls, state: Checkpoint, given: InitialModel | None) -> InitialModel:
+    def restored(cls, state: Checkpoint, given: InitialModel | None, device: str) -> InitialModel:
         """The one whose tagger had that state. If the learner was `given` it again, its device and cache are used."""
         if given is None or (given.tagger.name, given.tagger.settings()) != (
             state.values["tagger"],
             state.values["settings"],
         ):
-            return cls(tagger_from(state))
+            return cls(tagger_from(state, device))
         tagger = given.tagger.unfitted()
         tagger.restore(state)
         return cls(tagger)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from alner.corpus import Sentence, Words
+from alner.corpus.splits import ENOUGH_DOCUMENTS
+from alner.corpus.words import hashes
 from alner.policy import draws
 
 KINDS = ("default", "fast", "fine_tuned")
@@ -22,13 +24,14 @@ def held_out(sentences: Sequence[Sentence], seed: int) -> tuple[str, list[int]]:
 
     Returns:
         `audit` and the places of the audit's sentences, which are a random sample of the text; or, without enough of
-        those, `labels` and the places of a random fifth. Neither has machines' labels, or over half the sentences.
+        those, `labels` and the places of a random fifth. Neither has over half the sentences. A document's sentences
+        stay together if there are enough documents, since they share names that a new document would not have.
     """
-    origins = [sentence.document.provenance for sentence in sentences]
-    peoples = np.flatnonzero([not origin.is_machine and not origin.self_tagged for origin in origins])
-    keys = Words.of(sentences[row].words for row in peoples.tolist()).keys
-    shuffled = peoples[np.argsort(draws.priorities(keys, seed, "final score"), kind="stable")].tolist()
-    audit = [row for row in shuffled if origins[row].audit][: len(sentences) // 2]
+    keys = hashes(str(sentence.document.meta.get("document", sentence.document.id)) for sentence in sentences)
+    if not ENOUGH_DOCUMENTS <= len(np.unique(keys)) < len(sentences):
+        keys = Words.of(sentence.words for sentence in sentences).keys
+    shuffled = np.argsort(draws.priorities(keys, seed, "final score"), kind="stable").tolist()
+    audit = [row for row in shuffled if sentences[row].document.provenance.audit][: len(sentences) // 2]
     for basis, rows in {"audit": audit, "labels": shuffled[: min(int(_SHARE * len(sentences)), _MOST)]}.items():
         if len(rows) >= _FEWEST and any(sentences[row].spans for row in rows):
             return basis, sorted(rows)

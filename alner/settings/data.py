@@ -111,7 +111,7 @@ def _apart_from(train: Corpus, test: Corpus) -> tuple[Corpus, str]:
     if is_shared[has_labels].all():
         raise AlnerError(
             "The pool has every labelled sentence of the test set, so a score would say nothing about new text. "
-            "Give another data.test, or leave it out."
+            "Give another data.test, or leave it out. To score them all the same, set data.keep_overlap=true."
         )
     note = f"{is_shared.sum():,} sentences of the test set are in the pool too, and are not scored."
     return test.take(np.flatnonzero(~is_shared)), note

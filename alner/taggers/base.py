@@ -228,6 +228,11 @@ class Tagger(Model, RemembersArguments):
         """Whether it is a linear CRF, whose quick fits let a learner give it hints, self-training and cross-fitting."""
         return False
 
+    @property
+    def given_device(self) -> str:
+        """The device that it was made or loaded with, where its hints and its initial model are to run too."""
+        return str(self.hint_device or self._arguments.get("device", "auto"))
+
     def remembering(self) -> AbstractContextManager[None]:
         """Return a context in which there is no fit, so that a slow tagger may keep its work from call to call."""
         return nullcontext()
@@ -393,7 +398,7 @@ class Tagger(Model, RemembersArguments):
         if splitting := state.values.get("splitting", {"rules": 1}):
             self.splitting = Splitting(**splitting)
         if saved := list(takewhile(bool, (state.part(f"hint {place}") for place in count()))):
-            device = {"device": self.hint_device or self._arguments.get("device", "auto")}
+            device = {"device": self.given_device}
             placed = [Checkpoint(each.values | device, each.arrays) for each in filter(None, saved)]
             self.hints = tuple(registry.hints[each.values["kind"]].restored(each) for each in placed)
 

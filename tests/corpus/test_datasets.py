@@ -41,7 +41,7 @@ def test_a_folder_of_parquet_files_as_on_the_hub(table, tmp_path, monkeypatch):
 def test_a_preset_asks_the_hub_for_its_name(table, monkeypatch):
     calls = []
     monkeypatch.setattr(
-        datasets, "load_dataset", lambda *a, **k: calls.append((a, k)) or {"train": table, "test": table}
+        datasets, "load_dataset", lambda *a, **k: calls.append((a, k)) or {"train": table, "test": table.select([2])}
     )
     assert load_splits(compose(["data=wikiann", "data.language=no"]).data).train.language == "no"
     assert calls == [(("unimelb-nlp/wikiann", "no"), {"revision": None})]

@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 
 from alner import AlnerError, Corpus, Document, Provenance, Span
+from alner.corpus.words import text_keys
 from alner.hints import Terms, read_terms, write_terms
 from tests.hints.samples import marked
 
@@ -128,6 +129,8 @@ def test_peoples_mentions_are_written_as_a_list_that_reads_back(tmp_path):
     documents += [labelled("Oslo", "Y", source="person"), labelled("Rome", "X", source="model")]
     documents += [labelled("Bonn", "X", source="person", audit=True)]
     assert write_terms(Corpus(documents), tmp_path / "a.csv") == 3
-    assert tmp_path.joinpath("a.csv").read_text("utf-8-sig").splitlines()[1::2] == ["Oslo,X,2", "'=1+1,X,1"]
+    rows = tmp_path.joinpath("a.csv").read_text("utf-8-sig").splitlines()[1::2]
+    assert [row.partition(",#")[0] for row in rows] == ["Oslo,X,2", "'=1+1,X,1"]
+    assert read_terms(tmp_path / "a.csv").sources["oslo"] == text_keys(["Oslo"]).tolist()
     found = marked(read_terms(tmp_path / "a.csv"), "=1+1", "/a+/", "aaa in Rome or Bonn")
     assert found == [[("=1+1", "X")], [("/a+/", "X")], []]

@@ -10,7 +10,6 @@ from alner.loop import Evaluator, SimulatedOracle
 from alner.settings import build_simulation, compose, load_splits
 from alner.taggers import HMM, Examples, FeatureCRF
 
-
 CHANCE = 0.45
 """More than any guess scores on text from `by_heart`."""
 
@@ -109,7 +108,9 @@ def test_a_saved_learner_has_the_same_estimate(tmp_path):
 
 def test_a_model_knows_what_its_teachers_have_learnt_from():
     learner, audit = audited()
-    pupil = ActiveLearner(by_heart(100, seed=1), ["X"], tagger=FeatureCRF(), hints=[Predictor(model_of(audit))], keep_hints=False)
+    pupil = ActiveLearner(
+        by_heart(100, seed=1), ["X"], tagger=FeatureCRF(), hints=[Predictor(model_of(audit))], keep_hints=False
+    )
     pupil.refit()
     estimate_with(learner, Predictor(pupil.tagger, "pupil"))
     assert learner.monitor.leaks.dropped == ("pupil",)

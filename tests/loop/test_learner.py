@@ -255,5 +255,7 @@ def test_saving_and_loading_lose_no_answer(tmp_path):
 
 
 def test_the_taggers_language_must_be_the_pools():
-    with pytest.raises(AlnerError, match="language='de'"):
-        new(Corpus.from_texts(["Guten Tag"], "de"))
+    pool = Corpus.from_texts(["Guten Tag"], "de")
+    assert new(pool).tagger.language == "de"
+    with pytest.raises(AlnerError, match="The pool's language is de, and the tagger's fr"):
+        ActiveLearner(pool, tagger=FeatureCRF("fr"))

@@ -1,4 +1,4 @@
-"""Changing a project's name, settings, types and annotators. A change names only what it changes."""
+"""Changing a project's name, language, settings, types and annotators. A change names only what it changes."""
 
 from typing import Any
 
@@ -7,9 +7,10 @@ from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
 from alner.corpus import limits
+from alner.corpus.language import AUTO
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import managing, seeding
-from alner.server.projects.settings import Name, Settings, Strict, checked
+from alner.server.projects import languages, managing, seeding
+from alner.server.projects.settings import Language, Name, Settings, Strict, checked
 from alner.server.store.accounts import user_named
 from alner.server.store.site import Site
 from alner.server.store.tables import Member, Model, Project, Rank
@@ -22,6 +23,8 @@ class Values(Strict):
     """Some of a project's values."""
 
     name: Name | None = None
+    language: Language | None = None
+    """A code such as `de`, or `auto` to find it from the project's text."""
     settings: dict[str, Any] = Field(default_factory=dict)
     """Some of the fields of `Settings`."""
     types: dict[int, Name] = Field(default_factory=dict, max_length=_MAX_TYPES)
@@ -48,8 +51,15 @@ def apply(site: Site, project_id: int, by: str, change: ProjectChange) -> None:
         Conflict: If it would overwrite a value that its sender has not seen, or a name is taken.
         AlnerError: If a value is not valid.
     """
+    language = change.language
+    if language == AUTO:
+        with site.reading() as db:
+            project = db.get_one(Project, project_id)
+        language = languages.of_text(site, project)
     with site.changing(project_id) as (db, project):
         _require_seen(project, change)
+        if language:
+            languages.change(db, project, by, language)
         if change.name:
             managing.rename(db, project, change.name)
         changed = _set(db, project, by, change.settings)
@@ -87,17 +97,19 @@ def change_types(site: Site, project_id: int, by: str, name: str, former: str | 
 
 def _require_seen(project: Project, change: ProjectChange) -> None:
     """Another person's change is in the way unless it is the same as this one."""
-    now = _flat(project.name, Settings().model_dump() | project.settings, dict(enumerate(project.types)))
-    seen, wanted = (_flat(each.name, each.settings, each.types) for each in (change.was, change))
+    stored = {"settings": Settings().model_dump() | project.settings, "types": dict(enumerate(project.types))}
+    now = _flat(Values.model_construct(None, name=project.name, language=project.language, **stored))
+    seen, wanted = _flat(change.was), _flat(change)
     if overwritten := [key for key in wanted if key in seen and now.get(key) not in (seen[key], wanted[key])]:
         raise Conflict(f"Somebody else has changed {', '.join(overwritten)} meanwhile, so nothing was saved.")
 
 
-def _flat(name: str | None, settings: dict[str, Any], types: dict[int, str]) -> dict[str, Any]:
+def _flat(given: Values) -> dict[str, Any]:
     """Values by the words for them in a message."""
-    values = {f"the setting {key}": value for key, value in settings.items()}
-    values |= {f"the name of type {place + 1}": value for place, value in types.items()}
-    return values | ({"the project's name": name} if name else {})
+    values = {f"the setting {key}": value for key, value in given.settings.items()}
+    values |= {f"the name of type {place + 1}": value for place, value in given.types.items()}
+    named = {"the project's name": given.name, "the language": given.language}
+    return values | {words: value for words, value in named.items() if value}
 
 
 def _set(db: Session, project: Project, by: str, settings: dict[str, Any]) -> list[str]:

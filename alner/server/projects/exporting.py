@@ -16,7 +16,7 @@ from alner.corpus.files.format import Output
 from alner.corpus.writing import format_for, write_output
 from alner.errors import counted
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import agreement, items, labels, managing
+from alner.server.projects import agreement, items, labels, languages, managing
 from alner.server.store import disk, models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Model, Project
@@ -67,7 +67,7 @@ def export(
     if (first := next(documents, None)) is None:
         whose = f"No labels of {annotator} count" if annotator else "Nothing is finished yet"
         raise Conflict(f"{whose}, so there is nothing to export.")
-    warnings = write_output(Output(path, chain([first], documents), "spans", project.language, scheme), target)
+    warnings = write_output(Output(path, chain([first], documents), "spans", languages.in_use(project), scheme), target)
     logged(site, project_id, by, f"{EXPORTED} as {target.name}")
     for warning in _caveats(site, project) if is_whole else ():
         log.warning("%s.", warning)

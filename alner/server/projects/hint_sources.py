@@ -107,7 +107,7 @@ def add_own_model(site: Site, target: Target, path: Path, name: str) -> hints.St
         tagger = Checkpoint.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
     state = Checkpoint({"kind": "predictor", "name": name}).with_parts({"tagger": tagger})
     with site.changing(target.project_id) as (db, project):
-        starting.require_language(project, about)
+        starting.require_language(db, project, target.by, about)
         return _store(db, project, target, state, _mapped(name, about.types, project, target))
 
 

@@ -13,10 +13,11 @@ from sqlalchemy.orm import Session
 from alner.corpus import Document, Provenance
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.flat_fields import Meta
+from alner.corpus.language import language_of
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError, counted
 from alner.server.errors import RepeatedText
-from alner.server.projects import imported, items, managing, repeats, seeding, updating
+from alner.server.projects import imported, items, languages, managing, repeats, seeding, updating
 from alner.server.projects.imported import Labels, Page
 from alner.server.projects.repeats import Arrival, Match
 from alner.server.projects.settings import checked
@@ -46,10 +47,10 @@ class _Read:
     """Those of its sentences, counted from 0, that the project has labelled as documents of their own."""
 
 
-def read_options(project: Project, given: dict[str, Any]) -> ReadOptions:
+def read_options(project: Project, given: dict[str, Any], with_labels: bool = True) -> ReadOptions:
     """The options with which a project reads files: the `given` ones, and its language and abbreviations."""
     own = {"language": project.language, "abbreviations": project.settings.get("abbreviations", ())}
-    return ReadOptions(**own | given)
+    return ReadOptions(**own | given | ({} if with_labels else {"empty": "unlabelled"}))
 
 
 def add_text(
@@ -78,7 +79,8 @@ def add_text(
 
     Returns:
         The numbers of `documents` and `sentences` that were added, of the documents that were `repeated` and so left
-        out, of the sentences that were `labelled`, and of the items that were `updated`; and the `warnings`.
+        out, of the sentences that were `labelled`, and of the items that were `updated`; the project's `language`,
+        which is found from this text if it had none; and the `warnings`.
 
     Raises:
         RepeatedText: With `ask`, if any text is repeated.
@@ -92,6 +94,9 @@ def add_text(
         known = sum(len(each.known) for each in read)
         if (matches or known) and on_repeats == "ask":
             raise RepeatedText(_question(read, matches, known))
+        with site.changing(project_id) as (db, project):
+            languages.settle(db, project, by, reading.found_language)
+        found = language_of(placed.document.text for placed in texts.of_upload(site, upload))
         added, first_rows, labelled = _add_new(site, project_id, by, upload, read, matches)
         edited = _edited(site, project_id, upload, read, matches, on_repeats == "update")
         updates = updating.update(site, project_id, by, edited.values()) if edited else Counter[str]()
@@ -104,6 +109,10 @@ def add_text(
     seeding.draw(site, project_id)
     word_index.complete(site, project_id)
     warnings = reading.notes.messages()
+    if found and found != (language := languages.in_use(project)):
+        warnings.append(
+            f"This text is in the language {found}, and the project's is {language}. Settings can change it."
+        )
     if matches:
         warnings.append(f"The text of {counted(len(matches), 'document')} was there already, and is not added again.")
     if known:
@@ -117,7 +126,8 @@ def add_text(
         warnings.append(
             f"The file's labels are not used for {counted(overtaken, 'item')} that a newer answer has changed."
         )
-    totals = {"documents": added.documents, "sentences": added.sentences, "labelled": labelled + landed}
+    totals: dict[str, Any] = {"documents": added.documents, "sentences": added.sentences, "labelled": labelled + landed}
+    totals |= {"language": languages.in_use(project)}
     return totals | {"repeated": len(matches), "updated": updates["updated"], "warnings": warnings}
 
 

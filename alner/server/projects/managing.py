@@ -4,15 +4,15 @@ import time
 import uuid
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from alner.corpus import limits
-from alner.corpus.segmentation import base_language
+from alner.corpus.language import AUTO
 from alner.errors import AlnerError
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects.settings import Name, Settings, Strict, checked
+from alner.server.projects.settings import Language, Name, Settings, Strict, checked
 from alner.server.store.site import Site
 from alner.server.store.tables import Event, Member, Project, Training
 
@@ -23,11 +23,10 @@ class NewProject(Strict):
     name: Name
     kind: Literal["active", "plain"] = "active"
     """In an `active` one, the model chooses sentences. In a `plain` one, all documents are annotated."""
-    language: str = Field("en", max_length=20)
+    language: Language = AUTO
+    """A code such as `de`. `auto` finds it from the first text."""
     types: list[Name] = Field([], max_length=limits.TYPES["spans"])
     settings: Settings = Settings()
-
-    _language = field_validator("language")(base_language)
 
 
 class TypeName(Strict):

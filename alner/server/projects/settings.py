@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from alner.corpus import Splitting
+from alner.corpus.language import checked_language
 from alner.errors import AlnerError
 from alner.policy.encoders import AUTO
 from alner.policy.initial import LINEAR_TAGGERS
@@ -43,6 +44,7 @@ def _belongs_in_a_name(character: str) -> bool:
 
 Prose = Annotated[str, AfterValidator(_without_nul)]
 Name = Annotated[str, Field(max_length=100), AfterValidator(_one_line)]
+Language = Annotated[str, Field(max_length=20), AfterValidator(checked_language)]
 
 
 class Strict(BaseModel):

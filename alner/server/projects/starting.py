@@ -7,11 +7,12 @@ from typing import IO, Any, NamedTuple
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
+from alner.corpus.segmentation import base_language
 from alner.errors import AlnerError, FileError
 from alner.model_files import unpack
 from alner.policy import initial
 from alner.server.errors import Conflict
-from alner.server.projects import freshness, items, managing, seeding
+from alner.server.projects import freshness, items, languages, managing, seeding
 from alner.server.projects.choices import choice
 from alner.server.store import models
 from alner.server.store.site import Site
@@ -43,6 +44,7 @@ def start_from(site: Site, project_id: int, by: str, file: IO[bytes]) -> None:
         model = models.store(site, project_id, "start", models.zipped(Path(folder)))
     try:
         with site.changing(project_id) as (db, project):
+            require_language(db, project, by, about)
             _require_suited(db, project, about)
             new_types = [name for name in about.types if name not in project.types]
             for name in new_types:
@@ -71,7 +73,7 @@ def stop_using(site: Site, project_id: int, by: str) -> None:
 def withdraw_work(db: Session, project: Project) -> None:
     """Drop the queue and the suggestions of a model that knew too much. Without labels, that model goes too."""
     if not freshness.trained_on(db, project):
-        db.execute(delete(Model).where(Model.project_id == project.id, Model.origin != "start"))
+        db.execute(delete(Model).where(Model.project_id == project.id, Model.origin.in_(("trained", "restored"))))
     waiting = Item.project_id == project.id, Item.epoch == project.epoch, *items.WAITING
     db.execute(delete(Item).where(*waiting, Item.role == "chosen"))
     db.execute(update(Item).where(*waiting).values(suggested=[]))
@@ -90,7 +92,8 @@ def checked_model(folder: Path) -> About:
     """Describe an unpacked model. Raises an `AlnerError` if it is damaged, or of no use to any project."""
     try:
         values = Checkpoint.read(folder / MODEL_FILE, MODEL_VERSION).values
-        about = About(str(values["tagger"]), values["settings"].get("language", "en"), [*values["tagset"]["types"]])
+        language = base_language(values["settings"].get("language", "en"))
+        about = About(str(values["tagger"]), language, [*values["tagset"]["types"]])
         is_plain = values["tagset"]["scheme"] == "plain"
     except FileError as error:
         raise AlnerError(f"The model cannot be used, since {error.message}") from None
@@ -105,14 +108,17 @@ def checked_model(folder: Path) -> About:
     return about
 
 
-def require_language(project: Project, about: About) -> None:
-    """Raise an `AlnerError` unless a model is for the project's language."""
+def require_language(db: Session, project: Project, by: str, about: About) -> None:
+    """Raise an `AlnerError` unless a model is for the project's language. A project without one takes the model's."""
+    languages.settle(db, project, by, about.language)
     if about.language != project.language:
-        raise AlnerError(f"The model is for another language than {project.language}. Make a project for that.")
+        raise AlnerError(
+            f"The model is for another language than {project.language}. "
+            f"If it suits the text, set the project's language to {about.language:.20} first."
+        )
 
 
 def _require_suited(db: Session, project: Project, about: About) -> None:
-    require_language(project, about)
     if not initial.has_a_say(about.tagger, project.settings["tagger"], freshness.trained_on(db, project)):
         raise Conflict(
             f"The project has {initial.STAND_INS} labelled sentences or more, and its tagger cannot take over this "

@@ -10,7 +10,7 @@ from alner import shipping
 from alner.corpus import Corpus
 from alner.hints import LanguageModel
 from alner.policy.encoders import candidates_for
-from alner.server.projects import final_models, labels
+from alner.server.projects import final_models, holdouts, labels, languages
 from alner.server.projects.sampling import seed_of
 from alner.server.projects.settings import Settings
 from alner.server.store import models
@@ -81,7 +81,17 @@ def _fitted(fit: _Fit, kind: str) -> tuple[Tagger, dict[str, str] | None]:
             seed=seed_of(project),
             progress=fit.tell,
         )
+        _note_uncovered(site, project, model)
         return model, models.encoder_in(model.settings()) or models.encoder_in(learner.tagger.settings())
+
+
+def _note_uncovered(site: Site, project: Project, model: Tagger) -> None:
+    """Have a score on the audit say which text that does not cover yet."""
+    with site.reading() as db:
+        share = sum(upload["share"] for upload in holdouts.uncovered(db, project))
+    if share and model.facts.get("score", {}).get("basis") == "audit":
+        note = f"The score does not cover the {share:.0%} of the text that came after the audit's labels."
+        model.facts = {**model.facts, "score_note": f"{model.facts.get('score_note', '')} {note}".strip()}
 
 
 def _with_chosen_encoder(fit: _Fit) -> Assignment:
@@ -91,19 +101,22 @@ def _with_chosen_encoder(fit: _Fit) -> Assignment:
         return fit
     with site.reading() as db:
         present = db.get_one(Training, project.id).encoder
-    names = [known.name for known in candidates_for(project.language)]
+    names = [known.name for known in candidates_for(languages.in_use(project))]
     chosen = present["name"] if present and present["name"] in names else names[0]
     return Assignment(replace(site, encoder=chosen), project)
 
 
 def _labelled(site: Site, project: Project) -> Corpus:
-    """Also the finished pages of documents that are not finished, and nothing that no person was asked about."""
-    documents = []
+    """Also the finished pages of documents that are not finished, and nothing that no person was asked about.
+
+    They are in the order in which they were answered.
+    """
+    documents = {}
     for placed, item, answer in labels.in_order(site, project, Item.answer.is_not(None)):
         if answer:
             document = labels.as_document(project, placed, answer, with_self_tags=False)
             provenance = replace(document.provenance, audit=item.role == "audit")
-            documents.append(replace(document, id=str(item.number), provenance=provenance))
-    labelled = Corpus(documents, language=project.language)
+            documents[item.changed, item.number] = replace(document, id=str(item.number), provenance=provenance)
+    labelled = Corpus([documents[answered] for answered in sorted(documents)], language=languages.in_use(project))
     labelled.splitting = Settings(**project.settings).splitting
     return labelled

@@ -11,6 +11,7 @@ from alner.errors import AlnerError, EncoderUnavailable
 from alner.loop import ActiveLearner
 from alner.policy.encoders import candidates_for
 from alner.policy.hints import is_public_name
+from alner.server.projects import languages
 from alner.server.projects.freshness import present_name
 from alner.server.projects.sampling import seed_of
 from alner.server.projects.settings import Settings
@@ -32,7 +33,11 @@ def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
     """Make the project's learner, from the same settings as a simulation with `experiment=project`."""
     project = assignment.project
     settings = Settings(**project.settings)
-    overrides = ["experiment=project", f"seed={seed_of(project)}", f"data.language={literal(project.language)}"]
+    overrides = [
+        "experiment=project",
+        f"seed={seed_of(project)}",
+        f"data.language={literal(languages.in_use(project))}",
+    ]
     overrides += [*settings.overrides(), f"device={literal(assignment.site.device)}"]
     arguments = _arguments(assignment, settings.tagger)
     overrides += [f"++model.{name}={literal(value)}" for name, value in arguments.items()]
@@ -87,9 +92,10 @@ def tagger_of(assignment: Assignment, state: Checkpoint) -> Tagger:
         name = state.values["tagger"]
         arguments = _arguments(assignment, name)
         saved_encoder = state.values["settings"].get("encoder")
-        if saved_encoder in (known.name for known in candidates_for(assignment.project.language)):
+        if saved_encoder in (known.name for known in candidates_for(languages.in_use(assignment.project))):
             arguments.setdefault("encoder", saved_encoder)
         tagger: Tagger = registry.taggers[name](**arguments)
+        tagger.hint_device = assignment.site.device
         tagger.restore(state)
     return tagger
 
@@ -108,7 +114,7 @@ def _as_unusable() -> Iterator[None]:
 def _arguments(assignment: Assignment, tagger: str) -> dict[str, str]:
     """Those of the project's and the site's values that the tagger takes."""
     values = {
-        "language": assignment.project.language,
+        "language": languages.in_use(assignment.project),
         "cache_dir": str(assignment.cache.resolve()),
         "encoder": assignment.site.encoder,
         "device": assignment.site.device,

@@ -7,6 +7,7 @@ from pathlib import Path
 from alner.corpus.segmentation import base_language
 from alner.errors import AlnerError
 from alner.policy.encoders import candidates_for
+from alner.server.projects import languages
 from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, Project
@@ -40,7 +41,7 @@ def open_version(site: Site, project: Project, model: Model) -> Tagger:
 
 def _from_outside(site: Site, project: Project, state: Checkpoint) -> Tagger:
     settings = state.values["settings"]
-    language = base_language(settings.get("language", project.language))
+    language = base_language(settings.get("language", languages.in_use(project)))
     known = [None, *(encoder.name for encoder in candidates_for(language))]
     if not site.encoder and settings.get("encoder") not in known:
         raise Unusable("It was made with an encoder that the server was not given")

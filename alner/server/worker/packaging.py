@@ -4,33 +4,33 @@ import shutil
 from pathlib import Path
 
 from alner.policy.final_models import WARNING
-from alner.server.projects import exporting, final_models
+from alner.server.projects import exporting, final_models, packages
 from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
-from alner.server.worker.predicting import loaded
 
 _NAMES = {"model": "a zip", "wheel": "a wheel", "huggingface": "a Hugging Face model"}
 
 
-def write(site: Site, project_id: int, by: str, path: Path, kind: str, form: str) -> list[str]:
-    """Write the final model of a kind in one of its forms, and return what whoever takes it should know."""
+def write(site: Site, project_id: int, by: str, path: Path, version: int, form: str) -> list[str]:
+    """Write a version of the final models in one of its forms, and return what whoever takes it should know."""
     with site.reading() as db:
         project = db.get_one(Project, project_id)
-        model = final_models.required(db, project_id, kind)
-        is_current = final_models.is_current(db, project, model)
+        model = final_models.required(db, project_id, version)
+        reasons = final_models.why_outdated(db, project, model)
     if form == "model":
         with path.open("wb") as file:
             file.writelines(models.content(site, model))
     else:
         from alner import shipping
+        from alner.server.worker.model_versions import open_version
 
-        tagger, folder = loaded(site, model), path.with_name("package")
+        tagger, folder = open_version(site, project, model), path.with_name("package")
         if form == "wheel":
-            name, version = final_models.package_name(project), final_models.package_version(model)
-            shipping.write_wheel(tagger, folder, name, version=version).rename(path)
+            name = packages.name_of(project, model)
+            shipping.write_wheel(tagger, folder, name, version=packages.version_of(model)).rename(path)
         else:
             shipping.write_token_classifier(tagger, folder)
             shutil.make_archive(str(path.with_suffix("")), "zip", folder)
-    exporting.logged(site, project_id, by, f"downloaded the final model of the kind {kind} as {_NAMES[form]}")
-    return [WARNING] if is_current else [WARNING, "The labels, the hints or the types have changed since its training."]
+    exporting.logged(site, project_id, by, f"downloaded version {version} of the final models as {_NAMES[form]}")
+    return [WARNING, *reasons]

@@ -10,6 +10,7 @@ from alner.arrays import Bools
 from alner.corpus import Corpus, Sentence
 from alner.corpus.columnar import Columnar, write_columnar
 from alner.errors import FileError
+from alner.server.projects import languages
 from alner.server.store import texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project
@@ -78,12 +79,12 @@ class Pool:
         """A file that is missing or damaged is written anew. A document's id is its first row, as names may repeat."""
         path = self._path(rows)
         with suppress(FileNotFoundError, FileError):
-            return _opened(path, project.language)
+            return _opened(path, languages.in_use(project))
         kept = (placed for placed in texts.documents(self._site, project.id, rows) if not placed.is_purged)
         documents = (replace(placed.document, id=str(placed.row)).without_labels() for placed in kept)
         with replacing(path) as draft, draft.open("wb") as file:
             write_columnar(documents, file, {})
-        return _opened(path, project.language)
+        return _opened(path, languages.in_use(project))
 
 
 def _opened(path: Path, language: str) -> Corpus:

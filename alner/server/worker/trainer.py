@@ -49,6 +49,7 @@ class Trainer:
         self._queue = Queue(self.assignment, self._pool)
         if saved := self._take_up_models():
             queue_by_saved_model(self.assignment, self._pool, self._queue, saved)
+        self.assignment.report(encoder=self._encoder)
         self._hints = ProjectHints(self.assignment, self._learner)
         self._asking: Iterator[None] | None = None
         self._teacher.catch_up(project)
@@ -102,6 +103,10 @@ class Trainer:
     def is_behind(self) -> bool:
         """Whether a fit or the saving of its model is still to come, even if nothing more happens."""
         return self._is_stale or self._is_unsaved
+
+    @property
+    def _encoder(self) -> dict[str, str] | None:
+        return models.encoder_in(self._learner.tagger.settings())
 
     def _ask_hints(self) -> bool:
         """Have costly hints read a few of the sentences that the next fit needs, and say whether any were left."""
@@ -181,7 +186,7 @@ class Trainer:
         self._fitted_at = labels
         self._is_stale = False
         self._is_unsaved = True
-        self.assignment.report(summary=advice.summary(self._learner), error="")
+        self.assignment.report(summary=advice.summary(self._learner), error="", encoder=self._encoder)
 
     def _refresh_queue(self) -> None:
         project = self.assignment.project
@@ -213,7 +218,8 @@ class Trainer:
             model = models.store(site, project.id, "trained", models.zipped(Path(folder)))
         try:
             with self.assignment.changing() as (db, _):
-                models.publish(db, model, tagger=self._learner.tagger.name, clock=self._teacher.clock)
+                about = {"tagger": self._learner.tagger.name, "encoder": self._encoder, "clock": self._teacher.clock}
+                models.publish(db, model, **about)
         except Outdated:  # perhaps by a purge
             with site.writing() as db:
                 db.execute(delete(Model).where(Model.uid == model.uid))

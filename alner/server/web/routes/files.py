@@ -58,6 +58,8 @@ class UploadOptions(Strict):
     records: Name | None = None
     sheet: Name | None = None
     outside: Name | None = None
+    empty: Literal["labelled", "unlabelled"] | None = None
+    """What a document without any span is. By default it is labelled, unless nobody seems to have opened it."""
 
 
 class Texts(Strict):
@@ -67,7 +69,7 @@ class Texts(Strict):
 @router.post("/projects/{project_id}/uploads", openapi_extra=TAKES_FILES)
 async def add_text(access: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
     """Up to 5,000 files, in any format that alner reads. If one is bad, nothing is added."""
-    options = read_options(access.project, given.model_dump(exclude={"labels", "repeats"}))
+    options = read_options(access.project, given.model_dump(exclude={"labels", "repeats"}), given.labels)
 
     def add(files: list[tuple[str, IO[bytes]]]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=access.site.scratch) as folder:

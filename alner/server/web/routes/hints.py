@@ -13,7 +13,7 @@ from pydantic import Field
 from alner.errors import AlnerError, FileError
 from alner.policy.encoders import candidates_for
 from alner.policy.hints import LLM_BUDGET, is_public_name
-from alner.server.projects import hint_sources, hints, progress
+from alner.server.projects import hint_sources, hints, languages, progress
 from alner.server.projects.settings import Name, Settings, Strict
 from alner.server.store.site import Site
 from alner.server.store.tables import Training
@@ -72,7 +72,7 @@ def list_hints(access: AsLead) -> dict[str, Any]:
         "keep_hints": settings.keep_hints,
         "language_model": site.llm and {"host": site.llm.host, "model": site.llm.model},
         "compare_encoders": settings.compare_encoders,
-        "encoders": [known._asdict() for known in candidates_for(project.language)] if can_compare else [],
+        "encoders": [known._asdict() for known in candidates_for(languages.in_use(project))] if can_compare else [],
         "encoder_scores": summary.get("encoders", []) if settings.compare_encoders else [],
     }
 

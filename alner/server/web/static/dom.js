@@ -41,6 +41,9 @@ function withoutRepeats(action) {
 }
 
 /** Replaces an element's children by nodes, strings and nested arrays of them, without `false` and `null`. Returns it. */
+/** A language's name and code, such as "German (de)". */
+export const languageName = (code) => `${new Intl.DisplayNames("en", { type: "language" }).of(code)} (${code})`;
+
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
   return element;

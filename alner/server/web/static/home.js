@@ -75,8 +75,8 @@ function newProject(choices) {
       field("Tagger", choice("tagger", choices.tagger)),
       field(
         "Language",
-        h("input", { name: "language", value: "en", required: true }),
-        "A code such as en, de, ar or zh",
+        h("input", { name: "language", value: "auto", required: true }),
+        "auto finds it from the text. Or give a code such as en, de, ar or zh.",
       ),
       h("button.primary", "Make the project"),
     ),

@@ -3,6 +3,7 @@
 /**
  * @typedef {object} Values
  * @property {string} name
+ * @property {string} language
  * @property {object} settings
  * @property {string[]} types In the project's order. New ones come last.
  * @property {string[]} members
@@ -21,8 +22,9 @@ const only = (values, keys) => Object.fromEntries(keys.map((key) => [key, values
 export function changeOf(shown, typed, stored) {
   const settings = Object.keys(typed.settings).filter((key) => !isSame(shown.settings[key], typed.settings[key]));
   const places = [...shown.types.keys()].filter((place) => shown.types[place] !== typed.types[place]);
+  const texts = ["name", "language"].filter((key) => shown[key] !== typed[key]);
   const changed = (values) => ({
-    ...(shown.name !== typed.name && { name: values.name }),
+    ...only(values, texts),
     settings: only(values.settings, settings),
     types: only(values.types, places),
   });
@@ -34,7 +36,7 @@ export function changeOf(shown, typed, stored) {
   const hasNewRole = (name) => typed.roles[name] !== (shown.roles[name] ?? "annotator");
   const named = Object.keys(typed.roles ?? {}).filter(hasNewRole);
   const roles = named.length > 0 && { roles: only(typed.roles, named) };
-  const isChanged = shown.name !== typed.name || [settings, places, named, ...Object.values(lists)].flat().length > 0;
+  const isChanged = [texts, settings, places, named, ...Object.values(lists)].flat().length > 0;
   return isChanged ? { ...changed(typed), ...lists, ...roles, was: changed(stored) } : null;
 }
 
@@ -45,8 +47,9 @@ export function changeOf(shown, typed, stored) {
  * @returns {{field: string, theirs: *, yours: *}[]} `field` is the name of the form's control.
  */
 export function overwritten(change, now) {
-  const flat = ({ name, settings, types }) => ({
+  const flat = ({ name, language, settings, types }) => ({
     ...(name && { name }),
+    ...(language && { language }),
     ...settings,
     ...Object.fromEntries(Object.entries(types).map(([place, type]) => [`type${place}`, type])),
   });

@@ -1,7 +1,7 @@
 // The controls of the form of settings, and reading them back.
 
 import { me } from "../api.js";
-import { card, choice, colour, field, h, listed, tick } from "../dom.js";
+import { card, choice, colour, field, h, languageName, listed, tick } from "../dom.js";
 
 const ROLES = { annotator: "Annotator", reviewer: "Reviewer", lead: "Lead" };
 const SETTINGS = {
@@ -30,6 +30,7 @@ export function valuesOf({ elements }, project) {
   const isRoleOfMember = (each) => each.dataset.user && each.parentNode.querySelector("input").checked;
   return {
     name: elements.namedItem("name").value.trim(),
+    language: elements.language.value.trim(),
     settings: Object.fromEntries(settings.map(([name, read]) => [name, read(elements[name])])),
     types: [...typeNames, ...listed(elements.new_types.value)],
     members: [...elements].filter((each) => each.name === "members" && each.checked).map((each) => each.value),
@@ -37,7 +38,7 @@ export function valuesOf({ elements }, project) {
   };
 }
 
-function general({ name, kind, settings }, choices) {
+function general({ name, kind, language, settings }, choices) {
   /** A plug-in that has gone stays in the list, since it is what the project has. */
   const offered = (key, chosen = settings[key]) =>
     choice(key, { ...choices[key], [chosen]: choices[key][chosen] ?? `${chosen} (not installed)` }, chosen);
@@ -59,6 +60,11 @@ function general({ name, kind, settings }, choices) {
       "Overlap, in percent",
       number("overlap", Math.round(100 * settings.overlap), 0, 100),
       "So many items go to two people, to measure their agreement.",
+    ),
+    field(
+      "Language",
+      h("input", { name: "language", value: language, required: true, maxlength: 20 }),
+      `${language === "auto" ? "No text has told it yet" : `It is ${languageName(language)}`}. It chooses the encoder, and how new text is split into sentences. Give a code, or auto to find it from the text.`,
     ),
     field(
       "Abbreviations",

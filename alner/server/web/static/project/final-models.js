@@ -129,12 +129,13 @@ function originOf({ tagger, teacher, encoder }) {
   return [tagger, teacher && `taught by ${teacher}`, encoder && `with ${encoder}`].filter(Boolean);
 }
 
-function f1Of({ score: scored, f1_without_crf }) {
-  if (!scored) return h("small", "The labels are too few to hold some out.");
+function f1Of({ score: scored, score_note: note, f1_without_crf }) {
+  if (!scored) return h("small", note ?? "The labels are too few to hold some out.");
   const on = plural(scored.sentences, scored.basis === "audit" ? "audit sentence" : "labelled sentence");
   return [
     h("strong", score(scored.f1)),
     h("small", `${score(scored.low)} to ${score(scored.high)}, on ${on}`),
+    note && h("small", note),
     f1_without_crf != null && h("small", `${score(f1_without_crf)} in Hugging Face, without its CRF`),
   ];
 }

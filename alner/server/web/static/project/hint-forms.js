@@ -96,7 +96,6 @@ function modelForm(adding, hints) {
     field(
       "Or the zip of an alner model",
       h("input", { name: "file", type: "file", accept: ".zip" }),
-      "Not this project's own: it may have learnt the audit, and the estimate of F1 would then be too high.",
     ),
     replaceTick(),
     h("button", "Add the model"),

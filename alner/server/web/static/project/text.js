@@ -1,7 +1,7 @@
 // The tab Text: uploads, and a model to start from.
 
 import { api, get, upload } from "../api.js";
-import { card, choice, count, dialog, field, fill, form, h, notice, plural, table, tick, when } from "../dom.js";
+import { card, choice, count, dialog, field, fill, form, h, languageName, notice, plural, table, tick, when } from "../dom.js";
 
 const FORMATS = [
   "text",
@@ -104,12 +104,13 @@ function askAboutRepeats(finding) {
   return new Promise((resolve) => opened.addEventListener("close", () => resolve(opened.returnValue)));
 }
 
-function summaryOf({ sentences, documents, labelled, updated }) {
+function summaryOf({ sentences, documents, labelled, updated, language }) {
   const text = sentences
     ? `Added ${plural(sentences, "sentence")} in ${plural(documents, "document")}.`
     : "No text is new.";
   const imported = labelled > 0 && ` Imported the labels of ${plural(labelled, "sentence")}.`;
-  return [text, imported, updated > 0 && ` Updated the labels of ${plural(updated, "item")}. Repair can undo that.`];
+  const changed = updated > 0 && ` Updated the labels of ${plural(updated, "item")}. Repair can undo that.`;
+  return [text, imported, changed, ` The project's language is ${languageName(language)}.`];
 }
 
 function addForm(submit) {
@@ -133,6 +134,10 @@ function addForm(submit) {
       text("Column of the tokens", "token_column"),
       text("Column of the tags", "tag_column"),
       text("Outside tag", "outside", "O"),
+      field(
+        "Documents without spans",
+        choice("empty", { "": "Recognise them", labelled: "labelled", unlabelled: "unlabelled" }),
+      ),
       text("Sheet", "sheet"),
       text("Field of the records", "records"),
       text("Field of the spans", "spans_field"),
