@@ -1,4 +1,4 @@
-"""Stored things: written atomically, with a format version, as JSON and safetensors."""
+"""Stored things: written atomically and over nobody's work, with a format version, as JSON and safetensors."""
 
 import hashlib
 import json
@@ -6,7 +6,8 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,35 +32,137 @@ def cache_folder() -> Path:
     return user_path(os.environ.get("ALNER_CACHE") or platformdirs.user_cache_dir("alner"))
 
 
+def make_private_folder(path: Path) -> None:
+    """Make a folder for users' text, which only its owner can enter. One that exists is closed to others too."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with suppress(PermissionError):  # some file systems have no permissions
+        path.chmod(0o700)
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """What `own_outputs` was given, with resolved paths."""
+
+    maker: str
+    paths: frozenset[Path]
+    within: Path | None
+
+    def require_replaceable(self, path: Path) -> None:
+        if _is_vacant(path):
+            return
+        try:
+            noted = self._note_of(path).read_text("ascii")
+        except OSError:
+            noted = None
+        if noted is None:
+            cause = f"there is something here already, which `alner {self.maker}` is not known to have written"
+        elif noted != _fingerprint(path):
+            cause = f"this has been changed since `alner {self.maker}` wrote it"
+        else:
+            return
+        raise FileError(path, f"{cause}, so it is not replaced. Choose another output, or move or delete this one.")
+
+    def note(self, path: Path) -> None:
+        """A cache that cannot be written costs no output. That output is then never replaced."""
+        with suppress(OSError):
+            make_private_folder(self._note_of(path).parent)
+            self._note_of(path).write_text(_fingerprint(path), "ascii")
+
+    def _note_of(self, path: Path) -> Path:
+        key = json.dumps([self.maker, str(path.resolve())])
+        return cache_folder() / "outputs-v1" / hashlib.sha256(key.encode()).hexdigest()
+
+
+_claims: ContextVar[tuple[_Claim, ...]] = ContextVar("claims", default=())
+
+
+@contextmanager
+def own_outputs(maker: str, *paths: Path | None, within: Path | None = None) -> Iterator[None]:
+    """Around a command's work: its outputs replace only what the same command wrote there, if that is unchanged.
+
+    The paths are checked at once, and again by `replacing` and `new_folder` in the moment before they are replaced.
+    What was written is noted in the user's cache folder, as a hash of the path with a hash of the content.
+
+    Args:
+        maker: The command without `alner`, such as `predict`. Add whatever must be the same too, such as a project.
+        *paths: The files and folders that it writes. None is passed over.
+        within: A folder that it shares with others, and in which it writes files whose names are not known yet.
+
+    Raises:
+        FileError: If anything else is at one of the paths, apart from an empty file or folder.
+    """
+    given = [path for path in paths if path is not None]
+    claim = _Claim(maker, frozenset(path.resolve() for path in given), within.resolve() if within else None)
+    for path in given:
+        claim.require_replaceable(path)
+    token = _claims.set((claim, *_claims.get()))
+    try:
+        yield
+    finally:
+        _claims.reset(token)
+
+
+def _claim_on(path: Path) -> _Claim | None:
+    whole = path.resolve()
+    return next((claim for claim in _claims.get() if whole in claim.paths or whole.parent == claim.within), None)
+
+
+def _is_vacant(path: Path) -> bool:
+    if path.is_dir():
+        return not any(path.iterdir())
+    return not path.exists() or (path.is_file() and not path.stat().st_size)
+
+
+def _fingerprint(path: Path) -> str:
+    """A hash of a file's content, or of the names and contents in a folder."""
+    if not path.is_dir():
+        return sha256_of(path)
+    entries = [(str(each.relative_to(path)), each.is_file() and sha256_of(each)) for each in sorted(path.rglob("*"))]
+    return hashlib.sha256(json.dumps(entries).encode()).hexdigest()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` whole or not at all."""
+    """A path to write to, which takes the place of `path` whole or not at all, and is as private as that."""
     if path.is_dir():
         raise FileError(path, "this is a folder. Give the name of a file to write.")
-    draft = _draft_of(path)
+    draft, claim = _draft_of(path), _claim_on(path)
     try:
+        with suppress(FileNotFoundError):
+            draft.touch(path.stat().st_mode & 0o777 | 0o600)
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
+        if claim:
+            claim.require_replaceable(path)
         try:
             draft.replace(path)
         except PermissionError:
             raise FileError(path, "this is in use, and cannot be replaced. Close it, or choose another name.") from None
+        if claim:
+            claim.note(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A folder to fill, which then appears as `path`, whole or not at all. It replaces nothing."""
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    """A folder to fill, which then appears as `path`, whole or not at all. It replaces only one of `own_outputs`."""
+    whole, claim = path.resolve(), _claim_on(path)
+    if path.exists() and not (path.is_dir() and (claim or _is_vacant(path))):
         raise FileError(path, "there is something here already. Give a new or empty folder.")
-    (draft := _draft_of(path.resolve())).mkdir()
+    (draft := _draft_of(whole)).mkdir(whole.stat().st_mode & 0o777 | 0o700 if whole.exists() else 0o777)
     try:
         yield draft
-        if path.exists():
-            path.resolve().rmdir()  # Windows replaces no folder, not even an empty one
-        draft.replace(path.resolve())
+        if claim:
+            claim.require_replaceable(path)
+        if claim and whole.exists():
+            shutil.rmtree(whole.rename(_draft_of(whole)))  # so that no half of it is ever left under its name
+        elif whole.exists():
+            whole.rmdir()  # Windows replaces no folder, not even an empty one
+        draft.replace(whole)
+        if claim:
+            claim.note(whole)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

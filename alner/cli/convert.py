@@ -29,6 +29,7 @@ def convert(
     from alner.corpus.files.source import ReadOptions
     from alner.corpus.reading import Reading
     from alner.corpus.writing import format_for, write_output
+    from alner.storage import own_outputs
 
     done: Counter[str] = Counter()
 
@@ -41,8 +42,10 @@ def convert(
 
     with plain_messages():
         require_apart(source, output)
-        target, documents = format_for(output, to), Reading(source, ReadOptions(**reading))
-        write_output(Output(output, counted(), documents.kind, documents.language, to_scheme), target, strict)
+        target = format_for(output, to)
+        with own_outputs("convert", output):
+            documents = Reading(source, ReadOptions(**reading))
+            write_output(Output(output, counted(), documents.kind, documents.language, to_scheme), target, strict)
         documents.notes.warn()
         for message, count in documents.notes.unread.items():
             log.warning("%s: alner does not read %s.", source, message.format(f"{count:,}"))

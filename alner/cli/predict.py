@@ -28,11 +28,12 @@ def predict(
     from rich.console import Console
 
     from alner.bulk.job import Job, run
+    from alner.storage import own_outputs
 
     settings = {"device": device} | ({"encoder": encoder} if encoder else {})
     job = Job(model_dir, source, output, reading, settings, to, to_scheme, id_column, min_probability, jobs)
     with plain_messages():
         require_apart(source, output)
-        with Console(stderr=True).status("Tagging") as status:
+        with own_outputs("predict", output), Console(stderr=True).status("Tagging") as status:
             done = run(job, lambda done: status.update(f"Tagged {done.sentences:,} sentences"))
     print(f"Found {done.spans:,} spans in {done.sentences:,} sentences: {output}")
