@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from alner.corpus.prediction import Entity, own_names
-from alner.errors import FileError
+from alner.errors import AlnerError, FileError
 from alner.spreadsheets import as_text
 from alner.storage import replacing, write_text
 
@@ -34,6 +34,15 @@ _ARROW_TYPES = {
 _MAX_SHEET_ROWS = 1_048_575
 _MAX_SHEET_CELL = 32_767  # characters
 _MAX_SHEET_NUMBER = 10**15  # from which on a spreadsheet rounds
+
+
+def require_room(row: dict[str, Any], path: Path) -> None:
+    """Raise an `AlnerError` if the table at that path would cut off one of a row's cells."""
+    if path.suffix.lower() == ".xlsx":
+        for name, value in row.items():
+            if len(_text(value) or "") > _MAX_SHEET_CELL:
+                found = f"the column {name!r} has over {_MAX_SHEET_CELL:,} characters here"
+                raise AlnerError(f"{found}, which a sheet's cell cannot hold. Write CSV or parquet.")
 
 
 def write_part(rows: Sequence[dict[str, Any]], entities: Sequence[list[Entity]], path: Path) -> Types:
@@ -125,15 +134,12 @@ def _write_sheet(schema: dict[str, str], chunks: Iterator[Columns], path: Path) 
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("entities")
-    too_long = 0
 
     def cell_of(value: Any) -> Any:
-        nonlocal too_long
         if isinstance(value, int) and abs(value) >= _MAX_SHEET_NUMBER:
             value = str(value)
         if not isinstance(value, str):
             return value
-        too_long += len(value) > _MAX_SHEET_CELL
         cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
         cell.data_type = "s"  # and never a formula
         return cell
@@ -143,5 +149,3 @@ def _write_sheet(schema: dict[str, str], chunks: Iterator[Columns], path: Path) 
         for row in zip(*chunk, strict=True):
             sheet.append(list(map(cell_of, row)))
     book.save(path)
-    if too_long:
-        log.warning("%d cells are cut off at a sheet's %d characters. CSV holds them whole.", too_long, _MAX_SHEET_CELL)

@@ -25,7 +25,7 @@ from alner.corpus.schemes import PLAIN, scheme_named
 from alner.corpus.writing import format_for, write_output
 from alner.errors import AlnerError, FileError, require_at_least, require_score
 from alner.model_files import model_folder
-from alner.storage import MODEL_FILE, MODEL_VERSION, read_json, replacing
+from alner.storage import MODEL_FILE, MODEL_VERSION, make_private_folder, read_json, replacing
 
 log = logging.getLogger(__name__)
 
@@ -127,10 +127,13 @@ def _records(job: Job, reading: Reading) -> Iterator[Record]:
         if row is None or "format_version" in row:  # alner's own records also hold tokens and spans
             row = {"id": document.id, **document.user_meta}
         name = next((name for name in row if name.strip().lower() == (job.id_column or "id").strip().lower()), None)
+        line = document.lines[0] if document.lines else None
         if name is None and job.id_column is not None:
             message = f"there is no column {job.id_column!r}. Set --id-column to one of: {', '.join(row) or 'none'}."
-            raise reading.source.error(message, document.lines[0] if document.lines else None)
+            raise reading.source.error(message, line)
         if job.as_entities:
+            with reading.source.at(line):
+                entity_tables.require_room(row, job.output)
             first = {"id": document.id} if name is None else {name: None}
             yield Record(document, first | row)
         else:
@@ -167,7 +170,7 @@ def _work(batches: Iterator[list[Record]], folder: Path, recipe: str) -> Work:
 def _parts_folder(output: Path) -> Iterator[Path]:
     """It stays if the job is cut off or fails, unless the input is at fault and no part is finished."""
     folder = output.with_name(f".{output.name}.parts")
-    folder.mkdir(parents=True, exist_ok=True)
+    make_private_folder(folder)
     try:
         lock = filelock.FileLock(folder / "lock").acquire(blocking=False)
     except filelock.Timeout:

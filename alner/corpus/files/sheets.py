@@ -11,6 +11,8 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from alner.corpus import limits
+from alner.corpus.files.cell_formats import shown
+from alner.corpus.files.table_rows import reads_as_shown
 from alner.errors import FileError
 
 if TYPE_CHECKING:
@@ -32,15 +34,27 @@ def rows_as_csv(source: "Source") -> Iterator[str]:
         with source.path.open("rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles
             _require_within_limits(source, zipfile.ZipFile(file))
-            for row in _chosen(source, openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets).values:
-                csv.writer(line := io.StringIO()).writerow(
-                    ["" if cell is None else unescape(str(cell)) for cell in row]
-                )
+            text_of = _as_shown if reads_as_shown(source) else _as_stored
+            for row in _chosen(source, openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets).rows:
+                csv.writer(line := io.StringIO()).writerow([unescape(text_of(cell)) for cell in row])
                 yield line.getvalue()
     except FileError:
         raise
     except Exception:  # the library raises many unrelated types
         raise source.error("this is not a workbook, or it is cut off. Save it again as .xlsx.") from None
+
+
+def _as_shown(cell: Any) -> str:
+    if cell.value is None or isinstance(cell.value, str):
+        return cell.value or ""
+    try:
+        return shown(cell.value, cell.number_format)
+    except IndexError:  # some programs name a style that they do not write
+        return shown(cell.value, "General")
+
+
+def _as_stored(cell: Any) -> str:
+    return "" if cell.value is None else str(cell.value)
 
 
 def _chosen(source: "Source", sheets: list[Any]) -> Any:

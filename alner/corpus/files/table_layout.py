@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from alner.corpus import limits
 from alner.corpus.files import shapes
-from alner.corpus.files.table_rows import SEPARATORS, rows_of
+from alner.corpus.files.table_rows import SEPARATORS, reads_as_shown, rows_of
 from alner.corpus.files.text_column import NAMES, is_prose
 from alner.errors import FileError
 
@@ -35,6 +35,14 @@ class TableLayout:
     names: list[str]
     rows: list[list[str]]
     """The first of those."""
+    unnamed: frozenset[str] = frozenset()
+    """The columns whose header is empty, as it is after a separator at the end of the line."""
+
+    @property
+    def blank(self) -> list[str]:
+        """The columns that have neither a name nor anything in the first rows."""
+        filled = {name for row in self.rows for name, cell in zip(self.names, row, strict=False) if cell}
+        return sorted(self.unnamed - filled)
 
 
 def has_lists(source: Source) -> bool:
@@ -45,24 +53,41 @@ def has_lists(source: Source) -> bool:
     return any(next(shapes.labels_in(cell, "cell"), None) for cell in cells)
 
 
-def named_rows(
+def named_rows(source: Source, layout: TableLayout, exact: bool = False) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield each row that is not empty, with its line."""
+    return ((line, row) for _, line, row in numbered_rows(source, layout, exact=exact))
+
+
+def numbered_rows(
     source: Source, layout: TableLayout, text: str | None = None, exact: bool = False
-) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield each row with its line. One that ends before the column `text` is a fault, as is a cut-off last row."""
+) -> Iterator[tuple[int, int, dict[str, str]]]:
+    """Yield each row that is not empty, with its number below the header and its line. Empty rows are counted too.
+
+    A row that ends before the column `text` is a fault, as is a cut-off last row.
+    """
     is_exact, is_sheet, names = exact or source.options.exact_cells, source.suffix == ".xlsx", layout.names
     every_line = enumerate(source.pieces(limits.RECORD), 1) if is_exact else source.lines()
     lines = (pair for pair in every_line if pair[0] >= layout.first_line)
+    as_shown = reads_as_shown(source)
+    blank = [name for name in layout.blank if name != text] if as_shown else []
     short_rows: list[int] = []
-    line = 0
-    for line, row in rows_of(source, lines, layout.separator, is_exact):
+    last_line = 0
+    for number, (line, row) in enumerate(rows_of(source, lines, layout.separator, is_exact, with_empty=as_shown), 1):
+        if not row:
+            continue
+        last_line = line
         if len(row) < len(names) and not is_sheet:
             short_rows = [*short_rows[:1], line]
         if any(map(str.strip, row[len(names) :])) or (text and not is_sheet and len(row) <= names.index(text)):
             found = f"this row has {len(row)} cells, and the table {len(names)} columns"
             raise source.error(f"{found}. Complete it, or put quotation marks around a text with separators.", line)
-        yield line, dict(zip(names, chain(row, repeat("")), strict=False))
-    if short_rows == [line] and len(layout.rows) > 1:
-        raise source.error("only the last row lacks cells. Is the file cut off? If not, complete it.", line)
+        cells = dict(zip(names, chain(row, repeat("")), strict=False))
+        for name in blank:
+            if not cells[name].strip():
+                del cells[name]
+        yield number, line, cells
+    if short_rows == [last_line] and len(layout.rows) > 1:
+        raise source.error("only the last row lacks cells. Is the file cut off? If not, complete it.", last_line)
 
 
 def layout_of(source: Source) -> TableLayout:
@@ -96,7 +121,9 @@ def _layout_by(source: Source, separator: str, wanted: set[str]) -> TableLayout:
     first = next(named, full)
     line, header = rows[first]
     if wanted & {*map(str.lower, header)} or (_are_names(header) and (width > 1 or " " not in header[0])):
-        return TableLayout(separator, line + 1, _distinct(header), [row for _, row in rows[first + 1 :]])
+        names = _distinct(header)
+        unnamed = frozenset(name for name, given in zip(names, header, strict=True) if not given)
+        return TableLayout(separator, line + 1, names, [row for _, row in rows[first + 1 :]], unnamed)
     return TableLayout(
         separator, line, [str(number) for number in range(1, width + 1)], [row for _, row in rows[first:]]
     )

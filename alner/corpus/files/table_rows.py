@@ -18,10 +18,19 @@ SEPARATORS = "\t;,|"
 _END = "\x1e"  # a last row: if a cell takes it in, its quotation mark was never closed
 
 
+def reads_as_shown(source: Source) -> bool:
+    """Whether a table's cells, columns and row numbers are those that a spreadsheet shows, as since rules 3.
+
+    A run under earlier rules must find the ids and the text that it began with. `alner predict`, which defers
+    splitting, gives its model's rules only so that sentences are split alike.
+    """
+    return source.options.rules >= 3 or source.options.defers_splitting
+
+
 def rows_of(
-    source: Source, lines: Iterable[tuple[int, str]], separator: str, exact: bool = False
+    source: Source, lines: Iterable[tuple[int, str]], separator: str, exact: bool = False, with_empty: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
-    """Yield the cells of each row that is not empty, with the number of its first line.
+    """Yield the cells of each row, with the number of its first line. An empty row comes only `with_empty`.
 
     Where a cell starts with a quotation that ends before the cell does, as in raw tab-separated text, it is text.
     Cells lose the spaces at their edges, unless they are to be `exact`, for which the lines must have their ends.
@@ -51,6 +60,8 @@ def rows_of(
                 )
             if last and any(cells := [cell.strip() for cell in row]):
                 yield first, _exact(cells, whole_lines, separator) if exact else cells
+            elif last and with_empty:
+                yield first, []
             taken.clear()
             whole_lines.clear()
     except csv.Error:

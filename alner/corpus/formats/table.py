@@ -26,7 +26,7 @@ class Table(Format):
         layout = table_layout.layout_of(source)
         column = text_column(source, [dict(zip(layout.names, row, strict=False)) for row in layout.rows])
         source.say(f"the text is the column `{column}`, from line {layout.first_line} on")
-        for number, (line, row) in enumerate(table_layout.named_rows(source, layout, column), 1):
+        for number, line, row in table_layout.numbered_rows(source, layout, column):
             text = row.pop(column)
             source.row = row
             with source.at(line):
