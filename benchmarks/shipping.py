@@ -60,7 +60,7 @@ def models(corpora: Path) -> None:
                 default = shipping.fit(labelled, pool, test=test)
                 default.save(scratch)
                 loaded = alner.load_model(scratch, cache_dir=scratch)
-                packaged = _installed(default, Path(scratch))
+                packaged = _installed(default, Path(scratch), precision="int8")
                 fast = _installed(shipping.fit(labelled, pool, kind="fast", test=test), Path(scratch))
                 peer = _spacy(labelled)
                 timed = [(loaded.predict, True), (packaged.predict, True), (fast.predict, False), (peer, False)]
@@ -92,7 +92,8 @@ def starting(corpora: Path) -> None:
             (model := shipping.fit(labelled, pool, kind=kind, test=test)).save(folder / "model")
             venv.create(folder / "empty", with_pip=True)
             python = folder / "empty" / "bin" / "python"
-            subprocess.run([python, "-m", "pip", "install", "-q", shipping.write_wheel(model, folder)], check=True)
+            wheel = shipping.write_wheel(model, folder, "alner_model")
+            subprocess.run([python, "-m", "pip", "install", "-q", wheel], check=True)
             size = sum(path.lstat().st_size for path in (folder / "empty").rglob("*"))
             loaded = _first_answer(sys.executable, "import alner; model = alner.load_model('model')", folder)
             packaged = _first_answer(python, "import alner_model; model = alner_model.load()", folder)
@@ -128,9 +129,9 @@ def _peak_megabytes(command: list[str]) -> float:
     return int(subprocess.check_output([sys.executable, "-c", f"{starter}; {report}", *command]).split()[-1]) / 1000
 
 
-def _installed(model: Any, folder: Path) -> Any:
+def _installed(model: Any, folder: Path, **options: Any) -> Any:
     name = f"model_{time.time_ns()}"
-    with zipfile.ZipFile(shipping.write_wheel(model, folder, name)) as wheel:
+    with zipfile.ZipFile(shipping.write_wheel(model, folder, name, **options)) as wheel:
         wheel.extractall(folder / name)
     sys.path.append(str(folder / name))
     return import_module(name).load(threads=1)

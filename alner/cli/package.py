@@ -16,9 +16,11 @@ def package(
     model_dir: ModelPath,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")],
     to: Annotated[str, typer.Option(help="wheel, or huggingface for a fine-tuned model.")] = "wheel",
-    name: Annotated[str, typer.Option(help="Under which the wheel is installed and imported.")] = "alner_model",
+    name: Annotated[
+        str | None, typer.Option(help="Under which the wheel is imported. By default, one that no other model has.")
+    ] = None,
     version: Annotated[str, typer.Option(help="The wheel's version.")] = "1.0",
-    precision: Annotated[str, typer.Option(help="Of its encoder: int8, float32, or auto.")] = "auto",
+    precision: Annotated[str, typer.Option(help="Of its encoder: int8, float32, or auto to go by --test.")] = "auto",
     test: Annotated[Path | None, typer.Option(help="Labelled text to score the package on.")] = None,
     encoder: Encoder = None,
 ) -> None:
@@ -28,26 +30,28 @@ def package(
     from alner import shipping
     from alner.corpus import read
     from alner.policy.final_models import WARNING
-    from alner.shipping.cards import is_card
-    from alner.storage import MODEL_FILE
+    from alner.shipping.wheels import CARD_FILE, wheel_path
+    from alner.storage import MODEL_FILE, own_outputs
     from alner.taggers import load_model
 
     with plain_messages(), renaming_arguments({key: f"--{key}" for key in ("name", "version", "precision", "test")}):
         require_choice("--to", to, ("wheel", "huggingface"))
         if (output / MODEL_FILE).exists():
             raise AlnerError(f"{output} is a model's folder, whose card would be lost. Choose another --output.")
-        if to == "wheel" and (output / "README.md").exists() and not is_card(output / "README.md"):
-            raise AlnerError(f"{output} has a README.md, which the model card would replace. Choose another --output.")
         model = load_model(model_dir, device="cpu", **({"encoder": encoder} if encoder else {}))
         tested = read(test, **dict[str, Any](language=model.language) | reading) if test else None
-        with Console(stderr=True).status("Packaging"):
+        path = wheel_path(model, output, name, version) if to == "wheel" else output
+        with own_outputs(f"package {model_dir.resolve()}", path), Console(stderr=True).status("Packaging"):
             if to == "wheel":
-                wheel = shipping.write_wheel(model, output, name, version=version, precision=precision, test=tested)
-                report = f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB). Install it with pip."
+                shipping.write_wheel(model, output, name, version=version, precision=precision, test=tested)
+                usage = f"Install it with pip, and import {path.name.partition('-')[0]}."
+                if model.is_slow and precision == "auto" and tested is None:
+                    usage += "\nIts encoder is in float32. Give --test to try int8, which is smaller and faster."
+                report = f"Wrote {path} ({path.stat().st_size / 1e6:.1f} MB). {usage}"
             else:
                 report = f"Wrote {output}. {_cost(shipping.write_token_classifier(model, output, test=tested))}"
         log.warning("%s", WARNING)
-    print(f"{report}\nThe model card is {output / 'README.md'}.")
+    print(f"{report}\nThe model card is {output / CARD_FILE}.")
 
 
 def _cost(f1: dict[str, float]) -> str:

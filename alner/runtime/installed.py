@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,8 @@ DATA_FOLDER = "model"
 
 _LOADING = threading.Lock()
 _SPARK_TYPES = {"start": "long", "end": "long", "label": "string", "text": "string", "probability": "double"}
+_KEEP_INTEGERS = "spark.sql.execution.pythonUDF.pandas.preferIntExtensionDtype"
+_EXACT_FLOATS = 2**53  # from which on a float rounds whole numbers
 
 
 class InstalledModel(PackagedModel):
@@ -46,6 +49,9 @@ def for_spark(frame: Any, text_column: str = "text", min_probability: float = 0.
     A row has the frame's other columns, and then `start`, `end`, `label`, `text` and `probability`. A column that has
     one of these names already gets `_` after it. A null is taken for an empty text.
 
+    Spark gives pandas a `long` column with nulls as floats, which round large ids. So if the frame can have one, this
+    turns on the session's setting `preferIntExtensionDtype`. Where Spark lacks that, the job stops at such an id.
+
     Args:
         frame: A Spark DataFrame.
         text_column: The name of its column of texts.
@@ -54,7 +60,8 @@ def for_spark(frame: Any, text_column: str = "text", min_probability: float = 0.
     Raises:
         ValueError: If the frame has no such column.
     """
-    from pyspark.sql.types import StructType
+    from pyspark.errors import PySparkException
+    from pyspark.sql.types import LongType, StructType
 
     if text_column not in frame.columns:
         raise ValueError(f"There is no column {text_column!r}. Give one of: {', '.join(frame.columns)}.")
@@ -64,18 +71,34 @@ def for_spark(frame: Any, text_column: str = "text", min_probability: float = 0.
         schema.add(new_name, frame.schema[name].dataType)
     for name, kind in _SPARK_TYPES.items():
         schema.add(name, kind)
-    return partial(_entity_frames, text_column, names, min_probability), schema
+    longs = [field.name for field in frame.schema if field.nullable and field.dataType == LongType()]
+    if longs:
+        with suppress(PySparkException):  # some hosts let nobody change a setting
+            frame.sparkSession.conf.set(_KEEP_INTEGERS, "true")
+    return partial(_entity_frames, text_column, names, longs, min_probability), schema
 
 
-def _entity_frames(text_column: str, names: dict[str, str], least: float, frames: Iterable[Any]) -> Iterator[Any]:
+def _entity_frames(
+    text_column: str, names: dict[str, str], longs: list[str], least: float, frames: Iterable[Any]
+) -> Iterator[Any]:
     model = load(threads=1)  # Spark runs a task on each core
     for frame in frames:
+        for name in longs:
+            _require_unrounded(frame[name])
         found = model.predict(frame[text_column].fillna(""), probabilities=True)
         pairs = [(row, each) for row, entities in enumerate(found) for each in entities if each.probability >= least]
         if pairs:
             rows, entities = zip(*pairs, strict=True)
             columns = dict(zip(Entity._fields, map(list, zip(*entities, strict=True)), strict=True))
             yield frame.iloc[list(rows)][list(names)].rename(columns=names).assign(**columns)
+
+
+def _require_unrounded(column: Any) -> None:
+    if column.dtype.kind == "f" and (column.abs() >= _EXACT_FLOATS).any():
+        raise ValueError(
+            f"This Spark rounds the large numbers in the column {column.name!r}, since it has nulls too. "
+            "Cast the column to string before you call for_spark."
+        )
 
 
 class SpacyComponent:

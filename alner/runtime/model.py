@@ -18,6 +18,7 @@ from alner.corpus.words import Words
 from alner.crf.numpy_chain import NumpyChain
 from alner.hints.terms import Terms
 from alner.runtime.encoder import OnnxEncoder
+from alner.runtime.releases import require_releases
 from alner.storage import Checkpoint
 from alner.taggers import predicting
 from alner.taggers.decoding import best_spans, scored_spans
@@ -54,10 +55,14 @@ class PackagedModel:
     Args:
         folder: The package's data.
         threads: The most that the encoder uses for one call. None is a thread for each core.
+
+    Raises:
+        ValueError: If a library that splits or stems text is installed in another release than the model's.
     """
 
     def __init__(self, folder: Path, threads: int | None = None) -> None:
         state = Checkpoint.read(folder / TABLES_FILE, TABLES_VERSION)
+        require_releases(state.values["releases"])
         tagset, framing = state.values["tagset"], state.values["framing"]
         self.language: str = state.values["language"]
         self.splitting = Splitting(**state.values["splitting"])

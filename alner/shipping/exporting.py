@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from alner.hints import Terms
 from alner.policy.final_models import PACKABLE
 from alner.runtime.encoder import TOKENIZER_FILE, OnnxEncoder
 from alner.runtime.model import TABLES_FILE, TABLES_VERSION, Tables
+from alner.runtime.releases import EXACT
 from alner.shipping.smoothing import smooth
 from alner.storage import Checkpoint
 from alner.taggers import FrozenTransformerCRF, Tagger, TransformerCRF
@@ -46,13 +48,18 @@ def write_tables(tagger: Tagger, folder: Path) -> None:
         tagger.encoder.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER_FILE))
     values = {"language": tagger.language, "tagset": asdict(tagger.fitted_tagset), "framing": framing}
     values["splitting"] = asdict(tagger.splitting)
+    values["releases"] = {library: metadata.version(library) for library in EXACT}
     tables = _of_network(tagger) if isinstance(tagger, TransformerCRF) else _of_linear_crf(tagger)
     lists = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}
     Checkpoint(values, tables._asdict()).with_parts(lists).write(folder / TABLES_FILE, TABLES_VERSION)
 
 
 def write_graph(tagger: WithEncoder, path: Path, sample: Words) -> None:
-    """Write its encoder in float32, as a graph from one window's `ids` to their vectors. Any `sample` text will do."""
+    """Write its encoder in float32, as a graph from one window's `ids` to their vectors.
+
+    Weights of over 1.5 GiB go into a second file, whose name starts with the graph's. The graph's results do not depend
+    on the `sample`, which only prepares it for int8.
+    """
     network = _Network(tagger)
     smooth(network, (torch.from_numpy(window.ids) for window in tagger.encoder.subwords.windows(sample)))
     network.eval()
@@ -81,8 +88,11 @@ def quantise(graph: Path, path: Path) -> None:
     """Write a graph with its matrices in int8. Seven bits are used, or sums overflow on processors without VNNI."""
     from onnxruntime.quantization import quantize_dynamic
 
+    is_large = any(graph.parent.glob(f"{graph.name}?*"))
     with _quiet():
-        quantize_dynamic(graph, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True)
+        quantize_dynamic(
+            graph, path, ["MatMul", "Gather"], per_channel=True, reduce_range=True, use_external_data_format=is_large
+        )
 
 
 def likeness(tagger: WithEncoder, folder: Path, words: Words) -> float:

@@ -1,7 +1,8 @@
 """A model as a wheel, which needs neither alner nor torch."""
 
+import hashlib
+import json
 import keyword
-import logging
 import re
 import shutil
 import sys
@@ -16,28 +17,20 @@ from packaging.version import InvalidVersion, Version
 from wheel.wheelfile import WheelFile
 
 from alner.corpus import Corpus
-from alner.corpus.demo import demo_corpus
 from alner.errors import AlnerError, require_choice
-from alner.runtime.encoder import GRAPH_FILE
 from alner.runtime.installed import DATA_FOLDER
 from alner.runtime.model import PackagedModel
+from alner.runtime.releases import EXACT
 from alner.shipping import exporting, measuring
 from alner.shipping.cards import model_card
-from alner.shipping.vendoring import vendored
-from alner.storage import replacing, user_path, write_text
+from alner.shipping.precision import PRECISIONS, write_encoder
+from alner.shipping.vendoring import libraries, vendored
+from alner.storage import own_outputs, replacing, user_path, write_text
 from alner.taggers import Tagger
 
-log = logging.getLogger(__name__)
+CARD_FILE = "README.md"
 
-PRECISIONS = ("auto", "int8", "float32")
-
-_MAX_LOSS = 0.005  # of F1, by int8
-_LEAST_LIKENESS = 0.97  # of int8's vectors, where there are no labels to measure F1 on
-_EXACT = 0.999  # the likeness of a faithful graph in float32
-_REQUIRED = ("numpy", "platformdirs", "PyStemmer", "regex", "safetensors", "sentencex", "xxhash")
 _FOR_AN_ENCODER = ("onnxruntime", "tokenizers")
-_PINNED = ("PyStemmer", "sentencex", "tokenizers")  # another release may stem or split text differently
-_DATED = ("regex",)  # whose first number is a year
 
 _INIT = '''"""A tagger made with alner. `load().predict(texts)` gives each text's spans."""
 
@@ -61,81 +54,84 @@ def make(nlp, name):
 def write_wheel(
     tagger: Tagger,
     folder: str | Path,
-    name: str = "alner_model",
+    name: str | None = None,
     *,
     version: str = "1.0",
     precision: str = "auto",
     test: Corpus | None = None,
+    pool: Corpus | None = None,
 ) -> Path:
     """Write a wheel with a model, its encoder and its lists of terms, and its model card as `README.md` beside it.
 
     Args:
         tagger: A fitted `FeatureCRF`, `FrozenTransformerCRF` or `TransformerCRF`.
         folder: Where both go.
-        name: Under which it is installed and imported. A hyphen becomes an underscore.
+        name: Under which it is installed and imported. A hyphen becomes an underscore. The default is
+            `alner_model_` with eight characters that differ from model to model.
         version: The wheel's version.
-        precision: Of the encoder: `int8`, `float32`, or `auto` for int8 unless that does harm.
+        precision: Of the encoder: `int8`, `float32`, or `auto`. That is int8 if the `test` or the `pool` shows it to
+            cost at most 0.005 of F1, and otherwise float32.
         test: Labelled text that the model has not learnt from. With it, `auto` goes by F1, and the card has that.
+        pool: Unlabelled sentences like those that the model is for. Without a `test`, `auto` compares the spans that
+            both precisions find in all of them, and counts every difference against int8.
 
     Returns:
         The wheel's path.
 
     Raises:
-        AlnerError: If the model needs what a package cannot hold, or an argument is invalid.
+        AlnerError: If the model needs what a package cannot hold, an argument is invalid, or the folder has a
+            `README.md` that is no unchanged card of a wheel.
     """
-    name, version = _checked_name(name), _checked_version(version)
+    path = wheel_path(tagger, folder, name, version)
+    name, version, *_ = path.name.split("-")
     require_choice("precision", precision, PRECISIONS)
-    exporting.require_packable(tagger)
     measuring.require_labels(test, tagger.kind, tagger.fitted_tagset.types)
-    path = user_path(folder) / f"{name}-{version}-py3-none-any.whl"
-    with tempfile.TemporaryDirectory() as scratch, replacing(path) as draft:
+    with own_outputs("package", path.with_name(CARD_FILE)), tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch) / "content"
         (data := root / name / DATA_FOLDER).mkdir(parents=True)
-        card = model_card(tagger, {"form": "wheel", "name": name} | _write_data(tagger, data, precision, test))
+        about = _write_data(tagger, data, Path(scratch), precision, test, pool)
+        card = model_card(tagger, {"form": "wheel", "name": name} | about)
         has_encoder = isinstance(tagger, exporting.WithEncoder)
         for file, text in (_code(name) | _metadata(name, version, has_encoder, card)).items():
             write_text(root / file, text)
         with WheelFile(Path(scratch) / path.name, "w") as wheel:
             wheel.write_files(root)
-        shutil.move(Path(scratch) / path.name, draft)
-    write_text(path.with_name("README.md"), card)
+        with replacing(path) as draft:
+            shutil.copyfile(Path(scratch) / path.name, draft)
+        write_text(path.with_name(CARD_FILE), card)
     return path
 
 
-def _write_data(tagger: Tagger, folder: Path, precision: str, test: Corpus | None) -> dict[str, Any]:
+def wheel_path(tagger: Tagger, folder: str | Path, name: str | None, version: str) -> Path:
+    """Give the path at which `write_wheel` writes. It raises an `AlnerError` if there can be no such wheel."""
+    exporting.require_packable(tagger)
+    name = _default_name(tagger) if name is None else _checked_name(name)
+    return user_path(folder) / f"{name}-{_checked_version(version)}-py3-none-any.whl"
+
+
+def _write_data(
+    tagger: Tagger, folder: Path, scratch: Path, precision: str, test: Corpus | None, pool: Corpus | None
+) -> dict[str, Any]:
     """Write what the package reads, and return what was found out about it, for its card."""
     exporting.write_tables(tagger, folder)
     about: dict[str, Any] = {}
+    if isinstance(tagger, exporting.WithEncoder):
+        about["precision"] = write_encoder(tagger, folder, scratch, precision, test, pool)
     if test is not None:
         about["loaded_f1"] = measuring.score(tagger, test)["f1"]
-    if isinstance(tagger, exporting.WithEncoder):
-        about["precision"] = _write_encoder(tagger, folder, precision, test, about.get("loaded_f1", 0.0))
-    if test is not None:
         about["score"] = measuring.score(PackagedModel(folder), test) | {"basis": "test"}
         about["tokens_per_second"] = measuring.tokens_per_second(PackagedModel(folder, 1), test, tagger.is_slow)
     return about | {"megabytes": sum(path.stat().st_size for path in folder.iterdir()) / 1e6}
 
 
-def _write_encoder(tagger: exporting.WithEncoder, folder: Path, precision: str, test: Corpus | None, f1: float) -> str:
-    """Return the precision that was chosen."""
-    graph, exact = folder / GRAPH_FILE, folder.parents[2] / GRAPH_FILE
-    probe = demo_corpus(40).words
-    exporting.write_graph(tagger, graph, probe)
-    if exporting.likeness(tagger, folder, probe) < _EXACT:
-        raise AlnerError(f"The encoder {tagger.encoder.name} gives other vectors on ONNX Runtime. Choose another.")
-    if precision == "float32":
-        return precision
-    exporting.quantise(graph.rename(exact), graph)
-    if precision == "int8":
-        return precision
-    if test is None:
-        does_harm = exporting.likeness(tagger, folder, probe) < _LEAST_LIKENESS
-    else:
-        does_harm = measuring.score(PackagedModel(folder), test)["f1"] < f1 - _MAX_LOSS
-    if does_harm:
-        log.warning("In int8 the encoder does worse, so it stays in float32, which is larger and slower.")
-        exact.replace(graph)
-    return "float32" if does_harm else "int8"
+def _default_name(tagger: Tagger) -> str:
+    """It follows from all that decides the model's spans, so no two models have the same."""
+    state = tagger.whole_state()
+    values = {key: value for key, value in state.values.items() if key != "facts"}
+    digest = hashlib.sha256(json.dumps(values, sort_keys=True).encode())
+    for _, array in sorted(state.arrays.items()):
+        digest.update(array.tobytes())
+    return f"alner_model_{digest.hexdigest()[:8]}"
 
 
 def _code(name: str) -> dict[str, str]:
@@ -151,7 +147,7 @@ def _metadata(name: str, version: str, has_encoder: bool, card: str) -> dict[str
         "Summary: A tagger made with alner",
         "Classifier: Private :: Do Not Upload",
         "Requires-Python: >=3.11",
-        *(f"Requires-Dist: {_requirement(each)}" for each in _REQUIRED + _FOR_AN_ENCODER * has_encoder),
+        *(f"Requires-Dist: {_requirement(each)}" for each in (*libraries().values(), *_FOR_AN_ENCODER * has_encoder)),
         "Description-Content-Type: text/markdown",
     ]
     folder = f"{name}-{version}.dist-info"
@@ -165,19 +161,21 @@ def _metadata(name: str, version: str, has_encoder: bool, card: str) -> dict[str
 def _requirement(library: str) -> str:
     """A wheel is installed long after it is made, so it takes no major release later than the one here."""
     here = Version(metadata.version(library))
-    if library in _PINNED:
+    if canonicalize_name(library) in map(canonicalize_name, EXACT):
+        return f"{library}=={here}"
+    if library == "tokenizers":  # whose second number marks its major releases
         return f"{library}=={here.major}.{here.minor}.*"
     own = map(Requirement, metadata.requires("alner") or ())
     least = next(str(each) for each in own if canonicalize_name(each.name) == canonicalize_name(library))
-    return least if library in _DATED else f"{least},<{here.major + 1}"
+    return f"{least},<{here.major + 1}"
 
 
 def _checked_name(given: str) -> str:
     name = given.replace("-", "_")
     if not re.fullmatch(r"[a-z](_?[a-z0-9])*", name) or keyword.iskeyword(name):
         raise AlnerError(f"`name` is {given!r}. Use small letters, digits and underscores, as in disease_tagger.")
-    libraries = {library.lower() for library in (*_REQUIRED, *_FOR_AN_ENCODER, "alner", "spacy", "ner")}
-    if name in sys.stdlib_module_names or name in libraries:
+    taken = (*libraries(), *libraries().values(), *_FOR_AN_ENCODER, "alner", "spacy", "ner")
+    if name in sys.stdlib_module_names or canonicalize_name(name) in map(canonicalize_name, taken):
         raise AlnerError(f"`name` is {given!r}, which Python or a library uses. Choose one such as {name}_tagger.")
     return name
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
 import openpyxl
@@ -51,7 +52,7 @@ def test_from_labelled_files_to_a_wheel(alner, files):
     assert "no model" in alner(*fit[:-1], "dist", status=1)
     alner("package", "fitted", "-o", "dist")
     Path("dist/README.md").write_text("My own notes.")
-    assert "would replace" in alner("package", "fitted", "-o", "dist", status=1)
+    assert "has been changed since" in alner("package", "fitted", "-o", "dist", status=1)
     assert "card would be lost" in alner("package", "fitted", "-o", "fitted", status=1)
     assert "fine_tuned" in alner("package", "fitted", "-o", "hub", "--to", "huggingface", status=1)
     Path("raw.txt").write_text("Some text.")
@@ -81,6 +82,48 @@ def test_entities_have_the_users_columns_and_offsets_into_the_cell(alner, model,
         (str(int(r["Ref"]) + 1), r["text"]) for r in kept
     ]
     assert [d.id for d in read("few.jsonl").documents for _ in d.spans] == [row["Ref"] for row in kept]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'ward,text\n\nA,"{0}\n\nMore."\n,\nB,\nC,"{0}"\n,\n',
+        'text\r\n""\r\n"{0}"\r\n\r\n \r\n"{0}"\r\n',
+    ],
+)
+def test_empty_rows_are_counted_so_that_a_join_is_right(alner, model, texts, table):
+    Path("in.csv").write_text(table.format(texts[0]), newline="")
+    alner("predict", model, "in.csv", "-o", "out.csv", "--to", "entities")
+    alner("predict", model, "in.csv", "-o", "out.jsonl")
+    assert {row["id"] for row in rows_of("out.csv")} == {"2", "5"}
+    assert [document.id for document in read("out.jsonl").documents if document.spans] == ["2", "5"]
+
+
+def test_a_sheets_cells_and_rows_are_those_that_it_shows(alner, model, texts):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["ref", "seen", "text"], [], [42, datetime(2024, 3, 10), texts[0]]):
+        sheet.append(row)
+    sheet["A3"].number_format, sheet["B3"].number_format = "000000", "yyyy-mm-dd"
+    book.save("in.xlsx")
+    alner("predict", model, "in.xlsx", "-o", "out.csv", "--to", "entities")
+    assert {(row["id"], row["ref"], row["seen"]) for row in rows_of("out.csv")} == {("2", "000042", "2024-03-10")}
+    alner("predict", model, "in.xlsx", "-o", "out.jsonl", "--id-column", "ref")
+    assert read("out.jsonl").documents[0].id == "000042"
+    (as_a_stored_run_reads_it,) = read("in.xlsx", rules=2).documents
+    assert as_a_stored_run_reads_it.id == "1"
+    assert as_a_stored_run_reads_it.meta == {"ref": "42", "seen": "2024-03-10 00:00:00"}
+
+
+def test_a_column_without_a_name_is_kept_only_if_it_holds_something(alner, model, texts):
+    Path("in.csv").write_text(f'ref,,text,\n1,x,"{texts[0]}",\n2,,"{texts[0]}",\n')
+    alner("predict", model, "in.csv", "-o", "out.csv", "--to", "entities", "--id-column", "ref")
+    assert list(rows_of("out.csv")[0]) == ["ref", "2", "start", "end", "label", "text", "probability"]
+
+
+def test_a_cell_that_a_sheet_would_cut_off_is_refused(alner, model, texts):
+    Path("in.jsonl").write_text(json.dumps({"text": texts[0], "more": "a" * 40_000}))
+    said = alner("predict", model, "in.jsonl", "-o", "out.xlsx", "--to", "entities", status=1)
+    assert "in.jsonl, line 1: the column 'more'" in said and not Path("out.xlsx").exists()
 
 
 def test_parquet_and_sheets_keep_types_and_text_stays_text(alner, model, texts, monkeypatch):

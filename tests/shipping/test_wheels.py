@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ import torch
 from packaging.requirements import Requirement
 from pytest import approx
 
-from alner import AlnerError, Corpus, read, shipping
+from alner import AlnerError, Corpus, Span, read, shipping
+from alner.corpus import Splitting
+from alner.corpus.prediction import ScoredSpan
 from alner.hints import Predictor
-from alner.shipping import exporting, wheels
+from alner.shipping import exporting, precision, vendoring, wheels
 from alner.shipping.smoothing import smooth
 from alner.taggers import HMM, Examples, FeatureCRF
 from tests.server.conftest import missing
@@ -55,7 +58,8 @@ def test_a_wheel_holds_the_encoder_and_the_terms_and_needs_neither_alner_nor_a_n
     assert_alike(json.loads(done.stdout), frozen.predict(texts, probabilities=True))
     (distribution,) = metadata.distributions(path=[str(site)])
     required = {Requirement(line).name for line in distribution.requires}
-    assert required == {*wheels._REQUIRED, "onnxruntime", "tokenizers"}
+    assert required == {*vendoring.libraries().values(), "onnxruntime", "tokenizers"}
+    assert required >= {"numpy", "platformdirs", "PyStemmer", "regex", "safetensors", "sentencex", "xxhash"}
     assert "can be recovered" in distribution.read_text("METADATA")
 
 
@@ -81,21 +85,72 @@ def test_a_fine_tuned_model_in_int8_reads_each_sentence_alike_in_any_company(fin
     assert "runs in int8" in (card := (tmp_path / "dist" / "README.md").read_text()) and "Before it was" in card
 
 
-def test_int8_is_given_up_if_it_does_harm(frozen, demo, monkeypatch, tmp_path):
-    """The graphs are stand-ins, and the one in int8 is the worse."""
+@pytest.mark.parametrize(
+    ("basis", "sentences", "missed", "chosen"),
+    [
+        (None, 300, 0, "float32"),
+        ("test", 300, 2, "int8"),
+        ("test", 300, 4, "float32"),
+        ("test", 100, 0, "float32"),
+        ("pool", 300, 2, "int8"),
+        ("pool", 300, 4, "float32"),
+        ("pool", 100, 0, "float32"),
+    ],
+)
+def test_int8_needs_proof_on_the_models_own_text(frozen, monkeypatch, tmp_path, basis, sentences, missed, chosen):
+    """The graphs are stand-ins, each of which holds the number of sentences whose span it misses."""
 
-    def quality(folder):
-        return float((folder / "encoder.onnx").read_text())
+    def packaged(folder):
+        misses = int((folder / "encoder.onnx").read_text())
+        spans = [[]] * misses + [[Span(0, 4, "X")]] * (sentences - misses)
+        scored = [[ScoredSpan(*span, 1) for span in each] for each in spans]
+        return SimpleNamespace(spans=lambda _: spans, find_spans=lambda _: scored)
 
-    monkeypatch.setattr(exporting, "write_graph", lambda _, path, __: path.write_text("1"))
-    monkeypatch.setattr(exporting, "likeness", lambda _, folder, __: quality(folder))
-    monkeypatch.setattr(wheels, "PackagedModel", quality)
-    monkeypatch.setattr(wheels.measuring, "score", lambda f1, _: {"f1": f1})
-    (folder := tmp_path / "a" / "b" / "c").mkdir(parents=True)
-    for test, in_int8, chosen in [(None, 0.98, "int8"), (None, 0.9, "float32"), (demo[1], 0.99, "float32")]:
-        monkeypatch.setattr(exporting, "quantise", lambda _, path, in_int8=in_int8: path.write_text(str(in_int8)))
-        assert wheels._write_encoder(frozen, folder, "auto", test, 1.0) == chosen
-        assert quality(folder) == (in_int8 if chosen == "int8" else 1)
+    monkeypatch.setattr(exporting, "write_graph", lambda _, path, __: path.write_text("0"))
+    monkeypatch.setattr(exporting, "quantise", lambda _, path: path.write_text(str(missed)))
+    monkeypatch.setattr(exporting, "likeness", lambda *_: 1)
+    monkeypatch.setattr(precision, "PackagedModel", packaged)
+    text = Corpus.from_texts(["Омск"] * sentences)
+    test = text.with_spans([[(0, 4, "X")]] * sentences) if basis == "test" else None
+    (folder := tmp_path / "data").mkdir()
+    assert precision.write_encoder(frozen, folder, tmp_path, "auto", test, text if basis == "pool" else None) == chosen
+    assert int((folder / "encoder.onnx").read_text()) == (missed if chosen == "int8" else 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("chosen", ["float32", "int8"])
+def test_an_encoder_whose_weights_need_a_file_of_their_own(frozen, demo, imported, monkeypatch, tmp_path, chosen):
+    monkeypatch.setattr("torch.onnx._internal.exporter._onnx_program._LARGE_MODEL_THRESHOLD", 0)
+    model = imported(frozen, f"large_{chosen}", precision=chosen).load()
+    assert (tmp_path / "site" / f"large_{chosen}" / "model" / "encoder.onnx.data").exists()
+    texts = [sentence.text for sentence in demo[1]]
+    assert np.mean([a == b for a, b in zip(model.predict(texts), frozen.predict(texts), strict=True)]) > 0.9
+
+
+@pytest.mark.parametrize("rules", [1, 2])
+def test_a_wheel_splits_as_its_model_does(demo, imported, monkeypatch, rules):
+    (tagger := FeatureCRF("de")).fit(Examples.of(demo[0].take(range(40))), np.random.default_rng(0))
+    tagger.splitting = Splitting(("Bhf",), rules)
+    text = "Am 3. Mai kam z.B. Dr. Roth zum Bhf. Ulm.\n1. Erstens\n2. Zweitens\n\nភាសាខ្មែរ " + "Wort " * 300
+    model, seen = imported(tagger, f"german_{rules}").load(), []
+    monkeypatch.setattr(model, "spans", lambda corpus: [seen.append(each.words) or [] for each in corpus])
+    model.predict([text])
+    assert seen == list(Corpus.from_texts([text], "de", tagger.splitting).words)
+    assert seen != list(Corpus.from_texts([text], "de").words)
+
+
+@pytest.mark.parametrize("library", ["sentencex", "regex", "PyStemmer"])
+def test_a_wheel_runs_only_with_the_releases_that_read_its_models_text(fitted, imported, tmp_path, library):
+    package, wanted = imported(fitted, f"with_{library.lower()}"), f"{library}=={metadata.version(library)}"
+    assert wanted in metadata.requires(package.__name__)
+    (tmp_path / "site" / f"{library.lower()}-9999.1.dist-info").mkdir()
+    with pytest.raises(ValueError, match=f"9999.1 is installed.*pip install {wanted}"):
+        package.load()
+
+
+def test_a_library_that_the_copied_modules_import_is_required(monkeypatch):
+    monkeypatch.setattr(vendoring, "_sources", lambda: {"a": "import json, re2\nfrom alner.arrays import Ints"})
+    assert vendoring.libraries.__wrapped__() == {"re2": "google-re2"}
 
 
 @pytest.mark.slow

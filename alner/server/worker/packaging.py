@@ -3,14 +3,16 @@
 import shutil
 from pathlib import Path
 
+from alner.corpus import Corpus
 from alner.policy.final_models import WARNING
-from alner.server.projects import exporting, final_models
-from alner.server.store import models
+from alner.server.projects import exporting, final_models, sampling
+from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
 from alner.server.worker.predicting import loaded
 
 _NAMES = {"model": "a zip", "wheel": "a wheel", "huggingface": "a Hugging Face model"}
+_CHECKED = 1000  # sentences, on which a wheel's encoder is tried in int8
 
 
 def write(site: Site, project_id: int, by: str, path: Path, kind: str, form: str) -> list[str]:
@@ -28,9 +30,17 @@ def write(site: Site, project_id: int, by: str, path: Path, kind: str, form: str
         tagger, folder = loaded(site, model), path.with_name("package")
         if form == "wheel":
             name, version = final_models.package_name(project), final_models.package_version(model)
-            shipping.write_wheel(tagger, folder, name, version=version).rename(path)
+            pool = _unlabelled(site, project) if tagger.is_slow else None
+            shipping.write_wheel(tagger, folder, name, version=version, pool=pool).rename(path)
         else:
             shipping.write_token_classifier(tagger, folder)
             shutil.make_archive(str(path.with_suffix("")), "zip", folder)
     exporting.logged(site, project_id, by, f"downloaded the final model of the kind {kind} as {_NAMES[form]}")
     return [WARNING] if is_current else [WARNING, "The labels, the hints or the types have changed since its training."]
+
+
+def _unlabelled(site: Site, project: Project) -> Corpus:
+    """Random sentences that nobody was asked about. On those that it has learnt, a model is too sure to show harm."""
+    drawn = sampling.sample(site, project, texts.live_rows(site, project), _CHECKED, "int8")
+    documents = (placed.document.sentences[row - placed.row].alone() for row, placed in drawn)
+    return Corpus(documents, language=project.language)
