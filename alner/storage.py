@@ -60,7 +60,8 @@ class _Claim:
             cause = f"this has been changed since `alner {self.maker}` wrote it"
         else:
             return
-        raise FileError(path, f"{cause}, so it is not replaced. Choose another output, or move or delete this one.")
+        output = path.parent if path.name == MODEL_FILE else path  # a model is moved or deleted as a whole
+        raise FileError(output, f"{cause}, so it is not replaced. Choose another output, or move or delete this one.")
 
     def note(self, path: Path) -> None:
         """A cache that cannot be written costs no output. That output is then never replaced."""

@@ -67,6 +67,8 @@ def require_apart(source: Path, output: Path) -> None:
         raise FileError(output, "this is the input, which would be lost. Choose another output.")
     if output.resolve().is_relative_to(source.resolve()):
         raise FileError(output, "this is in the input's folder, and would be read with it. Choose another output.")
+    if source.resolve().is_relative_to(output.resolve()):
+        raise FileError(output, "this folder holds the input, which would be lost. Choose another output.")
 
 
 def printable(line: str) -> str:

@@ -85,6 +85,20 @@ def test_an_output_that_was_made_private_stays_so(alner, output, mode):
     assert stat.S_IMODE(Path(output[0]).stat().st_mode) == mode
 
 
+def test_a_folder_is_not_replaced_by_what_is_read_from_a_part_of_it(alner):
+    alner("convert", "a.jsonl", "out", "--to", "brat")
+    assert "holds the input" in alner("convert", next(Path("out").glob("*.ann")), "out", "--to", "brat", status=1)
+    assert len(read("out")) == 3
+
+
+def test_a_model_is_refused_by_its_folder(fitted, tmp_path):
+    with (
+        pytest.raises(AlnerError, match="model: there is something"),
+        own_outputs("fit", tmp_path / "model/model.json"),
+    ):
+        fitted.save(tmp_path / "model")
+
+
 def test_without_a_cache_an_output_is_written_and_never_replaced(alner, monkeypatch):
     monkeypatch.setenv("ALNER_CACHE", "a.jsonl")  # a file, in which no folder can be made
     alner("convert", "b.jsonl", "out.jsonl")
