@@ -165,8 +165,8 @@ def _requirement(library: str) -> str:
         return f"{library}=={here}"
     if library == "tokenizers":  # whose second number marks its major releases
         return f"{library}=={here.major}.{here.minor}.*"
-    own = map(Requirement, metadata.requires("alner") or ())
-    least = next(str(each) for each in own if canonicalize_name(each.name) == canonicalize_name(library))
+    own = {canonicalize_name(each.name): each for each in map(Requirement, metadata.requires("alner") or ())}
+    least = own.get(canonicalize_name(library), f"{library}>={here}")
     return f"{least},<{here.major + 1}"
 
 

@@ -63,7 +63,7 @@ def test_a_wheel_holds_the_encoder_and_the_terms_and_needs_neither_alner_nor_a_n
     assert "can be recovered" in distribution.read_text("METADATA")
 
 
-@pytest.mark.parametrize("library", ["tokenizers", "onnxruntime", "numpy"])
+@pytest.mark.parametrize("library", ["tokenizers", "onnxruntime", "numpy", "google-re2"])
 def test_a_wheel_takes_no_later_major_release_of_a_library(library):
     allowed, here = Requirement(wheels._requirement(library)).specifier, metadata.version(library)
     assert here in allowed and f"{int(here.split('.')[0]) + 1}.0" not in allowed
