@@ -19,8 +19,11 @@ import safetensors.numpy
 from alner.errors import FileError
 
 MODEL_FILE = "model.json"
-MODEL_VERSION = 2
-"""Of a saved model. Version 1 has no hints. It is here so that the server can check one without loading torch."""
+MODEL_VERSION = 3
+"""Of a saved model. Version 2 does not say what it has learnt from, and version 1 has no hints either.
+
+It is here so that the server can check a model without loading torch.
+"""
 
 
 def user_path(name: str | Path) -> Path:

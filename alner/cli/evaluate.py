@@ -23,8 +23,9 @@ def evaluate(
     """Score predicted labels against gold labels, by exact match."""
     from alner import metrics
     from alner.corpus import read
+    from alner.storage import own_outputs
 
-    with plain_messages():
+    with plain_messages(), own_outputs("evaluate", errors):
         if train and not errors:
             raise AlnerError("--train is for the page about the errors. Give --errors FILE.html too.")
         if errors and errors.suffix.lower() not in (".html", ".htm"):

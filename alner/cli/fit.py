@@ -37,11 +37,13 @@ def fit(
     from alner import shipping
     from alner.corpus import read
     from alner.hints import read_terms
-    from alner.storage import MODEL_FILE, write_text
+    from alner.storage import MODEL_FILE, own_outputs, write_text
 
-    with plain_messages(), renaming_arguments({"kind": "--kind", "test": "--test", "encoder": "--encoder"}):
+    with plain_messages():
         if output.is_file() or (output.is_dir() and any(output.iterdir()) and not (output / MODEL_FILE).exists()):
             raise FileError(output, "there is something here already, and it is no model. Give a new folder.")
+    names = {"kind": "--kind", "test": "--test", "encoder": "--encoder"}
+    with plain_messages(), renaming_arguments(names), own_outputs("fit", output / MODEL_FILE, output / _CARD):
         labelled = _labelled(files, reading)
         of_text = {name: reading[name] for name in ("encoding", "text_column", "abbreviations") if name in reading}
         unlabelled = read(pool, language=labelled.language, **of_text) if pool else None

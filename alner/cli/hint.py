@@ -84,7 +84,9 @@ def terms(
     name: str, output: Annotated[Path, typer.Option("--output", "-o")], data: Data = DATA, database: Database = None
 ) -> None:
     """Write the names that people have marked, as a list of terms."""
-    with project_at(name, data, database) as (site, project):
+    from alner.storage import own_outputs
+
+    with project_at(name, data, database) as (site, project), own_outputs(f"project terms {name}", output):
         from alner.server.projects import hint_sources
 
         hint_sources.export_terms(site, project.id, operator(), output)

@@ -23,7 +23,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _READING = {
     "format": "If it is not recognised: brat, conll, conllu, csv, doccano, jsonl, lines, prodigy, table, text ...",
     "encoding": "If it is not UTF-8, such as cp1252 or utf-16.",
-    "language": "For splitting sentences, such as de. By default the model's, or else en.",
+    "language": "A code such as de. By default the model's, or else auto, which finds it from the text.",
     "scheme": "Of its tags, if it is not recognised: IOB2, IO, plain ...",
     "token_column": "The tokens' column, by name or by number from 1.",
     "tag_column": "The tags' column or layer, likewise.",
@@ -34,6 +34,7 @@ _READING = {
     "records": "Where a JSON file has its list of records.",
     "sheet": "A workbook's sheet, by name or by number from 1.",
     "outside": "The tag of the tokens outside entities, if it is not O.",
+    "empty": "What a document without spans is: labelled or unlabelled. By default labelled, if it was opened.",
     "abbreviations": "Words after which no sentence ends, with commas between them.",
 }
 

@@ -175,7 +175,9 @@ def export(
     each_version: Annotated[bool, typer.Option("--each-version", help="What each annotator said.")] = False,
 ) -> None:
     """Write the finished annotations."""
-    with project_at(name, data, database) as (site, project):
+    from alner.storage import own_outputs
+
+    with project_at(name, data, database) as (site, project), own_outputs(f"project export {name}", output):
         from alner.server.projects import exporting
 
         exporting.export(site, project.id, operator(), output, to, to_scheme, annotator, each_version)
@@ -184,7 +186,9 @@ def export(
 @app.command()
 def history(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
     """Write every answer that was ever given, as CSV."""
-    with project_at(name, data, database) as (site, project):
+    from alner.storage import own_outputs
+
+    with project_at(name, data, database) as (site, project), own_outputs(f"project history {name}", output):
         from alner.server.projects import exporting
 
         exporting.export_history(site, project.id, operator(), output)
@@ -223,7 +227,9 @@ def model(
 @app.command()
 def backup(name: str, output: Output, data: Data = DATA, database: Database = None) -> None:
     """Write all of a project as one zip."""
-    with project_at(name, data, database) as (site, project):
+    from alner.storage import own_outputs
+
+    with project_at(name, data, database) as (site, project), own_outputs(f"project backup {name}", output):
         from alner.server.projects import backup
 
         backup.back_up(site, project.id, operator(), output)

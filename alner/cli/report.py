@@ -25,9 +25,9 @@ def report(
     """Compare runs on one self-contained page."""
     from alner.analysis import load_runs, results_table
     from alner.analysis.report import write_report
-    from alner.storage import write_text
+    from alner.storage import own_outputs, write_text
 
-    with plain_messages():
+    with plain_messages(), own_outputs("report", output, table, within=figures):
         if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
             raise FileError(output, "the report is a page. Give the name of a file that ends in .html.")
         if table and table.suffix.lower() not in _TABLES:

@@ -28,18 +28,20 @@ def select(
     from alner.corpus import Corpus, read, write
     from alner.corpus.writing import as_a_batch, format_for
     from alner.loop import triage
+    from alner.storage import own_outputs
     from alner.taggers import load_model
 
     with plain_messages():
         for source in (pool, *(labelled or ())):
             require_apart(source, output)
+    with plain_messages(), own_outputs("select", output):
         target = format_for(output, to)
         model = None
         if str(model_dir).lower() != "none" or model_dir.exists():
             model = load_model(model_dir, device=device, **({"encoder": encoder} if encoder else {}))
             reading = {"language": model.language, "abbreviations": model.splitting.abbreviations} | reading
         texts = read(pool, **reading)
-        done = [read(path, language=texts.language, empty="labelled") for path in labelled or ()]
+        done = [read(path, language=texts.language, empty=reading.get("empty")) for path in labelled or ()]
         if not (batch := triage.select(model, texts, done, n, seed)):
             raise AlnerError(f"Every sentence of {pool} is labelled, so nothing is left to select.")
         documents = batch if suggestions else as_a_batch(batch, target)

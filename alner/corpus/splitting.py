@@ -10,8 +10,11 @@ import sentencex
 from alner.arrays import Ints
 from alner.errors import AlnerError
 
-RULES = 2
-"""The version of the rules by which text is read and split. Version 1 is that of release 0.1."""
+RULES = 3
+"""The version of the rules by which text is read and split. Version 1 is that of release 0.1.
+
+Version 3 splits as 2 does, and reads tables as a spreadsheet shows them.
+"""
 
 LONG = 200
 """Tokens without the end of a sentence, above which a stretch is cut."""

@@ -53,6 +53,7 @@ class OpinionCache:
     def _opened(self) -> Iterator[sqlite3.Connection]:
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.touch(0o600)
             database = _connected(self._path)
         except (OSError, sqlite3.Error) as error:
             self._warn(error)

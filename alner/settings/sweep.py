@@ -101,13 +101,14 @@ def _like_earlier_jobs(settings: Settings, overrides: Sequence[str], sweep: Path
     One of release 0.1 also goes on without self-training, unless that is asked for.
     """
     jobs = [config.parent for config in sweep.glob(f"*/{CONFIG}")]
-    if all("empty" in _saved(job)["data"] for job in jobs):
+    rules = min((_saved(job)["data"].get("rules", 1) for job in jobs if "empty" not in _saved(job)["data"]), default=0)
+    if not rules:
         return settings
     settings = with_language(settings, unstated="en")
-    settings = replace(settings, data=replace(settings.data, empty="labelled", keep_overlap=True))
+    data = replace(settings.data, rules=min(settings.data.rules, rules), empty="labelled", keep_overlap=True)
+    settings = replace(settings, data=data)
     if all("hints" in RunFolder(job).provenance() for job in jobs):
         return settings
-    settings = replace(settings, data=replace(settings.data, rules=1))
     if any("loop.self_training=" in override for override in overrides):
         return settings
     return replace(settings, loop=replace(settings.loop, self_training=False))

@@ -36,10 +36,5 @@ def model_card(tagger: Tagger, more: Mapping[str, Any] | None = None) -> str:
     )
 
 
-def is_card(path: Path) -> bool:
-    """Whether a file is a card that alner has written, which a newer one may replace."""
-    return path.is_file() and b"It was made with alner, as a" in path.read_bytes()
-
-
 def _as_text(name: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(name.split()))

@@ -28,7 +28,7 @@ def write_token_classifier(tagger: Tagger, folder: str | Path, *, test: Corpus |
     Args:
         tagger: A `TransformerCRF` that has been fitted on spans.
         folder: A new or empty folder.
-        test: Labelled text that the model has not learnt from. Without it, the figures are those of its final fit.
+        test: Labelled text, of which only what is new to the model is scored. The default is its final fit's score.
 
     Returns:
         F1 `with_crf` and `without_crf`, or nothing if there are no figures.
@@ -41,7 +41,7 @@ def write_token_classifier(tagger: Tagger, folder: str | Path, *, test: Corpus |
             "Only a fine-tuned model that finds entities can be written for Hugging Face. "
             "Make one with `alner fit --kind fine_tuned`, or package this one as a wheel."
         )
-    measuring.require_labels(test, tagger.kind, tagger.fitted_tagset.types)
+    test = measuring.fair_test(test, tagger)
     if (classifier := _Classifier.of(tagger)) is None:
         raise AlnerError(f"The token classifier for {tagger.encoder.name} has further layers. Write a wheel instead.")
     facts = {name: fact for name, fact in tagger.facts.items() if name in ("score", "f1_without_crf")}

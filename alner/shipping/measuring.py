@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from alner.arrays import union
 from alner.corpus import Corpus
 from alner.corpus.alignment import outermost
 from alner.corpus.prediction import SpanPredictor
+from alner.corpus.words import text_keys
 from alner.errors import AlnerError
 from alner.metrics import score_spans
 from alner.metrics.intervals import bootstrap
@@ -30,6 +32,22 @@ def require_labels(test: Corpus | None, kind: str, types: Sequence[str]) -> None
             f"`test` has the types {', '.join(test.types)}, and the model {', '.join(types)}. "
             "Give text that is labelled like the model's own."
         )
+
+
+def fair_test(test: Corpus | None, model: Tagger) -> Corpus | None:
+    """Give a test set without machines' labels, and without the sentences that the model has learnt.
+
+    Raises:
+        AlnerError: If what is left has no labels like the model's.
+    """
+    if test is None:
+        return None
+    test = test.without_machines_labels()
+    require_labels(test, model.kind, model.fitted_tagset.types)
+    is_learnt = np.isin(text_keys(sentence.text for sentence in test), union([model.learnt_from]))
+    if not (unseen := test.take(np.flatnonzero(~is_learnt))).types:
+        raise AlnerError("The model has learnt every labelled sentence of `test`. Give text that is new to it.")
+    return unseen
 
 
 def score(model: SpanPredictor, gold: Corpus) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def write_wheel(
         version: The wheel's version.
         precision: Of the encoder: `int8`, `float32`, or `auto`. That is int8 if the `test` or the `pool` shows it to
             cost at most 0.005 of F1, and otherwise float32.
-        test: Labelled text that the model has not learnt from. With it, `auto` goes by F1, and the card has that.
+        test: Labelled text, by whose F1 `auto` goes. The card has that. What the model has learnt is not scored.
         pool: Unlabelled sentences like those that the model is for. Without a `test`, `auto` compares the spans that
             both precisions find in all of them, and counts every difference against int8.
 
@@ -85,7 +85,7 @@ def write_wheel(
     path = wheel_path(tagger, folder, name, version)
     name, version, *_ = path.name.split("-")
     require_choice("precision", precision, PRECISIONS)
-    measuring.require_labels(test, tagger.kind, tagger.fitted_tagset.types)
+    test = measuring.fair_test(test, tagger)
     with own_outputs("package", path.with_name(CARD_FILE)), tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch) / "content"
         (data := root / name / DATA_FOLDER).mkdir(parents=True)

@@ -99,6 +99,22 @@ def test_a_model_is_refused_by_its_folder(fitted, tmp_path):
         fitted.save(tmp_path / "model")
 
 
+def test_fit_replaces_its_own_model_and_no_other(alner):
+    fit = ["fit", "b.jsonl", "--tagger", "feature_crf", "-o"]
+    assert "model: there is something here already" in alner(*fit, "model", status=1)
+    alner(*fit, "mine")
+    Path("mine/notes.txt").write_text("Mine.")
+    alner(*fit, "mine")
+    assert Path("mine/notes.txt").exists()
+
+
+def test_a_batch_that_was_labelled_in_place_stays(alner):
+    for _ in range(2):
+        alner("select", "none", "a.jsonl", "-o", "batch.jsonl")
+    shutil.copy("b.jsonl", "batch.jsonl")
+    assert "has been changed since" in alner("select", "none", "a.jsonl", "-o", "batch.jsonl", status=1)
+
+
 def test_without_a_cache_an_output_is_written_and_never_replaced(alner, monkeypatch):
     monkeypatch.setenv("ALNER_CACHE", "a.jsonl")  # a file, in which no folder can be made
     alner("convert", "b.jsonl", "out.jsonl")

@@ -109,6 +109,7 @@ def test_a_sheets_cells_and_rows_are_those_that_it_shows(alner, model, texts):
     assert {(row["id"], row["ref"], row["seen"]) for row in rows_of("out.csv")} == {("2", "000042", "2024-03-10")}
     alner("predict", model, "in.xlsx", "-o", "out.jsonl", "--id-column", "ref")
     assert read("out.jsonl").documents[0].id == "000042"
+    assert [(each.id, each.meta["ref"]) for each in read("in.xlsx").documents] == [("2", "000042")]
     (as_a_stored_run_reads_it,) = read("in.xlsx", rules=2).documents
     assert as_a_stored_run_reads_it.id == "1"
     assert as_a_stored_run_reads_it.meta == {"ref": "42", "seen": "2024-03-10 00:00:00"}

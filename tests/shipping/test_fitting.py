@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alner import AlnerError, Corpus, Provenance, evaluate, shipping
+from alner import AlnerError, Corpus, Document, Provenance, Span, evaluate, shipping
 from alner.hints import Predictor, Terms
 from alner.policy.final_models import held_out
 from alner.taggers import Examples, FeatureCRF, FrozenTransformerCRF
@@ -42,12 +42,34 @@ def test_a_test_set_is_learnt_neither_from_the_labels_nor_from_the_pool(demo, fi
 
 
 def test_the_audit_is_held_out_and_machines_labels_never_are(demo):
-    def marked(origins):
-        return [replace(s.alone(), provenance=o).sentences[0] for s, o in zip(demo[0], origins, strict=False)]
+    def facts(origins):
+        labelled = Corpus(replace(s.alone(), provenance=o) for s, o in zip(demo[0], origins, strict=False))
+        return shipping.fit(labelled, tagger=FeatureCRF()).facts
 
-    audit, machine = Provenance("person", audit=True), Provenance("model")
-    assert held_out(marked([audit] * 25 + [machine] * 50), 0) == ("audit", [*range(25)])
-    assert held_out(marked([audit] * 10 + [machine] * 200), 0)[1] == []
+    audit, person, machine = Provenance("person", audit=True), Provenance("person"), Provenance("model")
+    score = facts([audit] * 25 + [person] * 25 + [machine] * 50)["score"]
+    assert (score["basis"], score["sentences"]) == ("audit", 25)
+    few = facts([audit] * 10 + [machine] * 200)
+    assert ("score" in few, few["labels"]["sentences"]) == (False, 10)
+
+
+def test_self_tags_are_not_learnt_as_peoples_labels():
+    document = Document.from_text("1", "Ann saw Oslo.", [Span(0, 3, "Person"), Span(8, 12, "City")])
+    labelled = Corpus([replace(document, provenance=Provenance("person", self_tagged=[(4, 13)]))])
+    assert shipping.fit(labelled, tagger=FeatureCRF()).facts["labels"]["spans"] == {"Person": 1}
+
+
+def test_a_documents_sentences_are_held_out_together(demo):
+    documents = [replace(s.alone(), meta={"document": row // 5}) for row, s in enumerate(demo[0].take(range(150)))]
+    _, rows = held_out(list(Corpus(documents)), 0)
+    assert (len(rows), len({row // 5 for row in rows})) == (30, 6)
+
+
+def test_a_package_is_scored_only_on_what_its_model_has_not_learnt(demo, fitted, tmp_path):
+    shipping.write_wheel(fitted, tmp_path, "tagger", test=demo[0].take(range(20, 70)))
+    assert "a test set of 30 sentences" in (tmp_path / "README.md").read_text()
+    with pytest.raises(AlnerError, match="has learnt every labelled sentence"):
+        shipping.write_wheel(fitted, tmp_path, "tagger", test=demo[0].take(range(40)))
 
 
 def test_lists_stay_in_the_model_and_other_hints_only_teach_it(demo, fitted):

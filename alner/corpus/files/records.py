@@ -41,11 +41,12 @@ def of_any(source: "Source") -> Iterator[tuple[int, Any]]:
     return ((line, record) for line, value in values for record in _unwrapped(source, line, value))
 
 
-def exact_rows(source: "Source") -> Iterator[dict[str, str]]:
-    """For each record of a table, its cells with all their white space. Other records have no cells."""
+def exact_rows(source: "Source") -> Iterator[tuple[int, dict[str, str]]]:
+    """Each record's number, and in a table its cells with all their white space. Other records have no cells."""
     if not _is_table(source):
-        return repeat({})
-    return (row for _, row in table_layout.named_rows(source, table_layout.layout_of(source), exact=True))
+        return enumerate(repeat({}), 1)
+    rows = table_layout.numbered_rows(source, table_layout.layout_of(source), exact=True)
+    return ((number, row) for number, _, row in rows)
 
 
 def _is_table(source: "Source") -> bool:

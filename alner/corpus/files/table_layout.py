@@ -53,9 +53,9 @@ def has_lists(source: Source) -> bool:
     return any(next(shapes.labels_in(cell, "cell"), None) for cell in cells)
 
 
-def named_rows(source: Source, layout: TableLayout, exact: bool = False) -> Iterator[tuple[int, dict[str, str]]]:
+def named_rows(source: Source, layout: TableLayout) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield each row that is not empty, with its line."""
-    return ((line, row) for _, line, row in numbered_rows(source, layout, exact=exact))
+    return ((line, row) for _, line, row in numbered_rows(source, layout))
 
 
 def numbered_rows(

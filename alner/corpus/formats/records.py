@@ -40,7 +40,7 @@ class Records(Format):
             return
         layout = record_layout.layout_of(source, records, spans)
         rows = zip(source.records(), exact_rows(source), strict=False)
-        for number, ((line, given), cells) in enumerate(rows, 1):
+        for (line, given), (number, cells) in rows:
             with source.at(line):
                 record = _with_annotated_text(source, record_layout.as_object(given), cells, layout)
                 document = _document(source, line, number, record, layout)

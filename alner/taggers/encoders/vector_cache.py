@@ -17,7 +17,7 @@ import xxhash
 from alner.arrays import Ints
 from alner.corpus import Words
 from alner.errors import FileError, require_at_least
-from alner.storage import cache_folder, replacing, user_path
+from alner.storage import cache_folder, make_private_folder, replacing, user_path
 from alner.taggers.encoders.frozen import Encoder
 from alner.taggers.model import Progress
 
@@ -75,7 +75,7 @@ class VectorCache:
     def create(self) -> None:
         """Make the `folder`, or raise a `FileError` that says why that fails."""
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            make_private_folder(self.folder)
         except OSError as error:
             raise FileError(self._root, f"no cache can be made here ({error.strerror}). Set `cache_dir`.") from None
 

@@ -93,10 +93,7 @@ function modelForm(adding, hints) {
       h("input", { name: "model", placeholder: "dslim/bert-base-NER" }),
       "A Hugging Face token classifier, which the server downloads, or a spaCy pipeline that it has.",
     ),
-    field(
-      "Or the zip of an alner model",
-      h("input", { name: "file", type: "file", accept: ".zip" }),
-    ),
+    field("Or the zip of an alner model", h("input", { name: "file", type: "file", accept: ".zip" })),
     replaceTick(),
     h("button", "Add the model"),
   );

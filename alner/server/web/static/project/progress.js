@@ -80,7 +80,8 @@ function notCovered({ name, share, audited, waiting }) {
 function estimate({ monitor, labelled, uncovered, audit_corrected: corrected }) {
   const { estimate: found, estimate_note: note } = monitor;
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
-  if (!found && note) return tile("F1", "–", meaning, note, `It needs ${MIN_AUDIT} audit sentences that are new to the model.`);
+  if (!found && note)
+    return tile("F1", "–", meaning, note, `It needs ${MIN_AUDIT} audit sentences that are new to the model.`);
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
   if (!found) {
     const needed = `It is measured once ${MIN_AUDIT} audit sentences are labelled, which needs 300 or more added without labels.`;

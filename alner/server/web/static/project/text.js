@@ -1,7 +1,22 @@
 // The tab Text: uploads, and a model to start from.
 
 import { api, get, upload } from "../api.js";
-import { card, choice, count, dialog, field, fill, form, h, languageName, notice, plural, table, tick, when } from "../dom.js";
+import {
+  card,
+  choice,
+  count,
+  dialog,
+  field,
+  fill,
+  form,
+  h,
+  languageName,
+  notice,
+  plural,
+  table,
+  tick,
+  when,
+} from "../dom.js";
 
 const FORMATS = [
   "text",
