@@ -47,7 +47,7 @@ def fit(
         labelled = _labelled(files, reading)
         of_text = {name: reading[name] for name in ("encoding", "text_column", "abbreviations") if name in reading}
         unlabelled = read(pool, language=labelled.language, **of_text) if pool else None
-        tested = read(test, **reading | {"language": labelled.language}) if test else None
+        tested = read(test, **dict[str, Any](reading, language=labelled.language)) if test else None
         hints = [read_terms(path, encoding=reading.get("encoding", "utf-8")) for path in terms or ()]
         hints = [hint.for_types(labelled.types) for hint in hints]
         template = _tagger(tagger, labelled.language, encoder, device)
@@ -65,7 +65,7 @@ def _labelled(files: list[Path], reading: dict[str, Any]) -> "Corpus":
 
     unlabelled = []
     first = read(files[0], **reading)
-    corpora = [first, *(read(path, **reading | {"language": first.language}) for path in files[1:])]
+    corpora = [first, *(read(path, **dict[str, Any](reading, language=first.language)) for path in files[1:])]
     for path, corpus in zip(files, corpora, strict=True):
         if unchecked := sum(document.provenance.is_machine for document in corpus.documents):
             log.warning("%s: the spans of %s are a model's, and are not learnt.", path, counted(unchecked, "document"))

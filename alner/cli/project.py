@@ -36,7 +36,7 @@ def create(
         from alner.server.projects.settings import checked
 
         settings = _settings(changes)
-        fields = {"name": name, "kind": "plain" if plain else "active", "types": _listed(types)}
+        fields: dict[str, Any] = {"name": name, "kind": "plain" if plain else "active", "types": _listed(types)}
         fields |= {"language": settings.pop("language", language), "settings": settings}
         managing.create(site.open(), checked(managing.NewProject, fields), operator())
 

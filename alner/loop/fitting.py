@@ -156,7 +156,7 @@ class Fitting:
         unlabelled = self._unlabelled(material) if self.final.wants_unlabelled(trained_on.examples) else None
         self.final.make(trained_on, unlabelled, rng("final"))
         if (tagger := self.final.tagger).is_fitted:  # it may have learnt from hints that it does not keep
-            tagger.learnt_from = union(each.learnt_from for each in (tagger, *self._sources(material)))
+            tagger.learnt_from = union([tagger.learnt_from, *(hint.learnt_from for hint in self._sources(material))])
 
     def state(self) -> Checkpoint:
         """The fitted models, as parts of a learner's state. Hints are settings, so only their names are in it."""

@@ -107,7 +107,7 @@ def find_leaks(hints: Sequence[Hint], scored: Marked, others: Marked, unlabelled
     learnt = {hint.name: _has_learnt(hint, scored) for hint in hints if not isinstance(hint, Terms)}
     dropped = tuple(name for name, flags in learnt.items() if has_twin and flags.mean() > 0.5)
     kept = {name: flags for name, flags in learnt.items() if name not in dropped and flags.any()}
-    left_out = frozenset(scored[row][0].id for flags in kept.values() for row in np.flatnonzero(flags))
+    left_out = frozenset(scored[row][0].id for flags in kept.values() for row in np.flatnonzero(flags).tolist())
     return Leaks(left_out, tuple(kept), dropped, hidden)
 
 

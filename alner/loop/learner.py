@@ -121,8 +121,8 @@ class ActiveLearner:
             raise AlnerError("`hints` must be a list of hints, as in hints=[alner.hints.read_terms(path)].")
         require_at_least("seed", seed, 0)
         if not isinstance(pool, Corpus):
-            has_language = tagger and not tagger.tagger.awaits_language
-            pool = Corpus.from_texts(pool, tagger.tagger.language if has_language else AUTO)
+            language = AUTO if tagger is None or tagger.tagger.awaits_language else tagger.tagger.language
+            pool = Corpus.from_texts(pool, language)
         self.pool = pool.without_labels()
         """The sentences to choose from."""
         self.seed = seed

@@ -219,7 +219,9 @@ def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
 
 def _require_unlearnt(test: Corpus, hints: Iterable[Hint]) -> None:
     """Refuse a hint that has learnt from the test set, since the curve would only show that."""
-    for hint in (hint for hint in hints if hint.learnt_from is not None):
+    for hint in hints:
+        if hint.learnt_from is None:
+            continue
         keys = text_keys(sentence.text for sentence in test if sentence.spans)
         if len(keys) and np.isin(keys, hint.learnt_from).mean() > USUAL_REPEATS:
             raise AlnerError(f"The hint {hint.name} was made from the test set's labels. Give another data.test.")

@@ -13,7 +13,7 @@ from alner.corpus.document import Kind
 from alner.errors import AlnerError, require_choice
 from alner.hints import Hint, Predictor, Terms
 from alner.loop import ActiveLearner, Answer, Shortlist
-from alner.loop.leaks import INITIAL, Leaks, find_leaks
+from alner.loop.leaks import INITIAL, Leaks, Marked, find_leaks
 from alner.loop.self_training import sure_labels
 from alner.policy import draws
 from alner.policy.final_models import KINDS, held_out
@@ -86,8 +86,8 @@ def fit(
         basis, rows = held_out(sentences, seed)
         scored = [sentences[row] for row in rows]
     if not any(sentence.spans for sentence in sentences):
-        others = " outside the test set" if test is not None else ""
-        raise AlnerError(f"There is no labelled span{others} to learn from. Give labelled text.")
+        where = " outside the test set" if test is not None else ""
+        raise AlnerError(f"There is no labelled span{where} to learn from. Give labelled text.")
 
     tell("Training on all the labels")
     model = judge = recipe.fitted(sentences, test)
@@ -149,8 +149,7 @@ class _Recipe:
         initial = [*self.initial.hints, Predictor(self.initial, INITIAL)] if self.initial else []
         pool = self._unlabelled(self.labelled, _alone(scored, "spans"))
         sample = pool.take(draws.sample(np.arange(len(pool)), _COMPARED, self.seed, "hints"))
-        pairs = ([(sentence, sentence.spans) for sentence in sentences] for sentences in (scored, others))
-        return find_leaks([*initial, *self.hints], *pairs, sample, has_twin=True)
+        return find_leaks([*initial, *self.hints], _marked(scored), _marked(others), sample, has_twin=True)
 
     def without(self, leaks: Leaks) -> "_Recipe":
         """The recipe of a twin that knows nothing of the scored labels."""
@@ -202,6 +201,10 @@ def _for_teaching(given: Iterable[Hint]) -> list[Hint]:
     for hint in hints:
         hint.is_portable = isinstance(hint, Terms)
     return hints
+
+
+def _marked(sentences: Iterable[Sentence]) -> Marked:
+    return [(sentence, sentence.spans) for sentence in sentences]
 
 
 def _alone(sentences: Iterable[Sentence], kind: Kind) -> Corpus:

@@ -451,9 +451,10 @@ def _prepared(fit: Callable[..., None]) -> Callable[..., None]:
 
 def _learnt_from(tagger: Tagger, examples: Examples) -> Ints:
     """After a fit. A linear CRF has one optimum, while any other tagger may keep what its earlier fits taught it."""
-    sources = [*tagger.hints, *filter(None, [examples.initial]), *([] if tagger.can_adapt else [tagger])]
     own = text_keys("".join(example.words) for example in examples.peoples)
-    return union([own, *(source.learnt_from for source in sources)])
+    inherited = examples.initial.learnt_from if examples.initial else None
+    earlier = None if tagger.can_adapt else tagger.learnt_from
+    return union([own, inherited, earlier, *(hint.learnt_from for hint in tagger.hints)])
 
 
 def dropout_mask(seed: int, size: int, rate: float) -> Floats:

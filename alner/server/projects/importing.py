@@ -50,7 +50,8 @@ class _Read:
 def read_options(project: Project, given: dict[str, Any], with_labels: bool = True) -> ReadOptions:
     """The options with which a project reads files: the `given` ones, and its language and abbreviations."""
     own = {"language": project.language, "abbreviations": project.settings.get("abbreviations", ())}
-    return ReadOptions(**own | given | ({} if with_labels else {"empty": "unlabelled"}))
+    options = ReadOptions(**own | given)
+    return options if with_labels else replace(options, empty="unlabelled")
 
 
 def add_text(
