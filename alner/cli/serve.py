@@ -9,7 +9,9 @@ from alner.cli.site import DATA, Data, Database, LlmModel, LlmUrl, SiteDevice, S
 def serve(
     data: Data = DATA,
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
-    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="0.0.0.0 lets other machines in, and needs --cert or --proxy.")
+    ] = "127.0.0.1",
     cert: Annotated[Path | None, typer.Option(help="A PEM certificate, for HTTPS.")] = None,
     key: Annotated[Path | None, typer.Option(help="Its private key.")] = None,
     database: Database = None,
@@ -22,12 +24,15 @@ def serve(
     proxy: Annotated[
         str, typer.Option(help="The addresses of proxies, whose X-Forwarded headers count.")
     ] = "127.0.0.1",
+    plain_http: Annotated[
+        bool, typer.Option("--plain-http", help="Let other machines in without HTTPS. Passwords travel in the clear.")
+    ] = False,
 ) -> None:
     """Run the annotation environment."""
     with site_at(data, database, encoder, llm=(llm_url, llm_model), device=device) as site:
         from alner.server.serve import serve
 
-        serve(site, host, port, cert, key, worker, prefix, proxy)
+        serve(site, host, port, cert, key, worker, prefix, proxy, plain_http)
 
 
 def worker(

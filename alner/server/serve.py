@@ -17,7 +17,8 @@ from alner.server.store.site import Site
 from alner.server.web.app import create_app
 from alner.server.web.prefix import checked_prefix
 
-log = logging.getLogger(__name__)
+_UPGRADE_WARNINGS = ("Unsupported upgrade request", "No supported WebSocket library")
+"""What uvicorn says of every request from Java's HTTP client, which offers HTTP/2 and does well without it."""
 
 
 def serve(
@@ -29,16 +30,18 @@ def serve(
     with_worker: bool,
     prefix: str = "",
     proxy: str = "127.0.0.1",
+    plain_http: bool = False,
 ) -> None:
+    """Run the server until it is interrupted. The arguments are the options of `alner serve`."""
     prefix = checked_prefix(prefix)
-    _require_addresses(proxy)
+    proxies = _networks(proxy)
     _require_certificate(cert, key)
+    if not cert and not plain_http and all(network.is_loopback for network in proxies):
+        _require_loopback(host)
     choices()  # so that a faulty plug-in stops the server now, and no request waits for their import
     listener = _listen(host, port)
     site.open().keep_temporary_files()
     _allow_many_open_files()
-    if not cert and not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        log.warning("Passwords and text cross the network unencrypted. Give --cert and --key.")
     shown = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     address = f"{'https' if cert else 'http'}://{shown}:{listener.getsockname()[1]}{prefix}"
     print(f"alner is at {address}, and keeps its data in {site.data}", flush=True)
@@ -47,6 +50,7 @@ def serve(
     app, supervisor = create_app(site, prefix), Supervisor(site) if with_worker else None
     config = uvicorn.Config(
         app,
+        http="h11",  # httptools loses the body of a request that offers an upgrade, as INCEpTION's do
         forwarded_allow_ips=proxy,
         log_level="warning",
         server_header=False,
@@ -54,6 +58,7 @@ def serve(
         ssl_certfile=cert,
         ssl_keyfile=key,
     )
+    logging.getLogger("uvicorn.error").addFilter(lambda record: not str(record.msg).startswith(_UPGRADE_WARNINGS))
     try:
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
@@ -62,12 +67,26 @@ def serve(
             supervisor.stop()
 
 
-def _require_addresses(proxy: str) -> None:
+def _networks(proxy: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
+    networks = []
     for address in proxy.split(","):
         try:
-            ipaddress.ip_network(address.strip(), strict=False)
+            networks.append(ipaddress.ip_network(address.strip(), strict=False))
         except ValueError:
             raise AlnerError(f"--proxy has {address!r}. Give IP addresses or networks, with commas between.") from None
+    return networks
+
+
+def _require_loopback(host: str) -> None:
+    try:
+        found = socket.getaddrinfo(host or None, 0, flags=socket.AI_PASSIVE)
+    except (OSError, UnicodeError):
+        raise AlnerError(f"--host is {host!r}, which names no address. Choose another.") from None
+    if not all(ipaddress.ip_address(address[0]).is_loopback for *_, address in found):
+        raise AlnerError(
+            f"With --host {host}, passwords and text would cross the network unencrypted. Give --cert and --key, or "
+            "--proxy with the address of a proxy that has the certificate. To do without, give --plain-http."
+        )
 
 
 def _require_certificate(cert: Path | None, key: Path | None) -> None:
