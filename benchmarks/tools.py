@@ -1,9 +1,10 @@
-"""Working through other tools: a loop through files, and the times of the routes that linked tools call."""
+"""Working through other tools: a loop through files, what linked tools' calls cost, and what INCEpTION teaches."""
 
 import itertools
+import json
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import chdir, redirect_stdout
 from io import StringIO
 from pathlib import Path
@@ -19,12 +20,14 @@ from alner.cli import app
 from alner.corpus import Sentence
 from alner.server.store import accounts
 from alner.server.store.site import Site
+from benchmarks import visits
 from benchmarks.common import arguments, curves, dev_files, run
-from benchmarks.server import PASSWORD, Annotator, alner_command
+from benchmarks.server import PASSWORD, Annotator, _peak, alner_command
 from benchmarks.services import Server
 from benchmarks.tables import row, table
 
 ROUNDS, BATCH, SEEDS = 5, 50, range(5)
+TRAINING_TOKENS = 2_000_000
 CONFIG = '<View><Labels name="l" toName="t"><Label value="Disease"/></Labels><Text name="t" value="$text"/></View>'
 
 
@@ -102,6 +105,83 @@ def routes(corpora: Path) -> None:
             server.kill()
 
 
+def readers(corpora: Path) -> None:
+    """Rules for the sentences without a span, with `feature_crf` on dev data. Each cell has F1 and precision."""
+    rules = visits.RULES
+    table("corpus", "reader", *rules, "taught as empty by alner's rule", "of those, unread")
+    for name, names in visits.CORPORA.items():
+        train, dev = (read(corpora / name / file) for file in names)
+        for reader in visits.READERS:
+            trials = [visits.trial(train, dev, reader, seed) for seed in range(3)]
+            scores = ("{:.3f}, {:.2f}".format(*np.mean([each.scores[rule] for each in trials], 0)) for rule in rules)
+            counts = np.mean([(each.empty, each.unread) for each in trials], 0)
+            row(name, reader, *scores, *(f"{count:.0f}" for count in counts))
+
+
+def training(corpora: Path) -> None:
+    """The peak memory in MB for one `/train` of INCEpTION's, until a `feature_crf` has learnt all of it."""
+    sentences = list(read(corpora / "ncbi_disease" / "train.tsv"))
+    table("tokens", "documents", "MB of the request", "sentences learnt", "server", "its helper", "worker")
+    with tempfile.TemporaryDirectory() as folder:
+        data, body = Path(folder) / "data", Path(folder) / "body.json"
+        tokens, documents = _write_training(body, sentences)
+        site = Site(data).open()
+        accounts.add_user(site, "0", PASSWORD, is_admin=True)
+        site.close()
+        alner_command("project", "create", "linked", "tagger=feature_crf", "--types", "Disease", "--data", data)
+        server = Server(data)
+        try:
+            lead = Annotator(server.url, "0")
+            url = server.url + lead.call("POST", "/links/inception").json()["path"]
+            (worker,) = server.children()
+            with body.open("rb") as file:
+                httpx.post(f"{url}/train", content=file, timeout=120).raise_for_status()
+            helper = 0
+            while any(path.stat().st_size == body.stat().st_size for path in data.glob("tmp/*/tmp*")):
+                helper = max([helper, *(_peak(pid) for pid in server.children() if pid != worker)])
+                time.sleep(1)
+            if problem := lead.call("GET", "/links").json()["inception"]["problem"]:
+                raise SystemExit(problem["what"])
+            learnt = lead.wait(lambda status: status["model"] and status["model"]["is_current"])["model"]["seen"]
+            counts = (f"{count:,}" for count in (tokens, documents, body.stat().st_size // 10**6, learnt))
+            row(*counts, _peak(server.process.pid), helper, _peak(worker))
+        finally:
+            server.kill()
+
+
+def _write_training(path: Path, sentences: list[Sentence]) -> tuple[int, int]:
+    """Write a request with random documents of 200 sentences, and give its numbers of tokens and documents."""
+    system = cassis.load_dkpro_core_typesystem()
+    system.create_feature(system.create_type("custom.Span"), "label", "uima.cas.String")
+    rng = np.random.default_rng(0)
+    tokens = documents = 0
+    with path.open("w") as file:
+        file.write(f'{{"typeSystem": {json.dumps(system.to_xml())}, "documents": [')
+        while tokens < TRAINING_TOKENS:
+            drawn = [sentences[place] for place in rng.choice(len(sentences), 200)]
+            cas = cassis.Cas(system, sofa_string="\n\n".join(sentence.text for sentence in drawn))
+            cas.add_all(_annotations(system, drawn))
+            document = {"xmi": cas.to_xmi(pretty_print=True), "documentId": documents, "userId": "a1"}
+            file.write(("," if documents else "") + json.dumps(document))
+            tokens += sum(map(len, drawn))
+            documents += 1
+        file.write('], "metadata": {"layer": "custom.Span", "feature": "label"}}')
+    return tokens, documents
+
+
+def _annotations(system: Any, sentences: list[Sentence]) -> Iterator[Any]:
+    """INCEpTION sends its own tokens and sentences along with the spans, and they are most of a request."""
+    segmentation = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type"
+    token, whole = (system.get_type(f"{segmentation}.{name}") for name in ("Token", "Sentence"))
+    span = system.get_type("custom.Span")
+    shift = 0
+    for sentence in sentences:
+        yield whole(begin=shift, end=shift + len(sentence.text))
+        yield from (token(begin=shift + a, end=shift + b, order=0) for a, b in sentence.tokens.tolist())
+        yield from (span(begin=shift + a, end=shift + b, label=label) for a, b, label in sentence.spans)
+        shift += len(sentence.text) + 2
+
+
 def _row(name: str, calls: int, limit: int, call: Callable[[], object]) -> None:
     seconds, results = [], []
     for _ in range(calls):
@@ -164,4 +244,4 @@ class _Tools:
 
 
 if __name__ == "__main__":
-    run(arguments(__doc__), files, routes)
+    run(arguments(__doc__), files, routes, readers, training)

@@ -43,7 +43,8 @@ def test_any_order_of_repeated_webhooks_gives_the_same_labels(linked):
     lead, studio = linked
     for number, order in enumerate(itertools.permutations(range(4))):
         text, kept, deleted = f"Ann saw Oslo {number} times.", 2 * number, 2 * number + 1
-        sent = [studio.annotation(key, text, span) for key, span in ((kept, "Ann"), (kept, "Oslo"), (deleted, "saw"))]
+        states = (kept, "Ann"), (kept, "Oslo"), (deleted, "saw")
+        sent = [studio.annotation(key, text, span, task=number) for key, span in states]
         for step in (*order, order[0]):
             studio.send(text, sent[step]) if step < 3 else studio.delete(deleted)
         assert lead.labels()[text] == [("Oslo", "X")], order
@@ -61,7 +62,7 @@ def test_text_that_the_project_has_is_not_added_and_a_span_may_cross_sentences(p
     assert "Task 5 has no text" in lead.get("/links")["label-studio"]["problem"]["what"]
     studio.annotate(1, TEXT, "Ann")
     studio.annotate(1, TEXT, "Oslo. It")
-    studio.annotate(2, "New.", "New")
+    studio.annotate(2, "New.", "New", task=2)
     assert lead.labels() == {TEXT: [("Oslo. It", "X")], "New.": [("New", "X")]}
     work()
     assert lead.get("/status")["model"]["is_current"]
@@ -72,11 +73,11 @@ def test_what_does_not_fit_gets_a_clear_answer_and_loses_nothing(linked):
     lead, studio = linked
     assert "lacked the type Z" in studio.annotate(1, TEXT, ("Ann", "Z"))["notes"][0]
     before = lead.labels()
-    assert "may have been changed" in studio.send("Bob left.", studio.annotation(1, TEXT, "Ann"), 409)["detail"]
+    misfit = studio.annotation(1, "Cy saw Rome.", "Rome")
+    assert "may have been changed" in studio.send(TEXT, misfit, 409)["detail"]
     assert "Annotation 1" in lead.get("/links")["label-studio"]["problem"]["what"]
-    assert "A text has changed" in studio.annotate(1, "Bob left.", "Bob")["notes"][0]
-    studio.annotate(2, "Cy ran. Di sat.", ("Cy", None))
-    assert lead.labels() == before | {"Bob left.": [("Bob", "X")], "Di sat.": []}
+    studio.annotate(2, "Cy ran. Di sat.", ("Cy", None), task=2)
+    assert lead.labels() == before | {"Di sat.": []}
     assert "tasks" in studio.post("predict", {"tasks": 3}, 400)["detail"]
     for config, cause in {
         '<View><Text name="t" value="$t"/><Choices name="c" toName="t"/></View>': "marks no spans",
@@ -110,30 +111,31 @@ def test_predictions_follow_the_model_and_put_useful_tasks_first(project, demo, 
     missed = [studio.annotation(n, s.text, *s.spans, task=n) for n, s in enumerate(sentences[:180], 1)]
     studio.predict(texts, missed)
     work()
-    results = studio.predict(texts)[180:]
+    results = studio.predict(texts, missed)[180:]
     assert results[0]["model_version"] == studio.setup()["model_version"] != untrained
     found = [{(v["start"], v["end"], *v["labels"]) for v in (r["value"] for r in each["result"])} for each in results]
     is_right = [spans == set(sentence.spans) for spans, sentence in zip(found, sentences[180:], strict=True)]
     in_order = [right for _, right in sorted(zip((each["score"] for each in results), is_right, strict=True))]
     assert sum(in_order[:40]) < sum(in_order[-40:]) > 35
     status = lead.get("/status")
-    assert status["audit_linked"] == status["labelled"]["audited"] > 0
+    assert (status["labelled"]["sentences"], status["labelled"]["audited"]) == (180, 0)
+    assert "estimate" not in status["monitor"]
     assert lead.get("/unlabelled", text=texts[-1])["hits"]
     monkeypatch.setattr("alner.server.links.label_studio._PREDICTING", 0)
-    assert studio.predict(texts[:2]) == [{}, {}]
+    assert studio.predict(texts[:2], missed) == [{}, {}]
 
 
 @sqlite_only
 def test_inception_gets_the_two_best_types_at_utf16_offsets(project, work):
     lead, *_ = project([])
     tool = Inception(lead)
-    assert tool.predict(TEXT)[1] == []
-    text = "😀 Ann saw Oslo. Nobody has read this. " * 10
+    assert tool.predict(TEXT, name=3)[1] == []
+    text = "😀 Ann saw Oslo. Nobody is named here. " * 10
     spans = [span for at in range(0, len(text), 38) for span in ((at + 2, at + 5, "X"), (at + 10, at + 14, "Y"))]
     tool.train(tool.document(text, spans), tool.document(text, user="a2"))
-    assert lead.labels() == {FIRST: [("Ann", "X"), ("Oslo", "Y")]}
+    assert lead.labels() == {FIRST: [("Ann", "X"), ("Oslo", "Y")], "Nobody is named here.": []}
     work()
-    xmi, found = tool.predict("😀😀 Ann saw Oslo. 😀 Ann saw Oslo.", range={"begin": 0, "end": 18})
+    xmi, found = tool.predict("😀😀 Ann saw Oslo. 😀 Ann saw Oslo.", name=4, range={"begin": 0, "end": 18})
     found = sorted((each for each in found if each.get_covered_text() == "Ann"), key=lambda each: -each.label_score)
     assert [(each.label, each.inception_internal_predicted) for each in found] == [("X", True), ("Y", True)]
     assert re.search(r'begin="5" end="8"', xmi)
@@ -152,6 +154,7 @@ def test_a_secret_is_for_one_tool_and_is_hashed_limited_and_revocable(linked, si
     assert client.post(f"/link/inception/{secret}/train", json={}).status_code == 403
     assert client.post(f"{studio.path}/setup", content=b" " * (3 << 20)).status_code == 413
     assert client.post(f"{studio.path}/predict", headers={"content-length": str(65 << 20)}).status_code == 413
+    assert "64 MB" in lead.get("/links")["label-studio"]["problem"]["what"]
     stored = (
         b"".join(path.read_bytes() for path in site.data.glob("alner.sqlite*")) + lead.raw("GET", "/backup").content
     )
@@ -173,11 +176,11 @@ def test_a_copy_shares_no_later_text_and_knows_what_has_come(linked):
     sent = studio.annotation(1, TEXT, "Ann")
     studio.send(TEXT, sent)
     copy = lead.at(lead.post("/copy", {"name": "copy"}, status=201)["id"])
-    studio.annotate(2, "Bob left.", "Bob")
+    studio.annotate(2, "Bob left.", "Bob", task=2)
     assert copy.get("/links") == {"label-studio": None, "inception": None}
     other = LabelStudio(copy)
     assert "changes nothing" in other.send(TEXT, sent)["notes"][0]
-    other.annotate(2, "Cy ran.", "Cy")
+    other.annotate(2, "Cy ran.", "Cy", task=2)
     assert (list(lead.labels())[2:], list(copy.labels())[2:]) == (["Bob left."], ["Cy ran."])
 
 
@@ -189,6 +192,6 @@ def test_odd_annotations_cost_no_others_their_labels(linked):
     studio.predict(["Bob left.", TEXT], [studio.annotation(1, "Bob left.", ("Bob", "x" * 200)), odd])
     assert lead.labels() == {FIRST: [("Ann", "X")], SECOND: []}
     assert "Annotation 1 of task 1 has a label" in lead.get("/links")["label-studio"]["problem"]["what"]
-    studio.annotate(2, TEXT, "Ann", by=2)
+    studio.annotate(2, TEXT, "Ann", by=2, task=2)
     studio.delete(2)
     assert lead.get("/status")["labelled"]["sentences"] == 0

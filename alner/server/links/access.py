@@ -31,7 +31,10 @@ class Linked(NamedTuple):
         return TITLES[self.tool]
 
     def name(self, own: object) -> str:
-        """What the project calls one of the tool's users or annotations. No account's name has a colon."""
+        """What the project calls one of the tool's users or annotations. No account's name has a colon.
+
+        It is in lower case, as all names are. See `people.name_of` for users whose own names differ only in that.
+        """
         return f"{self.tool}:{own}".lower()
 
     def note_problem(self, what: str) -> None:

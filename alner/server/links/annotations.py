@@ -9,20 +9,22 @@ import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from alner.arrays import Ints
 from alner.corpus import Span
 from alner.corpus.document import Range, tokens_touching
 from alner.errors import counted
+from alner.server.links import audit
 from alner.server.links.access import Linked
-from alner.server.projects import items, managing, passages, versions
-from alner.server.projects.adjudicating import overlap
+from alner.server.projects import holdouts, items, managing, passages, versions
 from alner.server.projects.changes import Changing
 from alner.server.store import recent
-from alner.server.store.tables import Answer, Item, LinkedAnnotation, Project, Ranges, StoredSpans
+from alner.server.store.tables import COUNTS, Answer, Item, LinkedAnnotation, Project, Ranges, StoredSpans
 from alner.server.store.texts import Placed
 
 _AT_ONCE = 20  # annotations in a transaction
@@ -46,19 +48,25 @@ class Annotation:
     """Those of the spans that the model had suggested. None if the person saw no suggestions."""
     seconds: float | None = None
     digest: str = ""
+    """Of what was sent, if the tool sends everything each time. Otherwise it is the key of the annotation's source."""
 
 
-class _Version(NamedTuple):
+class _Version:
     """The labels that stand for one person and document."""
 
-    spans: StoredSpans
-    unlabelled: Ranges
+    def __init__(self, spans: StoredSpans, unlabelled: Ranges) -> None:
+        self.spans = spans
+        self._spans = np.array(spans, dtype=np.int64).reshape(-1, 3)
+        self._unlabelled = np.array(unlabelled, dtype=np.int64).reshape(-1, 2)
 
     def within(self, extent: Range) -> StoredSpans | None:
         """None if that text is not labelled."""
-        if any(overlap(gap, extent) for gap in self.unlabelled):
-            return None
-        return [span for span in self.spans if overlap(span, extent)]
+        return None if _touching(self._unlabelled, extent) else _touching(self._spans, extent)
+
+
+def _touching(ranges: Ints, extent: Range) -> list[list[int]]:
+    """The rows of the array whose first two numbers share a character with the extent."""
+    return ranges[(ranges[:, 0] < extent[1]) & (extent[0] < ranges[:, 1])].tolist()
 
 
 def stored(link: Linked, keys: Iterable[str]) -> dict[str, LinkedAnnotation]:
@@ -72,26 +80,69 @@ def stored(link: Linked, keys: Iterable[str]) -> dict[str, LinkedAnnotation]:
     return found
 
 
+def keys_of(link: Linked, user: str, start: str) -> set[str]:
+    """The keys, among those with this start, of the annotations that a person has now."""
+    theirs = select(LinkedAnnotation.key).filter_by(project_id=link.project.id, user=user)
+    standing = LinkedAnnotation.document_row.is_not(None), LinkedAnnotation.key.startswith(start, autoescape=True)
+    with link.site.reading() as db:
+        return set(db.scalars(theirs.where(*standing)))
+
+
+def is_known(record: LinkedAnnotation | None, at: float) -> bool:
+    """Whether an annotation's state at that time is no news. One that was withdrawn is news if the tool has it."""
+    if record is None:
+        return False
+    return record.is_deleted or record.at > at or (record.at == at and record.document_row is not None)
+
+
 def take_in(link: Linked, annotations: Iterable[Annotation]) -> list[str]:
     """Store annotations and their answers, and add the types that they need. Give what their sender should know."""
     notes: list[str] = []
     rest = iter(annotations)
     while batch := list(islice(rest, _AT_ONCE)):
         with link.site.changing(link.project.id) as (db, project):
+            audit_size = project.settings["audit_size"]
             for annotation in batch:
                 labels = [*(annotation.types or ()), *(span.label for span in annotation.spans or ())]
                 notes += add_types(db, project, link, labels)
                 notes += _take_in(db, project, annotation)
+        if project.settings["audit_size"] != audit_size:
+            holdouts.replenish(link.site, project.id)
     return list(dict.fromkeys(notes))
 
 
-def delete(link: Linked, keys: Iterable[str]) -> None:
-    """Withdraw the answers of deleted annotations. One that has not arrived yet is ignored when it does."""
-    for key in keys:
+def withdraw(link: Linked, keys: Iterable[str], for_good: bool = False) -> None:
+    """Withdraw the answers of annotations that the tool no longer has.
+
+    With `for_good`, they are ignored if they come again, or come only now.
+    """
+    rest = iter(keys)
+    while batch := list(islice(rest, _AT_ONCE)):
         with link.site.changing(link.project.id) as (db, project):
-            record = _record(db, project, key)
-            record.is_deleted = True
-            _clear(db, project, record)
+            records = [record_of(db, project, key) for key in batch]
+            for record in records:
+                record.is_deleted = record.is_deleted or for_good
+            changing = Changing(db, project, link.title, is_undoable=False)
+            clear(db, project, changing, records)
+            _finish(changing)
+
+
+def clear(db: Session, project: Project, changing: Changing, records: Iterable[LinkedAnnotation]) -> None:
+    """Take annotations away from the documents that have them now, as part of a change."""
+    for record in records:
+        if (row := record.document_row) is not None:
+            before = _standing(db, project, record.user, row)
+            record.spans = None
+            record.document_row = None
+            _follow(db, project, changing, Annotation(record.key, time.time(), record.user, row, None), before)
+
+
+def record_of(db: Session, project: Project, key: str) -> LinkedAnnotation:
+    """What a locked project has stored under this key, which is empty at first."""
+    if (record := db.get(LinkedAnnotation, (project.id, key))) is None:
+        record = LinkedAnnotation(project_id=project.id, key=key, at=0, user="", is_deleted=False, digest="")
+        db.add(record)
+    return record
 
 
 def add_types(db: Session, project: Project, link: Linked, names: Iterable[str]) -> list[str]:
@@ -112,32 +163,28 @@ def in_audit(db: Session, project: Project) -> int:
 
 
 def _take_in(db: Session, project: Project, given: Annotation) -> list[str]:
-    record = _record(db, project, given.key)
-    if record.is_deleted or record.at >= given.at:
+    record = record_of(db, project, given.key)
+    if is_known(record, given.at):
         return ["An annotation was no newer than what had come of it before, and changes nothing."]
-    has_moved = record.document_row not in (None, given.document_row)
-    if not has_moved and record.user not in ("", given.user):
-        _clear(db, project, record)
+    if (record.user, record.document_row) != (given.user, given.document_row):
+        changing = Changing(db, project, record.user, is_undoable=False)
+        clear(db, project, changing, [record])
+        _finish(changing)
     before = _standing(db, project, given.user, given.document_row)
     record.at, record.user, record.document_row, record.digest = given.at, given.user, given.document_row, given.digest
     record.spans = None if given.spans is None else [list(span) for span in given.spans]
     record.unlabelled = [list(gap) for gap in given.unlabelled]
-    _follow(db, project, given, before)
-    return ["A text has changed. It is a new document now, and the old one keeps its labels."] if has_moved else []
+    changing = Changing(db, project, given.user, is_undoable=False)
+    _follow(db, project, changing, given, before)
+    _finish(changing)
+    return []
 
 
-def _clear(db: Session, project: Project, record: LinkedAnnotation) -> None:
-    """Take an annotation's labels away from the person who has them now."""
-    if record.document_row is not None:
-        before = _standing(db, project, record.user, record.document_row)
-        record.spans = None
-        _follow(db, project, Annotation(record.key, time.time(), record.user, record.document_row, None), before)
-
-
-def _record(db: Session, project: Project, key: str) -> LinkedAnnotation:
-    if (record := db.get(LinkedAnnotation, (project.id, key))) is None:
-        db.add(record := LinkedAnnotation(project_id=project.id, key=key, at=0, user="", is_deleted=False))
-    return record
+def _finish(changing: Changing) -> None:
+    """Record a withdrawal, if there was one."""
+    if changing.items:
+        what = f"took back labels for {counted(len(changing.items), 'item')}"
+        changing.finish(what, restarts_worker=True)
 
 
 def _standing(db: Session, project: Project, user: str, document_row: int | None) -> _Version | None:
@@ -147,7 +194,7 @@ def _standing(db: Session, project: Project, user: str, document_row: int | None
     return _Version(_stored(project, last.spans or []), last.unlabelled or []) if last else None
 
 
-def _follow(db: Session, project: Project, cause: Annotation, before: _Version | None) -> None:
+def _follow(db: Session, project: Project, changing: Changing, cause: Annotation, before: _Version | None) -> None:
     """Bring a person's answers for a document up to the version that stands now."""
     after = _standing(db, project, cause.user, cause.document_row)
     placed = recent.document(db, project, cause.document_row)
@@ -160,11 +207,11 @@ def _follow(db: Session, project: Project, cause: Annotation, before: _Version |
         old, new = (version and version.within(extent) for version in (before, after))
         if new is None and old is not None:
             taken_back += found
-        elif new is not None and (new != old or not found):
+        elif new is not None and (new != old or not found) and not audit.has_blind_labels(found):
+            audit.end(db, project, found, cause.user)
             item = found[0] if found else items.add(db, project, placed, rows[0], "picked", "open")
             _answer(db, project, item, extent, new, cause)
-    if taken_back:
-        _withdraw(db, project, cause.user, taken_back)
+    _void(db, project, changing, cause.user, taken_back)
 
 
 def _stretches(placed: Placed, existing: Sequence[Item], spans: StoredSpans) -> Iterator[tuple[Range, list[Item]]]:
@@ -215,15 +262,18 @@ def _answer(db: Session, project: Project, item: Item, extent: Range, spans: Sto
     db.add(answer)
 
 
-def _withdraw(db: Session, project: Project, user: str, found: Sequence[Item]) -> None:
-    """Those that a bulk change has replaced are voided again, so that undoing that change does not bring them back."""
+def _void(db: Session, project: Project, changing: Changing, user: str, found: Sequence[Item]) -> None:
+    """Void a person's answers to these items.
+
+    If that cannot be undone, those that a bulk change has replaced are voided again, so that undoing that change does
+    not bring them back.
+    """
     theirs = select(Answer).filter_by(project_id=project.id, user=user)
-    changing = Changing(db, project, user)
+    if changing.is_undoable:
+        theirs = theirs.where(COUNTS)
     for item in found:
         for answer in db.scalars(theirs.where(Answer.item == item.number)):
             changing.void(answer)
-    changing.change.epoch = -1  # no epoch of the project, so that nobody can undo it here
-    changing.finish(f"took back their labels for {counted(len(found), 'item')}", restarts_worker=True)
 
 
 def _stored(project: Project, spans: Iterable[Sequence[Any]]) -> StoredSpans:

@@ -1,5 +1,6 @@
 """What the project's latest model makes of a tool's texts, within the time that the tool waits."""
 
+import secrets
 import time
 import zlib
 from collections.abc import Iterator, Sequence
@@ -13,12 +14,13 @@ from alner.server.links.access import Linked
 from alner.server.processes import Helpers
 from alner.server.projects import freshness, items
 from alner.server.store import models, recent
-from alner.server.store.tables import Item, Model
+from alner.server.store.tables import Item, Model, Project
 from alner.server.worker import predicting
 
 _SLICE = 2000  # tokens in one call of the model, so that callers take turns
 _QUEUED = 0.1
 """Scores below this are for the sentences that the learner has chosen."""
+_THIS_START = secrets.token_hex(2)
 
 
 class View(NamedTuple):
@@ -33,12 +35,16 @@ class View(NamedTuple):
 
 
 def version(link: Linked) -> str:
-    """A name that changes with every saved model, and by which people can tell the latest."""
+    """A name that changes with every saved model, and by which people can tell the latest.
+
+    It also changes when the server starts. Label Studio sends only the tasks that lack a prediction of this version,
+    and so then sends them all, with whatever happened to them while the server was down.
+    """
     with link.site.reading() as db:
         model = models.latest(db, link.project.id, "trained")
     if model is None:
-        return "alner untrained"
-    return f"alner {datetime.fromtimestamp(model.at, UTC):%Y-%m-%d %H:%M:%S} UTC {model.uid[:4]}"
+        return f"alner untrained {_THIS_START}"
+    return f"alner {datetime.fromtimestamp(model.at, UTC):%Y-%m-%d %H:%M:%S} UTC {model.uid[:4]}{_THIS_START}"
 
 
 def views(
@@ -53,8 +59,8 @@ def views(
         deadline: The value of `time.monotonic()` at which to give up on the rest.
         within: The characters whose sentences are wanted. The default is all.
     """
-    project = link.project
     with link.site.reading() as db:
+        project = db.get_one(Project, link.project.id)
         model = models.latest(db, project.id, "trained")
         documents = {row: recent.document(db, project, row).document for row in rows}
         waiting = items.current(project).where(*items.WAITING, Item.role == "chosen").order_by(Item.rank)

@@ -4,24 +4,31 @@ import hashlib
 import io
 import time
 import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+import ijson
 from pydantic import BaseModel, Field
 
 from alner.corpus import Span
 from alner.corpus.files import offsets
 from alner.errors import AlnerError
-from alner.server.links import annotations, assessing, pooling
+from alner.server.links import annotations, assessing, people, pooling, reading, sources
 from alner.server.links.access import Linked
 from alner.server.links.annotations import Annotation
+from alner.server.links.sources import Source
 from alner.server.processes import Helpers
-from alner.server.projects.adjudicating import overlap
+from alner.server.projects.settings import checked
 from alner.server.store import recent, word_index
 from alner.server.store.site import Site
-from alner.server.store.tables import Project
+from alner.server.store.tables import LinkedAnnotation, Project
 
 WAITING = 25  # of the 30 seconds that it waits
 
+_MAX_XMI = 64 << 20  # characters of one document, as in a request for predictions
+_BUFFER = 4 << 20  # bytes. The parser reads an unfinished string anew with each.
 _PREDICTED = "inception_internal_predicted"
 _Name = Field(max_length=200, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)
 
@@ -53,8 +60,9 @@ class Prediction(BaseModel):
 
 
 class Training(BaseModel):
+    """But for its `documents`, which are read one at a time."""
+
     typeSystem: str
-    documents: list[TheirDocument]
     metadata: Metadata
 
 
@@ -63,7 +71,8 @@ def predict(link: Linked, predictor: Helpers, given: Prediction) -> dict[str, st
     deadline, about = time.monotonic() + WAITING, given.metadata
     cas = _cas(given.document, _type_system(given.typeSystem, about))
     text = _text(cas, given.document)
-    rows = list(pooling.add(link, {text: given.document.documentId}).values())
+    row = _placed(link, given.document, text, about)
+    rows = [] if row is None else [row]
     within = (_code_points(text, about.range.begin), _code_points(text, about.range.end)) if about.range else None
     layer = cas.typesystem.get_type(about.layer)
     for view in assessing.views(link, predictor, rows, deadline, within).values():
@@ -73,42 +82,85 @@ def predict(link: Linked, predictor: Helpers, given: Prediction) -> dict[str, st
     return {"document": cas.to_xmi()}
 
 
-def train(site: Site, project_id: int, given: Training, arrival: float) -> None:
-    """Take in those documents that have changed. It runs in a helper process, since a project may have thousands.
+def train(site: Site, project_id: int, body: Path) -> None:
+    """Take in the documents of a saved request that have changed, and withdraw those that its user no longer has.
+
+    It runs in a helper process, and holds one document at a time.
 
     Raises:
-        AlnerError: If one cannot be read. The others are taken in.
+        AlnerError: If the request or one of its documents cannot be read. The other documents are taken in.
     """
     with site.reading() as db:
         link = Linked(site, db.get_one(Project, project_id), "inception")
-    system, about, faults = _type_system(given.typeSystem, given.metadata), given.metadata, []
-    source = f"{about.projectId}/{about.layer:.200}/{about.feature:.100}"
-    documents = {link.name(f"{source}/{each.documentId}/{each.userId}"): each for each in given.documents}
-    known = annotations.stored(link, documents)
-    for key, document in documents.items():
-        digest = hashlib.sha256(document.xmi.encode(errors="replace")).hexdigest()
-        if key in known and known[key].digest == digest:
-            continue
+    given = checked(Training, {name: value for name in Training.model_fields for value in _values(body, name)})
+    about = given.metadata
+    system = _type_system(given.typeSystem, about)
+    start = sources.origin_of(link, about.projectId) + f"{about.layer:.200}/{about.feature:.100}/".lower()
+    listed: dict[str, set[str]] = defaultdict(set)
+    faults = []
+    for value in _values(body, "documents.item"):
+        document = checked(TheirDocument, value)
+        user = people.name_of(link, document.userId)
+        key = f"{start}{document.documentId.lower()}/{user.partition(':')[2]}"
+        listed[user].add(key)
         try:
-            if labels := _labels(link, document, _cas(document, system), about):
-                row, spans, unlabelled = labels
-                annotation = Annotation(key, arrival, link.name(document.userId), row, spans, unlabelled, digest=digest)
-                annotations.take_in(link, [annotation])
+            _take_in(link, key, user, document, system, about)
         except AlnerError as error:
             faults.append(str(error))
+    for user, keys in listed.items():
+        annotations.withdraw(link, sorted(annotations.keys_of(link, user, start) - keys))
     word_index.complete(site, project_id)
     if faults:
-        link.note_problem(faults[0])  # its caller may have stopped waiting
         raise AlnerError(faults[0])
 
 
-def _labels(
-    link: Linked, document: TheirDocument, cas: Any, about: Metadata
-) -> tuple[int, list[Span], list[tuple[int, int]]] | None:
-    """The document's row, its spans, and its sentences that have no span or one without a type. None if it is blank."""
+def _values(body: Path, place: str) -> Iterator[Any]:
+    """What a JSON file has at a place, which is given in ijson's notation."""
+    try:
+        with body.open("rb") as file:
+            yield from ijson.items(file, place, buf_size=_BUFFER, use_float=True)
+    except (ijson.JSONError, UnicodeError):
+        raise AlnerError("The request is no whole JSON document.") from None
+
+
+def _take_in(link: Linked, key: str, user: str, document: TheirDocument, system: Any, about: Metadata) -> None:
+    """A sentence gets an answer if it has a span, or has surely been read."""
+    if len(document.xmi) > _MAX_XMI:
+        raise AlnerError(f"Document {document.documentId} has over {_MAX_XMI >> 20} MB of XMI. Split it into several.")
+    record = annotations.stored(link, [key]).get(key)
+    digest = hashlib.sha256(document.xmi.encode(errors="replace")).hexdigest()
+    if record and record.document_row is not None and record.digest.startswith(digest):
+        return
+    text, spans, untyped = _labels(document, _cas(document, system), about)
+    if (row := _placed(link, document, text, about)) is None:
+        return
+    with link.site.reading() as db:
+        whole = recent.document(db, db.get_one(Project, link.project.id), row).document
+    steps, earlier = _reading_so_far(record, row)
+    marked = reading.marked_sentences(whole, (span[:2] for span in spans))
+    steps = steps.after(reading.marked_sentences(whole, earlier), marked)
+    read = {*marked, *reading.empty_sentences(whole, spans, steps)}
+    unread = [(sentence.start, sentence.end) for sentence in whole.sentences if sentence.index not in read]
+    state = f"{digest} {steps.down} {steps.back}"
+    annotations.take_in(link, [Annotation(key, time.time(), user, row, spans, untyped + unread, digest=state)])
+
+
+def _reading_so_far(record: LinkedAnnotation | None, row: int) -> tuple[reading.Steps, list[list[Any]]]:
+    """A person's steps in the document in that row, which are stored after the digest, and their spans."""
+    if record is None or record.document_row != row:
+        return reading.Steps(), []
+    return reading.Steps(*map(int, record.digest.split()[1:])), record.spans or []
+
+
+def _placed(link: Linked, document: TheirDocument, text: str, about: Metadata) -> int | None:
+    """The row of a document, unless it is blank or purged."""
+    source = Source(sources.origin_of(link, about.projectId), document.documentId, text)
+    return sources.place(link, [source]).get(source.name)
+
+
+def _labels(document: TheirDocument, cas: Any, about: Metadata) -> tuple[str, list[Span], list[tuple[int, int]]]:
+    """The document's text, its spans, and the ranges of its spans that have no type yet."""
     text = _text(cas, document)
-    if (row := pooling.add(link, {text: document.documentId}).get(text)) is None:
-        return None
     flag = cas.typesystem.get_type(about.layer).get_feature(_PREDICTED)
     marked = [each for each in cas.select(about.layer) if not (flag and each.get(_PREDICTED))]
     marked = [each for each in marked if text[each.begin : each.end].strip()]
@@ -116,11 +168,7 @@ def _labels(
         spans = [offsets.span_at(text, m.begin, m.end, label) for m in marked if (label := m.get(about.feature))]
     except ValueError as error:
         raise AlnerError(f"In document {document.documentId}, {error}") from None
-    untyped = [(each.begin, each.end) for each in marked if not each.get(about.feature)]
-    with link.site.reading() as db:
-        sentences = recent.document(db, link.project, row).document.sentences
-    extents = ((sentence.start, sentence.end) for sentence in sentences)
-    return row, spans, untyped + [extent for extent in extents if not any(overlap(span[:2], extent) for span in spans)]
+    return text, spans, [(each.begin, each.end) for each in marked if not each.get(about.feature)]
 
 
 def _type_system(xml: str, about: Metadata) -> Any:

@@ -1,6 +1,7 @@
 """Label Studio's labelling configuration: which control marks spans in which field of a task."""
 
-from typing import NamedTuple
+import re
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from alner.errors import AlnerError
@@ -13,11 +14,22 @@ class Control(NamedTuple):
 
     to_name: str
     field: str
-    """Of a task's `data`."""
+    """Of a task's `data`. It may be a path such as `doc.pages[0].text`."""
     labels: dict[str, str]
     """Each type's name, by the value that a result has for it."""
     owners: dict[str, str]
     """The name of the `<Labels>` that has each value."""
+
+    def text_in(self, data: dict[str, Any]) -> object:
+        """What a task's `data` has in the field, or None. Plain text that was imported is under `$undefined$`."""
+        if self.field in data:
+            return data[self.field]
+        found: object = data
+        for step in re.findall(r"[^.\[\]]+", self.field):
+            if isinstance(found, list):
+                found = {str(place): each for place, each in enumerate(found)}
+            found = found.get(step) if isinstance(found, dict) else None
+        return data.get("$undefined$") if found is None else found
 
 
 def control_of(config: str) -> Control:

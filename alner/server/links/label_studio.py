@@ -1,7 +1,7 @@
 """Label Studio's protocol for a machine-learning back end. Whatever else its requests carry is dropped unread."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -11,10 +11,11 @@ from alner.corpus import Span
 from alner.corpus.files import offsets
 from alner.errors import AlnerError
 from alner.server.errors import Conflict
-from alner.server.links import annotations, assessing, pooling
+from alner.server.links import annotations, assessing, pooling, sources
 from alner.server.links.access import Linked
 from alner.server.links.annotations import Annotation
 from alner.server.links.label_config import Control, control_of
+from alner.server.links.sources import Source
 from alner.server.processes import Helpers
 from alner.server.projects.managing import TypeName
 from alner.server.projects.settings import checked
@@ -36,7 +37,9 @@ class TheirAnnotation(BaseModel):
 class Task(BaseModel):
     id: int
     data: dict[str, Any] = {}
-    annotations: list[TheirAnnotation] = []
+    annotations: list[TheirAnnotation] | None = None
+    """All that it has. Webhooks leave them out."""
+    updated_at: datetime | None = None
 
 
 class TheirProject(BaseModel):
@@ -88,25 +91,37 @@ def predict(link: Linked, predictor: Helpers, given: Batch) -> dict[str, Any]:
     """Add the tasks to the pool, and give a prediction for each. One that there was no time for has no `result`."""
     deadline = time.monotonic() + _PREDICTING
     control, version = control_of(given.label_config), assessing.version(link)
-    texts = _texts(link, control, given.tasks)
-    rows = pooling.add(link, {text: str(task) for task, text in texts.items()})
-    views = assessing.views(link, predictor, list(rows.values()), deadline)
+    shown = _sources(link, control, given.project, given.tasks)
+    rows = {name: row for name, row in sources.place(link, list(shown.values())).items() if row is not None}
+    views = assessing.views(link, predictor, list(dict.fromkeys(rows.values())), deadline)
     values = {_type_of(link, name): value for value, name in control.labels.items()}
     results: list[dict[str, Any]] = []
-    for text in (texts.get(task.id, "") for task in given.tasks):
-        view = views[rows[text]] if text in rows else assessing.View([], 1.0, True)
+    for task in given.tasks:
+        row = rows.get(str(task.id))
+        text, view = ("", assessing.View([], 1.0, True)) if row is None else (shown[task.id].text, views[row])
         offered = [best for best, *_ in view.spans if best.label in values]
         regions = [_region(control, text, span.span, values[span.label], span.score) for span in offered]
         results.append({"result": regions, "score": view.score, "model_version": version} if view.is_whole else {})
     return {"results": results}
 
 
-def catch_up(link: Linked, given: Batch) -> None:
-    """Add tasks to the pool, and take in those of their annotations that no webhook has brought."""
-    try:
-        _take_in(link, control_of(given.label_config), given.project, given.tasks)
-    except AlnerError as error:
-        link.note_problem(str(error))
+def catch_up(link: Linked, given: Batch, arrival: float) -> None:
+    """Add tasks to the pool, and bring their annotations up to date with whatever no webhook has said.
+
+    Raises:
+        Conflict: If an annotation does not fit its text. The others are taken in.
+    """
+    control = control_of(given.label_config)
+    shown = _sources(link, control, given.project, given.tasks)
+    rows = sources.place(link, list(shown.values()))
+    listed = {
+        shown[task.id]: [_key(link, given.project, each) for each in task.annotations]
+        for task in given.tasks
+        if task.annotations is not None and str(task.id) in rows
+    }
+    annotations.withdraw(link, sources.unlisted(link, listed, arrival))
+    pairs = [(task.id, each) for task in given.tasks for each in task.annotations or ()]
+    _take_in(link, control, given.project, pairs, shown, rows)
 
 
 def new_tasks(event: Event) -> Batch | None:
@@ -117,46 +132,74 @@ def new_tasks(event: Event) -> Batch | None:
 
 
 def follow(link: Linked, event: Event) -> list[str]:
-    """Take in an event about annotations, and say what is worth knowing about it.
+    """Take in an event about annotations or deleted tasks, and say what is worth knowing about it.
 
     Raises:
         Conflict: If an annotation does not fit its text. The others are taken in.
     """
-    if event.project is None or not event.action.startswith("ANNOTATION"):
+    if event.project is None:
         return []
+    project = event.project.uid
     given = [*event.annotations, *(event.annotation if isinstance(event.annotation, list) else [event.annotation])]
-    if event.action.endswith("DELETED"):
-        annotations.delete(link, [_key(link, event.project.uid, each) for each in given])
-        return []
-    tasks = {task.id: task for task in (event.task if isinstance(event.task, list) else [event.task])}
-    for task in tasks.values():
-        task.annotations = [each for each in given if each.task == task.id or len(tasks) == 1]
-    if sum(len(task.annotations) for task in tasks.values()) < len(given):
+    if event.action == "TASKS_DELETED":
+        sources.delete(link, [Source(sources.origin_of(link, project), str(task.id)) for task in event.tasks])
+    elif event.action.startswith("ANNOTATION") and event.action.endswith("DELETED"):
+        annotations.withdraw(link, [_key(link, project, each) for each in given], for_good=True)
+    elif event.action.startswith("ANNOTATION"):
+        tasks = event.task if isinstance(event.task, list) else [event.task]
+        return _follow_annotations(link, event.project, tasks, given)
+    return []
+
+
+def _follow_annotations(
+    link: Linked, project: TheirProject, tasks: list[Task], given: list[TheirAnnotation]
+) -> list[str]:
+    """A webhook that comes again or late may have a task's earlier text, so only new annotations' tasks are read."""
+    ids = {task.id for task in tasks}
+    pairs = [(tasks[0].id if len(tasks) == 1 else each.task or 0, each) for each in given]
+    if any(task_id not in ids for task_id, _ in pairs):
         raise AlnerError("An annotation came without its task. Turn on “Send payload” for the webhook.")
-    return _take_in(link, control_of(event.project.label_config), event.project.uid, list(tasks.values()))
+    known = annotations.stored(link, (_key(link, project.uid, each) for each in given))
+    new, notes = [], []
+    for task_id, each in pairs:
+        record = known.get(_key(link, project.uid, each))
+        if record and (record.is_deleted or record.at >= _time_of(each)):
+            notes.append(f"Annotation {each.id} is no newer than what had come of it before, and changes nothing.")
+        else:
+            new.append((task_id, each))
+    control, with_news = control_of(project.label_config), {task_id for task_id, _ in new}
+    shown = _sources(link, control, project.uid, (task for task in tasks if task.id in with_news))
+    return notes + _take_in(link, control, project.uid, new, shown, sources.place(link, list(shown.values())))
 
 
-def _take_in(link: Linked, control: Control, project: str, tasks: list[Task]) -> list[str]:
-    texts = _texts(link, control, tasks)
-    rows = pooling.add(link, {text: str(task) for task, text in texts.items()})
-    given = [(task, each) for task in tasks for each in task.annotations]
+def _take_in(
+    link: Linked,
+    control: Control,
+    project: str,
+    given: list[tuple[int, TheirAnnotation]],
+    shown: dict[int, Source],
+    rows: dict[str, int | None],
+) -> list[str]:
+    """Take in annotations, each `given` with its task's id. The tasks are `shown`, and were placed in these `rows`."""
     known = annotations.stored(link, (_key(link, project, each) for _, each in given))
     new, notes, faults = [], [], []
-    for task, each in given:
-        key, text = _key(link, project, each), texts.get(task.id, "")
-        if key in known and (known[key].is_deleted or known[key].at >= _time_of(each)):
-            notes.append(f"Annotation {each.id} is no newer than what had come of it before, and changes nothing.")
-        elif text not in rows:
-            faults.append(f"Task {task.id} has no text that alner can read in `{control.field}`.")
+    for task_id, each in given:
+        key, source = _key(link, project, each), shown.get(task_id)
+        if annotations.is_known(known.get(key), _time_of(each)):
+            continue
+        if source and source.name not in rows:
+            notes.append(f"The text of annotation {each.id} was replaced, deleted or purged, so it changes nothing.")
+        elif source is None or (row := rows[source.name]) is None:
+            faults.append(f"Task {task_id} has no text that alner can read in `{control.field}`.")
         else:
             try:
-                new.append(_annotation(link, control, key, each, text, rows[text]))
+                new.append(_annotation(link, control, key, each, source, row))
             except AlnerError as error:
-                faults.append(f"Annotation {each.id} of task {task.id} has a label whose {error}")
+                faults.append(f"Annotation {each.id} of task {task_id} has a label whose {error}")
             except ValueError:
                 faults.append(
-                    f"Annotation {each.id} does not fit the text of task {task.id}, which may have been changed. "
-                    "Its earlier labels stay. Mark its spans again in Label Studio, and update it."
+                    f"Annotation {each.id} does not fit the text of task {task_id}, which may have been changed. "
+                    "Mark its spans again in Label Studio, and update it."
                 )
     notes += annotations.take_in(link, new)
     if faults:
@@ -164,24 +207,28 @@ def _take_in(link: Linked, control: Control, project: str, tasks: list[Task]) ->
     return notes
 
 
-def _texts(link: Linked, control: Control, tasks: list[Task]) -> dict[int, str]:
-    """By the task's id. A task that was imported as plain text has it under `$undefined$`."""
-    texts, faults = {}, []
+def _sources(link: Linked, control: Control, project: str, tasks: Iterable[Task]) -> dict[int, Source]:
+    """Those of the tasks that have a text, by their ids."""
+    origin, found, faults = sources.origin_of(link, project), {}, []
     for task in tasks:
         try:
-            texts[task.id] = pooling.checked_text(task.data.get(control.field, task.data.get("$undefined$")))
+            text = pooling.checked_text(control.text_in(task.data))
         except ValueError:
             faults.append(task.id)
+        else:
+            found[task.id] = Source(origin, str(task.id), text, task.updated_at and task.updated_at.timestamp())
     if faults:
         link.note_problem(f"Task {faults[0]} has no text that alner can read in `{control.field}`.")
-    return texts
+    return found
 
 
-def _annotation(link: Linked, control: Control, key: str, given: TheirAnnotation, text: str, row: int) -> Annotation:
+def _annotation(
+    link: Linked, control: Control, key: str, given: TheirAnnotation, source: Source, row: int
+) -> Annotation:
     who = given.completed_by.get("id") if isinstance(given.completed_by, dict) else given.completed_by
     in_text = (each for each in given.result or () if each.get("to_name", control.to_name) == control.to_name)
     regions = [each for each in in_text if each.get("type", "labels") == "labels"]
-    marked = [] if given.was_cancelled else list(_marked(control, regions, text))
+    marked = [] if given.was_cancelled else list(_marked(control, regions, source.text))
     suggested = [span for span, origin in marked if origin == "prediction"]
     return Annotation(
         key,
@@ -193,6 +240,7 @@ def _annotation(link: Linked, control: Control, key: str, given: TheirAnnotation
         types=list(control.labels.values()),
         suggested=suggested if suggested or given.parent_prediction else None,
         seconds=max(given.lead_time or 0, 0) or None,
+        digest=source.key,
     )
 
 
@@ -228,7 +276,7 @@ def _type_of(link: Linked, name: str) -> str:
 
 
 def _key(link: Linked, project: str, annotation: TheirAnnotation) -> str:
-    return link.name(f"{project:.40}/{annotation.id}")
+    return f"{sources.origin_of(link, project)}{annotation.id}"
 
 
 def _time_of(annotation: TheirAnnotation) -> float:

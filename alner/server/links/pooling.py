@@ -1,6 +1,7 @@
 """The texts that a linked tool shows join the pool. A text is known by its characters, and is stored once."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
 from sqlalchemy import exists, select
@@ -14,7 +15,7 @@ from alner.server.links.access import Linked
 from alner.server.projects import imported
 from alner.server.projects.settings import Settings
 from alner.server.store import texts
-from alner.server.store.tables import Project, ProjectUpload, Upload
+from alner.server.store.tables import Project, ProjectUpload, StoredDocument, Upload
 
 _AT_ONCE = 500  # texts, so that no answer waits long
 
@@ -49,6 +50,37 @@ def add(link: Linked, named: Mapping[str, str]) -> dict[str, int]:
     return rows
 
 
+def rows_of_names(link: Linked, names: Collection[str]) -> dict[str, list[int]]:
+    """The rows of the documents that came by this link under each of these names."""
+    found = defaultdict(list)
+    query = (
+        select(StoredDocument.name, ProjectUpload.first_row + StoredDocument.first)
+        .join(ProjectUpload, ProjectUpload.upload_id == StoredDocument.upload_id)
+        .join(Upload, Upload.id == StoredDocument.upload_id)
+        .where(ProjectUpload.project_id == link.project.id, Upload.name == _upload_name(link))
+    )
+    rest = iter(names)
+    with link.site.reading() as db:
+        while batch := list(islice(rest, _AT_ONCE)):
+            for name, row in db.execute(query.where(StoredDocument.name.in_(batch))):
+                found[name].append(row)
+    return found
+
+
+def brought_by(db: Session, project: Project, link: Linked, rows: Collection[int]) -> list[int]:
+    """Those of these rows whose text came by this link, and is in an upload that the project still has."""
+    uploads = [
+        range(holding.first_row, holding.first_row + upload.sentences)
+        for holding, upload in texts.holdings(db, project.id)
+        if upload.name == _upload_name(link) and not holding.taken_out
+    ]
+    return sorted(row for row in rows if any(row in upload for upload in uploads))
+
+
+def _upload_name(link: Linked) -> str:
+    return f"From {link.title}"
+
+
 def _split(link: Linked, named: Mapping[str, str]) -> Iterator[Document]:
     splitting = Settings.model_construct(**link.project.settings).splitting
     for text, name in named.items():
@@ -64,7 +96,7 @@ def _split(link: Linked, named: Mapping[str, str]) -> Iterator[Document]:
 def _append(db: Session, project: Project, link: Linked, documents: list[Document]) -> dict[str, int]:
     if not documents:
         return {}
-    texts.append(db, _open_upload(db, project, f"From {link.title}"), documents)
+    texts.append(db, _open_upload(db, project, _upload_name(link)), documents)
     rows = {}
     for document in documents:
         placed = texts.Placed(project.rows, len(document.breaks) - 1, document)

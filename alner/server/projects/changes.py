@@ -4,15 +4,16 @@ A change voids answers, and may put copies with other labels in their place. An 
 the rest. So no answer is ever altered, and `adjudicating` needs to know nothing of changes.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, exists, select, update
 from sqlalchemy.orm import Session
 
 from alner.errors import counted
 from alner.server.errors import Conflict, Forbidden
-from alner.server.projects import managing, passages, seeding
+from alner.server.projects import items, managing, passages, seeding
+from alner.server.store import taken_out, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import COUNTS, Answer, Change, Flag, Hint, Item, Project, ProjectUpload
 
@@ -20,12 +21,17 @@ _LISTED = 20
 
 
 class Changing:
-    """A change while it is made, in a locked project. Call `finish` at its end."""
+    """A change while it is made, in a locked project. Call `finish` at its end.
 
-    def __init__(self, db: Session, project: Project, by: str) -> None:
+    One that is not undoable belongs to no epoch, and does not stand in the way of undoing earlier ones.
+    """
+
+    def __init__(self, db: Session, project: Project, by: str, is_undoable: bool = True) -> None:
+        self.is_undoable = is_undoable
+        epoch = project.epoch if is_undoable else -1
         self._db = db
         self._project = project
-        self.change = Change(project_id=project.id, number=project.tick(), epoch=project.epoch, user=by, before={})
+        self.change = Change(project_id=project.id, number=project.tick(), epoch=epoch, user=by, before={})
         self.items: set[int] = set()
         """Those whose answers it has touched."""
 
@@ -40,6 +46,20 @@ class Changing:
         identity = {"number": number, "key": f"copy {number}", "amends": answer.arrival, "made_by": self.change.number}
         self._db.add(answer.copy(**identity, **labels))
         self.void(answer)
+
+    def take_out_documents(self, rows: Iterable[int]) -> None:
+        """Take the documents that start in these rows out of the project, with their items. Void answers first."""
+        db, project = self._db, self._project
+        db.flush()
+        passages.conclude_afresh(db, project, self.items)
+        for row in rows:
+            if taken_out.documents(db, project.id, range(row, row + 1)):
+                continue
+            placed = texts.document_at(db, project.id, row)
+            end_row = row + placed.rows
+            move_items(db, project, (row, end_row), project.epoch, -self.change.number)
+            mark = {"epoch": taken_out.EPOCH, "rank": self.change.number, **items.place(placed, row, end_row)}
+            db.add(Item(**items.fields(project, "gone", "closed", **mark)))
 
     def finish(self, what: str, restarts_worker: bool = False) -> Change:
         """Bring up to date what holds, and record the change under these words.
@@ -78,6 +98,8 @@ def undo(site: Site, project_id: int, by: str, number: int | None = None, only_o
         project.tick()
         _restore_types(db, project, change.before)
         _bring_back_upload(db, project, change)
+        for mark in db.scalars(taken_out.marks(project_id).where(Item.rank == change.number)).all():
+            _bring_back_document(db, project, mark)
         answers = Answer.project_id == project_id
         touched = set(db.scalars(select(Answer.item).where(answers, Answer.voided_by == change.number)))
         db.execute(update(Answer).where(answers, Answer.voided_by == change.number).values(voided_by=None))
@@ -101,6 +123,14 @@ def move_items(db: Session, project: Project, rows: Sequence[int], from_epoch: i
     within = Item.project_id == project.id, Item.epoch == from_epoch, Item.row >= rows[0], Item.row < rows[1]
     project.text_revised = project.tick()
     db.execute(update(Item).where(*within).values(epoch=to_epoch, changed=project.clock))
+
+
+def bring_back_documents(db: Session, project: Project, rows: Collection[int]) -> None:
+    """Give a locked project back those of the documents in these rows that were taken out singly, with their items."""
+    for mark in db.scalars(taken_out.marks(project.id).where(Item.row.in_(rows))).all():
+        _bring_back_document(db, project, mark)
+        project.version += 1
+        project.revised = project.clock
 
 
 def _in_force(project: Project) -> Any:
@@ -133,7 +163,19 @@ def _restore_types(db: Session, project: Project, before: dict[str, Any]) -> Non
 def _bring_back_upload(db: Session, project: Project, change: Change) -> None:
     if (rows := change.before.get("upload")) is None:
         return
-    gaps = Item.project_id == project.id, Item.epoch == project.epoch, Item.row >= rows[0], Item.row < rows[1]
-    db.execute(delete(Item).where(*gaps))  # which stood for its missing text
     db.get_one(ProjectUpload, (project.id, rows[0])).taken_out = None
-    move_items(db, project, rows, -change.number, project.epoch)
+    _bring_back_items(db, project, rows, change.number)
+
+
+def _bring_back_document(db: Session, project: Project, mark: Item) -> None:
+    _bring_back_items(db, project, (mark.row, mark.end_row), mark.rank)
+    db.delete(mark)
+    has_answers = exists().where(Answer.project_id == Item.project_id, Answer.item == Item.number)
+    answered = items.starting_in(project, mark.row, mark.end_row).where(has_answers).with_only_columns(Item.number)
+    passages.conclude_afresh(db, project, db.scalars(answered))  # an earlier change may have been undone meanwhile
+
+
+def _bring_back_items(db: Session, project: Project, rows: Sequence[int], change_number: int) -> None:
+    gaps = Item.project_id == project.id, Item.epoch == project.epoch, Item.row >= rows[0], Item.row < rows[1]
+    db.execute(delete(Item).where(*gaps))  # which stood for the missing text
+    move_items(db, project, rows, -change_number, project.epoch)

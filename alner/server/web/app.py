@@ -1,12 +1,14 @@
 """The application."""
 
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from alner.server.links import audit
 from alner.server.processes import Helpers
 from alner.server.store.site import Site
 from alner.server.web.failures import handle_failures
@@ -36,7 +38,9 @@ def create_app(site: Site, prefix: str = "") -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        audit.clear_linked_labels(site)
         yield
+        app.state.trainings.shutdown(wait=False, cancel_futures=True)
         app.state.helpers.close()
         app.state.predictor.close()
 
@@ -47,6 +51,7 @@ def create_app(site: Site, prefix: str = "") -> FastAPI:
     app.servers = [{"url": prefix}] if prefix else []
     app.state.helpers = Helpers(count=2, idle_seconds=60)
     app.state.predictor = Helpers(count=1, idle_seconds=600)
+    app.state.trainings = ThreadPoolExecutor(1)  # INCEpTION's, which must be taken in in the order of their arrival
     for module in (accounts, projects, choices, annotating, files, final_models, hints, search, repairs, links):
         app.include_router(module.router, prefix="/api")
     app.include_router(pages.router)

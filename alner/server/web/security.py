@@ -11,6 +11,7 @@ MAX_BODY, MAX_UPLOAD = 2 << 20, 2 << 30  # bytes
 MAX_LINKED = 64 << 20
 
 _UPLOADS = re.compile(r"/api/(?:backups|projects/\d+/(?:uploads|start-model|hints/(?:terms|predictions|model-file)))")
+_INCEPTION_TRAINING = re.compile(r"/link/inception/.*/train")
 _LINKED_BATCHES = re.compile(r"/link/.*/(?:predict|train|webhook)")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
@@ -30,9 +31,12 @@ class SecurityMiddleware:
             return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
         left, too_large = _limit(scope["path"])
+        is_too_large = int(headers.get("content-length", 0)) > left
 
         async def limited() -> Message:
             nonlocal left
+            if is_too_large:
+                raise HTTPException(413, too_large)
             message = await receive()
             if (left := left - len(message.get("body", b""))) < 0:
                 raise HTTPException(413, too_large)
@@ -45,7 +49,7 @@ class SecurityMiddleware:
             await send(message)
 
         app = self._app
-        if int(headers.get("content-length", 0)) > left:
+        if is_too_large and not scope["path"].startswith("/link/"):  # whose routes show a lead what they refuse
             app = JSONResponse({"detail": too_large}, 413)
         elif scope["path"].startswith("/api/") and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             app = JSONResponse({"detail": "This request comes from another site."}, 403)
@@ -56,6 +60,8 @@ def _limit(path: str) -> tuple[int, str]:
     """The most bytes of a request's body, and what is said of a larger one."""
     if _UPLOADS.fullmatch(path):
         return MAX_UPLOAD, "An upload has 2 GB at most. Use `alner project`."
+    if _INCEPTION_TRAINING.fullmatch(path):
+        return MAX_UPLOAD, "One person's documents in INCEpTION have 2 GB at most. Divide the project there."
     if _LINKED_BATCHES.fullmatch(path):
-        return MAX_LINKED, "A linked tool's request has 64 MB at most. Send fewer texts at once."
+        return MAX_LINKED, "A linked tool's request has 64 MB at most. Send fewer or shorter texts at once."
     return MAX_BODY, "A request has 2 MB at most."

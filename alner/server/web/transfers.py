@@ -11,6 +11,7 @@ from urllib.parse import quote
 from fastapi import Request
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartParser
 
@@ -39,6 +40,23 @@ async def received(request: Request) -> AsyncIterator[list[tuple[str, IO[bytes]]
         ):
             raise AlnerError("No file was sent. Send it as `files`, in a multipart form.")
         yield files  # type: ignore[misc]
+
+
+async def saved_body(request: Request) -> Path:
+    """Write a request's body to a temporary file as it arrives. The caller deletes that."""
+    site = request.app.state.site
+    with tempfile.NamedTemporaryFile(dir=site.scratch, delete=False) as file:
+        path = Path(file.name)
+        try:
+            async for chunk in request.stream():
+                if not disk.has_room(site.data, len(chunk)):
+                    raise DiskFull("The server's disk is too full for this request. Free some space.")
+                await run_in_threadpool(file.write, chunk)
+        except BaseException:
+            file.close()
+            path.unlink()
+            raise
+    return path
 
 
 def download(

@@ -12,7 +12,7 @@ const TOOLS = {
   ],
   inception: [
     "INCEpTION",
-    "In INCEpTION, open the project's Settings, then Recommenders. Create one with the tool Remote classifier, paste this as its Remote URL, and tick Trainable.",
+    "In INCEpTION, open the project's Settings, then Recommenders. Create one with the tool External recommender, paste this as its Remote URL, and set Training capability to Training required.",
   ],
 };
 
@@ -41,6 +41,11 @@ export async function show(body, project) {
       "p",
       "People can stay in their own editor. The texts that it shows join this project, its annotations become answers, and it gets this project's suggestions.",
     ),
+    project.kind === "active" &&
+      h(
+        "p.faint",
+        "Labels from another tool cannot measure the model, since people see its suggestions there. So the audit ends when the first of them come.",
+      ),
     h(
       "div.columns",
       Object.entries(links).map(([tool, link]) => toolCard(tool, link, actions)),
