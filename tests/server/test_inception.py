@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import cassis
 import httptools  # noqa: F401  With this installed, uvicorn would choose it.
 import httpx
 import pytest
@@ -66,6 +67,26 @@ def test_spans_that_come_at_once_must_be_dense(linked):
     dense = "Ann ran. It rained. It snowed. Bob ran. Cy ran. It blew. Di ran. Ed ran."
     tool.train(sparse, tool.marked(dense, *NAMES[:4], name=2))
     assert empty(lead) == ["It rained.", "It snowed.", "It blew."]
+
+
+@sqlite_only
+def test_only_a_persons_spans_of_the_layer_and_its_subtypes_are_read(linked):
+    lead, tool = linked
+    subtype = tool.system.create_type("custom.names.Person", "custom.Span")
+    other = tool.system.create_type("elsewhere.Span")
+    cas = cassis.Cas(tool.system, sofa_string="😀 Ann saw Oslo. Bob left. Cy ran.")
+    cas.add(subtype(begin=2, end=5, label="X"))
+    cas.add(other(begin=6, end=9))
+    cas.add(tool.layer(begin=10, end=14, label="Y", inception_internal_predicted=True))
+    cas.add_all([tool.layer(begin=16, end=19), tool.layer(begin=26, end=28, label="Y")])
+    view = cas.create_view("second")
+    view.sofa_string = "Other text."
+    view.add(tool.layer(begin=6, end=9, label="Y"))
+    document = {"xmi": cas.to_xmi(), "documentId": 1, "userId": "a1"}
+    tool.train(document)
+    assert lead.labels() == {"😀 Ann saw Oslo.": [("Ann", "X")], "Cy ran.": [("Cy", "Y")]}
+    beyond = document | {"xmi": document["xmi"].replace('end="29"', 'end="99"')}
+    assert "outside the text" in tool.train(beyond, status=400).text
 
 
 @sqlite_only

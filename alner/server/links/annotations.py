@@ -204,7 +204,7 @@ def _follow(db: Session, project: Project, changing: Changing, cause: Annotation
     taken_back: list[Item] = []
     for rows, found in _stretches(placed, items.of_document(db, project, placed), spans):
         extent = placed.extent(*rows)
-        old, new = (version and version.within(extent) for version in (before, after))
+        old, new = (version.within(extent) if version else None for version in (before, after))
         if new is None and old is not None:
             taken_back += found
         elif new is not None and (new != old or not found) and not audit.has_blind_labels(found):

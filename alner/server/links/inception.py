@@ -1,4 +1,4 @@
-"""INCEpTION's protocol for an external recommender. Documents are UIMA XMI, whose offsets dkpro-cassis converts."""
+"""INCEpTION's protocol for an external recommender. Documents are UIMA XMI, whose offsets count UTF-16 units."""
 
 import hashlib
 import io
@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from alner.corpus import Span
 from alner.corpus.files import offsets
 from alner.errors import AlnerError
-from alner.server.links import annotations, assessing, people, pooling, reading, sources
+from alner.server.links import annotations, assessing, people, pooling, reading, sources, xmi
 from alner.server.links.access import Linked
 from alner.server.links.annotations import Annotation
 from alner.server.links.sources import Source
@@ -70,7 +70,7 @@ def predict(link: Linked, predictor: Helpers, given: Prediction) -> dict[str, st
     """Add the document to the pool, and give it back with the model's spans, each with its two best types."""
     deadline, about = time.monotonic() + WAITING, given.metadata
     cas = _cas(given.document, _type_system(given.typeSystem, about))
-    text = _text(cas, given.document)
+    text = _text(cas.sofa_string or "", given.document)
     row = _placed(link, given.document, text, about)
     rows = [] if row is None else [row]
     within = (_code_points(text, about.range.begin), _code_points(text, about.range.end)) if about.range else None
@@ -131,7 +131,7 @@ def _take_in(link: Linked, key: str, user: str, document: TheirDocument, system:
     digest = hashlib.sha256(document.xmi.encode(errors="replace")).hexdigest()
     if record and record.document_row is not None and record.digest.startswith(digest):
         return
-    text, spans, untyped = _labels(document, _cas(document, system), about)
+    text, spans, untyped = _labels(document, system, about)
     if (row := _placed(link, document, text, about)) is None:
         return
     with link.site.reading() as db:
@@ -158,17 +158,31 @@ def _placed(link: Linked, document: TheirDocument, text: str, about: Metadata) -
     return sources.place(link, [source]).get(source.name)
 
 
-def _labels(document: TheirDocument, cas: Any, about: Metadata) -> tuple[str, list[Span], list[tuple[int, int]]]:
+def _labels(document: TheirDocument, system: Any, about: Metadata) -> tuple[str, list[Span], list[tuple[int, int]]]:
     """The document's text, its spans, and the ranges of its spans that have no type yet."""
-    text = _text(cas, document)
-    flag = cas.typesystem.get_type(about.layer).get_feature(_PREDICTED)
-    marked = [each for each in cas.select(about.layer) if not (flag and each.get(_PREDICTED))]
-    marked = [each for each in marked if text[each.begin : each.end].strip()]
+    types = [each.name for each in system.get_type(about.layer).descendants]
     try:
-        spans = [offsets.span_at(text, m.begin, m.end, label) for m in marked if (label := m.get(about.feature))]
-    except ValueError as error:
-        raise AlnerError(f"In document {document.documentId}, {error}") from None
-    return text, spans, [(each.begin, each.end) for each in marked if not each.get(about.feature)]
+        text, found = xmi.read(_without_doctype(document.xmi), types)
+        found = [each for each in found if each.get(_PREDICTED) != "true"]
+        units = [(int(each.get("begin", 0)), int(each.get("end", 0))) for each in found]
+    except ValueError:
+        raise AlnerError(f"Document {document.documentId} is no plain XMI with a text.") from None
+    places = offsets.utf16_places(_text(text, document))
+    spans, untyped = [], []
+    for (begin, stop), each in zip(units, found, strict=True):
+        if not 0 <= begin <= stop < len(places):
+            raise AlnerError(f"In document {document.documentId}, a span at {begin}-{stop} is outside the text.")
+        start, end = int(places[begin]), int(places[stop])
+        if not text[start:end].strip():
+            continue
+        if not (label := each.get(about.feature)):
+            untyped.append((start, end))
+            continue
+        try:
+            spans.append(offsets.span_at(text, start, end, label))
+        except ValueError as error:
+            raise AlnerError(f"In document {document.documentId}, {error}") from None
+    return text, spans, untyped
 
 
 def _type_system(xml: str, about: Metadata) -> Any:
@@ -208,9 +222,9 @@ def _without_doctype(xml: str) -> io.BytesIO:
     return io.BytesIO(xml.strip().encode())
 
 
-def _text(cas: Any, document: TheirDocument) -> str:
+def _text(text: str, document: TheirDocument) -> str:
     try:
-        return pooling.checked_text(cas.sofa_string or "")
+        return pooling.checked_text(text)
     except ValueError as error:
         raise AlnerError(f"In document {document.documentId}, {error}") from None
 

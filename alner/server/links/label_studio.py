@@ -216,7 +216,8 @@ def _sources(link: Linked, control: Control, project: str, tasks: Iterable[Task]
         except ValueError:
             faults.append(task.id)
         else:
-            found[task.id] = Source(origin, str(task.id), text, task.updated_at and task.updated_at.timestamp())
+            at = task.updated_at.timestamp() if task.updated_at else None
+            found[task.id] = Source(origin, str(task.id), text, at)
     if faults:
         link.note_problem(f"Task {faults[0]} has no text that alner can read in `{control.field}`.")
     return found

@@ -51,7 +51,7 @@ def create_app(site: Site, prefix: str = "") -> FastAPI:
     app.servers = [{"url": prefix}] if prefix else []
     app.state.helpers = Helpers(count=2, idle_seconds=60)
     app.state.predictor = Helpers(count=1, idle_seconds=600)
-    app.state.trainings = ThreadPoolExecutor(1)  # INCEpTION's, which must be taken in in the order of their arrival
+    app.state.trainings = ThreadPoolExecutor(1)  # takes in INCEpTION's documents in the order of their arrival
     for module in (accounts, projects, choices, annotating, files, final_models, hints, search, repairs, links):
         app.include_router(module.router, prefix="/api")
     app.include_router(pages.router)

@@ -86,7 +86,7 @@ function showAddress(tool, url) {
     field(
       "Address",
       input,
-      "Its last part is the secret, and it is shown only now. Whoever has it can add text and labels to this project, and use its model.",
+      "Its last part is the secret, and it is shown only now. Whoever has it can add and withdraw text and labels in this project, and use its model.",
     ),
     h(
       "p.faint",
