@@ -147,7 +147,7 @@ class FinalModel:
         assert isinstance(student, FeatureCRF) and isinstance(teacher, FeatureCRF)
         student.use_hints(self._kept_hints(teacher))
         needed = _MIN_UNLABELLED if student.hints == teacher.hints else 0
-        if unlabelled is not None and len(unlabelled) >= needed and examples.types:
+        if unlabelled is not None and len(unlabelled) >= needed and self.wants_unlabelled(examples):
             teach_student(student, teacher, examples, unlabelled)
         else:
             student.restore(teacher.state())

@@ -153,7 +153,9 @@ class Fitting:
         if self.final.is_current:
             return
         material, trained_on = self._last or (material, self.trained_on(material))  # a restored one has no last fit
-        unlabelled = self._unlabelled(material) if self.final.wants_unlabelled(trained_on.examples) else None
+        twins_examples = trained_on.leaks.twins_examples(trained_on.examples)
+        is_wanted = any(map(self.final.wants_unlabelled, (trained_on.examples, twins_examples)))
+        unlabelled = self._unlabelled(material) if is_wanted else None
         self.final.make(trained_on, unlabelled, rng("final"))
         if (tagger := self.final.tagger).is_fitted:  # it may have learnt from hints that it does not keep
             tagger.learnt_from = union([tagger.learnt_from, *(hint.learnt_from for hint in self._sources(material))])

@@ -7,6 +7,7 @@ from alner.server.store import models
 from alner.taggers import Examples, FeatureCRF
 from tests.corpus.test_language import GERMAN, RUSSIAN
 from tests.server.conftest import sqlite_only
+from tests.server.linking import LabelStudio
 
 
 def test_the_first_text_that_tells_gives_the_language(project):
@@ -46,3 +47,10 @@ def test_a_model_to_start_from_gives_its_language_and_holds_it(project, tmp_path
     lead.upload({"model.zip": models.zipped(tmp_path / "model").read()}, "/start-model", status=204)
     assert lead.get("")["language"] == "de"
     assert "Drop it first" in lead.send("PATCH", "", {"language": "fr"}, status=409)
+
+
+@sqlite_only
+def test_a_linked_tools_first_texts_give_the_language(project):
+    lead, *_ = project([])
+    LabelStudio(lead).predict([GERMAN])
+    assert (lead.get("")["language"], lead.get("")["sentences"]) == ("de", 2)

@@ -4,7 +4,8 @@ import pytest
 from sqlalchemy import delete, update
 
 from alner.server.projects import history
-from alner.server.store.tables import LinkedAnnotation
+from alner.server.store.tables import LinkedAnnotation, Project
+from alner.server.worker.pool import Pool
 from tests.server.conftest import sqlite_only
 from tests.server.linking import Inception, LabelStudio
 
@@ -174,3 +175,30 @@ def test_users_who_differ_in_case_stay_apart_and_one_of_the_last_release_stays_t
     assert people == {"inception:admin": 2, "inception:admin~2": 1}
     lead.post("/changes/withdraw", {"annotator": "inception:admin~2"})
     assert lead.labels() == {NAMED: [("Ann", "X")], OTHER: [("Bob", "X")]}
+
+
+@pytest.mark.parametrize("kind", ["active", "plain"])
+def test_a_replaced_text_is_not_asked_found_or_learnt_even_after_a_reset(project, kind, site, work):
+    lead, a, _ = project([], kind)
+    studio = LabelStudio(lead)
+    studio.annotate(1, NAMED, "Ann")
+    studio.annotate(2, OTHER, "Bob", task=2)
+    copy = lead.at(lead.post("/copy", {"name": "copy"}, status=201)["id"])
+    work()
+    studio.predict([REDACTED])
+    work()
+    assert lead.get("/status")["model"]["is_current"]
+    assert "Ann" not in lead.raw("GET", "/history").text
+    history.reset(site, lead.project_id, "lead")
+    work()
+    assert lead.get("/status")["sentences"] == 2
+    assert lead.get("/unlabelled", text="Ann")["hits"] == []
+    with site.reading() as db:
+        stored = db.get_one(Project, lead.project_id)
+    assert [sentence.text for sentence in Pool(site, stored, site.scratch).corpus] == [OTHER, REDACTED]
+    asked = []
+    while item := a.next():
+        asked.append(item["text"])
+        a.answer(item)
+    assert sorted(asked) == [OTHER, REDACTED]
+    assert copy.labels()[NAMED] == [("Ann", "X")]

@@ -12,7 +12,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
@@ -153,13 +153,6 @@ def add_types(db: Session, project: Project, link: Linked, names: Iterable[str])
         managing.note(db, project, link.title, f"added the type {name}")
         project.tick()
     return [f"The project lacked the type {name}, and now has it." for name in new]
-
-
-def in_audit(db: Session, project: Project) -> int:
-    """Count the audit's items whose labels were given in a linked tool, and so not blindly or in a random order."""
-    holds = (Answer.project_id == Item.project_id) & (Answer.number == Item.answer)
-    found = items.current(project).join(Answer, holds).where(Item.role == "audit", Answer.user.contains(":"))
-    return db.scalars(found.with_only_columns(func.count(Item.number))).one()
 
 
 def _take_in(db: Session, project: Project, given: Annotation) -> list[str]:

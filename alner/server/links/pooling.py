@@ -9,10 +9,11 @@ from sqlalchemy.orm import Session
 
 from alner.corpus import Document
 from alner.corpus.files import offsets
+from alner.corpus.language import AUTO, language_of
 from alner.corpus.segmentation import segment
 from alner.errors import AlnerError
 from alner.server.links.access import Linked
-from alner.server.projects import imported
+from alner.server.projects import imported, languages
 from alner.server.projects.settings import Settings
 from alner.server.store import texts
 from alner.server.store.tables import Project, ProjectUpload, StoredDocument, Upload
@@ -41,10 +42,14 @@ def add(link: Linked, named: Mapping[str, str]) -> dict[str, int]:
     rest = iter(named)
     while batch := list(islice(rest, _AT_ONCE)):
         with link.site.reading() as db:
-            searched = db.get_one(Project, link.project.id).rows
+            project = db.get_one(Project, link.project.id)
+            searched = project.rows
             rows |= texts.rows_of_texts(db, link.project.id, batch)
-        if new := list(_split(link, {text: named[text] for text in batch if text not in rows})):
+        lacking = {text: named[text] for text in batch if text not in rows}
+        found = language_of(lacking) if project.language == AUTO else None
+        if new := list(_split(link, lacking, found or languages.in_use(project))):
             with link.site.changing(link.project.id) as (db, project):
+                languages.settle(db, project, link.title, found)
                 rows |= texts.rows_of_texts(db, project.id, batch, searched)  # another request may have been faster
                 rows |= _append(db, project, link, [document for document in new if document.text not in rows])
     return rows
@@ -81,11 +86,11 @@ def _upload_name(link: Linked) -> str:
     return f"From {link.title}"
 
 
-def _split(link: Linked, named: Mapping[str, str]) -> Iterator[Document]:
+def _split(link: Linked, named: Mapping[str, str], language: str) -> Iterator[Document]:
     splitting = Settings.model_construct(**link.project.settings).splitting
     for text, name in named.items():
         try:
-            tokens, breaks = segment(text, link.project.language, splitting=splitting)
+            tokens, breaks = segment(text, language, splitting=splitting)
         except AlnerError as error:
             link.note_problem(f"In {name}, {error}")
             continue

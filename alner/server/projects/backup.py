@@ -23,6 +23,7 @@ from alner.errors import AlnerError, FileError
 from alner.model_files import unpack
 from alner.policy.final_models import KINDS
 from alner.server.errors import Conflict
+from alner.server.links import audit
 from alner.server.projects import former_members, hints, managing, packages, upgrading
 from alner.server.projects.exporting import logged
 from alner.server.projects.settings import Name, Strict, checked
@@ -142,6 +143,7 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
         if not _is_damage(error):
             raise
         raise FileError(path, "this is no backup of alner's, or it is damaged. Make it again.") from None
+    audit.clear_linked_labels(site)
     return project
 
 

@@ -10,7 +10,7 @@ from alner.corpus.context import around
 from alner.errors import AlnerError, counted
 from alner.server.errors import Conflict
 from alner.server.projects import items, leasing, managing
-from alner.server.store import recent, texts, word_index
+from alner.server.store import recent, taken_out, texts, word_index
 from alner.server.store.phrases import Phrase
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project
@@ -77,6 +77,8 @@ def _blocks(db: Session, project: Project, phrase: Phrase, first_row: int) -> It
 def _hits_in(
     db: Session, project: Project, phrase: Phrase, placed: texts.Placed, rows: range
 ) -> Iterator[dict[str, Any]]:
+    if taken_out.documents(db, project.id, range(placed.row, placed.row + 1)):
+        return
     for row in range(max(placed.row, rows.start), min(placed.row + placed.rows, rows.stop)):
         sentence = "" if placed.is_purged else placed.document.text[slice(*placed.extent(row, row + 1))]
         if (extent := next(phrase.find(sentence), None)) and _is_free(items.covering(db, project, row)):

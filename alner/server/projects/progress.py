@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from alner.server.links import annotations
+from alner.server.links import audit
 from alner.server.projects import counts, freshness, holdouts, items, managing, reviewing, starting
 from alner.server.store import texts
 from alner.server.store.tables import Event, Item, Project, Training, Worker
@@ -59,7 +59,7 @@ def status(db: Session, project: Project) -> dict[str, Any]:
         "monitor": training.summary,
         "uncovered": holdouts.uncovered(db, project),
         "audit_corrected": reviewing.taken_in_audit(db, project),
-        "audit_linked": annotations.in_audit(db, project),
+        "audit_ended": audit.is_ended(db, project),
         "uploads": uploads,
         "events": [{"time": event.at, "user": event.user, "what": event.what} for event in db.scalars(events)],
     }

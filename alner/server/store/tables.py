@@ -496,7 +496,10 @@ class Link(Table):
 
 
 class LinkedAnnotation(Table):
-    """The latest that a linked tool has said of one person's labels for one document. The answers follow from these."""
+    """The latest that a linked tool has said of one person's labels for one document. The answers follow from these.
+
+    Rows with other keys note which text a task or a document of the tool has, and what each of its users is called.
+    """
 
     __tablename__ = "linked_annotations"
     __table_args__ = (Index("ix_linked_annotations_document", "project_id", "document_row"),)
@@ -512,7 +515,7 @@ class LinkedAnnotation(Table):
     unlabelled: Mapped[Ranges | None] = mapped_column(_JSON)
     is_deleted: Mapped[bool] = mapped_column(default=False)
     digest: Mapped[str] = mapped_column(default="")
-    """Of what was sent, for a tool that sends everything each time."""
+    """Of what was sent, for a tool that sends everything each time; or its task's key, or how it was read."""
 
 
 class Event(Table):

@@ -13,6 +13,7 @@ from alner.arrays import Ints
 from alner.corpus import Document
 from alner.corpus.flat_fields import stored_fields
 from alner.server.errors import NotFound
+from alner.server.store import taken_out
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, ProjectUpload, StoredDocument, Upload
 
@@ -79,7 +80,7 @@ def append(db: Session, upload: Upload, documents: Iterable[Document]) -> None:
 
 
 def rows_of_texts(db: Session, project_id: int, wanted: Collection[str], first_row: int = 0) -> dict[str, int]:
-    """The row of the first document that has exactly each text, from `first_row` on, unless it is taken out."""
+    """The row of the first document that has exactly each text, from `first_row` on, unless its upload is taken out."""
     row = ProjectUpload.first_row + StoredDocument.first
     held = ProjectUpload.project_id == project_id, ProjectUpload.taken_out.is_(None)
     query = select(StoredDocument.text, row).join(ProjectUpload, ProjectUpload.upload_id == StoredDocument.upload_id)
@@ -98,7 +99,8 @@ def document_at(db: Session, project_id: int, row: int) -> Placed:
     if record is None or row >= record.first_row + record.first + record.sentences:
         raise NotFound("There is no such document.")
     placed = _placed(record.first_row, record)
-    return _emptied(placed) if record.taken_out else placed
+    is_out = record.taken_out or taken_out.documents(db, project_id, range(placed.row, placed.row + 1))
+    return _emptied(placed) if is_out else placed
 
 
 def document_row(db: Session, project_id: int, row: int) -> int:
@@ -110,9 +112,10 @@ def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Ite
     """Those that start in these rows, in order. No transaction stays open between them."""
     with site.reading() as db:
         held = holdings(db, project_id)
+        out = taken_out.documents(db, project_id, rows)
     for holding, upload in held:
         found = _in_upload(site, upload.id, holding.first_row, rows, *conditions)
-        yield from map(_emptied, found) if holding.taken_out else found
+        yield from (_emptied(placed) if holding.taken_out or placed.row in out else placed for placed in found)
 
 
 def holdings(db: Session, project_id: int) -> list[tuple[ProjectUpload, Upload]]:
@@ -122,9 +125,8 @@ def holdings(db: Session, project_id: int) -> list[tuple[ProjectUpload, Upload]]
 
 
 def sentence_count(db: Session, project: Project) -> int:
-    """The project's sentences, without those of uploads that are taken out."""
-    held = holdings(db, project.id) if project.text_revised else ()
-    return project.rows - sum(upload.sentences for holding, upload in held if holding.taken_out)
+    """The project's sentences, without those of uploads and documents that are taken out."""
+    return project.rows - sum(map(len, _rows_taken_out(db, project)))
 
 
 def overlapping(db: Session, upload_id: int, rows: range) -> list[Placed]:
@@ -159,9 +161,19 @@ def live_rows(site: Site, project: Project) -> Ints:
     for placed in documents(site, project.id, range(project.rows), StoredDocument.text == "") if project.purges else ():
         is_live[placed.row : placed.row + placed.rows] = False
     with site.reading() as db:
-        for holding, upload in holdings(db, project.id) if project.text_revised else ():
-            is_live[holding.first_row : holding.first_row + upload.sentences] &= not holding.taken_out
+        for rows in _rows_taken_out(db, project):
+            is_live[rows.start : rows.stop] = False
     return np.flatnonzero(is_live)
+
+
+def _rows_taken_out(db: Session, project: Project) -> Iterator[range]:
+    """Those of whole uploads, and of single documents in the others."""
+    for holding, upload in holdings(db, project.id) if project.text_revised else ():
+        rows = range(holding.first_row, holding.first_row + upload.sentences)
+        if holding.taken_out:
+            yield rows
+        else:
+            yield from (range(*ends) for ends in taken_out.documents(db, project.id, rows).items())
 
 
 def _emptied(placed: Placed) -> Placed:

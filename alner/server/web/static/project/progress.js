@@ -33,8 +33,7 @@ function content(project, status) {
       isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
     ),
-    isActive && monitor.estimate && status.uncovered.map(notCovered),
-    isActive && status.audit_linked > 0 && h("p.callout.warning", notBlind(status.audit_linked)),
+    isActive && monitor.estimate && status.uncovered.map((upload) => notCovered(upload, status.audit_ended)),
     isActive && card(null, charts(monitor)),
     h("div.columns", card("People", people(status.people)), card("Types", types(status, isActive))),
     card("Comments", comments(project, status.comments)),
@@ -53,9 +52,6 @@ function audited({ labelled, trains_on_audit }) {
   return `The audit has ${count(labelled.audited)} of them: random sentences, ${use}`;
 }
 
-const notBlind = (sentences) =>
-  `F1 and the advice are a rough guide, since the audit is not blind: it has ${plural(sentences, "item")} from a linked tool. Taking hard tasks first makes F1 too low, and accepting suggestions makes it too high.`;
-
 function problem(worker, isActive) {
   if (worker.error) {
     return h("p.callout.problem", h("strong", "Training has failed. "), worker.error, " Annotation goes on meanwhile.");
@@ -65,11 +61,13 @@ function problem(worker, isActive) {
   return !worker.is_running && h("p.callout.warning", text);
 }
 
-function notCovered({ name, share, audited, waiting }) {
+function notCovered({ name, share, audited, waiting }, hasEnded) {
   const done = audited ? `only ${plural(audited, "sentence")}` : "no sentence";
   const next = waiting
     ? "Until the audit has caught up, every second item is a random sentence of it."
-    : "To cover it, raise the size of the audit under Settings.";
+    : hasEnded
+      ? "The audit has ended, since labels come from a linked tool."
+      : "To cover it, raise the size of the audit under Settings.";
   return h(
     "p.callout.warning",
     h("strong", "F1 does not cover ", h("bdi", name), " yet. "),
@@ -77,11 +75,14 @@ function notCovered({ name, share, audited, waiting }) {
   );
 }
 
-function estimate({ monitor, labelled, uncovered, audit_corrected: corrected }) {
+function estimate({ monitor, labelled, uncovered, audit_ended, audit_corrected: corrected }) {
   const { estimate: found, estimate_note: note } = monitor;
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
   if (!found && note)
     return tile("F1", "–", meaning, note, `It needs ${MIN_AUDIT} audit sentences that are new to the model.`);
+  if (!found && audit_ended && labelled.audited < MIN_AUDIT) {
+    return tile("F1", "–", meaning, "Labels from a linked tool cannot measure the model, so the audit has ended.");
+  }
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
   if (!found) {
     const needed = `It is measured once ${MIN_AUDIT} audit sentences are labelled, which needs 300 or more added without labels.`;
