@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +83,8 @@ class Example:
                 in_dropped_span[span.start : span.end] = False
             asked &= ~in_dropped_span
         known_types = None if known is None else frozenset(known)
-        return cls(words_at(sentence.text, tokens), kept, asked, known_types, weight, source)
+        words = list(map(sys.intern, words_at(sentence.text, tokens)))  # so that a common word is in memory once
+        return cls(words, kept, asked, known_types, weight, source)
 
 
 @dataclass(frozen=True)
