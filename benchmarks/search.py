@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import alner
-from alner.corpus.files.source import ReadOptions
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import Reading
 from alner.server.projects import importing, managing, picking, searching
 from alner.server.store.site import Site

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError
 
 from alner import registry
 from alner.corpus import split
@@ -36,6 +38,19 @@ def pytest_make_parametrize_id(val, argname):
     if isinstance(val, str) and len(escaped := val.encode("unicode_escape").decode()) > MAX_ID_LENGTH:
         return f"{escaped[:MAX_ID_LENGTH]}..."
     return None
+
+
+def missing(what):
+    """Skip a test for want of something. In CI, nothing may be skipped so."""
+    (pytest.fail if os.environ.get("ALNER_TEST_ALL") else pytest.skip)(f"{what} is missing")
+
+
+def require_hub(model):
+    """Skip a test if the model is neither on this machine nor within reach. Any other failure is the test's."""
+    try:
+        hf_hub_download(model, "config.json")
+    except LocalEntryNotFoundError:
+        pytest.skip("the Hugging Face Hub cannot be reached")
 
 
 def pytest_runtest_setup(item):
@@ -79,7 +94,11 @@ def file(tmp_path):
 
 
 def blocks_in(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    return blocks_of((ROOT / page).read_text(encoding="utf-8"), language)
+
+
+def blocks_of(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 @pytest.fixture

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from alner import ActiveLearner, evaluate, load_model
+from alner import ActiveLearner, evaluate, load_model, registry
 from alner import acquisition as a
 from alner.loop import SimulatedOracle
 from alner.taggers import MCDropout
 from alner.taggers.encoders.frozen import Encoder
 from alner.taggers.linear.products import widened
-from alner.taggers.loading import BUILT_IN
 from tests.taggers.samples import CITIES, fit, marginals
 
 pytestmark = pytest.mark.gpu
@@ -21,7 +20,7 @@ NEURAL = ["bilstm_crf", "transformer_crf"]
 @pytest.mark.parametrize("backend", [None, "triton"])
 @pytest.mark.parametrize("name", NEURAL)
 def test_a_model_from_the_gpu_is_the_same_on_the_cpu(tiny, name, backend, tmp_path):
-    tagger = fit(BUILT_IN[name](**tiny[name], backend=backend), CITIES)
+    tagger = fit(registry.taggers[name](**tiny[name], backend=backend), CITIES)
     found = marginals(tagger, CITIES.words)
     assert (found.is_cuda, found.dtype, evaluate(CITIES, tagger.label(CITIES)).f1) == (True, torch.float32, 1)
     tagger.save(tmp_path)
@@ -36,7 +35,7 @@ def test_a_model_from_the_gpu_is_the_same_on_the_cpu(tiny, name, backend, tmp_pa
 )
 @pytest.mark.parametrize("name", [*NEURAL, "frozen_transformer_crf"])
 def test_rounds(tiny, demo, name, utility, selection):
-    committee = MCDropout(BUILT_IN[name](**tiny[name]), 3)
+    committee = MCDropout(registry.taggers[name](**tiny[name]), 3)
     learner = ActiveLearner(demo[0], tagger=committee, utility=utility(), selection=selection())
     for _ in range(3):
         assert learner.teach(SimulatedOracle(demo[0])(learner.propose(10))) == 10

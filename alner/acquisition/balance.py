@@ -3,13 +3,11 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from alner.acquisition.rare_types import BalancedBatch, BoostedDisagreement, Rarity, boosts, count_mentions
+from alner.acquisition.rare_types import BalancedBatch, BoostedDisagreement, count_mentions
 from alner.acquisition.selection import Selection
 from alner.acquisition.utilities import Utility
 from alner.errors import require_at_least, require_choice
 from alner.taggers import Examples
-
-__all__ = ["Balance", "BalancedBatch", "Boosted", "Rarity"]
 
 
 class Balance:
@@ -77,9 +75,6 @@ class Balance:
         """Return the selection rule, inside a `BalancedBatch` if that is the method."""
         return BalancedBatch(selection) if self.method == "batch" else selection
 
-    minded_by = wrap  # their names in release 0.1
-    kept_by = wrap_selection
-
     def for_selector(self, examples: Examples) -> Examples:
         """Return the examples on which to fit the model that selects."""
         rare = self.rare(examples)
@@ -102,14 +97,3 @@ class Balance:
             return set(self.types)
         counts = count_mentions(examples)
         return {label for label, count in counts.items() if count < counts.total() / len(counts)}
-
-    def boosts(self, examples: Examples) -> dict[str, float]:
-        """Return the weight that boosting gives each type, given these labels."""
-        return boosts(examples, self.types, self.max_boost)
-
-
-class Boosted(BoostedDisagreement):
-    """`BoostedDisagreement` with the settings of a `Balance`, as in release 0.1."""
-
-    def __init__(self, utility: Utility, balance: Balance) -> None:
-        super().__init__(utility, balance.types, balance.max_boost)

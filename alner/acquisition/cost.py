@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from alner.acquisition.cost_sensitive import BenefitCostRatio, Cheapness, CostConstrained, LinearRankCombination
+from alner.acquisition.cost_sensitive import BenefitCostRatio, CostConstrained, LinearRankCombination
 from alner.acquisition.experience import Experience
 from alner.acquisition.timing import MIN_SECONDS, TimeModel
 from alner.acquisition.utilities import Utility
@@ -14,8 +14,6 @@ from alner.corpus.schemes import PLAIN
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_share
 
-__all__ = ["METHODS", "Cheapness", "Cost"]
-
 _WRAPPERS: dict[str, Callable[[Utility, "Cost"], Utility]] = {
     "net": lambda utility, cost: BenefitCostRatio(utility, "sum"),
     "peak": lambda utility, cost: BenefitCostRatio(utility, "max"),
@@ -24,7 +22,6 @@ _WRAPPERS: dict[str, Callable[[Utility, "Cost"], Utility]] = {
     "constrained": lambda utility, cost: CostConstrained(utility, cost.max_seconds),
     "blind": lambda utility, cost: utility,
 }
-METHODS = tuple(_WRAPPERS)
 
 _NET_SHARE = 0.4  # of the time to mark its entities, that `net` holds against a sentence
 
@@ -34,7 +31,7 @@ class Cost:
 
     Args:
         method: The wrapper. `peak` and `ratio` are `BenefitCostRatio` of the most doubtful token and of the sum over
-            tokens. `net`, which is recommended, is `ratio` with only part of the time to mark entities, since those
+            tokens. `net`, the default, is `ratio` with only part of the time to mark entities, since those
             teach more than their doubt shows. `ranks` is `LinearRankCombination`, and `constrained` is
             `CostConstrained`. With `blind` there is none, and times serve only to fill a batch, or a wrapper of yours.
         source: Where times come from: a model `learnt` from the answers' times, the fixed `formula`, or the times that
@@ -48,20 +45,20 @@ class Cost:
 
     Example:
         ```python
-        learner = ActiveLearner(pool, cost=Cost("net"))
+        learner = ActiveLearner(pool, cost=Cost())
         queries = learner.propose(50, seconds=300)
         ```
     """
 
     def __init__(
         self,
-        method: str = "peak",
+        method: str = "net",
         source: str = "learnt",
         reading: str = "sentence",
         max_seconds: float = 15.0,
         weight: float = 0.25,
     ) -> None:
-        require_choice("method", method, METHODS)
+        require_choice("method", method, _WRAPPERS)
         require_choice("source", source, ("learnt", "formula", "recorded"))
         require_choice("reading", reading, ("sentence", "asked"))
         require_at_least("max_seconds", max_seconds, MIN_SECONDS)
@@ -83,8 +80,6 @@ class Cost:
     def wrap(self, utility: Utility) -> Utility:
         """Return the utility inside the wrapper that `method` names."""
         return _WRAPPERS[self.method](utility, self)
-
-    minded_by = wrap  # its name in release 0.1
 
     def take_times(self, corpus: Corpus) -> None:
         """Keep the recorded times of a corpus, if those are the `source`. Earlier ones stay, so a pool may grow.

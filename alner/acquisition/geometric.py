@@ -9,7 +9,7 @@ from alner.acquisition.selection import Candidates, Selection
 from alner.arrays import Floats, Ints
 from alner.corpus import Words
 from alner.taggers import Tagger
-from alner.taggers.base import CHUNK
+from alner.taggers.model import CHUNK
 
 _MAX_CANDIDATES = 20_000  # beyond the batch's own size; of more, a random sample is taken
 _SKETCH = 512  # numbers that stand for a gradient

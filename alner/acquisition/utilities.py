@@ -17,7 +17,7 @@ from alner.corpus import Tagset, Words
 from alner.crf import Distribution
 from alner.errors import require_choice
 from alner.taggers import Model
-from alner.taggers.base import CHUNK
+from alner.taggers.model import CHUNK
 
 
 class Utility(ABC):

@@ -19,7 +19,8 @@ from alner.corpus import Document
 from alner.corpus.document import Kind
 from alner.corpus.files.format import Format, Output, formats
 from alner.corpus.files.losses import Holds
-from alner.corpus.files.source import ReadOptions, Source
+from alner.corpus.files.options import ReadOptions
+from alner.corpus.files.source import Source
 from alner.corpus.reading import Reading
 from alner.corpus.schemes import PLAIN, scheme_named
 from alner.corpus.writing import format_for, write_output

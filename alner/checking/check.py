@@ -10,7 +10,7 @@ import numpy as np
 from alner.checking.findings import findings
 from alner.checking.profile import Profile
 from alner.corpus import Corpus, Document, Sentence
-from alner.corpus.files.source import ReadOptions
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import Reading
 from alner.corpus.store import batches
 from alner.errors import FileError

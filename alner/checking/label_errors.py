@@ -10,7 +10,7 @@ from alner.arrays import chunks
 from alner.corpus import Corpus, Span
 from alner.errors import AlnerError
 from alner.taggers import Example, Examples, Tagger
-from alner.taggers.base import CHUNK
+from alner.taggers.model import CHUNK
 
 _CONTEXT = 6  # tokens on either side
 

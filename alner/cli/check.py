@@ -27,7 +27,7 @@ def check(
 ) -> None:
     """Count what files hold, and list what looks wrong within and between them."""
     from alner.checking.check import check, likely_errors
-    from alner.corpus.files.source import ReadOptions
+    from alner.corpus.files.options import ReadOptions
 
     with plain_messages():
         tagger = None

@@ -26,7 +26,7 @@ def convert(
     """Write a corpus in another format, and count what that cannot hold."""
     from alner.corpus import Document
     from alner.corpus.files.format import Output
-    from alner.corpus.files.source import ReadOptions
+    from alner.corpus.files.options import ReadOptions
     from alner.corpus.reading import Reading
     from alner.corpus.writing import format_for, write_output
     from alner.storage import own_outputs

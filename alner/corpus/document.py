@@ -23,9 +23,6 @@ Kind = Literal["spans", "tags"]
 
 Range = tuple[int, int]
 
-SOURCES = ("person", "self_tagged", "imported")
-"""The sources that an answer may have. `LABEL_SOURCES` has those of a document."""
-
 
 class Span(NamedTuple):
     """`text[start:end]` has this label. Below the public interface, the same type also counts in tokens."""

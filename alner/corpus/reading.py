@@ -16,7 +16,9 @@ from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Kind
 from alner.corpus.files.format import Format, formats
 from alner.corpus.files.guard import guard_fields
-from alner.corpus.files.source import Notes, ReadOptions, Source, Unreadable, suffix_of
+from alner.corpus.files.notes import Notes
+from alner.corpus.files.options import ReadOptions
+from alner.corpus.files.source import Source, Unreadable, suffix_of
 from alner.corpus.language import AUTO, FALLBACK, checked_language, language_of
 from alner.corpus.splitting import RULES
 from alner.corpus.unopened import find_unopened

@@ -118,6 +118,10 @@ def hashes(texts: Iterable[str]) -> Ints:
     return np.frombuffer(b"".join(map(_digest, texts)), dtype="<i8")
 
 
+UNKNOWN_TEXT = 0
+"""Stands among `text_keys` for sentences of which no hash was kept."""
+
+
 def text_keys(texts: Iterable[str]) -> Ints:
     """A hash of each text without its white space, by which a sentence is known again however it is tokenised."""
     return hashes("".join(text.split()) for text in texts)

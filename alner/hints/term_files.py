@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alner.corpus import Sentence
-from alner.corpus.files.source import ReadOptions, Source
+from alner.corpus.files.options import ReadOptions
+from alner.corpus.files.source import Source
 from alner.corpus.files.table_rows import SEPARATORS, rows_of
 from alner.corpus.words import text_keys
 from alner.errors import AlnerError, FileError

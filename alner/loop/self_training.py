@@ -14,7 +14,7 @@ import numpy as np
 from alner.arrays import Floats
 from alner.corpus import Words
 from alner.taggers import Example, Examples, FeatureCRF, Tagger
-from alner.taggers.base import CHUNK
+from alner.taggers.model import CHUNK
 
 SAMPLE_TOKENS = 100_000
 """The most unlabelled tokens from which the words' scores are gathered."""

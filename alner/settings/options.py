@@ -21,7 +21,7 @@ from alner.acquisition import Balance, Cost, TokenUtility, combined
 from alner.errors import AlnerError
 from alner.loop import Partial
 from alner.settings.schema import Settings
-from alner.taggers.base import parameters_of
+from alner.taggers.arguments import parameters_of
 
 log = logging.getLogger(__name__)
 

@@ -22,20 +22,16 @@ from alner.corpus.document import Kind
 from alner.corpus.language import AUTO, FALLBACK, checked_language, resolved_language
 from alner.corpus.prediction import Entity, ScoredSpan
 from alner.corpus.schemes import PLAIN
-from alner.corpus.words import text_keys
+from alner.corpus.words import UNKNOWN_TEXT, text_keys
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_choice
-from alner.storage import MODEL_FILE as MODEL_FILE
-from alner.storage import MODEL_VERSION as MODEL_VERSION
-from alner.storage import Checkpoint, user_path
+from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint, user_path
 from alner.taggers import predicting
 from alner.taggers.arguments import NotJson, RemembersArguments, takes_keyword
-from alner.taggers.arguments import parameters_of as parameters_of
 from alner.taggers.copying import copy_attributes
 from alner.taggers.decoding import best_spans, scored_spans
 from alner.taggers.examples import Examples
 from alner.taggers.model import CHUNK, Members, Model
-from alner.taggers.model import Progress as Progress
 
 if TYPE_CHECKING:
     from alner.hints import Hint
@@ -43,16 +39,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LEARNT_FROM = "learnt from"  # its name among the arrays of a state
-
-
-class _IsCalibrated:
-    """Another name for `is_calibrated`, on a class and on its instances."""
-
-    def __get__(self, tagger: Tagger | None, kind: type[Tagger]) -> bool:
-        return (kind if tagger is None else tagger).is_calibrated
-
-    def __set__(self, tagger: Tagger, value: bool) -> None:
-        vars(tagger)["is_calibrated"] = value
 
 
 class Tagger(Model, RemembersArguments):
@@ -91,8 +77,6 @@ class Tagger(Model, RemembersArguments):
     """Stands for the class in settings and in saved models. See `load_model`."""
     is_calibrated: ClassVar[bool] = False
     """Whether its marginals are near enough the truth to self-tag before any has been checked."""
-    is_modest = _IsCalibrated()
-    """Another name for `is_calibrated`."""
     is_slow: ClassVar[bool] = False
     """Whether a new sentence costs it a pass of a neural network."""
     uses_weights: ClassVar[bool] = False
@@ -113,7 +97,7 @@ class Tagger(Model, RemembersArguments):
     """What its model card says, as JSON values: the amount of labels in its last fit, and any measurements since."""
     learnt_from: Ints | None = None
     """The hashes of the sentences whose labels it has learnt, itself or through a hint or a model that it builds on. No
-    score may count those. It is None for a model that was saved without them."""
+    score may count those. If one of those was saved without hashes, `UNKNOWN_TEXT` is among them."""
     awaits_language = False
     """Whether it was made with `language="auto"`, and has met no text yet. Its `language` is `en` until then."""
 
@@ -131,9 +115,6 @@ class Tagger(Model, RemembersArguments):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        if "is_modest" in vars(cls):
-            cls.is_calibrated = vars(cls)["is_modest"]
-            del cls.is_modest
         if not hasattr(cls.fit, "is_prepared"):
             cls.fit = _prepared(cls.fit)  # type: ignore[method-assign]
             if "fitted_attributes" not in vars(cls):
@@ -392,7 +373,7 @@ class Tagger(Model, RemembersArguments):
         tagset = state.values["tagset"]
         self.tagset = Tagset(**tagset | {"types": tuple(tagset["types"])})
         weights = state.own_arrays
-        self.learnt_from = weights.pop(_LEARNT_FROM, None)
+        self.learnt_from = weights.pop(_LEARNT_FROM, np.array([UNKNOWN_TEXT]))
         self.set_weights(weights)
         self.facts = state.values.get("facts", {})
         if splitting := state.values.get("splitting", {"rules": 1}):

@@ -12,9 +12,11 @@ from alner.corpus.language import AUTO
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_share
 from alner.storage import Checkpoint
-from alner.taggers.base import CHUNK, Members, Model, Progress, Tagger, parameters_of
+from alner.taggers.arguments import parameters_of
+from alner.taggers.base import Tagger
 from alner.taggers.encoders.pretrained import default_encoder
 from alner.taggers.examples import Examples
+from alner.taggers.model import CHUNK, Members, Model, Progress
 
 
 class Committee(Model):

@@ -6,12 +6,10 @@ from typing import Any
 from alner import registry
 from alner.errors import FileError
 from alner.model_files import model_folder
-from alner.storage import Checkpoint, user_path
-from alner.taggers.base import MODEL_FILE, MODEL_VERSION, Tagger, parameters_of
+from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint, user_path
+from alner.taggers.arguments import parameters_of
+from alner.taggers.base import Tagger
 from alner.taggers.devices import device_named
-
-BUILT_IN = registry.taggers
-"""Its name in release 0.1."""
 
 
 def tagger_from(state: Checkpoint, device: str = "auto") -> Tagger:

@@ -6,6 +6,7 @@ import torch
 
 from alner import ActiveLearner, AlnerError, Span
 from alner import acquisition as a
+from alner.acquisition.rare_types import boosts
 from alner.loop import SimulatedOracle
 from alner.taggers import Example, Examples, FeatureCRF
 from tests.taggers.samples import corpus_of, fit, marginals
@@ -25,8 +26,8 @@ SKEWED = examples(Common=(99, 1), Long=(9, 4), Middling=(49, 1), Rare=(1, 1))
 
 
 def test_boosts_are_smoothed_ratios_over_length_between_1_and_the_cap():
-    assert a.Balance().boosts(SKEWED) == {"Common": 1, "Long": 2.5, "Middling": 2, "Rare": 8}
-    assert a.Balance(types=["Long"]).boosts(SKEWED) == {"Long": 2.5}
+    assert boosts(SKEWED, None, 8) == {"Common": 1, "Long": 2.5, "Middling": 2, "Rare": 8}
+    assert boosts(SKEWED, ["Long"], 8) == {"Long": 2.5}
 
 
 def counts(found):

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from alner import evaluate, load_model, read
-from alner.taggers.loading import BUILT_IN
+from alner import evaluate, load_model, read, registry
 from alner.taggers.neural.training import Training
 from tests.commands.results import curve, results, snapshot
 
@@ -33,7 +32,7 @@ def overrides(tiny):
     return of
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", registry.taggers)
 def test_a_resumed_run_equals_an_unbroken_one(alner, small, overrides, name):
     settings = [*small, *overrides(name), *STRATEGIES[name].split(), "loop.subsample=60", "loop.rescore=0.5"]
     alner("train", *settings, "output_dir=whole")

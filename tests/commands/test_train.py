@@ -10,7 +10,7 @@ from alner.loop.simulated.run_folder import RunFolder
 from alner.settings import build_simulation, compose, load_splits
 from alner.settings.composing import CONF
 from alner.settings.options import GROUPS
-from alner.taggers.base import parameters_of
+from alner.taggers.arguments import parameters_of
 from tests.commands.results import curve, results, snapshot
 
 COLUMNS = "round sentences tokens_read tokens_asked seconds precision recall f1 macro_f1 fit_time select_time"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from alner import AlnerError, read
-from alner.corpus.files.source import ReadOptions
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import Reading
 
 TEXT = "Ask Lind about Oslo today, please."

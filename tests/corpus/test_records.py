@@ -8,7 +8,7 @@ import re
 import pytest
 
 from alner import AlnerError, read
-from alner.corpus.files.source import ReadOptions
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import Reading
 
 TEXT = "Ask Lind about Ten Mile Creek today."

@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alner import AlnerError, Corpus, Document, Span, read, write
+from alner.corpus.alignment import outermost
 from alner.corpus.document import to_characters
+from alner.corpus.files.losses import is_labelled
 from alner.corpus.files.tagged import rows_of
 
 TARGETS = {
@@ -77,6 +79,17 @@ def in_words(corpus):
     ]
 
 
+def after_losses(document, lost):
+    """Return the document with just the changes to its labels that were reported."""
+    spans = document.spans
+    if "sentence ends" in lost:
+        spans = [Span(s.start + a, s.start + b, label) for s in document.sentences for a, b, label in s.spans]
+    if "overlap" in lost:
+        spans = outermost(spans)
+    loses_gaps = ("unlabelled ranges" if is_labelled(document) else "unlabelled documents") in lost
+    return replace(document, spans=tuple(spans), unlabelled=() if loses_gaps else document.unlabelled)
+
+
 @pytest.mark.parametrize("target", TARGETS)
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.tuples(documents("1"), documents("2")))
@@ -89,7 +102,7 @@ def test_a_round_trip_changes_only_what_is_reported(tmp_path_factory, target, dr
     assert [d.id for d in back.documents] == ["1", "2"]
     same_text = [d.text for d in back.documents] == [d.text for d in corpus.documents]
     assert same_text == ("white space" not in lost)
-    assert (in_words(back) == in_words(corpus)) or "overlap" in lost or "sentence ends" in lost or "unlabelled" in lost
+    assert in_words(back) == in_words(Corpus([after_losses(document, lost) for document in drawn]))
     if target in OF_OFFSETS:
         assert [d.spans for d in back.documents] == [d.spans for d in corpus.documents]
     else:

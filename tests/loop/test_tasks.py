@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from alner import ActiveLearner, AlnerError, Answer, Corpus, evaluate, load_model
+from alner import ActiveLearner, AlnerError, Answer, Corpus, evaluate, load_model, registry
 from alner.acquisition import Random, Top, Utility
 from alner.crf import Independent
 from alner.loop import MultiTaskLearner, SimulatedOracle
-from alner.taggers.loading import BUILT_IN
 from tests.taggers.samples import corpus_of, fit
 
 POOL = corpus_of(*(f"{number} Oslo/City" for number in range(100)))
@@ -22,7 +21,8 @@ class Near(Utility):
 def batches(rule, weights, rounds, utilities=None):
     utilities = utilities or {"low": Near(0), "high": Near(99)}
     learners = {
-        name: ActiveLearner(POOL, tagger=BUILT_IN["hmm"](), utility=u, selection=Top()) for name, u in utilities.items()
+        name: ActiveLearner(POOL, tagger=registry.taggers["hmm"](), utility=u, selection=Top())
+        for name, u in utilities.items()
     }
     together, found = MultiTaskLearner(learners, rule, weights), []
     for _ in range(rounds + 1):
@@ -63,7 +63,7 @@ def test_wrong_weights(rule, weights):
 @pytest.mark.parametrize("name", ["feature_crf", "frozen_transformer_crf", "bilstm_crf", "transformer_crf"])
 def test_a_layer_without_transitions(tiny, name, tmp_path):
     corpus = Corpus(corpus_of("the/+1 dogs/+1 bark/root", "rain/root falls/-1").documents, kind="tags")
-    fit(BUILT_IN[name](**tiny[name], transitions=False), corpus).save(tmp_path)
+    fit(registry.taggers[name](**tiny[name], transitions=False), corpus).save(tmp_path)
     tagger = load_model(tmp_path)
     assert (type(tagger.posterior(corpus.words)), evaluate(corpus, tagger.label(corpus)).f1) == (Independent, 1)
     with pytest.raises(AlnerError, match="Set `transitions` to true"):
@@ -76,7 +76,7 @@ def test_the_baselines():
 
 
 def test_one_invalid_answer_logs_none_in_any_layer():
-    together = MultiTaskLearner({name: ActiveLearner(POOL, tagger=BUILT_IN["hmm"]()) for name in "ab"})
+    together = MultiTaskLearner({name: ActiveLearner(POOL, tagger=registry.taggers["hmm"]()) for name in "ab"})
     with pytest.raises(AlnerError, match="no sentence 'nowhere'"):
         together.teach({"a": [Answer(POOL[0].id)], "b": [Answer("nowhere")]})
     assert not len(together.learners["a"].log)

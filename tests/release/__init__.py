@@ -1,6 +1,6 @@
 """What a release stored still opens, and a program that was written against a release still works.
 
-To guard a further release, add it to `RELEASES`. The names of those in `interfaces/` are checked too.
+To guard a further release, add it to `RELEASES`. The manual of the last one is run too.
 """
 
 from typing import NamedTuple

@@ -28,13 +28,17 @@ main(*sys.argv[1:])
 """
 
 
+def require_commit(commit):
+    if not releases.has_commit(commit):
+        is_required = os.environ.get("ALNER_TEST_ALL") and (releases.ROOT / ".git").exists()
+        (pytest.fail if is_required else pytest.skip)(f"the release {commit} is not in this checkout's git history")
+
+
 @pytest.fixture(scope="session", params=RELEASES, ids=lambda release: release.commit)
 def stored(request, tmp_path_factory):
     """The folder of what a release stored. It is shared: change only copies."""
     commit = request.param.commit
-    if not releases.has_commit(commit):
-        is_required = os.environ.get("ALNER_TEST_ALL") and (releases.ROOT / ".git").exists()
-        (pytest.fail if is_required else pytest.skip)(f"the release {commit} is not in this checkout's git history")
+    require_commit(commit)
     cache = getattr(request.config, "cache", None)
     home = cache.mkdir(f"release-{commit}") if cache else tmp_path_factory.mktemp("release")
     folder = home / f"stored-{_fingerprint(home)}"

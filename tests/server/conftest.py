@@ -1,4 +1,3 @@
-import os
 import uuid
 
 import argon2
@@ -11,13 +10,9 @@ from alner.server.store.site import Site
 from alner.server.web.app import create_app
 from alner.server.worker.scheduler import Scheduler
 from benchmarks import services
+from tests.conftest import missing
 from tests.server.labelling import TEXTS, label
 from tests.server.people import PASSWORD, Person
-
-
-def missing(what):
-    """In CI, nothing may be skipped for want of a program."""
-    (pytest.fail if os.environ.get("ALNER_TEST_ALL") else pytest.skip)(f"{what} is not installed")
 
 
 @pytest.fixture(scope="session")

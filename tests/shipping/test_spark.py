@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from alner.runtime import installed as runtime
-from tests.conftest import blocks_in
-from tests.server.conftest import missing
+from tests.conftest import blocks_in, missing
 
 AROUND = """
 import json, sys

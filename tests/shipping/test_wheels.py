@@ -20,7 +20,7 @@ from alner.hints import Predictor
 from alner.shipping import exporting, precision, vendoring, wheels
 from alner.shipping.smoothing import smooth
 from alner.taggers import HMM, Examples, FeatureCRF
-from tests.server.conftest import missing
+from tests.conftest import missing
 
 ODD = ["", " \n", "😀 Zzyzx and q7-x, or QQ.\r\nMore [SEP] of it. 東京", "word " * 90]
 

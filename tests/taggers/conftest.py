@@ -1,9 +1,9 @@
 import pytest
 
-from alner.taggers.loading import BUILT_IN
+from alner import registry
 
 
-@pytest.fixture(params=BUILT_IN)
+@pytest.fixture(params=registry.taggers)
 def new(request, tiny):
     """Makes each tagger in turn."""
-    return lambda **options: BUILT_IN[request.param](**tiny[request.param] | options)
+    return lambda **options: registry.taggers[request.param](**tiny[request.param] | options)

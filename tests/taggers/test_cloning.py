@@ -144,24 +144,6 @@ def test_a_tagger_that_knows_nothing_of_weights_gets_repeats():
     assert np.array_equal(weighted.counts, repeated.counts)
 
 
-def test_is_modest_is_another_name_for_is_calibrated():
-    class Modest(InPlace):
-        is_modest = True
-
-    class Bold(Modest):
-        is_calibrated = False
-
-    assert (Modest.is_calibrated, Modest().is_modest, Bold().is_modest, FeatureCRF.is_modest) == (
-        True,
-        True,
-        False,
-        True,
-    )
-    tagger = InPlace()
-    tagger.is_modest = True
-    assert (tagger.is_calibrated, InPlace.is_calibrated) == (True, False)
-
-
 def test_a_tagger_says_whether_it_gives_token_vectors():
     assert (InPlace().gives_token_vectors, HMM().gives_token_vectors) == (False, True)
 

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from alner import ActiveLearner, AlnerError, Corpus
+from alner import ActiveLearner, AlnerError, Corpus, registry
 from alner import acquisition as a
 from alner.corpus import Words
 from alner.loop import SimulatedOracle
 from alner.taggers import HMM, SVM, Bagging, FeatureCRF, Heterogeneous, MCDropout
-from alner.taggers.loading import BUILT_IN
 from tests.taggers.samples import CITIES, corpus_of, fit
 
 DROPOUT = [
@@ -54,7 +53,7 @@ def test_members_have_the_tags_of_a_type_that_they_never_saw_and_serve_many_chun
 @pytest.fixture(scope="module", params=DROPOUT, ids="-".join)
 def dropout(request, tiny):
     name, layers = request.param
-    tagger = fit(BUILT_IN[name](**tiny[name]), CITIES)
+    tagger = fit(registry.taggers[name](**tiny[name]), CITIES)
     return lambda passes: MCDropout(tagger, passes, layers, rate=0.3)
 
 
@@ -85,16 +84,16 @@ def test_50_passes_hold_no_more_posteriors_than_2(dropout, utility, monkeypatch)
 
 @pytest.mark.parametrize(("layers", "passes"), [("head", 1), ("all", 5)])
 def test_the_head_alone_reuses_the_encoders_pass_and_all_includes_attention(tiny, layers, passes):
-    tagger, modes = fit(BUILT_IN["transformer_crf"](**tiny["transformer_crf"]), CITIES), []
+    tagger, modes = fit(registry.taggers["transformer_crf"](**tiny["transformer_crf"]), CITIES), []
     attention = tagger._network.body.model.encoder.layer[0].attention.self
     attention.register_forward_hook(lambda module, *_: modes.append(module.training))
     opinions(MCDropout(tagger, 5, layers), CITIES.words)
     assert modes == [layers == "all"] * passes
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", registry.taggers)
 def test_a_utility_that_needs_a_committee_brings_one(tiny, name):
-    learner = ActiveLearner(CITIES, tagger=BUILT_IN[name](**tiny[name]), utility=a.VoteEntropy())
+    learner = ActiveLearner(CITIES, tagger=registry.taggers[name](**tiny[name]), utility=a.VoteEntropy())
     assert type(learner.selector.model) is (MCDropout if name in ("bilstm_crf", "transformer_crf") else Bagging)
 
 
@@ -102,7 +101,7 @@ def test_a_utility_that_needs_a_committee_brings_one(tiny, name):
     ("make", "message"),
     [
         (lambda: MCDropout(FeatureCRF()), "Set `committee` to bagging"),
-        (lambda: MCDropout(BUILT_IN["frozen_transformer_crf"](), layers="all"), "`layers` is 'all'.*: head"),
+        (lambda: MCDropout(registry.taggers["frozen_transformer_crf"](), layers="all"), "`layers` is 'all'.*: head"),
         (lambda: Bagging(FeatureCRF(), 1), "`size` is 1"),
         (lambda: Heterogeneous(FeatureCRF(), ["hmm", "crf"]), "`members` is 'crf'"),
         (lambda: Heterogeneous(FeatureCRF(), ["hmm", SVM(scheme="IOB2")]), "scheme"),
@@ -130,5 +129,7 @@ def test_a_committee_around_a_fitted_tagger_selects_before_any_fit_of_its_own(tm
 
 
 def test_named_members_share_the_models_encoder(tiny_encoder):
-    committee = Heterogeneous(BUILT_IN["frozen_transformer_crf"](encoder=tiny_encoder), ["hmm", "transformer_crf"])
+    committee = Heterogeneous(
+        registry.taggers["frozen_transformer_crf"](encoder=tiny_encoder), ["hmm", "transformer_crf"]
+    )
     assert committee.taggers[1].encoder.name == committee.tagger.encoder.name

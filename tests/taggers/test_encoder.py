@@ -14,6 +14,7 @@ from alner.taggers.encoders.frozen import Encoder
 from alner.taggers.encoders.pretrained import ENGLISH, MULTILINGUAL
 from alner.taggers.encoders.vector_cache import VectorCache
 from alner.taggers.linear.products import widened
+from tests.conftest import require_hub
 
 WORDS = Words.of([["rain", "in", "Oslo"], ["sun"], ["rain", "in", "Oslo"], ["a", "b", "c", "d"]])
 RNG = np.random.default_rng(0)
@@ -127,10 +128,7 @@ def test_layers_must_exist(tiny_encoder):
 
 def test_the_pretrained_default_learns_more_from_few_labels(demo):
     pretrained = FrozenTransformerCRF()
-    try:
-        pretrained.load_resources()
-    except AlnerError as error:
-        pytest.skip(str(error))
+    require_hub(pretrained.encoder.name)
     scores = []
     for tagger in (FeatureCRF(), pretrained):
         tagger.fit(Examples.of(demo[0].take(range(30))), RNG)

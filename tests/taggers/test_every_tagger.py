@@ -9,11 +9,10 @@ import numpy as np
 import pytest
 import torch
 
-from alner import AlnerError, Corpus, Span, evaluate, load_model
+from alner import AlnerError, Corpus, Span, evaluate, load_model, registry
 from alner.acquisition import Margin
 from alner.corpus import Words
 from alner.taggers import Example, Examples, SpanPredictor
-from alner.taggers.loading import BUILT_IN
 from tests.taggers.samples import CITIES, corpus_of, fit, marginals
 
 RNG = np.random.default_rng(0)
@@ -48,12 +47,12 @@ def test_a_reloaded_model_equals_the_original_and_fits_on_alike(new, demo, tmp_p
 
 @pytest.mark.slow
 def test_models_load_in_a_fresh_process(tiny, tmp_path):
-    for name, kind in BUILT_IN.items():
+    for name, kind in registry.taggers.items():
         fit(kind(**tiny[name]), CITIES).save(tmp_path / name)
     predictions = "[alner.load_model(path).predict(['in Lima in']) for path in sys.argv[1:]]"
     code = f"import alner, json, sys; print(json.dumps({predictions}))"
     found = json.loads(subprocess.check_output([sys.executable, "-c", code, *tmp_path.iterdir()]))
-    assert found == [[[[3, 7, "City"]]]] * len(BUILT_IN)
+    assert found == [[[[3, 7, "City"]]]] * len(registry.taggers)
 
 
 def test_a_fit_neither_reads_nor_moves_the_global_generators(new):

@@ -3,7 +3,7 @@ import pytest
 import torch
 from pytest import approx
 
-from alner import Corpus, evaluate
+from alner import Corpus, evaluate, registry
 from alner.corpus import Span
 from alner.crf import Chain
 from alner.taggers import Example, Examples
@@ -12,7 +12,6 @@ from alner.taggers.linear import products
 from alner.taggers.linear.lbfgs import minimise
 from alner.taggers.linear.loss import LinearLoss
 from alner.taggers.linear.model import LinearModel
-from alner.taggers.loading import BUILT_IN
 from tests.taggers.samples import CITIES, corpus_of, fit
 
 
@@ -89,7 +88,7 @@ def test_features(language, word, some):
 
 @pytest.fixture(params=["feature_crf", "frozen_transformer_crf"])
 def new(request, tiny):
-    return lambda **options: BUILT_IN[request.param](**tiny[request.param] | options)
+    return lambda **options: registry.taggers[request.param](**tiny[request.param] | options)
 
 
 @pytest.mark.parametrize("scheme", ["BIOES", "IOB2"])

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from alner import AlnerError, Corpus, evaluate, load_model
+from alner import AlnerError, Corpus, evaluate, load_model, registry
 from alner.arrays import by_length
 from alner.corpus import Tagset, Words
 from alner.taggers import BiLSTMCRF, Examples, TransformerCRF
-from alner.taggers.loading import BUILT_IN
 from alner.taggers.neural.network import Head, Network
 from alner.taggers.neural.word_vectors import read_vectors, word_keys
+from tests.conftest import require_hub
 from tests.taggers.samples import CITIES, corpus_of, fit, marginals
 
 RNG = np.random.default_rng(0)
@@ -20,7 +20,7 @@ STILL = {"learning_rate": 0, "head_learning_rate": 0, "min_steps": 1}
 
 @pytest.fixture(params=["bilstm_crf", "transformer_crf"])
 def new(request, tiny):
-    return lambda **options: BUILT_IN[request.param](**tiny[request.param] | options)
+    return lambda **options: registry.taggers[request.param](**tiny[request.param] | options)
 
 
 @pytest.mark.parametrize(("sentences", "steps"), [(20, 200), (5000, 4 * 500)])
@@ -152,10 +152,7 @@ def test_other_tokenizers_with_odd_words_and_windows(other_family, tiny):
 
 def test_a_real_encoder_learns_from_20_sentences(demo):
     tagger = TransformerCRF(encoder="sentence-transformers/all-MiniLM-L6-v2", min_steps=30, frozen_layers=4)
-    try:
-        tagger.load_resources()
-    except AlnerError:
-        pytest.skip("the encoder cannot be downloaded")
+    require_hub(tagger.encoder.name)
     assert evaluate(demo[1], fit(tagger, demo[0].take(range(20))).label(demo[1])).f1 > 0.4
 
 

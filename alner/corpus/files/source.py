@@ -16,8 +16,8 @@ from typing import Any, TextIO
 from alner.corpus import limits
 from alner.corpus.document import Kind
 from alner.corpus.files import records, sheets
-from alner.corpus.files.notes import Notes as Notes
-from alner.corpus.files.options import ReadOptions as ReadOptions
+from alner.corpus.files.notes import Notes
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.language import AUTO, FALLBACK
 from alner.corpus.splitting import Splitting
 from alner.errors import AlnerError, FileError

@@ -12,7 +12,8 @@ from alner.corpus.files import shapes, tagged
 from alner.corpus.files.format import Format, Output
 from alner.corpus.files.guard import guard_fields
 from alner.corpus.files.losses import Holds
-from alner.corpus.files.source import ReadOptions, Source
+from alner.corpus.files.options import ReadOptions
+from alner.corpus.files.source import Source
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
 from alner.corpus.language import checked_language
 from alner.corpus.schemes import OUTSIDE

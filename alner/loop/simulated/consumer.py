@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from alner.errors import renaming_arguments, require_at_least
 from alner.loop.learner import ActiveLearner
 from alner.taggers import Tagger
-from alner.taggers.base import parameters_of
+from alner.taggers.arguments import parameters_of
 
 
 @dataclass(frozen=True)

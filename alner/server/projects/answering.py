@@ -16,8 +16,6 @@ from alner.server.projects.submissions import Submission, stored_fields
 from alner.server.store import recent
 from alner.server.store.tables import Answer, Item, Lease, Project
 
-__all__ = ["Submission", "check_join", "check_revision", "save", "why_unused"]
-
 _WITH_KEY = select(Answer).filter_by(
     project_id=bindparam("project"), user=bindparam("user"), key=bindparam("key"), item=bindparam("item")
 )

@@ -12,7 +12,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from alner.model_files import unpack
-from alner.policy.final_models import WARNING as WARNING
+from alner.policy.final_models import WARNING
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, ModelPart
 from alner.storage import MODEL_FILE

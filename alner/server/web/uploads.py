@@ -11,7 +11,8 @@ from typing import IO, Any, NamedTuple, Self
 
 from alner.corpus import Document
 from alner.corpus.files.format import formats
-from alner.corpus.files.source import Notes, ReadOptions
+from alner.corpus.files.notes import Notes
+from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import AS_ABOUT_THE_DATA, AS_HIDDEN, FOR_ITS_ENDING, NO_TEXT, Reading, is_about_the_data
 from alner.errors import AlnerError, counted
 from alner.server.errors import RepeatedText

@@ -22,7 +22,7 @@ from alner.settings import build_learner, compose
 from alner.settings.command_line import literal
 from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint
 from alner.taggers import Tagger
-from alner.taggers.base import parameters_of
+from alner.taggers.arguments import parameters_of
 
 
 class Unusable(AlnerError):

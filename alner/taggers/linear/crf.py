@@ -13,7 +13,7 @@ from alner.corpus.language import AUTO
 from alner.crf import Chain, Distribution, Independent
 from alner.crf.tying import Tying
 from alner.errors import require_at_least
-from alner.taggers.base import CHUNK, Tagger
+from alner.taggers.base import Tagger
 from alner.taggers.examples import Examples
 from alner.taggers.features import ABSENT, SLOTS, rows_of
 from alner.taggers.linear import hint_features, products
@@ -21,6 +21,7 @@ from alner.taggers.linear.lbfgs import minimise
 from alner.taggers.linear.loss import LinearLoss
 from alner.taggers.linear.many_types import TiedChain, TiedLoss, tying_of
 from alner.taggers.linear.model import LinearModel, Weights
+from alner.taggers.model import CHUNK
 from alner.taggers.sparse import SparseTagger
 
 _MIN_DEVIATION = 1e-3  # some of an encoder's dimensions are constant

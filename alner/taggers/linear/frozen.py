@@ -12,12 +12,13 @@ from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least
 from alner.policy.encoders import candidates_for
 from alner.storage import Checkpoint
-from alner.taggers.base import Progress, Tagger, dropout_mask
+from alner.taggers.base import Tagger, dropout_mask
 from alner.taggers.encoders.frozen import Encoder
 from alner.taggers.encoders.pretrained import default_encoder
 from alner.taggers.encoders.vector_cache import VectorCache
 from alner.taggers.linear import products
 from alner.taggers.linear.crf import FeatureCRF
+from alner.taggers.model import Progress
 
 _DROPOUT = 0.2
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.services import Server
-from tests.server.conftest import missing
+from tests.conftest import missing
 from tests.server.people import PASSWORD, Person
 
 

@@ -8,9 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.services import Server, free_port, wait_for
-from tests.conftest import blocks_in
+from tests.conftest import blocks_in, missing
 from tests.server.browser.actions import button
-from tests.server.conftest import missing
 from tests.server.people import PASSWORD
 
 pytestmark = pytest.mark.slow

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from alner.server.errors import Forbidden, NotFound
 from alner.server.projects import answering, counts, items, leasing, passages, views
+from alner.server.projects.submissions import Submission
 from alner.server.projects.views import ItemView
 from alner.server.store import recent
 from alner.server.store.tables import Item, Project, Status
@@ -48,7 +49,7 @@ def next_item(access: AsMember) -> Next:
 
 
 @router.post("/items/{number}/answers")
-def answer(access: AsMember, number: Number, given: answering.Submission) -> Saved:
+def answer(access: AsMember, number: Number, given: Submission) -> Saved:
     """Answer an item, or correct an earlier answer. When this returns, the answer is on disk."""
     with access.site.changing(access.project.id) as (db, project):
         item = items.numbered(db, project, number)

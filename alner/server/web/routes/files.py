@@ -11,6 +11,7 @@ from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
 from alner.errors import AlnerError, FileError
+from alner.policy.final_models import WARNING
 from alner.server.projects import backup, exporting, freshness, starting
 from alner.server.projects.importing import OnRepeats, read_options
 from alner.server.projects.settings import Name, Strict
@@ -141,7 +142,7 @@ def download_model(access: AsLead) -> StreamingResponse:
     """A zip. Words of the texts can be recovered from it."""
     model = exporting.model_to_export(access.site, access.project.id, access.user.name)
     with access.site.reading() as db:
-        warnings = [models.WARNING, *freshness.warnings(db, access.project)]
+        warnings = [WARNING, *freshness.warnings(db, access.project)]
     headers = headers_for(access.project.name + "-model.zip", warnings)
     return StreamingResponse(models.content(access.site, model), media_type="application/zip", headers=headers)
 
