@@ -9,11 +9,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.special import bdtrc as binomial_tail
 
-from alner.arrays import Bools
+from alner.arrays import Bools, Ints
 from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.document import to_characters
-from alner.corpus.words import hashes, text_keys
+from alner.corpus.words import UNKNOWN_TEXT, hashes, text_keys
 from alner.errors import counted
 from alner.hints import Hint, Terms
 from alner.hints.terms import name_of
@@ -23,11 +24,15 @@ from alner.taggers import Example, Examples
 Marked = Sequence[tuple[Sentence, Sequence[Span]]]
 """Sentences, each with the spans that people gave."""
 
+USUAL_REPEATS = 0.2
+"""The share of a test set's sentences with spans that other text may have too, as forms and templates do."""
 INITIAL = "the model to start from"
 """What an initial model is called among the hints."""
 
 _REPEATS = 0.95  # the F1 from which a model is taken to have learnt the labels. People agree less with each other.
 _FEWEST_SPANS = 30  # on which that is judged
+_CHANCE = 1e-3  # below which a run of repeated labels is no accident
+_NEARLY_ALL = 0.9  # of the test set's own names. A list that was made from them misses a few, which cut a token.
 _STANDARD_ERRORS = 2  # by which a list's new names must be commoner in the scored sentences than in other text
 
 
@@ -41,12 +46,14 @@ class Leaks:
         dropped: The names of the hints that have learnt most of the scored sentences. A twin of the model, which is
             fitted without them, is scored in its place.
         hidden: By a list's name, those of its names that it may owe to the scored sentences. The twin lacks them.
+        unknown: The names of the models that count as having learnt every sentence, since they do not say which.
     """
 
     left_out: frozenset[str] = frozenset()
     left_out_for: tuple[str, ...] = ()
     dropped: tuple[str, ...] = ()
     hidden: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    unknown: tuple[str, ...] = ()
 
     @property
     def needs_twin(self) -> bool:
@@ -57,11 +64,14 @@ class Leaks:
     def note(self) -> str:
         """What a reader of the score must be told, in full sentences. It is empty if nothing leaks."""
         notes = []
+        learnt = "may have learnt" if self.unknown else "had learnt"
         if self.left_out:
             sentences = counted(len(self.left_out), "sentence")
-            notes.append(f"The score leaves out {sentences} whose labels {_listed(self.left_out_for)} had learnt.")
+            notes.append(f"The score leaves out {sentences} whose labels {_listed(self.left_out_for)} {learnt}.")
         if self.dropped:
-            notes.append(f"The score is measured without {_listed(self.dropped)}, which had learnt the scored labels.")
+            notes.append(f"The score is measured without {_listed(self.dropped)}, which {learnt} the scored labels.")
+        if self.unknown:
+            notes.append("An earlier release did not record what a model learnt. Fit it anew to have it counted.")
         for name, names in self.hidden.items():
             hidden = counted(len(names), "name")
             notes.append(f"The score is measured without {hidden} of {name} that only the scored sentences have.")
@@ -108,16 +118,46 @@ def find_leaks(hints: Sequence[Hint], scored: Marked, others: Marked, unlabelled
     dropped = tuple(name for name, flags in learnt.items() if has_twin and flags.mean() > 0.5)
     kept = {name: flags for name, flags in learnt.items() if name not in dropped and flags.any()}
     left_out = frozenset(scored[row][0].id for flags in kept.values() for row in np.flatnonzero(flags).tolist())
-    return Leaks(left_out, tuple(kept), dropped, hidden)
+    unknown = tuple(hint.name for hint in hints if _may_know_any_text(hint))
+    return Leaks(left_out, tuple(kept), dropped, hidden, unknown)
+
+
+def is_made_from(hint: Hint, test: Corpus, pool: Corpus) -> bool:
+    """Whether a hint shows that it was made from the labels of a simulation's test set.
+
+    A list without sources does so by having nearly every name that the test set marks and the pool does not.
+    """
+    scored = [(sentence, sentence.spans) for sentence in test if sentence.spans]
+    if not scored:
+        return False
+    if hint.learnt_from is not None and not _may_know_any_text(hint):
+        return bool(_has_learnt(hint, scored).mean() > USUAL_REPEATS)
+    if not isinstance(hint, Terms):
+        return bool(_repeated(hint, scored).mean() > USUAL_REPEATS)
+    own = _marked_names(scored).keys() - _marked_names([(sentence, sentence.spans) for sentence in pool]).keys()
+    listed = own.intersection(name for sentence, _ in scored for name in hint.names_in(sentence))
+    return len(listed) >= max(_FEWEST_SPANS, _NEARLY_ALL * len(own))
 
 
 def _has_learnt(hint: Hint, scored: Marked) -> Bools:
-    """For each sentence, whether the hint has learnt its labels.
+    """For each sentence, whether the hint has learnt its labels, or may have."""
+    if hint.learnt_from is None:
+        return _repeated(hint, scored)
+    if _may_know_any_text(hint):
+        return np.ones(len(scored), dtype=bool)
+    return np.isin(text_keys(sentence.text for sentence, _ in scored), hint.learnt_from)
 
-    One that does not say what it has learnt from gives itself away by repeating all labels up to the time it was made.
+
+def _may_know_any_text(hint: Hint) -> bool:
+    """One of alner's own models is mostly made from a project's labels, so it gets no benefit of the doubt."""
+    return hint.learnt_from is not None and UNKNOWN_TEXT in hint.learnt_from
+
+
+def _repeated(hint: Hint, scored: Marked) -> Bools:
+    """The sentences whose labels a hint gives away that it has learnt, by repeating them.
+
+    Those are the ones that were labelled before it was made, or the ones of a file that was added later.
     """
-    if hint.learnt_from is not None:
-        return np.isin(text_keys(sentence.text for sentence, _ in scored), hint.learnt_from)
     sentences = Corpus([sentence.alone() for sentence, _ in scored])
     hint.consult(sentences)
     counts = []
@@ -125,9 +165,26 @@ def _has_learnt(hint: Hint, scored: Marked) -> Bools:
         wanted = {span for span in spans if hint.types is None or span.label in hint.types}
         its = set(to_characters(found or (), sentence.tokens))
         counts.append((0, 0) if found is None else (len(wanted & its), len(wanted) + len(its)))
+    return _repeated_at_first(np.array(counts)) | _repeated_later(np.array(counts))
+
+
+def _repeated_at_first(counts: Ints) -> Bools:
+    """The longest start with an F1 of `_REPEATS`. A row has a sentence's right spans, and its found and wanted ones."""
     hits, totals = np.cumsum(counts, axis=0).T
     repeated = np.flatnonzero((hits >= _FEWEST_SPANS) & (2 * hits >= _REPEATS * totals))
-    return np.arange(len(scored)) <= repeated.max(initial=-1)
+    return np.arange(len(counts)) <= repeated.max(initial=-1)
+
+
+def _repeated_later(counts: Ints) -> Bools:
+    """The run that most exceeds an F1 of `_REPEATS`, unless F1 on the other sentences makes such a run likely."""
+    surplus = np.cumsum([0, *(2 * counts[:, 0] - _REPEATS * counts[:, 1])])
+    end = int(np.argmax(surplus - np.minimum.accumulate(surplus)))
+    start = int(np.argmin(surplus[: end + 1]))
+    is_in_run = (np.arange(len(counts)) >= start) & (np.arange(len(counts)) < end)
+    hits, total = counts[is_in_run].sum(axis=0)
+    other_hits, other_total = counts[~is_in_run].sum(axis=0)
+    chance = binomial_tail(hits - 1, (total + 1) // 2, (2 * other_hits + 1) / (other_total + 2))
+    return is_in_run & (hits >= _FEWEST_SPANS and len(counts) * chance < _CHANCE)
 
 
 def _owed_names(terms: Terms, scored: Marked, others: Marked, unlabelled: Corpus) -> frozenset[str]:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from alner.corpus import Corpus
-from alner.corpus.words import text_keys
 from alner.errors import AlnerError, renaming_arguments, require_at_least, require_choice
 from alner.hints import Hint
 from alner.loop import (
@@ -26,11 +25,12 @@ from alner.loop import (
     VariedSeed,
 )
 from alner.loop.cascade import usual_shortlist
+from alner.loop.leaks import is_made_from
 from alner.loop.simulated.project import ProjectSimulation
 from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
 from alner.settings import keys
-from alner.settings.data import USUAL_REPEATS, Splits
+from alner.settings.data import Splits
 from alner.settings.hints import build_hints
 from alner.settings.parts import build_part
 from alner.settings.replaying import log_to_replay
@@ -128,7 +128,7 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     learner.suggest = False  # the oracle has no use for suggestions
     oracle = SimulatedOracle(splits.train, learner.selector.cost.reading, _annotators(settings.mistakes), settings.seed)
     if not settings.data.keep_overlap:
-        _require_unlearnt(splits.test, learner.hints)
+        _require_unlearnt(splits, learner.hints)
     test = Evaluator(splits.test)
     dev = Evaluator(splits.dev) if splits.dev else None
     if settings.replay:
@@ -217,14 +217,14 @@ def _layer(settings: Settings, name: str, train: Corpus, test: Corpus) -> Layer:
     return Layer(learner, SimulatedOracle(train), Evaluator(test))
 
 
-def _require_unlearnt(test: Corpus, hints: Iterable[Hint]) -> None:
+def _require_unlearnt(splits: Splits, hints: Iterable[Hint]) -> None:
     """Refuse a hint that has learnt from the test set, since the curve would only show that."""
     for hint in hints:
-        if hint.learnt_from is None:
-            continue
-        keys = text_keys(sentence.text for sentence in test if sentence.spans)
-        if len(keys) and np.isin(keys, hint.learnt_from).mean() > USUAL_REPEATS:
-            raise AlnerError(f"The hint {hint.name} was made from the test set's labels. Give another data.test.")
+        if is_made_from(hint, splits.test, splits.train):
+            raise AlnerError(
+                f"The hint {hint.name} was made from the test set's labels. Give another data.test. "
+                "If the hint really knows them from elsewhere, set data.keep_overlap=true."
+            )
 
 
 def _require_all_times_or_none(settings: Settings, corpus: Corpus) -> None:

@@ -16,14 +16,12 @@ from alner.corpus.language import AUTO, checked_language
 from alner.corpus.reading import Reading
 from alner.corpus.splits import grouping_for, within_lengths
 from alner.errors import AlnerError, renaming_arguments
+from alner.loop.leaks import USUAL_REPEATS
 from alner.metrics.spans import no_outside_tag
 from alner.settings.layers import load_layers
 from alner.settings.schema import Data
 
 log = logging.getLogger(__name__)
-
-USUAL_REPEATS = 0.2
-"""The share of a test set's sentences with spans that other text may have too, as forms and templates do."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """No score counts what a hint or an initial model knows of the scored labels."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
-from alner import ActiveLearner, AlnerError, Corpus, load_model, shipping
+from alner import ActiveLearner, AlnerError, Corpus, load_model, shipping, write
 from alner.corpus import Document, Span
-from alner.hints import Predictor, Terms, read_terms, write_terms
+from alner.hints import Predictions, Predictor, Terms, read_terms, write_terms
 from alner.loop import Evaluator, SimulatedOracle
 from alner.settings import build_simulation, compose, load_splits
 from alner.taggers import HMM, Examples, FeatureCRF
+from alner.taggers.loading import tagger_from
 
 CHANCE = 0.45
 """More than any guess scores on text from `by_heart`."""
@@ -52,13 +55,13 @@ def estimate_with(learner, hint):
 
 
 @pytest.mark.parametrize("train_on_audit", [True, False])
-@pytest.mark.parametrize("given_as", ["a hint", "an initial model", "an old model", "names"])
+@pytest.mark.parametrize("given_as", ["a hint", "an initial model", "a foreign model", "names"])
 def test_what_has_learnt_the_audit_does_not_raise_the_estimate(given_as, train_on_audit, tmp_path):
     learner, audit = audited(train_on_audit=train_on_audit)
     model_of(audit).save(tmp_path)
     own = load_model(tmp_path)
     assert own.spans(audit) == [list(sentence.spans) for sentence in audit]
-    if given_as == "an old model":
+    if given_as == "a foreign model":
         own.learnt_from = None
     if given_as == "an initial model":
         learner.start_from(own)
@@ -79,6 +82,36 @@ def test_a_model_that_has_learnt_a_part_of_the_audit_is_scored_on_the_rest(says_
     assert estimate.sentences == 60 if says_what_it_learnt else 50 <= estimate.sentences <= 60
     assert estimate.f1.value < CHANCE
     assert "whose labels the hint own had learnt" in learner.monitor.leaks.note
+
+
+def as_saved_without_hashes(model):
+    state = model.whole_state()
+    del state.arrays["learnt from"]
+    return tagger_from(state)
+
+
+@pytest.mark.parametrize("given_as", ["a hint", "an initial model", "a pupil"])
+def test_a_model_of_an_earlier_release_gets_no_credit_wherever_its_sentences_lie(given_as):
+    learner, audit = audited()
+    old = as_saved_without_hashes(model_of(audit.take(row for row in range(100) if row % 4)))
+    if given_as == "a pupil":
+        pupil = ActiveLearner(by_heart(100, seed=1), ["X"], tagger=FeatureCRF(), hints=[Predictor(old)])
+        pupil.refit()
+        old = tagger_from(pupil.tagger.whole_state())
+    if given_as == "an initial model":
+        learner.start_from(old)
+    else:
+        estimate_with(learner, Predictor(old, "old"))
+    assert learner.monitor.estimate.sentences == 100
+    assert learner.monitor.estimate.f1.value < CHANCE
+    assert "Fit it anew" in learner.monitor.leaks.note
+
+
+def test_predictions_that_repeat_a_later_part_of_the_labels_are_scored_on_the_rest():
+    learner, audit = audited()
+    estimate = estimate_with(learner, Predictions(model_of(audit.take(range(40, 85))).label(GOLD)))
+    assert 50 <= estimate.sentences <= 55
+    assert estimate.f1.value < CHANCE
 
 
 def test_a_tagger_without_a_twin_has_no_estimate_and_says_why():
@@ -164,6 +197,17 @@ def test_a_simulation_refuses_a_hint_from_its_test_set(tmp_path):
     settings = compose(["model=feature_crf", f"hints.model={tmp_path}"])
     with pytest.raises(AlnerError, match="made from the test set's labels"):
         build_simulation(settings, load_splits(settings.data))
+
+
+@pytest.mark.parametrize(("rows", "is_refused"), [(range(400), True), (range(350), False)])
+def test_a_simulation_refuses_a_plain_list_with_all_names_of_its_test_set(rows, is_refused, tmp_path):
+    write(GOLD.take(range(300)), tmp_path / "train.jsonl")
+    write(GOLD.take(range(300, 400)), tmp_path / "test.jsonl")
+    (tmp_path / "names.txt").write_text("\n".join(name for name, _ in names_in(GOLD.take(rows)).terms))
+    files = {"data.train": "train.jsonl", "data.test": "test.jsonl", "hints.terms": "names.txt"}
+    settings = compose(["model=feature_crf", *(f"{key}={tmp_path / name}" for key, name in files.items())])
+    with pytest.raises(AlnerError, match="made from the test set's labels") if is_refused else nullcontext():
+        assert build_simulation(settings, load_splits(settings.data)).learner.hints
 
 
 def test_the_audit_turns_to_text_that_comes_later():
