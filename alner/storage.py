@@ -47,6 +47,7 @@ class _Claim:
     """What `own_outputs` was given, with resolved paths."""
 
     maker: str
+    of: str
     paths: frozenset[Path]
     within: Path | None
 
@@ -59,6 +60,7 @@ class _Claim:
             noted = None
         if noted is None:
             cause = f"there is something here already, which `alner {self.maker}` is not known to have written"
+            cause += " from the same source" if self.of else ""
         elif noted != _fingerprint(path):
             cause = f"this has been changed since `alner {self.maker}` wrote it"
         else:
@@ -73,7 +75,7 @@ class _Claim:
             self._note_of(path).write_text(_fingerprint(path), "ascii")
 
     def _note_of(self, path: Path) -> Path:
-        key = json.dumps([self.maker, str(path.resolve())])
+        key = json.dumps([self.maker, self.of, str(path.resolve())])
         return cache_folder() / "outputs-v1" / hashlib.sha256(key.encode()).hexdigest()
 
 
@@ -81,22 +83,23 @@ _claims: ContextVar[tuple[_Claim, ...]] = ContextVar("claims", default=())
 
 
 @contextmanager
-def own_outputs(maker: str, *paths: Path | None, within: Path | None = None) -> Iterator[None]:
+def own_outputs(maker: str, *paths: Path | None, of: str = "", within: Path | None = None) -> Iterator[None]:
     """Around a command's work: its outputs replace only what the same command wrote there, if that is unchanged.
 
     The paths are checked at once, and again by `replacing` and `new_folder` in the moment before they are replaced.
     What was written is noted in the user's cache folder, as a hash of the path with a hash of the content.
 
     Args:
-        maker: The command without `alner`, such as `predict`. Add whatever must be the same too, such as a project.
+        maker: The command without `alner`, such as `predict`.
         *paths: The files and folders that it writes. None is passed over.
+        of: Whatever must be the same too, such as the project that is exported.
         within: A folder that it shares with others, and in which it writes files whose names are not known yet.
 
     Raises:
         FileError: If anything else is at one of the paths, apart from an empty file or folder.
     """
     given = [path for path in paths if path is not None]
-    claim = _Claim(maker, frozenset(path.resolve() for path in given), within.resolve() if within else None)
+    claim = _Claim(maker, of, frozenset(path.resolve() for path in given), within.resolve() if within else None)
     for path in given:
         claim.require_replaceable(path)
     token = _claims.set((claim, *_claims.get()))
@@ -278,7 +281,3 @@ class Checkpoint:
             return cls(values, safetensors.numpy.load_file(arrays_path))
         except (OSError, safetensors.SafetensorError):
             raise FileError(arrays_path, "the file is missing or damaged. Copy the whole folder again.") from None
-
-
-Bundle = Checkpoint
-"""Its name in release 0.1."""

@@ -86,7 +86,7 @@ def terms(
     """Write the names that people have marked, as a list of terms."""
     from alner.storage import own_outputs
 
-    with project_at(name, data, database) as (site, project), own_outputs(f"project terms {name}", output):
+    with project_at(name, data, database) as (site, project), own_outputs("project terms", output, of=project.uid):
         from alner.server.projects import hint_sources
 
         hint_sources.export_terms(site, project.id, operator(), output)

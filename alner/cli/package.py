@@ -41,7 +41,7 @@ def package(
         model = load_model(model_dir, device="cpu", **({"encoder": encoder} if encoder else {}))
         tested = read(test, **dict[str, Any](language=model.language) | reading) if test else None
         path = wheel_path(model, output, name, version) if to == "wheel" else output
-        with own_outputs(f"package {model_dir.resolve()}", path), Console(stderr=True).status("Packaging"):
+        with own_outputs("package", path, of=str(model_dir.resolve())), Console(stderr=True).status("Packaging"):
             if to == "wheel":
                 shipping.write_wheel(model, output, name, version=version, precision=precision, test=tested)
                 usage = f"Install it with pip, and import {path.name.partition('-')[0]}."

@@ -177,7 +177,7 @@ def export(
     """Write the finished annotations."""
     from alner.storage import own_outputs
 
-    with project_at(name, data, database) as (site, project), own_outputs(f"project export {name}", output):
+    with project_at(name, data, database) as (site, project), own_outputs("project export", output, of=project.uid):
         from alner.server.projects import exporting
 
         exporting.export(site, project.id, operator(), output, to, to_scheme, annotator, each_version)
@@ -188,7 +188,7 @@ def history(name: str, output: Output, data: Data = DATA, database: Database = N
     """Write every answer that was ever given, as CSV."""
     from alner.storage import own_outputs
 
-    with project_at(name, data, database) as (site, project), own_outputs(f"project history {name}", output):
+    with project_at(name, data, database) as (site, project), own_outputs("project history", output, of=project.uid):
         from alner.server.projects import exporting
 
         exporting.export_history(site, project.id, operator(), output)
@@ -211,6 +211,7 @@ def model(
         model_versions.fetch(name, version, to, output, data, database, encoder)
         return
     with project_at(name, data, database) as (site, project):
+        from alner.policy.final_models import WARNING
         from alner.server.projects import exporting, freshness
         from alner.server.store import models
         from alner.storage import new_folder
@@ -220,7 +221,7 @@ def model(
         with new_folder(output) as folder:
             models.unpack_stored(site, exporting.model_to_export(site, project.id, operator()), folder)
         with site.reading() as db:
-            for warning in (models.WARNING, *freshness.warnings(db, project)):
+            for warning in (WARNING, *freshness.warnings(db, project)):
                 log.warning("%s", warning)
 
 
@@ -229,7 +230,7 @@ def backup(name: str, output: Output, data: Data = DATA, database: Database = No
     """Write all of a project as one zip."""
     from alner.storage import own_outputs
 
-    with project_at(name, data, database) as (site, project), own_outputs(f"project backup {name}", output):
+    with project_at(name, data, database) as (site, project), own_outputs("project backup", output, of=project.uid):
         from alner.server.projects import backup
 
         backup.back_up(site, project.id, operator(), output)
@@ -290,14 +291,14 @@ def delete(
 def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, database: Database = None) -> None:
     """Erase a document for good, with its answers, the caches and all models, here and in the project's copies."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import history
+        from alner.server.projects import purging
 
-        for holder, count in history.versions_to_purge(site, project.id, document).items():
+        for holder, count in purging.versions_to_purge(site, project.id, document).items():
             erased = counted(count, "production model")
             print(f"This also erases {erased} of {holder}, since models hold words of their texts.", flush=True)
         if not yes and sys.stdin.isatty():
             typer.confirm("This cannot be undone. Go on?", abort=True)
-        projects = history.purge(site, project.id, operator(), document)
+        projects = purging.purge(site, project.id, operator(), document)
     print(f"Erased it from {', '.join(projects)}. Earlier backups, exports and downloaded models still hold it.")
 
 

@@ -144,6 +144,24 @@ class Terms(Hint):
         sources = {"sources": _compressed(self.sources)} if self.sources else {}
         return Checkpoint(super().state().values, {"terms": self._packed_terms, **sources})
 
+    def state_without(self, sentences: Collection[int], mentions: Iterable[str]) -> Checkpoint | None:
+        """Give its `state` without what it has from some sentences, or None if no term is left.
+
+        Args:
+            sentences: Their hashes. A name with `sources` goes if it has no others.
+            mentions: Of the names without `sources`, those that go.
+        """
+        erased = set(sentences)
+        sources = {name: [key for key in keys if key not in erased] for name, keys in self.sources.items()}
+        gone = {name for name, keys in sources.items() if not keys} | (set(map(name_of, mentions)) - sources.keys())
+        kept = [
+            (term, label)
+            for place, (term, label) in enumerate(self.terms)
+            if place in self._patterns or name_of(str(term)) not in gone
+        ]
+        arrays = {"terms": _compressed(kept), "sources": _compressed({n: keys for n, keys in sources.items() if keys})}
+        return Checkpoint(super().state().values, arrays) if kept else None
+
     @classmethod
     def restored(cls, state: Checkpoint) -> Self:
         terms = _decompressed(state.arrays["terms"])

@@ -153,3 +153,13 @@ def test_a_readme_of_ones_own_stays_in_python_too(fitted, tmp_path):
     with pytest.raises(AlnerError, match=r"README\.md: there is something here already"):
         shipping.write_wheel(fitted, tmp_path)
     assert (tmp_path / "README.md").read_text() == "Mine." and not any(tmp_path.glob("*.whl"))
+
+
+def test_a_backup_replaces_none_of_another_project_with_the_same_name(alner):
+    for data in ("first", "second"):
+        alner("project", "create", "P", "--types", "X", "--data", data)
+    for _ in range(2):
+        alner("project", "backup", "P", "-o", "p.zip", "--data", "first")
+    kept = Path("p.zip").read_bytes()
+    assert "from the same source" in alner("project", "backup", "P", "-o", "p.zip", "--data", "second", status=1)
+    assert Path("p.zip").read_bytes() == kept

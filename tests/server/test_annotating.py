@@ -3,7 +3,7 @@ from unittest.mock import Mock
 
 from sqlalchemy import func, select
 
-from alner.server.projects import history, leasing
+from alner.server.projects import leasing, purging
 from alner.server.store import texts
 from alner.server.store.tables import Answer
 from tests.server.conftest import sqlite_only
@@ -167,5 +167,5 @@ def test_a_document_is_read_once_for_all_its_sentences(project, monkeypatch):
 def test_a_purged_document_does_not_come_back_from_memory(project, site):
     lead, a, b = project([{"id": "secret", "text": "Zzyzx was seen. Zzyzx left."}])
     assert "Zzyzx" in a.next()["text"]
-    history.purge(site, lead.project_id, "lead", "secret")
+    purging.purge(site, lead.project_id, "lead", "secret")
     assert (a.next(), b.next()) == (None, None)

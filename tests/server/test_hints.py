@@ -11,8 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from alner import load_model
+from alner.hints import Terms
 from alner.policy import encoders
-from alner.server.projects import hint_sources, hints, history
+from alner.server.projects import hint_sources, hints, purging
 from alner.server.store import models
 from alner.server.store.site import ChatServer
 from alner.server.worker.scheduler import Scheduler
@@ -287,12 +288,31 @@ def test_hints_are_in_backups_and_copies(start, work, terms, lead):
 
 @sqlite_only
 def test_a_purge_erases_the_examples(project, site, work):
-    lead, *_ = project([{"id": "a", "text": "A secret in Oslo."}, {"id": "b", "text": "It rains."}])
-    add(lead, {"a.txt": "Oslo"}, type="X")
+    lead, *_ = project([{"id": "a", "text": "A secret in Oslo."}, {"id": "b", "text": "It rains in Lima."}])
+    add(lead, {"a.txt": "Oslo\nLima"}, type="X")
     work()
     assert "secret" in json.dumps(only(lead))
-    history.purge(site, lead.project_id, "lead", "a")
+    purging.purge(site, lead.project_id, "lead", "a")
     assert "secret" not in json.dumps(only(lead))
+
+
+@pytest.mark.parametrize("says_where_from", [True, False])
+def test_a_purge_erases_the_documents_own_names_and_the_models_among_the_hints(project, site, work, says_where_from):
+    texts = {"a": "Quill met Oslo.", "b": "Ferro met Oslo."}
+    lead, *_ = project([{"id": id, "text": text, "spans": [[0, 5, "X"], [10, 14, "Y"]]} for id, text in texts.items()])
+    work()
+    exported = lead.raw("GET", "/terms").text
+    plain = "\n".join(",".join(line.split(",")[:2]) for line in exported.splitlines())
+    add(lead, {"terms.csv": exported if says_where_from else plain})
+    add(lead, {"only.txt": "Quill"}, type="X")
+    add(lead, {"own.zip": lead.raw("GET", "/model").content}, "model-file")
+    work()
+    purging.purge(site, lead.project_id, "lead", "a")
+    work()
+    with site.reading() as db:
+        (left,) = hints.of_project(db, lead.project_id)
+        assert sorted(Terms.restored(hints.state_of(left)).terms) == [("Ferro", "X"), ("Oslo", "Y")]
+    assert only(lead)["report"]
 
 
 @sqlite_only

@@ -2,7 +2,7 @@ from collections import Counter
 
 from sqlalchemy import select
 
-from alner.server.projects import history, holdouts, seeding
+from alner.server.projects import holdouts, purging, seeding
 from alner.server.store.tables import Item
 from tests.server.conftest import sqlite_only
 
@@ -65,7 +65,7 @@ def test_the_worker_draws_what_a_killed_import_did_not(project, site, work, monk
 @sqlite_only
 def test_purged_text_has_no_share(project, site):
     lead, *_ = project([{"id": "wrong", "text": " ".join(texts("Wrong", 900))}, *texts("Right", 200)], audit_size=30)
-    history.purge(site, lead.project_id, "lead", "wrong")
+    purging.purge(site, lead.project_id, "lead", "wrong")
     holdouts.replenish(site, lead.project_id)
     assert [(len(own), min(own) >= 900) for own in (rows(site, "audit"), rows(site, "validation"))] == [(20, True)] * 2
 

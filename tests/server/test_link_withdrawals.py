@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import delete, update
 
-from alner.server.projects import history
+from alner.server.projects import history, purging
 from alner.server.store.tables import LinkedAnnotation, Project
 from alner.server.worker.pool import Pool
 from tests.server.conftest import sqlite_only
@@ -57,10 +57,10 @@ def test_an_annotation_that_still_fits_follows_its_text_and_the_old_text_is_purg
     sent = studio.annotation(1, NAMED, "Oslo")
     studio.send(NAMED, sent)
     studio.predict([REDACTED], [sent])
-    history.purge(site, lead.project_id, "lead", "1")
+    purging.purge(site, lead.project_id, "lead", "1")
     assert lead.labels() == {REDACTED: [("Oslo", "X")]}
     assert "Ann" not in lead.raw("GET", "/history").text
-    history.purge(site, lead.project_id, "lead", lead.exported()[0]["document"])
+    purging.purge(site, lead.project_id, "lead", lead.exported()[0]["document"])
     assert studio.predict([REDACTED], [sent])[0]["result"] == []
     studio.annotate(1, REDACTED, "saw")
     assert lead.get("/unlabelled", text="Oslo")["hits"] == []

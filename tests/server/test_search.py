@@ -5,7 +5,7 @@ import time
 import pytest
 from sqlalchemy import text
 
-from alner.server.projects import history
+from alner.server.projects import purging
 from alner.server.store import phrases
 from tests.server.conftest import sqlite_only
 from tests.server.labelling import TEXTS, found
@@ -80,7 +80,7 @@ def test_a_purge_leaves_no_word_in_what_a_search_reads(project, site):
     )
     a.answer(a.next(), "Xyzzy")
     assert found(lead) == [("Xyzzy", "X")]
-    history.purge(site, lead.project_id, "lead", "a")
+    purging.purge(site, lead.project_id, "lead", "a")
     assert (found(lead), len(lead.get("/unlabelled", text="is")["hits"])) == ([], 1)  # b is handed out
     with site.reading() as db:
         assert "xyzzy" not in str(db.execute(text("SELECT * FROM word_index")).all())

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, text
 
 from alner import Document, evaluate, load_model
-from alner.server.projects import history, holdouts, managing
+from alner.server.projects import holdouts, managing, purging
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, Worker
@@ -149,7 +149,7 @@ def test_a_failure_is_shown_annotation_goes_on_and_another_worker_takes_over(sta
 @sqlite_only
 def test_a_copy_after_a_purge_learns_from_the_right_sentences(project, site):
     lead, a, _ = project([{"id": "secret", "text": "It was seen. It left."}, "In Oslo", "Near Lima", "To Rome"])
-    history.purge(site, lead.project_id, "lead", "secret")
+    purging.purge(site, lead.project_id, "lead", "secret")
     while item := a.next():
         a.answer(item, item["text"].split()[1])
     lead.post("/copy", {"name": "copy"}, status=201)
@@ -184,7 +184,7 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
     (in_use := site.scratch / "upload").write_text("Under way")
     texts.store(site, "killed", [(1, Document.from_text("secret", "Zzyzx came."))])
     assert traces()
-    assert history.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]
+    assert purging.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]
     assert (traces(), list(site.caches.iterdir()), in_use.exists()) == ([], [], True)
     for own in (lead, copy):
         own.get("/model", status=404)
