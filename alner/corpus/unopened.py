@@ -17,7 +17,7 @@ from alner.corpus.document import Document, tokens_touching, words_at
 
 Name = tuple[str, ...]
 
-_FEWEST_UNMARKED = 20  # documents without any span among them, from which on nobody has begun
+_FEWEST_UNMARKED = 60  # tokens without any span, from which on nobody has begun. Fewer teach next to nothing.
 _CHANCE = 1e-3  # below which a run of documents without spans is no accident
 _ENOUGH = 5  # documents with a known name, from which on names are evidence
 _AS_OFTEN = 1 / 3  # of the usual share of documents with a known name, which a run that was read stays under
@@ -42,7 +42,8 @@ def find_unopened(documents: Sequence[Document]) -> Unopened:
     labelled = [place for place, document in enumerate(documents) if not document.is_raw]
     is_marked = np.array([bool(documents[place].spans) for place in labelled], dtype=bool)
     if not is_marked.any():
-        return Unopened(frozenset(labelled if len(labelled) >= _FEWEST_UNMARKED else ()))
+        tokens = sum(len(documents[place].tokens) for place in labelled)
+        return Unopened(frozenset(labelled if tokens >= _FEWEST_UNMARKED else ()))
     has_name = _hold_known_names(documents, labelled)
     is_unopened = np.zeros(len(labelled), dtype=bool)
     doubt = ""

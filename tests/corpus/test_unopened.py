@@ -38,6 +38,13 @@ def test_the_documents_after_the_last_opened_one_are_unlabelled(export, format, 
     assert len(labelled(read(path, empty="labelled"))) == 200
 
 
+@pytest.mark.parametrize("format", NAMES)
+def test_a_small_batch_that_nobody_opened_is_unlabelled(demo, tmp_path, format):
+    documents = [replace(s.alone(), id=f"{n:03}", spans=()) for n, s in enumerate(demo[0].take(range(8)))]
+    write(Corpus(documents), tmp_path / NAMES[format], format=format)
+    assert labelled(read(tmp_path / NAMES[format])) == []
+
+
 def test_two_people_who_began_at_different_places(export):
     found = labelled(read(export([*range(40), *range(100, 140)])))
     assert set(found) <= {*range(40), *range(100, 140)}
