@@ -593,8 +593,8 @@ class ActiveLearner:
 
     def restore(self, state: Checkpoint) -> None:
         """Take up what `state` gave."""
-        if "language" not in state.values and self.ledger.lacking(state.values):
-            self._split_as_english(state)
+        if self.ledger.lacking(state.values):
+            self._split_as_saved(state)
         self.ledger.require_same_pool(state.values)
         if validation := state.values.get("held_for_validation"):
             self.hold_out(validation=validation)
@@ -670,9 +670,9 @@ class ActiveLearner:
     def _note_coverage(self) -> None:
         self.monitor.uncovered = sum(map(len, self.ledger.lacking_in_audit())) / max(len(self.pool), 1)
 
-    def _split_as_english(self, state: Checkpoint) -> None:
-        """Up to version 2 of a state, text of no stated language was split as English. Its answers need those ids."""
-        ledger = Ledger(pool := self.pool.split_as("en"), self.types)
+    def _split_as_saved(self, state: Checkpoint) -> None:
+        """A state's answers need the ids of its own language's sentences. Up to version 2, the default was English."""
+        ledger = Ledger(pool := self.pool.split_as(state.values.get("language", "en")), self.types)
         if not ledger.lacking(state.values):
             self.pool = pool
             self.ledger = ledger
