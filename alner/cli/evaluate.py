@@ -25,11 +25,12 @@ def evaluate(
     from alner.corpus import read
     from alner.storage import own_outputs
 
-    with plain_messages(), own_outputs("evaluate", errors):
+    with plain_messages():
         if train and not errors:
             raise AlnerError("--train is for the page about the errors. Give --errors FILE.html too.")
         if errors and errors.suffix.lower() not in (".html", ".htm"):
             raise AlnerError(f"--errors writes a page, and {errors} does not end in .html. Choose a name that does.")
+    with plain_messages(), own_outputs("evaluate", errors):
         truth = read(gold, **reading)
         like_gold: dict[str, Any] = {"scheme": "plain"} if truth.kind == "tags" else {"outside": reading.get("outside")}
         found = read(predicted, language=truth.language, empty="labelled", **like_gold)

@@ -27,11 +27,12 @@ def report(
     from alner.analysis.report import write_report
     from alner.storage import own_outputs, write_text
 
-    with plain_messages(), own_outputs("report", output, table, within=figures):
+    with plain_messages():
         if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
             raise FileError(output, "the report is a page. Give the name of a file that ends in .html.")
         if table and table.suffix.lower() not in _TABLES:
             raise FileError(table, "the table is LaTeX or Markdown. End the name in .tex or .md.")
+    with plain_messages(), own_outputs("report", output, table, within=figures):
         runs = load_runs(*folders)
         verdicts = write_report(
             runs, output, unit=unit, baseline=baseline, target=target, figures_to=figures, figure_format=figure_format

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from alner import read, write
 from alner.analysis import load_runs, sample_traits
 from alner.analysis.report import Comparison
 from tests.commands.results import results, snapshot
@@ -33,7 +34,7 @@ def test_a_failed_job_leaves_the_others_and_a_second_go_does_only_what_is_missin
     assert jobs("sweep")[0] == jobs("sweep")[1]
     assert snapshot(Path("sweep/1")) == whole
     assert not Path("sweep/0/error.txt").exists()
-    shutil.copy(files / "test.tsv", "later.tsv")
+    write(read(files / "train.tsv").take(range(200)), "later.tsv")
     assert "the train data differ" in alner(*sweep, status=1)
 
 

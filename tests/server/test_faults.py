@@ -162,13 +162,19 @@ def test_a_file_that_finds_no_room_leaves_the_earlier_one(answered, site, tmp_pa
     def no_room(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    (output := tmp_path / "kept.jsonl").write_text("earlier")
+    def written(what):
+        return CliRunner().invoke(app, ["project", what, "p", "-o", str(outputs[what]), "--data", str(site.data)])
+
+    outputs = {what: tmp_path / f"{what}.jsonl" for what in ("backup", "export", "history")}
+    assert [written(what).exit_code for what in outputs] == [0, 0, 0]
+    earlier = {what: path.read_bytes() for what, path in outputs.items()}
+    answered.upload([{"text": "In Rome.", "spans": [[3, 7, "X"]]}])
     monkeypatch.setattr("os.fsync", no_room)
-    for what in ("backup", "export", "history"):
+    for what, path in outputs.items():
         assert "disk is full" in answered.get(f"/{what}", status=507)
-        result = CliRunner().invoke(app, ["project", what, "p", "-o", str(output), "--data", str(site.data)])
-        assert (result.exit_code, "writes to is full" in result.stderr) == (1, True)
-    assert (output.read_text(), list(site.scratch.iterdir())) == ("earlier", [])
+        result = written(what)
+        assert (result.exit_code, "writes to is full" in result.stderr, path.read_bytes()) == (1, True, earlier[what])
+    assert list(site.scratch.iterdir()) == []
 
 
 @sqlite_only

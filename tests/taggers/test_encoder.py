@@ -104,7 +104,7 @@ def test_a_model_follows_its_encoder_and_refuses_a_changed_one(tiny_encoder, tmp
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "format version 3"),
+        ({"format_version": 99}, "format version 99"),
         ({"tagger": "os.system"}, "'os.system' is unknown"),
         ({"arrays": "gone"}, "missing or damaged"),
         ({"tagset": {}}, "damaged"),
