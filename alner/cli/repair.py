@@ -56,7 +56,7 @@ def find(
 
 def relabel(
     name: str,
-    text: Annotated[str, typer.Argument(help="A mention, in any letter case.")],
+    text: Annotated[str, typer.Argument(help="A name with its punctuation. Letter case counts only in an acronym.")],
     from_type: Annotated[str | None, typer.Option("--from", help="Only the spans of this type.")] = None,
     to: Annotated[str | None, typer.Option(help="The new type.")] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Remove the spans.")] = False,
@@ -73,8 +73,10 @@ def relabel(
         if remove == bool(to) or (unmarked and (remove or from_type)) or not text.strip():
             raise AlnerError("Give a mention, and either --to TYPE or --remove. With --unmarked, give only --to.")
         wanted = {"text": text, "type": from_type, "exact": True, "find": "unmarked" if unmarked else "spans"}
-        hits = searching.hits(site, project, checked(searching.Search, wanted))["hits"]
-        if not hits:
+        found = searching.hits(site, project, checked(searching.Search, wanted))
+        if others := found["other_spellings"]:
+            print(f"Other spellings stay as they are, unless you name them: {', '.join(map(printable, others))}")
+        if not (hits := found["hits"]):
             raise AlnerError(
                 f"Nothing fits {text!r}, so nothing was changed. `alner project find` shows what there is."
             )

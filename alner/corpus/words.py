@@ -13,6 +13,11 @@ import numpy as np
 
 from alner.arrays import Ints, chunks, offsets_of, ranges
 
+UNKNOWN_TEXT = 0
+"""Stands among `text_keys` for sentences of which no hash was kept."""
+
+_MAX_ACRONYM = 5  # characters
+
 
 @dataclass(frozen=True, eq=False)
 class Words:
@@ -118,8 +123,9 @@ def hashes(texts: Iterable[str]) -> Ints:
     return np.frombuffer(b"".join(map(_digest, texts)), dtype="<i8")
 
 
-UNKNOWN_TEXT = 0
-"""Stands among `text_keys` for sentences of which no hash was kept."""
+def is_acronym(name: str) -> bool:
+    """Whether a name is short and in capitals. Letter case then tells it from a word, as `US` from "us"."""
+    return name.isupper() and len(name.strip()) <= _MAX_ACRONYM
 
 
 def text_keys(texts: Iterable[str]) -> Ints:

@@ -19,7 +19,7 @@ from alner.corpus.corpus import Corpus
 from alner.corpus.document import Sentence, Span, to_characters
 from alner.corpus.prediction import ScoredSpan
 from alner.corpus.segmentation import words_of
-from alner.corpus.words import Words, text_keys
+from alner.corpus.words import Words, is_acronym, text_keys
 from alner.errors import AlnerError
 from alner.hints.base import Hint, Opinion
 from alner.hints.expression_search import TooManySteps
@@ -35,8 +35,6 @@ MAX_PATTERNS = 500
 MAX_LENGTH = 500
 """Characters of one name or regular expression."""
 UNTYPED = ""
-
-_MAX_ACRONYM = 5  # characters
 
 
 class Terms(Hint):
@@ -220,7 +218,7 @@ class Terms(Hint):
                 continue
             key = _spaced(term)
             folded = key.casefold()
-            if term.isupper() and len(term.strip()) <= _MAX_ACRONYM:
+            if is_acronym(term):
                 acronyms.setdefault(key, place)
             else:
                 others.setdefault(folded, place)

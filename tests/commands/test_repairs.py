@@ -67,5 +67,5 @@ def test_relabelling_names_other_spellings_and_no_filter_is_ignored(alner, file)
     alner("project", "create", "p", "--types", "X")
     alner("project", "add", "p", records(file, [("In C++", [[3, 6, "X"]]), ("In C#", [[3, 5, "X"]])]))
     said = alner("project", "relabel", "p", "c++", "--remove", "--dry-run")
-    assert said == "This includes 1 span with the text C#\n2 spans would be changed.\n"
+    assert said == "Other spellings stay as they are, unless you name them: C#\n1 span would be changed.\n"
     assert "words alone" in alner("project", "find", "p", "c", "--in", "unlabelled", "--type", "X", status=1)

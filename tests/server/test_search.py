@@ -29,6 +29,36 @@ def test_spans_are_found_by_their_words_and_grouped(labelled):
     assert [(hit["before"], hit["overlaps"]) for hit in unmarked] == [("New ", True), ("Osloer like ", False)]
 
 
+@pytest.mark.parametrize(
+    ("name", "spelt", "others"),
+    [
+        ("C++", ["C++", "C + +"], ["C"]),
+        ("U.S.", ["U.S."], ["U.S"]),
+        ("WHO", ["WHO"], ["who"]),
+        ("who", ["WHO", "who"], []),
+        (".NET", [".NET"], ["net"]),
+    ],
+)
+def test_an_unmarked_name_is_found_with_its_own_edges_and_other_spellings_are_offered(project, name, spelt, others):
+    texts = ["C++ and C + + need no vitamin C", "The U.S. or U.S", "WHO asks those who know", "A net of .NET"]
+    lead, *_ = project([{"text": text, "spans": []} for text in texts])
+    reply = lead.get("/search", text=name, find="unmarked")
+    assert ([hit["text"] for hit in reply["hits"]], reply["other_spellings"]) == (spelt, others)
+
+
+def test_names_with_the_same_words_are_told_apart(project):
+    texts = {"C++ or C#": 3, "C++ is old": 3, "C# is new": 2, "WHO asks those who know": 3}
+    lead, *_ = project([{"text": text, "spans": [[0, end, "X"]]} for text, end in texts.items()])
+    reply = lead.get("/search", text="c++", exact=True)
+    assert ([hit["text"] for hit in reply["hits"]], reply["total"], reply["other_spellings"]) == (
+        ["C++"] * 2,
+        2,
+        ["C#"],
+    )
+    groups = [(group["text"], group["types"], group["unmarked"]) for group in lead.get("/mentions")["mentions"]]
+    assert groups == [("C++", {"X": 2}, 0), ("C#", {"X": 1}, 1), ("WHO", {"X": 1}, 0)]
+
+
 @sqlite_only
 def test_the_other_filters_and_later_answers(labelled):
     lead, a, b, items = labelled

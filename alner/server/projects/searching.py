@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from alner.corpus.context import around
 from alner.corpus.document import Range
+from alner.corpus.words import is_acronym
 from alner.errors import AlnerError
 from alner.server.projects import items, listing
 from alner.server.projects.adjudicating import overlap
@@ -33,7 +34,8 @@ class Search(Strict):
     text: Prose = Field(default="", max_length=200)
     """Whole words in this order, in any letter case. With `*` at the end, the last may be the start of a word."""
     exact: bool = False
-    """Whether a span must be just those words, and not only hold them."""
+    """Whether a span must be just that name, and not only hold its words. The name's punctuation then counts, and so
+    do the capitals of an acronym. That holds for unmarked occurrences too."""
     find: Literal["spans", "unmarked", "items", "skips", "settled"] = "spans"
     """Spans; occurrences of `text` in labelled items that are no span; or all, the skipped or the settled items."""
     type: Name | None = None
@@ -58,44 +60,50 @@ class Page(Search):
 def hits(site: Site, project: Project, search: Search, offset: int = 0, limit: int | None = None) -> dict[str, Any]:
     """Give the `hits` in the order of the text, whether there are `more`, and their `total` if that is known.
 
-    A hit's `start` and `end` count in its document, and its `answer` is the one that holds for its `item`.
+    A hit's `start` and `end` count in its document, and its `answer` is the one that holds for its `item`. A search for
+    one name also gives the `other_spellings` of its words that it has passed over, the commonest first.
     """
     listing.catch_up(site, project.id)
     end = None if limit is None else offset + limit + 1
+    others: Counter[str] = Counter()
     with site.reading() as db:
         if search.find == "unmarked":
-            found = [_hit(*each) for each in islice(_unmarked(db, project, search), offset, end)]
+            found = [_hit(*each) for each in islice(_unmarked(db, project, search, others), offset, end)]
             total = None if offset + len(found) == end else offset + len(found)
         else:
-            query = _spans(project, search) if search.find == "spans" else _items(project, search)
+            query = _spans(db, project, search, others) if search.find == "spans" else _items(project, search)
             total = db.scalar(query.with_only_columns(func.count(), maintain_column_froms=True).order_by(None))
             found = [_of_row(project, *row) for row in db.execute(query.offset(offset).limit(end and end - offset))]
-    return {"hits": found[:limit], "more": offset + len(found) == end, "total": total}
+    spellings = [text for text, _ in others.most_common(_GROUPS)]
+    return {"hits": found[:limit], "more": offset + len(found) == end, "total": total, "other_spellings": spellings}
 
 
 def mentions(site: Site, project: Project, search: Search) -> dict[str, Any]:
-    """Group the spans that a search finds by their words, and give the commonest groups.
+    """Group the spans that a search finds by their spelling, and give the commonest groups.
 
     Returns:
         `mentions`: each one's `text`, its count of each of the `types`, and how often it was left `unmarked`.
         `is_complete`: false if there was too much text to count the unmarked ones in all of it.
     """
     listing.catch_up(site, project.id)
-    spans = _spans(project, search).order_by(None)
     count = func.count().label("uses")
+    groups: dict[str, dict[str, Any]] = {}
     with site.reading() as db:
+        spans = _spans(db, project, search, Counter()).order_by(None)
         commonest = spans.with_only_columns(Mention.folded, count, maintain_column_froms=True).group_by(Mention.folded)
         keys = list(db.scalars(commonest.order_by(count.desc(), Mention.folded).limit(_GROUPS)))
-        columns = Mention.folded, Mention.type_id, func.min(Mention.text), count
-        by_type = spans.with_only_columns(*columns, maintain_column_froms=True).where(Mention.folded.in_(keys))
-        groups: dict[str, dict[str, Any]] = {key: {"types": {}} for key in keys}
-        for key, type_id, text, uses in db.execute(by_type.group_by(Mention.folded, Mention.type_id).order_by(count)):
-            groups[key]["text"] = text
-            groups[key]["types"][project.type_names[type_id]] = uses
+        columns = Mention.text, Mention.type_id
+        by_type = spans.with_only_columns(*columns, count, maintain_column_froms=True).where(Mention.folded.in_(keys))
+        for text, type_id, uses in db.execute(by_type.group_by(*columns).order_by(count.desc(), *columns)):
+            group = groups.setdefault(phrases.spelling(text), {"text": text, "types": Counter()})
+            group["types"][project.type_names[type_id]] += uses
+            if is_acronym(group["text"]):  # a search for the group's text must find all of the group
+                group["text"] = text
         labelled = _items(project, search.model_copy(update={"find": "unmarked"}))
         scanned = db.scalars(labelled.limit(_MAX_SCANNED + 1)).all()
-    unmarked = _count_unmarked(scanned[:_MAX_SCANNED], keys)
-    described = [group | {"unmarked": unmarked[key]} for key, group in groups.items()]
+    ranked = sorted(groups.values(), key=lambda group: (-group["types"].total(), group["text"].casefold()))[:_GROUPS]
+    unmarked = _count_unmarked(scanned[:_MAX_SCANNED], [group["text"] for group in ranked])
+    described = [group | {"unmarked": unmarked[group["text"]]} for group in ranked]
     return {"mentions": described, "is_complete": len(scanned) <= _MAX_SCANNED}
 
 
@@ -115,7 +123,8 @@ def _conditions(project: Project, search: Search) -> list[Any]:
     return conditions
 
 
-def _spans(project: Project, search: Search) -> Any:
+def _spans(db: Session, project: Project, search: Search, other_spellings: Counter[str]) -> Any:
+    """A query for the spans that fit. Those that fit but for their spelling are counted in `other_spellings`."""
     query = select(Listed, Mention).join_from(Mention, Listed, _OF_MENTION)
     query = query.where(Mention.project_id == project.id, *_conditions(project, search))
     if phrase := Phrase(search.text):
@@ -123,6 +132,10 @@ def _spans(project: Project, search: Search) -> Any:
     elif text := search.text.strip():  # it has no letter or digit
         query = query.where(Mention.text == text if search.exact else Mention.text.contains(text, autoescape=True))
     query = query.where(*_span_conditions(project, search))
+    if phrase and search.exact:
+        counted = query.with_only_columns(Mention.text, func.count(), maintain_column_froms=True).group_by(Mention.text)
+        other_spellings.update({text: uses for text, uses in db.execute(counted) if not phrase.is_spelt(text)})
+        query = query.where(Mention.text.not_in(list(other_spellings)))
     return query.order_by(Listed.row, Mention.start, Mention.end, Mention.type_id)
 
 
@@ -154,19 +167,28 @@ def _holds(column: Any, phrase: Phrase) -> Any:
     return column.contains(phrase.folded, autoescape=True)
 
 
-def _unmarked(db: Session, project: Project, search: Search) -> Iterator[tuple[Listed, Range, dict[str, Any]]]:
-    """Occurrences that are no span themselves. One that `overlaps` a span cannot be marked."""
+def _unmarked(
+    db: Session, project: Project, search: Search, other_spellings: Counter[str]
+) -> Iterator[tuple[Listed, Range, dict[str, Any]]]:
+    """Occurrences that are no span themselves. One that `overlaps` a span cannot be marked.
+
+    Those that are spelt in another way are only counted, in `other_spellings`.
+    """
     if not (phrase := Phrase(search.text)):
         raise AlnerError("To find unmarked occurrences, give some words to look for.")
     for listed in db.scalars(_items(project, search).execution_options(yield_per=200)):
         for extent in _occurrences(listed, phrase):
-            if not any(_is_that_span(listed, span, extent) for span in listed.spans):
+            if any(_is_that_span(listed, span, extent) for span in listed.spans):
+                continue
+            if phrase.is_spelt(mention := _text_at(listed, extent)):
                 yield listed, extent, {"overlaps": any(overlap(span, extent) for span in listed.spans)}
+            else:
+                other_spellings[mention] += 1
 
 
 def _is_that_span(listed: Listed, span: list[int], extent: Range) -> bool:
     """Whether a span is an occurrence, apart from punctuation at its edges."""
-    marked, found = (listed.text[start - listed.start : end - listed.start] for start, end, *_ in (span, extent))
+    marked, found = _text_at(listed, span), _text_at(listed, extent)
     return overlap(span, extent) and phrases.words(marked) == phrases.words(found)
 
 
@@ -178,18 +200,21 @@ def _occurrences(listed: Listed, phrase: Phrase) -> Iterator[Range]:
             yield start, end
 
 
-def _count_unmarked(scanned: Sequence[Listed], keys: list[str]) -> Counter[str]:
+def _count_unmarked(scanned: Sequence[Listed], names: list[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    sought = {key: phrase for key in keys if (phrase := Phrase(key))}
+    sought = {name: phrase for name in names if (phrase := Phrase(name))}
     for listed in scanned:
-        if present := [key for key in sought if key in listed.folded]:
-            marked = "|".join(
-                phrases.folded(listed.text[a - listed.start : b - listed.start]) for a, b, _ in listed.spans
-            )
-            for key in (key for key in present if listed.folded.count(key[:-1]) > marked.count(key)):
-                extents = _occurrences(listed, sought[key])
-                counts[key] += sum(not any(overlap(span, extent) for span in listed.spans) for extent in extents)
+        if present := {name: phrase for name, phrase in sought.items() if phrase.folded in listed.folded}:
+            marked = "|".join(phrases.folded(_text_at(listed, span)) for span in listed.spans)
+            for name, phrase in present.items():
+                if listed.folded.count(phrase.folded.rstrip()) > marked.count(phrase.folded):
+                    extents = [each for each in _occurrences(listed, phrase) if phrase.is_spelt(_text_at(listed, each))]
+                    counts[name] += sum(not any(overlap(span, each) for span in listed.spans) for each in extents)
     return counts
+
+
+def _text_at(listed: Listed, extent: Sequence[int]) -> str:
+    return listed.text[extent[0] - listed.start : extent[1] - listed.start]
 
 
 def _of_row(project: Project, listed: Listed, mention: Mention | None = None) -> dict[str, Any]:

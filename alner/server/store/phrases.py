@@ -1,4 +1,4 @@
-"""How a search compares text: by whole words, whatever their letter case, punctuation and spacing."""
+"""How a search compares text: by whole words, and where it is for one name, by their spelling too."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from functools import lru_cache
 import regex
 
 from alner.corpus.document import Range
+from alner.corpus.words import is_acronym
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"  # a character counts as a word
 _WORD = regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
@@ -26,6 +27,11 @@ def folded(text: str) -> str:
     return f" {' '.join(words(text))} "
 
 
+def spelling(text: str) -> str:
+    """The text without its white space and letter case. Unlike `folded`, it tells `C++` from `C#`."""
+    return unicodedata.normalize("NFC", "".join(text.casefold().replace("’", "'").split()))
+
+
 class Phrase:
     """What somebody searches for. With a `*` at its end, its last word may be the start of a longer one."""
 
@@ -34,12 +40,22 @@ class Phrase:
         self.is_open_ended = bool(self.words) and text.rstrip().endswith("*")
         self.folded = folded(text).rstrip() if self.is_open_ended else folded(text)
         """A substring of the `folded` form of every text that has the phrase."""
+        self._text = text
+        pieces = _WORD.split("" if self.is_open_ended else text)
+        self._before = regex.compile("(?r)" + "".join(rf"{mark}\s*" for mark in _marks(pieces[0])))
+        self._after = regex.compile("".join(rf"\s*{mark}" for mark in _marks(pieces[-1])))
 
     def __bool__(self) -> bool:
         return bool(self.words)
 
+    def is_spelt(self, mention: str) -> bool:
+        """Whether a mention of its words has its punctuation too, and its capitals if it is an acronym."""
+        if self.is_open_ended:
+            return True
+        return spelling(mention) == spelling(self._text) and (mention.isupper() or not is_acronym(self._text))
+
     def find(self, text: str) -> Iterator[Range]:
-        """Yield where the phrase stands in a text, from its first word's start to its last one's end."""
+        """Yield where its words stand in a text, with the punctuation at its edges where the text has that too."""
         if self.folded not in folded(text):
             return
         found = list(_WORD.finditer(text))
@@ -51,7 +67,14 @@ class Phrase:
             is_last = word.startswith(last) if self.is_open_ended else word == last
             if is_last and first >= free and own[first : first + len(head)] == head:
                 free = first + len(self.words)
-                yield found[first].start(), found[free - 1].end()
+                start, end = found[first].start(), found[free - 1].end()
+                before, after = self._before.match(text, 0, start), self._after.match(text, end)
+                yield before.start() if before else start, after.end() if after else end
+
+
+def _marks(punctuation: str) -> list[str]:
+    """A pattern for each character that is no white space."""
+    return [regex.escape(mark) for mark in "".join(punctuation.split())]
 
 
 @lru_cache(maxsize=1 << 16)

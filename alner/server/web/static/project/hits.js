@@ -13,6 +13,7 @@ export class Hits {
   element = h("div");
   #list = h("div.hits");
   #heading = h("h2");
+  #spellings = h("p");
   #more = h("button", { onclick: () => this.#extend() }, "Show more");
   #boxes = new Map(); // each hit's checkbox
   #next = 0;
@@ -23,16 +24,17 @@ export class Hits {
    * @param {string} kind What is searched for, such as "spans".
    * @param {(from: number) => Promise<object>} fetch Gives the hits from an offset or a row on.
    * @param {() => Promise} refresh Searches again after a change.
+   * @param {(text: string) => Element} linkTo Makes a link to the same search for another text.
    */
-  constructor(project, kind, fetch, refresh) {
-    Object.assign(this, { project, kind, fetch, refresh, base: `/projects/${project.id}` });
+  constructor(project, kind, fetch, refresh, linkTo) {
+    Object.assign(this, { project, kind, fetch, refresh, linkTo, base: `/projects/${project.id}` });
     this.actions = this.#actions();
   }
 
   async load() {
     await this.#extend(true);
     const tools = this.actions && this.#boxes.size > 0 && h("div.row.saving", this.#tickAll(), this.actions);
-    fill(this.element, card(null, this.#heading, this.#list, this.#more), tools);
+    fill(this.element, card(null, this.#heading, this.#spellings, this.#list, this.#more), tools);
   }
 
   /** One request at a time, so that a second click repeats no hit. */
@@ -44,11 +46,14 @@ export class Hits {
   }
 
   async #fetchMore(afresh) {
-    const { hits, more, more_from, total } = await this.fetch(afresh ? 0 : this.#next);
+    const { hits, more, more_from, total, other_spellings = [] } = await this.fetch(afresh ? 0 : this.#next);
     if (afresh) {
       this.#boxes.clear();
       fill(this.#list);
     }
+    const offers = other_spellings.map((text, place) => [place > 0 && ", ", this.linkTo(text)]);
+    fill(this.#spellings, offers.length > 0 && ["Other spellings, which are not listed: ", offers]);
+    this.#spellings.hidden = offers.length === 0;
     this.#list.append(...hits.map((hit) => this.#line(hit)));
     this.#next = more_from ?? (more ? this.#boxes.size : null);
     this.#more.hidden = this.#next === null;

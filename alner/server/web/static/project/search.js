@@ -28,7 +28,8 @@ export async function show(body, project) {
     ...Object.fromEntries(new URLSearchParams(location.hash.split("?").slice(1).join("?"))),
   };
   const groups = h("div");
-  const hits = new Hits(project, values.find, (from) => get(pathOf(base, values, from)), refresh);
+  const spelt = (text) => h("a", { href: linkTo({ ...values, text }) }, h("bdi", text));
+  const hits = new Hits(project, values.find, (from) => get(pathOf(base, values, from)), refresh, spelt);
 
   async function refresh() {
     const grouped = values.find === "spans" && get(`${base}/mentions?${queryOf(asSent(values))}`);
@@ -85,7 +86,7 @@ function searchForm({ types, role }, values, search) {
         field("From", input("since", { type: "datetime-local" })),
         field("Until", input("until", { type: "datetime-local" })),
       ),
-      tick("The span is just these words", { name: "exact", checked: !!values.exact }),
+      tick("The span is just this name", { name: "exact", checked: !!values.exact }),
     ),
   );
 }
