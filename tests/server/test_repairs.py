@@ -89,6 +89,65 @@ def test_withdrawn_answers_give_way_and_the_audit_and_the_model_follow(start, wo
     assert everything(lead) == before
 
 
+@pytest.mark.parametrize("kind", ["active", "plain"])
+def test_withdrawn_items_go_to_others_first(project, kind):
+    lead, a, b = project(TEXTS, kind)
+    careless = set()
+    for _ in range(2):
+        b.answer(item := b.next())
+        careless.add(item["text"])
+    lead.post("/changes/withdraw", {"annotator": "b"})
+    for _ in range(3):
+        item = b.next()
+        assert item["text"] not in careless
+        b.answer(item)
+    assert {a.next()["text"], b.next()["text"]} == careless  # since nothing else is left
+
+
+@sqlite_only
+def test_whoever_works_alone_gets_their_withdrawn_items_again(project):
+    lead, a, _ = project(TEXTS)
+    lead.send("PUT", "/members", {"names": ["a"]}, status=204)
+    held = a.answer(item := a.next())["next"]
+    lead.post("/changes/withdraw", {"annotator": "a"})
+    assert a.answer(held)["next"]["text"] == item["text"]
+
+
+@pytest.mark.parametrize("kind", ["active", "plain"])
+@pytest.mark.parametrize("state", ["done", "skip", "draft"])
+def test_an_item_that_is_taken_out_while_it_is_open_is_saved_and_counts_after_an_undo(project, kind, state):
+    lead, a, _ = project(["Ann saw Oslo."], kind)
+    item = a.next()
+    lead.upload(["It rained."])
+    lead.post("/changes/take-out", {"upload": 1})
+    saved = a.answer(item, "Ann", state=state, keeps_labels=True, revision=item["revision"])
+    assert ("taken out" in saved["unused"], saved["next"]["text"], found(lead)) == (True, "It rained.", [])
+    undo(lead)
+    assert found(lead) == [("Ann", "X")] * (state == "done")
+
+
+@sqlite_only
+def test_a_join_that_is_saved_while_its_text_is_out_holds_after_an_undo(project):
+    text = "Ann saw Oslo. Bob left."
+    lead, a, _ = project([text])
+    item = a.get(f"/items/{a.next()['number']}", start=0, end=len(text))
+    lead.post("/changes/take-out", {"upload": 1})
+    a.answer(item, "Ann", "Bob", start=0, end=len(text))
+    undo(lead)
+    assert (found(lead), a.next()) == ([("Ann", "X"), ("Bob", "X")], None)
+
+
+@sqlite_only
+@pytest.mark.parametrize("state", ["done", "skip"])
+@pytest.mark.parametrize(("into", "kept"), [(None, [("Oslo", "Y")]), ("Y", [("Ann", "Y"), ("Oslo", "Y")])])
+def test_an_open_item_with_a_span_of_a_type_that_goes_is_saved(project, state, into, kept):
+    lead, a, _ = project(TEXTS[:1])
+    item = a.next()
+    lead.post("/changes/remove-type", {"name": "X", "into": into})
+    a.answer(item, "Ann", ("Oslo", "Y"), state=state, keeps_labels=True, types=item["types"], type_ids=item["type_ids"])
+    assert found(lead) == (kept if state == "done" else [])
+
+
 @sqlite_only
 def test_a_withdrawal_from_some_time_on_and_each_annotators_export(project):
     lead, a, b = project(TEXTS[:1], overlap=1)
@@ -150,7 +209,7 @@ def test_an_upload_is_taken_out_and_comes_back_even_from_a_backup(project, lead,
     status = own.get("/status")
     assert (status["sentences"], len(status["uploads"]), status["model"]["seen"], a.next()) == (1, 1, 1, None)
     assert (list(own.labels()), len(found(own)), own.get("/unlabelled", text="oslo")["hits"]) == (["Bob left."], 1, [])
-    assert "taken out" in a.answer(item, status=404)
+    assert "taken out" in a.get(f"/items/{item['number']}", 404)
     restored = lead.upload({"b.zip": own.raw("GET", "/backup").content}, "/backups", 201, name="r")
     for each in (own, lead.at(restored["id"])):
         undo(each)

@@ -13,7 +13,6 @@ from alner.server.projects.adjudicating import overlap
 from alner.server.projects.passages import Passage
 from alner.server.projects.roles import Person
 from alner.server.projects.submissions import Submission, stored_fields
-from alner.server.store import recent
 from alner.server.store.tables import Answer, Item, Lease, Project
 
 _WITH_KEY = select(Answer).filter_by(
@@ -74,6 +73,8 @@ def save(db: Session, project: Project, item: Item, user: Person, given: Submiss
 
 def why_unused(db: Session, project: Project, item: Item, answer: Answer) -> str | None:
     """Why an answer is in the history alone, if that is for a reason which its author cannot see."""
+    if item.is_taken_out:
+        return "its text has been taken out of the project"
     if item.epoch != project.epoch:
         return "the project has been reset"
     if item.state == "merged":
@@ -161,8 +162,9 @@ def _extent(db: Session, project: Project, item: Item, given: Submission) -> Ran
     if (start, end) == item.extent:
         return start, end
     original_start, original_end = item.original_extent
-    if item.start <= start <= original_start and original_end <= end <= item.end:
-        placed = recent.document(db, project, item.document_row)
+    has_own_text = start <= original_start and original_end <= end
+    if has_own_text and (item.is_taken_out or (item.start <= start and end <= item.end)):
+        placed = passages.document_of(db, project, item)
         expected = placed.extent(*items.rows_touching(placed, start, end))
     else:
         expected = passages.widened(db, project, item, start, end)
@@ -184,6 +186,8 @@ def _finish(db: Session, project: Project, passage: Passage, answer: Answer, lea
         item.answered += 1
     if item.epoch == project.epoch:
         passages.conclude(project, passage.with_answer(answer))
+    elif answer.extent != item.extent and item.join_group is None:
+        item.join_group = item.number  # so that its neighbours are concluded with it, should its text come back
 
 
 def _unit(project: Project) -> str:

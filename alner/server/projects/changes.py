@@ -170,12 +170,13 @@ def _bring_back_upload(db: Session, project: Project, change: Change) -> None:
 def _bring_back_document(db: Session, project: Project, mark: Item) -> None:
     _bring_back_items(db, project, (mark.row, mark.end_row), mark.rank)
     db.delete(mark)
-    has_answers = exists().where(Answer.project_id == Item.project_id, Answer.item == Item.number)
-    answered = items.starting_in(project, mark.row, mark.end_row).where(has_answers).with_only_columns(Item.number)
-    passages.conclude_afresh(db, project, db.scalars(answered))  # an earlier change may have been undone meanwhile
 
 
 def _bring_back_items(db: Session, project: Project, rows: Sequence[int], change_number: int) -> None:
+    """Meanwhile, an answer that was under way may have come, or an earlier change may have been undone."""
     gaps = Item.project_id == project.id, Item.epoch == project.epoch, Item.row >= rows[0], Item.row < rows[1]
     db.execute(delete(Item).where(*gaps))  # which stood for the missing text
     move_items(db, project, rows, -change_number, project.epoch)
+    has_answers = exists().where(Answer.project_id == Item.project_id, Answer.item == Item.number)
+    answered = items.starting_in(project, *rows).where(has_answers).with_only_columns(Item.number)
+    passages.conclude_afresh(db, project, db.scalars(answered))

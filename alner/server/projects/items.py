@@ -39,15 +39,15 @@ def of_document(db: Session, project: Project, placed: Placed) -> Sequence[Item]
     return db.scalars(within.where(Item.state != "merged").order_by(Item.row)).all()
 
 
-def numbered(db: Session, project: Project, number: int) -> Item:
+def numbered(db: Session, project: Project, number: int, *, even_if_out: bool = False) -> Item:
     """The item with that number.
 
     Raises:
-        NotFound: If the project has none.
+        NotFound: If the project has none. Or if its text has been taken out, unless it is wanted `even_if_out`.
     """
     if (item := db.get(Item, (project.id, number))) is None:
         raise NotFound("There is no such item.")
-    if item.epoch < 0:
+    if item.is_taken_out and not even_if_out:
         raise NotFound("This item's text has been taken out of the project.")
     return item
 

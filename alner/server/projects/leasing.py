@@ -45,7 +45,16 @@ _AVAILABLE = items.CURRENT.where(
     ~_ANSWERED,
 )
 """Open items that the user has not answered, and for which others do not hold all the places that are left."""
-_QUEUED = _AVAILABLE.order_by(Item.rank, Item.number).limit(1)
+_HAS_COLLEAGUES = exists().where(
+    Member.project_id == bindparam("project"), Member.user != _USER, User.name == Member.user, User.is_active
+)
+_WAS_WITHDRAWN = exists().where(
+    Answer.project_id == Item.project_id, Answer.item == Item.number, Answer.user == _USER, Answer.is_first, ~COUNTS
+)
+_IS_FOR_OTHERS = and_(_WAS_WITHDRAWN, _HAS_COLLEAGUES)
+"""Of an available item: the user's answer to it was withdrawn, and somebody else could give a better one."""
+_QUEUED = _AVAILABLE.where(~_IS_FOR_OTHERS).order_by(Item.rank, Item.number).limit(1)
+_LAST_RESORT = _AVAILABLE.order_by(Item.rank, Item.number).limit(1)
 _QUEUED_ELSEWHERE = _QUEUED.where(Item.document_row.not_in(bindparam("documents", expanding=True)))
 _OTHERS_DOCUMENTS = (
     select(
@@ -58,7 +67,9 @@ _OTHERS_DOCUMENTS = (
 )
 _AVAILABLE_BY_NUMBER = _AVAILABLE.where(Item.number == bindparam("item"))
 _AVAILABLE_IN_ROWS = (
-    _AVAILABLE.where(Item.row >= bindparam("row"), Item.row < bindparam("end_row")).order_by(Item.row).limit(1)
+    _AVAILABLE.where(Item.row >= bindparam("row"), Item.row < bindparam("end_row"), ~_IS_FOR_OTHERS)
+    .order_by(Item.row)
+    .limit(1)
 )
 _FINISHED_BY_NUMBER = items.CURRENT.where(Item.number == bindparam("item"), _ANSWERED)
 _RESERVED = items.CURRENT.where(Item.state == "reserved", Item.role == bindparam("role")).order_by(Item.rank).limit(1)
@@ -80,7 +91,7 @@ def next_item(db: Session, project: Project, user: str) -> Item | None:
         if item := db.scalar(_AVAILABLE_BY_NUMBER, asking | {"item": lease.item}):
             return hand_out(db, project, item, user)
         lease.expires = None
-    item = next(filter(None, _offers(db, project, user)), None)
+    item = next(filter(None, _offers(db, project, user)), None) or db.scalar(_LAST_RESORT, asking)
     return item and hand_out(db, project, item, user)
 
 

@@ -13,7 +13,7 @@ from alner.corpus.document import Range, tokens_touching
 from alner.errors import AlnerError
 from alner.server.projects import items
 from alner.server.projects.adjudicating import Verdict, overlap, what_holds
-from alner.server.store import recent
+from alner.server.store import recent, texts
 from alner.server.store.tables import COUNTS, Answer, Item, Project, State
 from alner.server.store.texts import Placed
 
@@ -86,7 +86,7 @@ def load(db: Session, project: Project, item: Item, extent: Range | None = None)
         item: The item.
         extent: The text in the document, if it is not the item's own. See `widened`.
     """
-    placed = recent.document(db, project, item.document_row)
+    placed = document_of(db, project, item)
     passage = Passage(placed, item, extent or item.extent, [item], answers_to(db, project, [item.number]))
     is_alone = item.join_group is None and passage.extent == item.extent
     if is_alone or item.epoch != project.epoch:
@@ -95,6 +95,13 @@ def load(db: Session, project: Project, item: Item, extent: Range | None = None)
         found = [*passage.items, *further]
         passage = replace(passage, items=found, answers=answers_to(db, project, [each.number for each in found]))
     return passage
+
+
+def document_of(db: Session, project: Project, item: Item) -> Placed:
+    """An item's document. Whoever had it open when it was taken out still needs its text, to save their answer."""
+    if item.is_taken_out:
+        return texts.document_at(db, project.id, item.document_row, even_if_out=True)
+    return recent.document(db, project, item.document_row)
 
 
 def answers_to(db: Session, project: Project, numbers: list[int]) -> list[Answer]:

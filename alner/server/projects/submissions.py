@@ -65,8 +65,10 @@ def stored_fields(
         raise AlnerError("This is a skip, and has spans. Leave out one or the other, or set `keeps_labels`.")
     start, end = passage.extent
     type_id = _type_lookup(project, given)
-    spans = _spans(passage, given, type_id)
-    looked_for = set(map(type_id, _still_types(project, given)) if given.types else project.type_ids)
+    gone = _no_longer_types(project, given)
+    removed = gone - project.former_types.keys()  # the others were merged
+    spans = _spans(passage, [span for span in given.spans if span.label not in removed], type_id)
+    looked_for = {type_id(name) for name in given.types if name not in gone} if given.types else set(project.type_ids)
     first_token, end_token = tokens_touching(passage.placed.document.tokens, start, end)
     fields = {
         **given.model_dump(include={"seconds", "comment", "saw_suggestions"}),
@@ -89,10 +91,10 @@ def stored_fields(
     return fields | {"kept_suggestions": [span for span in fields["spans"] if span in machines] or None}
 
 
-def _still_types(project: Project, given: Submission) -> list[str]:
-    """The types that were looked for, without any that was removed while the item was open."""
-    ids = dict(zip(given.types or (), given.type_ids or (), strict=False))
-    return [name for name in given.types or () if name not in ids or project.type_names[ids[name]]]
+def _no_longer_types(project: Project, given: Submission) -> set[str]:
+    """The types that were removed, or merged into others, while the item was open."""
+    shown = zip(given.types or (), given.type_ids or (), strict=False)
+    return {name for name, type_id in shown if not project.type_names[type_id]}
 
 
 def _type_lookup(project: Project, given: Submission) -> Callable[[str], int]:
@@ -106,11 +108,11 @@ def _type_lookup(project: Project, given: Submission) -> Callable[[str], int]:
     return lambda name: as_shown[name] if name in as_shown else place_of_type(project, name)
 
 
-def _spans(passage: Passage, given: Submission, type_id: Callable[[str], int]) -> StoredSpans:
+def _spans(passage: Passage, given: list[views.LabelledSpan], type_id: Callable[[str], int]) -> StoredSpans:
     start, end = passage.extent
     text = passage.placed.document.text[start:end]
     try:
-        marked = [checked_span(text, span.start, span.end, span.label) for span in given.spans]
+        marked = [checked_span(text, span.start, span.end, span.label) for span in given]
     except ValueError as error:
         raise AlnerError(f"In this answer, {error}") from None
     distinct = {(span.start + start, span.end + start, type_id(span.label)) for span in marked}

@@ -207,6 +207,11 @@ class Item(Table):
         return self.start, self.end
 
     @property
+    def is_taken_out(self) -> bool:
+        """Whether its text has been taken out of the project. Its `epoch` is then minus that change's number."""
+        return self.epoch < 0
+
+    @property
     def original_extent(self) -> tuple[int, int]:
         """Its extent without any neighbour that it has taken in."""
         return (self.before_join["start"], self.before_join["end"]) if self.before_join else self.extent

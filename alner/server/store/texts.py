@@ -94,13 +94,14 @@ def discard(site: Site, upload: Upload) -> None:
         db.execute(delete(Upload).where(Upload.id == upload.id, Upload.id.not_in(select(ProjectUpload.upload_id))))
 
 
-def document_at(db: Session, project_id: int, row: int) -> Placed:
+def document_at(db: Session, project_id: int, row: int, *, even_if_out: bool = False) -> Placed:
+    """The document with the sentence in that row. One that is taken out is empty, unless it is wanted `even_if_out`."""
     record = db.execute(_DOCUMENT_AT, {"project": project_id, "row": row}).first()
     if record is None or row >= record.first_row + record.first + record.sentences:
         raise NotFound("There is no such document.")
     placed = _placed(record.first_row, record)
     is_out = record.taken_out or taken_out.documents(db, project_id, range(placed.row, placed.row + 1))
-    return _emptied(placed) if is_out else placed
+    return _emptied(placed) if is_out and not even_if_out else placed
 
 
 def document_row(db: Session, project_id: int, row: int) -> int:

@@ -52,7 +52,7 @@ def next_item(access: AsMember) -> Next:
 def answer(access: AsMember, number: Number, given: Submission) -> Saved:
     """Answer an item, or correct an earlier answer. When this returns, the answer is on disk."""
     with access.site.changing(access.project.id) as (db, project):
-        item = items.numbered(db, project, number)
+        item = items.numbered(db, project, number, even_if_out=True)
         saved = answering.save(db, project, item, access.user, given)
         unused = answering.why_unused(db, project, item, saved)
         is_first = saved.is_first and saved.status != "settled"
