@@ -126,7 +126,7 @@ def _records(job: Job, reading: Reading) -> Iterator[Record]:
             continue
         row = reading.source.row
         if row is None or "format_version" in row:  # alner's own records also hold tokens and spans
-            row = {"id": document.id, **document.user_meta}
+            row = {"id": document.id, **document.meta}
         name = next((name for name in row if name.strip().lower() == (job.id_column or "id").strip().lower()), None)
         line = document.lines[0] if document.lines else None
         if name is None and job.id_column is not None:

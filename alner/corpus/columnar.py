@@ -16,7 +16,7 @@ import numpy as np
 from alner.arrays import Ints, offsets_of
 from alner.corpus.checksum import checksum_in_file, checksum_of
 from alner.corpus.document import Document, Span
-from alner.corpus.flat_fields import stored_fields
+from alner.corpus.flat_fields import stored_fields, with_typed_fields
 from alner.corpus.store import DocumentStore, InMemoryStore, LazyStore, batches
 from alner.corpus.words import Words
 from alner.errors import FileError
@@ -69,7 +69,7 @@ class Columnar(LazyStore):
         tokens = self._arrays["tokens"][2 * breaks[0] : 2 * breaks[-1]].reshape(-1, 2).astype(np.int64)
         labels = tuple(Span(*span) for span in spans), tuple(map(tuple, gaps))
         details = {Span(*span): fields for span, fields in details}
-        return Document(id, text, tokens, breaks - breaks[0], *labels, meta, tuple(names), details)
+        return with_typed_fields(Document(id, text, tokens, breaks - breaks[0], *labels, meta, tuple(names), details))
 
 
 def store_of(documents: Iterable[Document]) -> DocumentStore:

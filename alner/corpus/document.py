@@ -8,12 +8,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, chain
 from operator import itemgetter
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from alner.arrays import Ints
-from alner.corpus.flat_fields import Meta, attach_meta
 from alner.corpus.language import AUTO, resolved_language
 from alner.corpus.provenance import IMPORTED, Provenance
 from alner.corpus.segmentation import segment
@@ -56,7 +55,7 @@ class Document:
     unlabelled: tuple[Range, ...] = ()
     """Ranges that nobody was asked about, in order. Everywhere else, no span means no entity."""
     meta: dict[str, Any] = field(default_factory=dict)
-    """The user's own fields, such as a record's `author`. It also shows the typed fields, as `flat_fields` says."""
+    """The user's own fields, such as a record's `author`. None of them bears on its labels."""
     names: tuple[str, ...] = ()
     """The sentences' ids in their file, if it gives any."""
     details: dict[Span, dict[str, Any]] = field(default_factory=dict)
@@ -67,13 +66,6 @@ class Document:
     """Where its labels came from."""
     known_types: tuple[str, ...] | None = None
     """The types that were looked for, so that the text is no negative example for others. None is all types."""
-
-    def __post_init__(self) -> None:
-        attach_meta(self)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        attach_meta(self)
 
     @classmethod
     def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = AUTO) -> Document:
@@ -102,11 +94,6 @@ class Document:
         """Whether nobody has labelled any of it."""
         return not self.spans and self.unlabelled == ((0, len(self.text)),)
 
-    @property
-    def user_meta(self) -> dict[str, Any]:
-        """A copy of the user's own fields alone. They stay the user's when it is given to another document."""
-        return cast(Meta, self.meta).user_fields()
-
     def was_asked(self, span: Span) -> bool:
         """Whether the labels say that such a span is right or wrong, or leave it open."""
         in_gap = any(start < span.end and span.start < end for start, end in self.unlabelled)
@@ -122,9 +109,7 @@ class Document:
     def relabelled(self, spans: Iterable[Span], provenance: Provenance = IMPORTED) -> Document:
         """The document labelled throughout with these spans, which have this provenance. The user's fields stay."""
         spans = tuple(sorted(spans))
-        return replace(
-            self, spans=spans, unlabelled=(), meta=self.user_meta, details={}, provenance=provenance, known_types=None
-        )
+        return replace(self, spans=spans, unlabelled=(), details={}, provenance=provenance, known_types=None)
 
     def without_labels(self) -> Document:
         """The text and tokens alone, as a pool has them: without labels, their provenance, or the user's fields."""
@@ -136,14 +121,13 @@ class Document:
     def without_machines_labels(self) -> Document:
         """The document with only the labels that people gave or imported. What a machine labelled is unlabelled."""
         if self.provenance.is_machine:
-            return replace(self.without_labels(), meta=self.user_meta)
+            return replace(self.without_labels(), meta=self.meta)
         if not (self_tagged := self.provenance.self_tagged):
             return self
         return replace(
             self,
             spans=tuple(span for span in self.spans if self.source_at(span.start) != "self_tagged"),
             unlabelled=tuple(sorted({*self.unlabelled, *self_tagged})),
-            meta=self.user_meta,
             provenance=replace(self.provenance, self_tagged=None),
         )
 

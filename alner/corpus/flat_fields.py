@@ -1,29 +1,21 @@
-"""Compatibility: provenance and known types as flat fields among the user's own. All of it is in this module.
+"""Provenance and known types in a stored record, where they are flat fields among the user's own.
 
-A document has the typed fields `provenance` and `known_types`. Programs and stored files of format version 1 know them
-as entries of `meta`, and as top-level fields of a record: `round`, `seconds`, `known_types` and so on. So
+A document keeps `provenance` and `known_types` apart from `meta`, which is the user's. A record has all of them at its
+top level: `round`, `seconds`, `known_types` and so on. A field with such a name and a fitting value is alner's.
 
-- an entry of `meta` with such a name and a fitting value sets the typed field, and
-- the typed fields show in `meta` under each of those names that the user has not taken.
-
-A stored record has one more field, `alner_provenance`, where the flat fields cannot say everything. It holds alner's
-value, or null, for each name whose top-level field is the user's or missing. Its `user_fields` holds the user's value
-for each name whose top-level field alner needs.
+A record has one more field, `alner_provenance`, where the flat fields cannot say everything. It holds alner's value, or
+null, for each name whose top-level field is the user's or missing. Its `user_fields` holds the user's value for each
+name whose top-level field alner needs.
 """
 
-from __future__ import annotations
-
-import weakref
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import fields
+from collections.abc import Callable, Collection
+from dataclasses import fields, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from alner.corpus.document import Document
 from alner.corpus.provenance import IMPORTED, LABEL_SOURCES, Provenance
 from alner.errors import AlnerError
-
-if TYPE_CHECKING:
-    from alner.corpus.document import Document
 
 OVERFLOW = "alner_provenance"
 _DISPLACED = "user_fields"
@@ -46,110 +38,23 @@ _FITS: dict[str, Callable[[Any], bool]] = {
 """The flat names, each with a test of whether a value can have alner's meaning."""
 _ALSO_ON_RAW_TEXT = ("known_types", "self_tagged")
 _DEFAULTS = {each.name: each.default for each in fields(Provenance)} | {"known_types": None}
-_NOTHING: Mapping[str, Any] = {}
 
 
-def _updating_the_document(method: Any) -> Any:
-    def changed(self: Meta, *arguments: Any, **keywords: Any) -> Any:
-        result = method(self, *arguments, **keywords)
-        if self._document is not None and (document := self._document()) is not None:
-            _synchronise(document, self)
-        return result
-
-    return changed
-
-
-class Meta(dict[str, Any]):
-    """A document's `meta`: a dict that knows which of its entries are the user's.
-
-    All the entries that one is made with are the user's, whatever their names. `|` keeps that knowledge.
-    """
-
-    __slots__ = ("_document", "_shown", "_taken")
-
-    def __init__(self, user_fields: Any = ()) -> None:
-        super().__init__(user_fields)
-        self._taken = tuple(_FITS.keys() & self.keys())  # the flat names that are the user's
-        self._shown = _NOTHING  # the entries that show typed fields
-        self._document: weakref.ref[Document] | None = None
-
-    def user_fields(self) -> Meta:
-        """A copy without the entries that show typed fields."""
-        return Meta({name: value for name, value in self.items() if name not in self._shown})
-
-    def __or__(self, other: Any) -> Any:
-        taken = other._taken if isinstance(other, Meta) else ()
-        return _restored({**self, **other}, (*self._taken, *taken), self._shown)
-
-    def __reduce__(self) -> Any:
-        return _restored, (dict(self), self._taken, self._shown)
-
-    __setitem__ = _updating_the_document(dict.__setitem__)
-    __delitem__ = _updating_the_document(dict.__delitem__)
-    __ior__ = _updating_the_document(dict.__ior__)
-    clear = _updating_the_document(dict.clear)
-    pop = _updating_the_document(dict.pop)
-    setdefault = _updating_the_document(dict.setdefault)
-    update = _updating_the_document(dict.update)
-
-
-def _restored(entries: Mapping[str, Any], taken: tuple[str, ...], shown: Mapping[str, Any]) -> Meta:
-    meta = Meta(entries)
-    meta._taken = taken
-    meta._shown = shown
-    return meta
-
-
-def attach_meta(document: Document) -> None:
-    """Give a new document a `Meta` of its own, which agrees with its typed fields."""
-    given = document.meta
-    meta = _restored(given, given._taken, given._shown) if isinstance(given, Meta) else _restored(given, (), _NOTHING)
-    meta._document = weakref.ref(document)
-    object.__setattr__(document, "meta", meta)
-    if meta or document.provenance is not IMPORTED or document.known_types is not None:
-        _synchronise(document, meta)
-
-
-def _synchronise(document: Document, meta: Meta) -> None:
-    """Set the typed fields from the entries of `meta` that are new or changed, and then show them all in it."""
-    entries = dict(meta)
-    overflow = _checked_overflow(entries.pop(OVERFLOW, {}))
-    displaced = overflow.pop(_DISPLACED, {})
-    values = _typed_values(document)
-    has_source = "source" in values or overflow.get("source") or _FITS["source"](entries.get("source"))
-    given: dict[str, Any] = {}
-    taken = []
-    for name in _FITS:
-        if name not in entries:
-            if name in meta._shown:
-                values.pop(name, None)
-        elif name in meta._taken or name in overflow:
-            taken.append(name)
-        elif name in meta._shown and entries[name] is meta._shown[name]:
-            given[name] = entries[name]
-        elif _is_ours(name, entries[name], document.is_raw, bool(has_source)):
-            given[name] = entries[name]
-            values[name] = _typed(name, entries[name])
-        else:
-            taken.append(name)
-    values |= {name: value for name, value in overflow.items() if value is not None}
-    _set_typed_fields(document, values)
-
-    values = _typed_values(document)
-    # An entry that still agrees with its typed field keeps the form that it was given in, such as a list.
-    agreeing = {name: v for name, v in given.items() if _typed(name, v) == values.get(name, _DEFAULTS[name])}
-    flat = {name: value for name, value in values.items() if _is_ours(name, value, document.is_raw, has_source=True)}
-    meta._taken = (*taken, *displaced)
-    meta._shown = {name: value for name, value in (flat | agreeing).items() if name not in meta._taken} or _NOTHING
-    for name in (*(given.keys() - meta._shown.keys()), OVERFLOW):
-        dict.pop(meta, name, None)
-    dict.update(meta, {**meta._shown, **displaced})
+def flat_fields(document: Document) -> dict[str, Any]:
+    """The user's fields, and the typed ones under each flat name that the user has not taken."""
+    return document.meta | {
+        name: value
+        for name, value in _typed_values(document).items()
+        if name not in document.meta and _is_ours(name, value, document.is_raw, has_source=True)
+    }
 
 
 def stored_fields(document: Document) -> dict[str, Any]:
-    """The user's fields and the typed ones as plain data. Given as `meta` to a `Document`, they restore both."""
-    record = dict(document.meta)
-    user_fields, values = document.user_meta, _typed_values(document)
+    """The user's fields and the typed ones as plain data. `with_typed_fields` restores both."""
+    if not document.meta and document.provenance is IMPORTED and document.known_types is None:
+        return {}
+    record = flat_fields(document)
+    user_fields, values = document.meta, _typed_values(document)
     overflow: dict[str, Any] = {}
     for name in _DEFAULTS:
         value = values.get(name)
@@ -164,6 +69,34 @@ def stored_fields(document: Document) -> dict[str, Any]:
     return record | {OVERFLOW: overflow} if overflow else record
 
 
+def with_typed_fields(document: Document) -> Document:
+    """Give a document whose `meta` has a record's fields its provenance and known types. The user's stay in `meta`.
+
+    Raises:
+        AlnerError: If the field `alner_provenance` is damaged.
+    """
+    if OVERFLOW not in document.meta and _FITS.keys().isdisjoint(document.meta):
+        return document
+    record = dict(document.meta)
+    overflow = _checked_overflow(record.pop(OVERFLOW, {}))
+    displaced = overflow.pop(_DISPLACED, {})
+    has_source = bool(overflow.get("source")) or _FITS["source"](record.get("source"))
+    values = {
+        name: _typed(name, value)
+        for name, value in record.items()
+        if name not in overflow and _is_ours(name, value, document.is_raw, has_source)
+    }
+    meta = {name: value for name, value in record.items() if name not in values} | displaced
+    values |= {name: value for name, value in overflow.items() if value is not None}
+    known_types = values.pop("known_types", None)
+    return replace(
+        document,
+        meta=meta,
+        provenance=Provenance(**values) if values else IMPORTED,
+        known_types=None if known_types is None else tuple(known_types),
+    )
+
+
 def _is_ours(name: str, value: object, is_raw: bool, has_source: bool) -> bool:
     """Whether a flat field has alner's meaning. Raw text has no provenance, and a round comes with a source."""
     if name not in _FITS or not _FITS[name](value):
@@ -176,11 +109,7 @@ def _is_ours(name: str, value: object, is_raw: bool, has_source: bool) -> bool:
 def _typed(name: str, value: Any) -> Any:
     if name == "annotator":
         return str(value)
-    if name == "audit":
-        return bool(value)
-    if name == "self_tagged":
-        return tuple(map(tuple, value))
-    return tuple(value) if name == "known_types" and value is not None else value
+    return bool(value) if name == "audit" else value
 
 
 def _typed_values(document: Document) -> dict[str, Any]:
@@ -188,12 +117,6 @@ def _typed_values(document: Document) -> dict[str, Any]:
     values = vars(document.provenance) | {"known_types": document.known_types}
     stated = ("source",) if document.provenance.round is not None else ()
     return {name: value for name, value in values.items() if value != _DEFAULTS[name] or name in stated}
-
-
-def _set_typed_fields(document: Document, values: dict[str, Any]) -> None:
-    known_types = values.pop("known_types", None)
-    object.__setattr__(document, "known_types", None if known_types is None else tuple(known_types))
-    object.__setattr__(document, "provenance", Provenance(**values) if values else IMPORTED)
 
 
 def _checked_overflow(overflow: object) -> dict[str, Any]:

@@ -163,8 +163,8 @@ class Reading:
         for source in self._sources():
             for document in self._read(source):
                 if self._is_unread(document, next(places)):
-                    document = replace(document.without_labels(), meta=document.user_meta)
-                if document.meta and (fields := document.user_meta):
+                    document = replace(document.without_labels(), meta=document.meta)
+                if fields := document.meta:
                     guard_fields(source, fields, document.lines[0] if document.lines else None, not document.is_raw)
                 kinds.add(kind := self.source.kind)
                 types.update(span.label for span in document.spans)

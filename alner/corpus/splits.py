@@ -5,6 +5,7 @@ import numpy as np
 from alner.arrays import Ints, in_order_of_first
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Sentence
+from alner.corpus.flat_fields import flat_fields
 from alner.corpus.words import hashes
 from alner.errors import AlnerError, require_at_least
 
@@ -57,9 +58,10 @@ def _groups(corpus: Corpus, group_by: str) -> Ints:
 
 
 def _field(sentence: Sentence, group_by: str) -> str:
-    if group_by not in sentence.document.meta:
+    fields = flat_fields(sentence.document)
+    if group_by not in fields:
         raise AlnerError(
             f"`group_by` is {group_by!r}, but document {sentence.document.id} has no such field. "
             "Choose auto, document, sentence, or a field of every JSON Lines record."
         )
-    return repr(sentence.document.meta[group_by])
+    return repr(fields[group_by])

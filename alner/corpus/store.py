@@ -43,14 +43,8 @@ class DocumentStore(Sequence[Document]):
 
     @cached_property
     def label_keys(self) -> Ints:
-        """[S] A hash of each sentence's labels and recorded time.
-
-        Stored runs and pools hold these hashes, so they are of the fields in the form in which `meta` shows them.
-        """
-        return hashes(
-            repr([*map(tuple, s.spans), s.unlabelled, *map(s.document.meta.get, ("known_types", "seconds"))])
-            for s in self.sentences()
-        )
+        """[S] A hash of each sentence's labels and recorded time."""
+        return hashes(map(_labels_as_text, self.sentences()))
 
 
 class InMemoryStore(DocumentStore):
@@ -162,3 +156,11 @@ def batches(documents: Iterable[Document], tokens: int) -> Iterator[list[Documen
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _labels_as_text(sentence: Sentence) -> str:
+    """Stored runs and pools hold hashes of this, so the fields are in the form that they have in a file."""
+    document = sentence.document
+    known_types = document.meta.get("known_types") if document.known_types is None else list(document.known_types)
+    seconds = document.meta.get("seconds", document.provenance.seconds)
+    return repr([*map(tuple, sentence.spans), sentence.unlabelled, known_types, seconds])

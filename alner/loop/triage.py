@@ -72,6 +72,6 @@ def select(model: Tagger | None, pool: Corpus, labelled: Iterable[Corpus], n: in
 def _document(query: Query, source: Document, rank: int, view: Assessment | None) -> Document:
     own = {"rank": rank} | ({"score": round(view.confidence, 4)} if view else {})
     document = replace(query, suggested=[best.span for best, *_ in view.spans] if view else ()).to_document(bool(view))
-    own = document.user_meta | own
-    theirs = {f"{name}_" if name in own else name: value for name, value in source.user_meta.items()}
+    own = document.meta | own
+    theirs = {f"{name}_" if name in own else name: value for name, value in source.meta.items()}
     return replace(document, meta=theirs | own)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from alner import ActiveLearner, AlnerError, Answer, Corpus, Span
+from alner import ActiveLearner, AlnerError, Answer, Corpus, Provenance, Span
 from alner import acquisition as a
 from alner.acquisition.timing import TimeModel, Timing, modelled_seconds
 from alner.loop import Partial, SimulatedOracle
@@ -51,7 +51,7 @@ def second_batch(corpus, seconds=None, **parts):
 def timed(demo):
     """Every other sentence is slow."""
     documents = [s.alone() for s in {s.text: s for s in demo[0]}.values()]
-    return Corpus([replace(d, meta={"seconds": 50 if row % 2 else 5}) for row, d in enumerate(documents)])
+    return Corpus([replace(d, provenance=Provenance(seconds=50 if row % 2 else 5)) for row, d in enumerate(documents)])
 
 
 @pytest.mark.parametrize("annotation", [None, Partial])

@@ -27,8 +27,8 @@ def test_a_stream_grows_by_partitions_and_resumes(alner, small):
     assert results(Path("part")) == results(Path("whole"))
     partitions = [int(row["partition"]) for row in curve(Path("whole"))]
     assert partitions[0] == 1 < partitions[-1]
-    selected = [document.meta for document in read("whole/labelled.jsonl").documents if "audit" not in document.meta]
-    assert all(int(meta["document"]) <= 60 * partitions[meta["round"]] for meta in selected)
+    selected = [document for document in read("whole/labelled.jsonl").documents if not document.provenance.audit]
+    assert all(int(each.meta["document"]) <= 60 * partitions[each.provenance.round] for each in selected)
     assert Path("whole/agreement.png").exists()
 
 

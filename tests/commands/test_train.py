@@ -25,7 +25,7 @@ def test_a_runs_folder(alner, small):
     (folder,) = Path("outputs").iterdir()
     assert list(Path().iterdir()) == [Path("outputs")]
     assert [list(row) for row in curve(folder)] == [COLUMNS.split()] * 3
-    assert [d.meta["round"] for d in read(folder / "labelled.jsonl").documents] == [0] * 10 + [1] * 10 + [2] * 10
+    assert [d.provenance.round for d in read(folder / "labelled.jsonl").documents] == [0] * 10 + [1] * 10 + [2] * 10
     assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert "micro avg" in (folder / "report.txt").read_text()
     provenance = json.loads((folder / "provenance.json").read_text())
@@ -111,7 +111,7 @@ def test_a_module_in_the_working_folder_adds_a_utility_with_a_config_file(alner,
         "    def __call__(self, tagger, words, rng):\n        return numpy.arange(len(words))\n"
     )
     alner("train", *small, "--config-dir", "mine", "acquisition=last", "selection=top", "output_dir=run")
-    later = [int(d.meta["document"]) for d in read("run/labelled.jsonl").documents if d.meta["round"]]
+    later = [int(d.meta["document"]) for d in read("run/labelled.jsonl").documents if d.provenance.round]
     assert min(later) > 250
 
 

@@ -97,7 +97,8 @@ def test_label_studios_predictions_are_no_labels_and_its_times_are_kept(file):
     ]
     corpus = read(file(json.dumps(tasks), "project-1.json"))
     assert marked(corpus) == [(TEXT, None), (TEXT, [])]
-    assert (corpus.documents[1].id, corpus.documents[1].meta) == ("6", {"ward": 1, "seconds": 4.5, "annotator": 2})
+    assert (corpus.documents[1].id, corpus.documents[1].meta) == ("6", {"ward": 1})
+    assert (corpus.documents[1].provenance.seconds, corpus.documents[1].provenance.annotator) == (4.5, "2")
 
 
 @pytest.mark.parametrize(("mark", "shift"), [("", 0), ("\ufeff", 0), ("\ufeff", 1), ("", -2)])

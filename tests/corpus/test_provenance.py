@@ -1,6 +1,4 @@
-import copy
 import json
-import pickle
 from dataclasses import replace
 
 import pytest
@@ -8,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from alner.corpus import Corpus, Document, Provenance, Span, read, write
-from alner.corpus.flat_fields import Meta
 from alner.errors import AlnerError
 
 OSLO = Document.from_text("a", "Oslo is cold. So is Bergen.", [Span(0, 4, "LOC"), Span(20, 26, "LOC")])
@@ -16,32 +13,30 @@ OURS = Provenance("person", "a1", 2, 4.5, audit=True, self_tagged=((14, 27),), s
 THEIRS = {"source": "reuters", "round": 7, "annotator": "desk", "seconds": "long", "audit": True}
 
 
-def test_flat_fields_of_meta_set_the_typed_ones():
-    meta = {"known_types": ["LOC"], "seconds": 3, "source": "person", "round": 1, "ward": 2}
-    document = replace(OSLO, meta=meta)
+def read_with(fields, file):
+    (document,) = read(file(json.dumps({"text": OSLO.text, "spans": OSLO.spans, **fields}), "a.jsonl")).documents
+    return document
+
+
+def test_the_flat_fields_of_a_record_set_the_typed_ones(file):
+    document = read_with({"known_types": ["LOC"], "seconds": 3, "source": "person", "round": 1, "ward": 2}, file)
     assert (document.provenance, document.known_types) == (Provenance("person", round=1, seconds=3), ("LOC",))
-    assert (document.meta, document.user_meta) == (meta, {"ward": 2})
+    assert document.meta == {"ward": 2}
 
 
-def test_typed_fields_show_in_meta_and_follow_a_change():
-    document = replace(OSLO, provenance=Provenance(round=0, seconds=2.0), known_types=("LOC",))
-    assert document.meta == {"source": "imported", "round": 0, "seconds": 2.0, "known_types": ("LOC",)}
-    assert replace(document, provenance=Provenance("model"), known_types=None).meta == {}
-    assert replace(document, meta=document.meta | {"seconds": 9}).provenance == Provenance(round=0, seconds=9)
-    assert replace(document, meta={"ward": 1}).provenance == document.provenance
-
-
-@pytest.mark.parametrize("copied", [replace, copy.deepcopy, lambda document: pickle.loads(pickle.dumps(document))])
-def test_meta_may_be_changed_in_place(copied):
-    original = replace(OSLO, meta={"seconds": 3})
-    document = copied(original)
-    document.meta["modelled_seconds"] = document.meta.pop("seconds")
-    assert (document.provenance, original.provenance) == (Provenance(modelled_seconds=3), Provenance(seconds=3))
+@pytest.mark.parametrize("name", ["a.jsonl", "a.alner"])
+def test_meta_is_the_users_alone(name, tmp_path):
+    meta = {"audit": 1, "known_types": ["X"], "seconds": 3, "source": "self_tagged", "self_tagged": [[0, 4]]}
+    document = replace(OSLO, meta=meta)
+    write(Corpus([document]), tmp_path / name)
+    for each in (document, *read(tmp_path / name).documents):
+        assert (each.meta, each.provenance, each.known_types) == (meta, Provenance(), None)
+    assert replace(OSLO, provenance=OURS, known_types=("LOC",)).meta == {}
 
 
 @pytest.mark.parametrize("meta", [{"source": "reuters"}, {"source": "model"}, {"round": 3}, {"audit": "2023 Q1"}])
-def test_a_field_with_another_meaning_stays_the_users(meta):
-    document = replace(OSLO, meta=meta)
+def test_a_field_with_another_meaning_stays_the_users(meta, file):
+    document = read_with(meta, file)
     assert (document.provenance, document.source_at(0)) == (Provenance(), "imported")
     assert document.relabelled([]).meta == meta
 
@@ -54,23 +49,23 @@ def test_the_fields_of_raw_text_stay_the_users_when_it_is_labelled(file):
 
 
 def test_top_level_fields_of_a_record_are_ours_but_for_the_users_source(tmp_path):
-    write(Corpus([replace(OSLO, meta=Meta(THEIRS), provenance=OURS)]), tmp_path / "a.jsonl")
+    write(Corpus([replace(OSLO, meta=THEIRS, provenance=OURS)]), tmp_path / "a.jsonl")
     record = json.loads((tmp_path / "a.jsonl").read_text())
     assert [record[name] for name in THEIRS] == ["reuters", 2, "a1", 4.5, True]
     assert [span["source"] for span in record["spans"]] == ["person", "self_tagged"]
 
 
 def test_a_sentence_alone_has_its_part_of_the_provenance():
-    first, second = (s.alone() for s in replace(OSLO, meta=Meta(THEIRS), provenance=OURS).sentences)
+    first, second = (s.alone() for s in replace(OSLO, meta=THEIRS, provenance=OURS).sentences)
     assert first.provenance == replace(OURS, seconds=None, self_tagged=())
     assert second.provenance == replace(OURS, seconds=None, self_tagged=((0, 13),), suggested=())
-    assert second.user_meta == THEIRS
+    assert second.meta == THEIRS
 
 
 documents = st.builds(
     replace,
     st.sampled_from([OSLO, OSLO.without_labels()]),
-    meta=st.dictionaries(st.sampled_from([*THEIRS, "suggested"]), st.sampled_from(["person", "x", 1, None])).map(Meta),
+    meta=st.dictionaries(st.sampled_from([*THEIRS, "suggested"]), st.sampled_from(["person", "x", 1, None])),
     known_types=st.sampled_from([None, (), ("LOC",)]),
     provenance=st.builds(
         Provenance,
@@ -89,7 +84,7 @@ def test_both_kinds_of_field_survive_a_round_trip(tmp_path_factory, name, writte
     path = tmp_path_factory.mktemp("trip") / name
     write(Corpus(written), path)
     for before, after in zip(written, read(path).documents, strict=True):
-        assert after.user_meta == before.user_meta
+        assert after.meta == before.meta
         assert (after.provenance, after.known_types) == (before.provenance, before.known_types)
 
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alner import AlnerError, Corpus, Document, Span, read, write
+from alner import AlnerError, Corpus, Document, Provenance, Span, read, write
 from alner.corpus.alignment import outermost
 from alner.corpus.document import to_characters
 from alner.corpus.files.losses import is_labelled
@@ -114,8 +114,8 @@ def test_a_round_trip_changes_only_what_is_reported(tmp_path_factory, target, dr
 def rich():
     text = "Bank of Oslo  shut. It opened."
     spans = (Span(0, 12, "ORG"), Span(8, 12, "LOC"))
-    meta = {"ward": 3, "known_types": ["ORG"], "self_tagged": [[14, 18]]}
-    document = replace(Document.from_text("../a b", text, spans), unlabelled=((20, 22),), meta=meta)
+    fields = {"meta": {"ward": 3}, "known_types": ("ORG",), "provenance": Provenance(self_tagged=((14, 18),))}
+    document = replace(Document.from_text("../a b", text, spans), unlabelled=((20, 22),), **fields)
     return Corpus([replace(document, details={spans[0]: {"concept": "Q1"}}, names=("s1", "s2"))])
 
 
@@ -123,7 +123,7 @@ def rich():
 def test_the_native_formats_hold_everything(rich, tmp_path, name):
     assert write(rich, tmp_path / name, strict=True) == []
     (back,), (given,) = read(tmp_path / name).documents, rich.documents
-    for field in ("id", "text", "spans", "unlabelled", "meta", "names", "details"):
+    for field in ("id", "text", "spans", "unlabelled", "meta", "provenance", "known_types", "names", "details"):
         assert getattr(back, field) == getattr(given, field)
 
 

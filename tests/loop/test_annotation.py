@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from alner import ActiveLearner, AlnerError, Answer, Corpus, Span, read, write
+from alner import ActiveLearner, AlnerError, Answer, Corpus, Provenance, Span, read, write
 from alner.corpus.alignment import covered
 from alner.loop import Evaluator, Partial, Schedule, SelfTagging, SimulatedOracle, Simulation
 from alner.loop.answers import Query
@@ -116,7 +116,7 @@ def test_a_person_who_contradicts_a_self_tag_wins_even_with_a_new_type(demo):
         correction
     ]
     assert document.source_at(correction.start) == "person"
-    assert document.meta["self_tagged"]
+    assert document.provenance.self_tagged
 
 
 def test_a_query_is_the_same_after_a_release_a_fit_and_a_reload(demo, tmp_path):
@@ -136,8 +136,7 @@ def test_a_query_is_the_same_after_a_release_a_fit_and_a_reload(demo, tmp_path):
 def test_the_oracle_marks_whole_entities_and_bills_by_kind(recorded):
     (document,) = corpus_of("a b c d e f g h i j").documents
     spans = (Span(0, 3, "X"), Span(6, 7, "X"), Span(10, 11, "X"), Span(14, 17, "Y"))
-    gold = Corpus([document.relabelled(spans)])
-    gold.documents[0].meta["seconds"] = recorded
+    gold = Corpus([document.relabelled(spans, Provenance(seconds=recorded))])
     suggested = (Span(8, 9, "X"), Span(10, 11, "Y"), Span(14, 15, "Y"), Span(16, 17, "Y"))
     query, oracle = Query(gold[0].id, document.text, (), "0", 0, [(2, 3), (18, 19)], suggested), SimulatedOracle(gold)
     (answer,) = oracle([query])

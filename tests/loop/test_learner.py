@@ -58,8 +58,8 @@ def test_a_late_answer_counts_for_the_round_that_asked():
     learner.fit()
     learner.fit()
     assert learner.teach([Answer(FIRST, [OSLO], "a1", 4.5)]) == 1
-    meta = learner.labelled().documents[0].meta
-    assert (meta["round"], meta["annotator"], meta["seconds"], meta["source"]) == (0, "a1", 4.5, "person")
+    made = learner.labelled().documents[0].provenance
+    assert (made.round, made.annotator, made.seconds, made.source) == (0, "a1", 4.5, "person")
     assert FIRST not in ids(learner.propose(5))
 
 
@@ -223,7 +223,7 @@ def test_an_answer_replaces_only_what_it_was_asked(second, spans, unlabelled, ty
     learner.teach([Answer(FIRST, [OSLO], asked=[(14, 18)], types=["City"]), second])
     (document,) = learner.labelled().documents
     assert (list(document.spans), document.unlabelled) == (spans, unlabelled)
-    assert document.meta["known_types"] == (types or ())
+    assert document.known_types == tuple(types or ())
 
 
 def test_spans_may_come_from_an_iterator():

@@ -17,6 +17,7 @@ from alner.corpus.files.losses import Holds, Losses
 from alner.corpus.files.offsets import LABEL_FIELDS
 from alner.corpus.files.source import Source, suffix_of
 from alner.corpus.files.tagged import Rows, rows_of
+from alner.corpus.flat_fields import flat_fields
 from alner.corpus.schemes import PLAIN
 from alner.storage import replacing
 
@@ -110,6 +111,5 @@ def json_lines(records: Iterable[Any], path: Path, as_array: bool = False, as_as
 
 def fields_for_others(document: Document, *taken: str) -> dict[str, Any]:
     """Without those about its labels, which another tool would not keep up to date."""
-    return {
-        f"{key}_" if key in taken else key: value for key, value in document.meta.items() if key not in LABEL_FIELDS
-    }
+    fields = flat_fields(document)
+    return {f"{key}_" if key in taken else key: value for key, value in fields.items() if key not in LABEL_FIELDS}

@@ -9,6 +9,7 @@ import numpy as np
 from alner.corpus.alignment import covered, outermost
 from alner.corpus.document import Document, Kind, tokens_touching, words_at
 from alner.corpus.files.offsets import LABEL_FIELDS
+from alner.corpus.flat_fields import flat_fields
 from alner.corpus.segmentation import segment
 from alner.errors import AlnerError
 
@@ -84,7 +85,7 @@ class Losses:
         if Holds.IDS in lacks:
             count["{} documents lose their ids"] += document.id != str(number)
         if Holds.FIELDS in lacks:
-            count["{} documents lose their further fields"] += bool(document.meta.keys() - LABEL_FIELDS)
+            count["{} documents lose their further fields"] += bool(flat_fields(document).keys() - LABEL_FIELDS)
         if Holds.DETAILS in lacks:
             count["{} spans lose their further fields, such as a probability"] += len(document.details)
 

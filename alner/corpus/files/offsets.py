@@ -14,7 +14,7 @@ from alner.corpus import limits
 from alner.corpus.alignment import checked_span
 from alner.corpus.document import Document, Range, Span, tokens_touching
 from alner.corpus.files.source import Source
-from alner.corpus.flat_fields import OVERFLOW
+from alner.corpus.flat_fields import OVERFLOW, with_typed_fields
 from alner.corpus.segmentation import segment
 from alner.corpus.splitting import Splitting
 
@@ -55,6 +55,7 @@ def document(
     built = Document(
         str(name).encode(errors="replace").decode(), text, tokens, breaks, ordered, gaps, meta, (), details, (line,)
     )
+    built = with_typed_fields(built)
     seconds = built.provenance.seconds if OVERFLOW in meta else meta.get("seconds")
     if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
         raise ValueError("`seconds` is no annotation time. Give a number from 0, or leave it out.")

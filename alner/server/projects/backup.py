@@ -18,7 +18,7 @@ from sqlalchemy.orm import Session
 from alner import archives
 from alner.corpus import Document
 from alner.corpus.files import offsets
-from alner.corpus.flat_fields import stored_fields
+from alner.corpus.flat_fields import stored_fields, with_typed_fields
 from alner.errors import AlnerError, FileError
 from alner.model_files import unpack
 from alner.policy.final_models import KINDS
@@ -335,4 +335,5 @@ def _document(record: dict[str, Any]) -> tuple[int, Document]:
     )
     if record["text"] and (len(breaks) != record["rows"] + 1 or breaks[-1] != len(tokens)):
         raise ValueError
-    return record["rows"], Document(record["id"], record["text"], tokens, breaks, meta=dict(record["meta"]))
+    document = Document(record["id"], record["text"], tokens, breaks, meta=dict(record["meta"]))
+    return record["rows"], with_typed_fields(document)

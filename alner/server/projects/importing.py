@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from alner.corpus import Document, Provenance
 from alner.corpus.files.options import ReadOptions
-from alner.corpus.flat_fields import Meta
 from alner.corpus.language import language_of
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError, counted
@@ -155,7 +154,7 @@ def _store(site: Site, name: str, reading: Reading, with_labels: bool) -> tuple[
                 )
             )
             of_file.append(read[-1])
-            meta = Meta(_as_json(document.user_meta))
+            meta = _as_json(document.meta)
             yield rows, replace(document, meta=meta, provenance=Provenance(), known_types=None)
             row += rows
 
@@ -181,7 +180,7 @@ def _checked(reading: Reading, with_labels: bool) -> Iterator[Document]:
         is_predicted = with_labels and document.provenance.is_machine
         source.warn("the labels of {} documents are a model's, so only their text is added.", is_predicted, line)
         if is_predicted or not with_labels:
-            document = replace(document.without_labels(), meta=document.user_meta)
+            document = replace(document.without_labels(), meta=document.meta)
         with source.at(line):
             for label in {span.label for span in document.spans} - types:
                 types.add(checked(managing.TypeName, {"name": label}).name)

@@ -144,7 +144,7 @@ def unfinished_documents(site: Site, project: Project) -> int:
 def _excerpt(project: Project, placed: texts.Placed, item: Item, answer: Answer) -> Document:
     """One item's labels. A user's own field `document` or `start` gets `_` after its name."""
     document = as_document(project, placed, answer)
-    meta = placed.document.user_meta
+    meta = dict(placed.document.meta)
     for name, value in {"document": placed.document.id, "start": answer.start}.items():
         free = name
         while free in meta:
@@ -185,7 +185,7 @@ def _whole(project: Project, placed: texts.Placed, pages: list[Labelled]) -> Doc
         breaks_at(whole.tokens, sentence_starts),
         tuple(spans),
         tuple(gaps),
-        whole.user_meta,
+        whole.meta,
         provenance=replace(authors, self_tagged=tuple(self_tagged) or None, suggested=tuple(suggested)),
         known_types=tuple(known_types),
     )

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
 from alner.corpus import Document
-from alner.corpus.flat_fields import stored_fields
+from alner.corpus.flat_fields import stored_fields, with_typed_fields
 from alner.server.errors import NotFound
 from alner.server.store import taken_out
 from alner.server.store.site import Site
@@ -185,7 +185,7 @@ def _placed(first_row: int, record: Any) -> Placed:
     layout = np.frombuffer(record.layout, dtype="<i4").astype(np.int64)
     breaks, tokens = np.split(layout, [record.sentences + 1]) if record.text else (np.zeros(1, dtype=np.int64), layout)
     document = Document(record.name, record.text, tokens.reshape(-1, 2), breaks, meta=record.meta or {})
-    return Placed(first_row + record.first, record.sentences, document)
+    return Placed(first_row + record.first, record.sentences, with_typed_fields(document))
 
 
 def _record(upload: Upload, sentences: int, document: Document) -> dict[str, Any]:
