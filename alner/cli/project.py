@@ -298,8 +298,11 @@ def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, databas
             print(f"This also erases {erased} of {holder}, since models hold words of their texts.", flush=True)
         if not yes and sys.stdin.isatty():
             typer.confirm("This cannot be undone. Go on?", abort=True)
+        twins = purging.twins(site, project.id, document)
         projects = purging.purge(site, project.id, operator(), document)
     print(f"Erased it from {', '.join(projects)}. Earlier backups, exports and downloaded models still hold it.")
+    if twins:
+        print(f"It is also in {', '.join(twins)}, which had it restored or uploaded apart. Purge it there too.")
 
 
 for command in (model_versions.models, hint, terms, *repair.COMMANDS):

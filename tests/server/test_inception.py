@@ -11,7 +11,8 @@ import httpx
 import pytest
 
 from benchmarks.services import Server
-from tests.conftest import missing, sqlite_only
+from tests.conftest import missing
+from tests.server.conftest import sqlite_only
 from tests.server.linking import Inception
 from tests.server.people import PASSWORD, Person
 

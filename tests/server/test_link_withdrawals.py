@@ -1,7 +1,7 @@
 """What a linked tool no longer has is withdrawn."""
 
 import pytest
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 
 from alner.server.projects import history, purging
 from alner.server.store.tables import LinkedAnnotation, Project
@@ -61,6 +61,8 @@ def test_an_annotation_that_still_fits_follows_its_text_and_the_old_text_is_purg
     assert lead.labels() == {REDACTED: [("Oslo", "X")]}
     assert "Ann" not in lead.raw("GET", "/history").text
     purging.purge(site, lead.project_id, "lead", lead.exported()[0]["document"])
+    with site.reading() as db:
+        assert not any(db.scalars(select(LinkedAnnotation.spans)))
     assert studio.predict([REDACTED], [sent])[0]["result"] == []
     studio.annotate(1, REDACTED, "saw")
     assert lead.get("/unlabelled", text="Oslo")["hits"] == []

@@ -157,6 +157,19 @@ def test_a_copy_after_a_purge_learns_from_the_right_sentences(project, site):
     assert sorted(own.words[1] for own in examples) == ["Lima", "Oslo", "Rome"]
 
 
+def test_a_purge_erases_sentences_that_came_as_an_export_and_names_a_restored_twin(project, site, lead):
+    def excerpt(text):
+        return {"id": text, "text": text, "spans": [[0, 3, "X"]], "document": "1", "start": 0}
+
+    own, *_ = project([excerpt("Ann left."), excerpt("Bob is of another file.")])
+    own.upload([{"id": "1", "text": "Ann left. It rained."}])
+    lead.upload({"b.zip": own.raw("GET", "/backup").content}, "/backups", 201, name="restored")
+    own.post("/copy", {"name": "copy"}, status=201)
+    assert purging.twins(site, own.project_id, "1") == ["restored"]
+    assert purging.purge(site, own.project_id, "lead", "1") == ["p", "copy"]
+    assert list(own.labels()) == ["Bob is of another file."]
+
+
 @pytest.mark.slow
 def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, work, gold, site):
     lead, a, _ = start(size=30, tagger="frozen_transformer_crf", audit_size=0)
@@ -179,6 +192,10 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
         paths = (path for folder in folders for path in folder.rglob("*") if path.is_file())
         return [path.name for path in paths if b"Zzyzx" in path.read_bytes()]
 
+    lead.get("/search")
+    if not site.is_sqlite:
+        with site.writing() as db:
+            db.execute(text("ANALYZE"))
     (abandoned := site.scratch.with_name("killed")).mkdir()
     (abandoned / "left").write_text("Zzyzx")
     (in_use := site.scratch / "upload").write_text("Under way")

@@ -1,11 +1,11 @@
 """Erasing a document for good, with all that holds words of it."""
 
 import shutil
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import safetensors.numpy
-from sqlalchemy import Select, delete, select, update
+from sqlalchemy import Select, String, Text, cast, delete, select, update
 from sqlalchemy.orm import Session
 
 from alner.corpus import Document
@@ -21,14 +21,34 @@ from alner.server.store.tables import (
     Hint,
     Item,
     Lease,
+    LinkedAnnotation,
+    Listed,
+    Mention,
+    ModelPart,
     Project,
     ProjectUpload,
     StoredDocument,
+    Training,
     Upload,
 )
 from alner.storage import Checkpoint
 
-_DERIVED = "hints, listed, mentions, trainings, word_index"  # further tables that hold some of the text
+_WITH_TEXT = (Upload, StoredDocument, Answer, ModelPart, Hint, Listed, Mention, Training, LinkedAnnotation)
+"""The tables that hold some of a document's text or labels, besides the index of words."""
+
+_COMPARED = 100  # texts of one name, by which a twin is known
+
+
+class _Place(NamedTuple):
+    upload_id: int
+    first: int
+    sentences: int
+    text: str
+
+    @property
+    def rows(self) -> range:
+        """Those of its sentences, counted in its upload."""
+        return range(self.first, self.first + self.sentences)
 
 
 def versions_to_purge(site: Site, project_id: int, name: str) -> dict[str, int]:
@@ -39,8 +59,18 @@ def versions_to_purge(site: Site, project_id: int, name: str) -> dict[str, int]:
     return {holder: count for holder, count in found.items() if count}
 
 
+def twins(site: Site, project_id: int, name: str) -> list[str]:
+    """The projects that have this document's text of their own, as a restored one has. A purge here passes them by."""
+    with site.reading() as db:
+        places = _places(db, project_id, name)
+        same = select(StoredDocument.upload_id).where(StoredDocument.name == name)
+        uploads = set(db.scalars(same.where(StoredDocument.text.in_([place.text for place in places[:_COMPARED]]))))
+        elsewhere = uploads - {place.upload_id for place in places}
+        return [project.name for project in db.scalars(_holders(elsewhere))]
+
+
 def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
-    """Erase every document of that name, with its answers, from the project and its copies.
+    """Erase every document of that name, with its answers and exported sentences, from the project and its copies.
 
     Their caches and models go too, with every version of the final models and the hints that are alner's models, since
     those hold words of the text. Their lists lose the document's own names. A worker on another machine deletes its own
@@ -70,13 +100,11 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
     with site.writing() as db:
         projects = db.scalars(_holders({place.upload_id for place in places}).with_for_update()).all()
         documents = [
-            placed.document
-            for upload_id, first, sentences in places
-            for placed in texts.overlapping(db, upload_id, range(first, first + sentences))
+            placed.document for place in places for placed in texts.overlapping(db, place.upload_id, place.rows)
         ]
-        for upload_id, first, sentences in places:
-            _erase_document(db, upload_id, first, sentences)
-            if name in (upload := db.get_one(Upload, upload_id)).name:
+        for place in places:
+            _erase_document(db, place)
+            if name in (upload := db.get_one(Upload, place.upload_id)).name:
                 upload.name = "(purged)"
         for project in projects:
             project.purges += 1
@@ -94,13 +122,23 @@ def purge(site: Site, project_id: int, by: str, name: str) -> list[str]:
     return [project.name for project in projects]
 
 
-def _places(db: Session, project_id: int, name: str) -> Sequence[Any]:
-    """The `upload_id`, `first` and `sentences` of each of a project's documents with this name."""
-    uploads = select(ProjectUpload.upload_id).where(ProjectUpload.project_id == project_id)
-    named = StoredDocument.upload_id.in_(uploads), StoredDocument.name == name, StoredDocument.text != ""
-    return db.execute(
-        select(StoredDocument.upload_id, StoredDocument.first, StoredDocument.sentences).where(*named)
-    ).all()
+def _places(db: Session, project_id: int, name: str) -> list[_Place]:
+    """Where a project has documents with this name, and sentences that an export has taken from one of them.
+
+    Two files may both have a document "1". So if the project has the document, such a sentence must be in its text.
+    """
+    columns = select(StoredDocument.upload_id, StoredDocument.first, StoredDocument.sentences, StoredDocument.text)
+    held = columns.where(StoredDocument.upload_id.in_(_uploads_of(project_id)), StoredDocument.text != "")
+    named = [_Place(*row) for row in db.execute(held.where(StoredDocument.name == name))]
+    may_be_excerpt = StoredDocument.name != name, cast(StoredDocument.meta, Text).contains('"document"')
+    candidates = db.execute(held.add_columns(StoredDocument.meta).where(*may_be_excerpt))
+    excerpts = [_Place(*row) for *row, meta in candidates if meta.get("document") == name and "start" in meta]
+    whole = "".join(word for place in named for word in place.text.split())
+    return named + [excerpt for excerpt in excerpts if not named or "".join(excerpt.text.split()) in whole]
+
+
+def _uploads_of(project_id: int) -> Select[Any]:
+    return select(ProjectUpload.upload_id).where(ProjectUpload.project_id == project_id)
 
 
 def _holders(upload_ids: set[int]) -> Select[Any]:
@@ -109,14 +147,14 @@ def _holders(upload_ids: set[int]) -> Select[Any]:
     return select(Project).where(Project.id.in_(sharing)).order_by(Project.id)
 
 
-def _erase_document(db: Session, upload_id: int, first: int, sentences: int) -> None:
+def _erase_document(db: Session, place: _Place) -> None:
     """Empty a stored document, and delete its items in every project that has its upload."""
-    for placement in db.scalars(select(ProjectUpload).where(ProjectUpload.upload_id == upload_id)).all():
-        row = placement.first_row + first
-        _erase_items(db, placement.project_id, range(row, row + sentences))
-    same = StoredDocument.upload_id == upload_id, StoredDocument.first == first
+    for placement in db.scalars(select(ProjectUpload).where(ProjectUpload.upload_id == place.upload_id)).all():
+        row = placement.first_row + place.first
+        _erase_items(db, placement.project_id, range(row, row + place.sentences))
+    same = StoredDocument.upload_id == place.upload_id, StoredDocument.first == place.first
     db.execute(update(StoredDocument).where(*same).values(name="", text="", layout=b"", meta=None))
-    word_index.erase(db, upload_id, range(first, first + sentences))
+    word_index.erase(db, place.upload_id, place.rows)
 
 
 def _erase_items(db: Session, project_id: int, rows: range) -> None:
@@ -126,6 +164,8 @@ def _erase_items(db: Session, project_id: int, rows: range) -> None:
             delete(table).where(table.project_id == project_id, table.item.in_(select(Item.number).where(*within)))
         )
     db.execute(delete(Item).where(*within))
+    linked = LinkedAnnotation.project_id == project_id, LinkedAnnotation.document_row == rows.start
+    db.execute(update(LinkedAnnotation).where(*linked).values(spans=None, unlabelled=None))
 
 
 def _erase_from_hints(db: Session, project: Project, by: str, documents: list[Document]) -> None:
@@ -147,8 +187,7 @@ def _terms_without(db: Session, project: Project, row: Hint, documents: list[Doc
     terms = Terms.restored(hints.state_of(row))
     sentences = [sentence for document in documents for sentence in document.sentences]
     mentions = {sentence.text[start:end] for sentence in sentences for start, end, _ in terms.matches(sentence)}
-    uploads = select(ProjectUpload.upload_id).where(ProjectUpload.project_id == project.id)
-    of_project = select(StoredDocument.first).where(StoredDocument.upload_id.in_(uploads)).limit(1)
+    of_project = select(StoredDocument.first).where(StoredDocument.upload_id.in_(_uploads_of(project.id))).limit(1)
     own = [
         mention
         for mention in mentions
@@ -167,6 +206,20 @@ def _overwrite(site: Site) -> None:
                 raise Conflict("It is deleted, but a backup or download keeps it on disk. Purge it again afterwards.")
         else:
             connection.driver_connection.autocommit = True  # type: ignore[union-attr]
-            connection.cursor().execute(f"VACUUM (FULL, ANALYZE) uploads, documents, answers, model_parts, {_DERIVED}")
+            for statement in _postgresql_overwriting():
+                connection.cursor().execute(statement)
     finally:
         connection.invalidate()
+
+
+def _postgresql_overwriting() -> Iterator[str]:
+    """The statements that write the tables anew, and the planner's statistics too, which hold samples of their values.
+
+    ANALYZE leaves the samples of a table that has become empty. Giving a column its own type again drops them.
+    """
+    for table in _WITH_TEXT:
+        for column in table.__table__.columns:
+            if isinstance(column.type, String):
+                yield f'ALTER TABLE {table.__tablename__} ALTER COLUMN "{column.name}" TYPE {column.type}'
+    yield f"VACUUM (FULL, ANALYZE) word_index, {', '.join(table.__tablename__ for table in _WITH_TEXT)}"
+    yield "VACUUM FULL pg_catalog.pg_statistic"
