@@ -43,3 +43,15 @@ def test_a_refused_change_brings_a_stale_tab_up_to_date(editor, page):
     button(page, "Make this change").click()
     expect(page.get_by_role("alert")).to_contain_text("There is no type 'X'")
     expect(page.get_by_text("removed the type X")).to_be_visible()
+
+
+def test_a_name_is_marked_with_its_own_edges_and_its_other_spellings_are_offered(editor, page):
+    lead = editor("In Rome", *({"text": text, "spans": []} for text in ("We write C++ here.", "Take vitamin C.")))
+    page.goto(page.url.replace("/annotate", "#search?find=unmarked&text=C%2B%2B"))
+    button(page, "Tick all").click()
+    button(page, "Mark as").click()
+    button(page, "Make this change").click()
+    expect(page.get_by_role("alert")).to_contain_text("1 span changed")
+    assert lead.labels() == {"We write C++ here.": [("C++", "X")], "Take vitamin C.": []}
+    page.get_by_role("link", name="C", exact=True).click()
+    expect(page.locator(".hit .marked")).to_have_text(["Take vitamin C."])
