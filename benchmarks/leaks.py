@@ -1,4 +1,4 @@
-"""Whether scores hold when a hint or an initial model comes from the same labels. It takes about twenty minutes."""
+"""Whether scores hold when a hint or an initial model comes from the same labels. It takes about an hour."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
