@@ -122,11 +122,18 @@ class Terms(Hint):
 
     def remembered(self, words: Words) -> tuple[Bools, Ints, list[str]]:
         is_judged, spans, labels = super().remembered(words)
-        if self._hidden:
-            tokens = (words.ids[start:end].tolist() for start, end, _ in spans.tolist())
-            names = (name_of("".join(words.vocabulary[place] for place in own)) for own in tokens)
-            spans = spans[np.array([name not in self._hidden for name in names], dtype=bool)]
-        return is_judged, spans, labels
+        if not self._hidden:
+            return is_judged, spans, labels
+        places = {label: place for place, label in enumerate(labels)}
+        shown = []
+        for start, end, place in spans.tolist():
+            own = [words.vocabulary[word] for word in words.ids[start:end].tolist()]
+            if name_of("".join(own)) not in self._hidden:
+                shown.append((start, end, place))
+                continue
+            for first, last, label in self._shown_within(own):
+                shown.append((start + first, start + last, places.setdefault(label, len(places))))
+        return is_judged, np.array(shown, dtype=np.int64).reshape(-1, 3), list(places)
 
     def unaided_spans_in(self, words: Words) -> list[list[Span] | None]:
         """A name does not count in the only sentence that the list has it from."""
@@ -237,6 +244,16 @@ class Terms(Hint):
                 place = acronyms.get(key, others.get(key.casefold()))
                 if place is not None:
                     yield first, last, place
+
+    def _shown_within(self, words: list[str]) -> list[Span]:
+        """The shorter names inside a hidden one. A list that lacked it would match those, and mislead with them."""
+        found = outermost(
+            Span(first, last, self.terms[place][1])
+            for first, last, place in self._names_in(words)
+            if name_of("".join(words[first:last])) not in self._hidden
+        )
+        renamed = self._renamed([ScoredSpan(*span, 1.0) for span in found])
+        return [Span(start, end, label) for start, end, label, _ in renamed]
 
     def _patterns_in(self, sentence: Sentence) -> Iterator[tuple[int, int, int]]:
         """As `_names_in`."""

@@ -187,6 +187,13 @@ def test_an_exported_list_hides_just_the_names_that_it_has_from_the_test_set(tmp
     assert scores["the test set"] < CHANCE < scores["other text with its names"]
 
 
+def test_a_list_that_hides_a_name_finds_what_a_list_without_it_does():
+    text = Corpus.from_texts(["The New York Times left Oslo."]).words
+    others = {"York": "Town", "New York": "Town", "Times": "Paper", "Oslo": "Town"}
+    hiding = Terms({"New York Times": "Paper", **others}).hiding({"newyorktimes"})
+    assert hiding.spans_in(text) == Terms(others).spans_in(text) == [[(1, 3, "Town"), (3, 4, "Paper"), (5, 6, "Town")]]
+
+
 def test_patterns_are_never_hidden():
     pattern = Terms({"/[a-h][a-p]{8}/": "X"})
     assert "score_note" not in shipping.fit(GOLD.take(range(150)), tagger=FeatureCRF(), hints=[pattern]).facts
