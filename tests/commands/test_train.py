@@ -88,7 +88,7 @@ def test_every_option_composes_and_builds(option, files):
     [o for o in OPTIONS if o.startswith(("model", "acq", "sel", "comm")) and not o.endswith(("none", "combined"))]
     + [
         "annotation=partial",
-        "cost=peak",
+        "cost=seconds",
         "balance=boost",
         "stopping=stable_predictions",
         "stopping=agreement_slope",
