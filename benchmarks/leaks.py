@@ -1,14 +1,13 @@
-"""Whether scores hold when a hint or an initial model comes from the same labels. It takes about an hour."""
+"""Whether the estimate holds when a hint or an initial model comes from the same labels. It takes half an hour."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import alner
-from alner import shipping
 from alner.hints import Predictions, Predictor, Terms
 from alner.loop import Evaluator, SimulatedOracle
 from alner.taggers import FrozenTransformerCRF, Tagger
@@ -23,21 +22,13 @@ AUDIT, BATCH, BATCHES = 80, 60, 4  # sentences, so that a quarter is the audit's
 
 Help = dict[str, Any]
 """The `hints` and the `initial` model."""
-Measure = Callable[[alner.ActiveLearner, Help, Evaluator], tuple[float, ...]]
 
 
 def estimate(corpora: Path) -> None:
-    """The audit's estimate, as a project's page shows it."""
-    _compare(corpora, _estimate)
+    """The audit's estimate, as a project's page shows it.
 
-
-def final(corpora: Path) -> None:
-    """The score of a final model, as `alner fit` prints it."""
-    _compare(corpora, _final_score, ("its own model as a hint", "its own names"))
-
-
-def _compare(corpora: Path, measure: Measure, cases: tuple[str, ...] = ()) -> None:
-    """Each trial splits the sentences anew into a pool, a test set, and other text for a list from elsewhere."""
+    Each trial splits the sentences anew into a pool, a test set, and other text for a list from elsewhere.
+    """
     table("corpus", "given", "intervals that hold", "F1 on new text", "score less that")
     tagger = FrozenTransformerCRF()
     for title, file in FILES.items():
@@ -49,8 +40,7 @@ def _compare(corpora: Path, measure: Measure, cases: tuple[str, ...] = ()) -> No
             pool, test, elsewhere = map(corpus.take, np.split(rows, [720, 1440]))
             project = _labelled(pool, tagger, seed)
             for case, given in _cases(project, elsewhere):
-                if case in cases or not cases:
-                    results[case].append(measure(project, given, Evaluator(test)))
+                results[case].append(_estimate(project, given, Evaluator(test)))
         for case, trials in results.items():
             value, low, high, true = np.array(trials).T
             holds = f"{np.sum((low <= true) & (true <= high))} of {TRIALS}"
@@ -93,10 +83,5 @@ def _estimate(project: alner.ActiveLearner, given: Help, evaluator: Evaluator) -
     return *learner.monitor.estimate.f1, evaluator(learner.tagger).f1
 
 
-def _final_score(project: alner.ActiveLearner, given: Help, evaluator: Evaluator) -> tuple[float, ...]:
-    model = shipping.fit(project.labelled(), project.pool, tagger=project.tagger, seed=project.seed, **given)
-    return *(model.facts["score"][name] for name in ("f1", "low", "high")), evaluator(model).f1
-
-
 if __name__ == "__main__":
-    run(arguments(__doc__), estimate, final)
+    run(arguments(__doc__), estimate)
