@@ -32,16 +32,23 @@ def coverage(corpora: Path) -> None:
         row(title, holds, f"{np.mean(high - low):.2f}", difference(estimate, true), difference(true, without))
 
 
-def _trial(corpus: alner.Corpus, tagger: FrozenTransformerCRF, seed: int) -> tuple[float, ...]:
-    """The estimate and its interval, the true F1, and that of a model with the same labels but for the audit's."""
-    pool, test = map(corpus.take, np.array_split(np.random.default_rng(seed).permutation(len(corpus)), 2))
-    oracle, evaluator = SimulatedOracle(pool), Evaluator(test)
+def labelled_project(pool: alner.Corpus, tagger: FrozenTransformerCRF, seed: int) -> alner.ActiveLearner:
+    """A learner that has been given its batches and its audit as a project is."""
+    oracle = SimulatedOracle(pool)
     learner = alner.ActiveLearner(pool, tagger=tagger.unfitted(), seed=seed, train_on_audit=True)
     learner.draw_holdouts(AUDIT)
     for _ in range(BATCHES):
         learner.teach(oracle(learner.propose_audit(AUDIT // BATCHES) + learner.propose(BATCH)))
         learner.refit(finish=False)
     learner.finish()
+    return learner
+
+
+def _trial(corpus: alner.Corpus, tagger: FrozenTransformerCRF, seed: int) -> tuple[float, ...]:
+    """The estimate and its interval, the true F1, and that of a model with the same labels but for the audit's."""
+    pool, test = map(corpus.take, np.array_split(np.random.default_rng(seed).permutation(len(corpus)), 2))
+    evaluator = Evaluator(test)
+    learner = labelled_project(pool, tagger, seed)
     plain = alner.ActiveLearner(pool, tagger=tagger.unfitted(), seed=seed)
     plain.teach(entry.answer for entry in learner.log)
     plain.refit()

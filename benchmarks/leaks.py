@@ -9,16 +9,15 @@ import numpy as np
 
 import alner
 from alner.hints import Predictions, Predictor, Terms
-from alner.loop import Evaluator, SimulatedOracle
-from alner.taggers import FrozenTransformerCRF, Tagger
+from alner.loop import Evaluator
+from alner.taggers import FrozenTransformerCRF
+from benchmarks.audit import TRIALS, labelled_project
 from benchmarks.common import arguments, run
 from benchmarks.comparing import difference
 from benchmarks.tables import row, table
 
 FILES = {"NCBI disease": "ncbi_disease/train.tsv", "wikigold": "wikigold/wikigold.conll.txt"}
-TRIALS = 20
 SENTENCES = 1680  # of each file, which is all of wikigold
-AUDIT, BATCH, BATCHES = 80, 60, 4  # sentences, so that a quarter is the audit's, as in a project
 
 Help = dict[str, Any]
 """The `hints` and the `initial` model."""
@@ -38,24 +37,13 @@ def estimate(corpora: Path) -> None:
         for seed in range(TRIALS):
             rows = np.random.default_rng(seed).permutation(len(corpus))
             pool, test, elsewhere = map(corpus.take, np.split(rows, [720, 1440]))
-            project = _labelled(pool, tagger, seed)
+            project = labelled_project(pool, tagger, seed)
             for case, given in _cases(project, elsewhere):
                 results[case].append(_estimate(project, given, Evaluator(test)))
         for case, trials in results.items():
             value, low, high, true = np.array(trials).T
             holds = f"{np.sum((low <= true) & (true <= high))} of {TRIALS}"
             row(title, case, holds, f"{true.mean():.3f}", difference(value, true))
-
-
-def _labelled(pool: alner.Corpus, tagger: Tagger, seed: int) -> alner.ActiveLearner:
-    oracle = SimulatedOracle(pool)
-    learner = alner.ActiveLearner(pool, tagger=tagger.unfitted(), seed=seed, train_on_audit=True)
-    learner.draw_holdouts(AUDIT)
-    for _ in range(BATCHES):
-        learner.teach(oracle(learner.propose_audit(AUDIT // BATCHES) + learner.propose(BATCH)))
-        learner.refit(finish=False)
-    learner.finish()
-    return learner
 
 
 def _cases(project: alner.ActiveLearner, elsewhere: alner.Corpus) -> Iterator[tuple[str, Help]]:

@@ -266,6 +266,12 @@ def to_characters(spans: Iterable[Span], tokens: Ints) -> list[Span]:
     return [Span(tokens.item(first, 0), tokens.item(last - 1, 1), label) for first, last, label in spans]
 
 
+def sentences_touching(document: Document, start: int, end: int) -> Range:
+    """The place of the first sentence that shares a character with `start:end`, and the place after the last."""
+    first_token, end_token = tokens_touching(document.tokens, start, end)
+    return int(document.breaks.searchsorted(first_token, "right")) - 1, int(document.breaks.searchsorted(end_token))
+
+
 def tokens_touching(tokens: Ints, start: int, end: int) -> Range:
     """The first token that shares a character with the range, and the one after the last."""
     return int(tokens[:, 1].searchsorted(start, side="right")), int(tokens[:, 0].searchsorted(end))

@@ -100,6 +100,11 @@ class Leaks:
         return any(name in hidden for name in names for hidden in self.hidden.values())
 
 
+def with_own_spans(sentences: Iterable[Sentence]) -> Marked:
+    """Labelled sentences in the form that `find_leaks` takes."""
+    return [(sentence, sentence.spans) for sentence in sentences]
+
+
 def find_leaks(hints: Sequence[Hint], scored: Marked, others: Marked, unlabelled: Corpus, has_twin: bool) -> Leaks:
     """Find what the hints know of some sentences' labels.
 
@@ -127,14 +132,14 @@ def is_made_from(hint: Hint, test: Corpus, pool: Corpus) -> bool:
 
     A list without sources does so by having nearly every name that the test set marks and the pool does not.
     """
-    scored = [(sentence, sentence.spans) for sentence in test if sentence.spans]
+    scored = with_own_spans(sentence for sentence in test if sentence.spans)
     if not scored:
         return False
     if hint.learnt_from is not None and not _may_know_any_text(hint):
         return bool(_has_learnt(hint, scored).mean() > USUAL_REPEATS)
     if not isinstance(hint, Terms):
         return bool(_repeated(hint, scored).mean() > USUAL_REPEATS)
-    own = _marked_names(scored).keys() - _marked_names([(sentence, sentence.spans) for sentence in pool]).keys()
+    own = _marked_names(scored).keys() - _marked_names(with_own_spans(pool)).keys()
     listed = own.intersection(name for sentence, _ in scored for name in hint.names_in(sentence))
     return len(listed) >= max(_FEWEST_SPANS, _NEARLY_ALL * len(own))
 

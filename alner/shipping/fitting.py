@@ -13,7 +13,7 @@ from alner.corpus.document import Kind
 from alner.errors import AlnerError, require_choice
 from alner.hints import Hint, Predictor, Terms
 from alner.loop import ActiveLearner, Answer, Shortlist
-from alner.loop.leaks import INITIAL, Leaks, Marked, find_leaks
+from alner.loop.leaks import INITIAL, Leaks, find_leaks, with_own_spans
 from alner.loop.self_training import sure_labels
 from alner.policy import draws
 from alner.policy.final_models import KINDS, held_out
@@ -149,7 +149,9 @@ class _Recipe:
         initial = [*self.initial.hints, Predictor(self.initial, INITIAL)] if self.initial else []
         pool = self._unlabelled(self.labelled, _alone(scored, "spans"))
         sample = pool.take(draws.sample(np.arange(len(pool)), _COMPARED, self.seed, "hints"))
-        return find_leaks([*initial, *self.hints], _marked(scored), _marked(others), sample, has_twin=True)
+        return find_leaks(
+            [*initial, *self.hints], with_own_spans(scored), with_own_spans(others), sample, has_twin=True
+        )
 
     def without(self, leaks: Leaks) -> "_Recipe":
         """The recipe of a twin that knows nothing of the scored labels."""
@@ -201,10 +203,6 @@ def _for_teaching(given: Iterable[Hint]) -> list[Hint]:
     for hint in hints:
         hint.is_portable = isinstance(hint, Terms)
     return hints
-
-
-def _marked(sentences: Iterable[Sentence]) -> Marked:
-    return [(sentence, sentence.spans) for sentence in sentences]
 
 
 def _alone(sentences: Iterable[Sentence], kind: Kind) -> Corpus:

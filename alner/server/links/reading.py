@@ -11,7 +11,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from alner.corpus import Document, Sentence, Span
-from alner.corpus.document import tokens_touching
+from alner.corpus.document import sentences_touching
 
 _MIN_STEPS = 4  # down a document, which few who jump take in a row
 _STEPS_PER_RETURN = 5  # a reader goes back at times, for a span that they missed
@@ -40,9 +40,7 @@ def marked_sentences(document: Document, spans: Iterable[Sequence[int]]) -> list
     """The places in a document of the sentences that these spans or ranges touch, in order."""
     found: set[int] = set()
     for start, end, *_ in spans:
-        first_token, end_token = tokens_touching(document.tokens, start, end)
-        first = int(document.breaks.searchsorted(first_token, "right")) - 1
-        found.update(range(first, int(document.breaks.searchsorted(end_token))))
+        found.update(range(*sentences_touching(document, start, end)))
     return sorted(found)
 
 

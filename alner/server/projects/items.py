@@ -7,7 +7,7 @@ from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session
 
 from alner.corpus import Span
-from alner.corpus.document import Range, tokens_touching
+from alner.corpus.document import Range, sentences_touching
 from alner.server.errors import NotFound
 from alner.server.store.tables import Item, Project, Role, State, StoredSpans
 from alner.server.store.texts import Placed
@@ -73,9 +73,8 @@ def place(placed: Placed, row: int, end_row: int) -> dict[str, int]:
 
 def rows_touching(placed: Placed, start: int, end: int) -> Range:
     """The row of the first sentence that shares a character with `start:end`, and the row after the last."""
-    first_token, end_token = tokens_touching(placed.document.tokens, start, end)
-    first = int(placed.document.breaks.searchsorted(first_token, "right")) - 1
-    return placed.row + first, placed.row + int(placed.document.breaks.searchsorted(end_token))
+    first, after = sentences_touching(placed.document, start, end)
+    return placed.row + first, placed.row + after
 
 
 def fields(project: Project, role: Role, state: State, **others: Any) -> dict[str, Any]:

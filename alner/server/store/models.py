@@ -71,7 +71,7 @@ def content(site: Site, model: Model) -> Iterator[bytes]:
 
 
 def parts(db: Session, model: Model) -> Iterator[bytes]:
-    """A model's zip as this session sees it, in pieces."""
+    """A model's zip as this transaction sees it, in pieces."""
     pieces = select(ModelPart.data).where(ModelPart.model_id == model.id).order_by(ModelPart.number)
     yield from db.scalars(pieces.execution_options(yield_per=8))
 
