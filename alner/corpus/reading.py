@@ -21,7 +21,7 @@ from alner.corpus.files.options import ReadOptions
 from alner.corpus.files.source import Source, Unreadable, suffix_of
 from alner.corpus.language import AUTO, FALLBACK, checked_language, language_of
 from alner.corpus.splitting import RULES
-from alner.corpus.unopened import find_unopened
+from alner.corpus.unopened import find_unbegun, find_unopened
 from alner.errors import FileError, require_choice
 from alner.storage import user_path
 
@@ -134,7 +134,8 @@ class Reading:
     @cached_property
     def _unopened(self) -> frozenset[int]:
         """The places of the documents that nobody opened. Only all of them tell, so it takes a pass of its own."""
-        found = find_unopened(store_of(Reading(self.path, replace(self._options, empty="labelled"))))
+        with closing(Reading(self.path, replace(self._options, empty="labelled"))) as again:
+            found = find_unopened(store_of(again)) if self.format.hides_unopened else find_unbegun(again)
         if found.doubt:
             raise FileError(
                 self.path,
@@ -150,7 +151,8 @@ class Reading:
             return False
         if self._options.empty is not None:
             return self._options.empty == "unlabelled"
-        if is_unopened := self.format.hides_unopened and place in self._unopened:
+        may_be_unopened = self.format.hides_unopened or self.format.hides_unbegun
+        if is_unopened := may_be_unopened and place in self._unopened:
             self.source.warn(
                 "nobody seems to have opened {} documents without spans, so they count as unlabelled. If people have "
                 "read them, set data.empty or --empty to labelled."

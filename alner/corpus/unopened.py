@@ -6,7 +6,7 @@ and they hold names that are marked in other documents.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _CHANCE = 1e-3  # below which a run of documents without spans is no accident
 _ENOUGH = 5  # documents with a known name, from which on names are evidence
 _AS_OFTEN = 1 / 3  # of the usual share of documents with a known name, which a run that was read stays under
 _AS_OFTEN_AT_THE_END = 1 / 10  # the same for the last run, where unopened documents are to be expected
+_MANY_EMPTY = 20  # documents without spans, from which on it takes evidence to believe that most are free of entities
 _DOUBTFUL = 0.3  # documents with a known name and no span, for each one that has spans
 
 
@@ -42,8 +43,7 @@ def find_unopened(documents: Sequence[Document]) -> Unopened:
     labelled = [place for place, document in enumerate(documents) if not document.is_raw]
     is_marked = np.array([bool(documents[place].spans) for place in labelled], dtype=bool)
     if not is_marked.any():
-        tokens = sum(len(documents[place].tokens) for place in labelled)
-        return Unopened(frozenset(labelled if tokens >= _FEWEST_UNMARKED else ()))
+        return find_unbegun(documents)
     has_name = _hold_known_names(documents, labelled)
     is_unopened = np.zeros(len(labelled), dtype=bool)
     doubt = ""
@@ -60,10 +60,25 @@ def find_unopened(documents: Sequence[Document]) -> Unopened:
             is_unopened[run] = True
         else:
             doubt = f"the last {length:,} documents have no span"
+    empty = np.count_nonzero(~is_marked & ~is_unopened)
+    names_would_tell = empty * has_name[is_marked].mean() >= 2 * _ENOUGH
+    if empty > max(np.count_nonzero(is_marked), _MANY_EMPTY) and not names_would_tell:
+        doubt = doubt or f"{empty:,} of {len(labelled):,} documents have no span"
     missed = np.count_nonzero(has_name & ~is_marked & ~is_unopened)
     if missed >= max(2 * _ENOUGH, _DOUBTFUL * np.count_nonzero(has_name & is_marked)):
         doubt = f"{missed:,} documents have no span, though they hold names that are marked in others"
     return Unopened(frozenset(compress(labelled, is_unopened)), doubt)
+
+
+def find_unbegun(documents: Iterable[Document]) -> Unopened:
+    """Take all documents for unopened if none has a span. It reads no further than to the first that has."""
+    tokens = {}
+    for place, document in enumerate(documents):
+        if document.spans:
+            return Unopened(frozenset())
+        if not document.is_raw:
+            tokens[place] = len(document.tokens)
+    return Unopened(frozenset(tokens if sum(tokens.values()) >= _FEWEST_UNMARKED else ()))
 
 
 def _runs(flags: Bools) -> list[slice]:

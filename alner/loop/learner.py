@@ -186,7 +186,7 @@ class ActiveLearner:
     @property
     def labelled_count(self) -> int:
         """The number of the pool's sentences whose labels, by people or imported, are trained on."""
-        return sum(self.trains_on_audit or not entry.answer.audit for entry in self.log.current().values())
+        return sum(self.trains_on_audit or not entry.answer.audit for _, entry in self.ledger.current())
 
     @property
     def has_initial_model(self) -> bool:
@@ -317,17 +317,18 @@ class ActiveLearner:
         """Give up to n random queries, whose answers estimate F1, and make them pending.
 
         Text that was added since the audit's last labels comes first, until it has its share. Then come the sentences
-        that are held out for the audit. Without any, ask early: selection leaves easy sentences.
+        that are held out for the audit, and then a sample of the whole pool. What selection has left would be too easy,
+        so a sentence of that sample that was proposed before joins the audit with the labels that it has.
         """
         require_at_least("The size of the audit", n, 0)
         taken = self.ledger.taken()
         lacking = self.ledger.lacking_in_audit()
-        free = draws.sample(self._free(), len(self.pool), self.seed, "audit")
-        late = [free[(part.start <= free) & (free < part.stop)][:lacks] for part, lacks in lacking.items()]
+        drawn = draws.sample(np.union1d(self._free(), self.ledger.selected()), len(self.pool), self.seed, "audit")
+        late = [drawn[(part.start <= drawn) & (drawn < part.stop)][:lacks] for part, lacks in lacking.items()]
         held = [row for row in self.ledger.rows(self.ledger.held_for_audit) if not taken[row]]
-        ids = self._ids(np.array([*dict.fromkeys(chain(*late, held, free[:n]))][:n], dtype=np.int64))
-        self.ledger.audited |= dict.fromkeys(ids)
-        return self.pose(ids)
+        rows = np.array([*dict.fromkeys(chain(*late, held, drawn[:n]))][:n], dtype=np.int64)
+        self.ledger.add_to_audit(self._ids(rows))
+        return self.pose(self._ids(rows[~taken[rows]]))
 
     def release(self, ids: Iterable[str | Query]) -> None:
         """Give pending queries back, by their ids or as they are. A late answer to one still counts.

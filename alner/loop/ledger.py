@@ -41,7 +41,7 @@ class Ledger:
         self.use_pool(pool)
         self.types = None if types is None else tuple(dict.fromkeys(types))
         self.log = AnswerLog()
-        self._current: tuple[AnswerLog, int, Labelled] = self.log, 0, []  # a round asks for it many times
+        self._current: Labelled | None = None  # a round asks for it many times
         self.pending: dict[str, None] = {}
         self.finished: dict[str, None] = {}
         """The sentences that have left the pool for good."""
@@ -88,6 +88,16 @@ class Ledger:
         """The rows that are kept back for the audit or for validation."""
         return self.rows([*self.held_for_audit, *self.held_for_validation])
 
+    def selected(self) -> Ints:
+        """The rows that were proposed outside the audit, and have labels."""
+        labelled = (sentence.id for sentence, entry in self.current() if not entry.answer.audit)
+        return self.rows(query_id for query_id in labelled if query_id in self._first_asked)
+
+    def add_to_audit(self, ids: Iterable[str]) -> None:
+        """Let these sentences' labels measure the model, whether they have been given or are still to come."""
+        self.audited |= dict.fromkeys(ids)
+        self._current = None
+
     def is_new(self, query_id: str) -> bool:
         """Whether the sentence has never been put before a person."""
         was_asked = query_id in self._first_asked or query_id in self.audited
@@ -128,6 +138,7 @@ class Ledger:
         """
         answer = entry.answer
         query_id = answer.query_id
+        self._current = None
         if answer.is_machine:
             self.log.append(entry)
             return
@@ -141,9 +152,12 @@ class Ledger:
 
     def current(self) -> Labelled:
         """People's labels that hold now."""
-        if self._current[:2] != (self.log, len(self.log)):
-            self._current = self.log, len(self.log), self._in_pools_order(self.log.current())
-        return self._current[2]
+        if self._current is None:
+            entries = self.log.current()
+            for query_id in self.audited.keys() & entries.keys():
+                entries[query_id] = entries[query_id].in_audit()
+            self._current = self._in_pools_order(entries)
+        return self._current
 
     def machines(self) -> Labelled:
         """Machines' labels that hold now."""
@@ -196,6 +210,7 @@ class Ledger:
         if saved["types"] is not None:
             self.types = tuple(dict.fromkeys((*saved["types"], *(self.types or ()))))
         self.log = AnswerLog.of(saved["log"])
+        self._current = None
         answered = (entry.answer.query_id for entry in self.log if not entry.answer.is_machine)
         self.finished = dict.fromkeys(saved.get("finished", answered))
         self.pending = dict.fromkeys(saved["pending"])

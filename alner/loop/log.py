@@ -46,6 +46,12 @@ class Entry:
         unlabelled = answer.unlabelled(len(sentence.text))
         return Example.of(sentence, self.spans, unlabelled, answer.types, weight=answer.weight, source=answer.source)
 
+    def in_audit(self) -> Entry:
+        """The same labels as the audit's."""
+        if self.answer.audit:
+            return self
+        return replace(self, id=f"{self.id} in the audit", answer=replace(self.answer, audit=True))
+
     def over(self, weaker: Entry) -> Entry:
         """This answer, and what a weaker one says about the ranges and types that this one was not asked.
 

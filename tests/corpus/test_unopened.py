@@ -72,3 +72,16 @@ def test_a_file_whose_documents_without_entities_come_last_gets_a_question(file)
     records += [{"text": f"It has {n} parks.", "label": []} for n in range(30)]
     with pytest.raises(FileError, match="the last 30 documents have no span"):
         read(file("\n".join(map(json.dumps, records)), "sorted.jsonl"))
+
+
+def test_short_documents_whose_names_never_repeat_get_a_question_if_most_have_no_span(file):
+    opened = set(np.random.default_rng(0).choice(100, 30, replace=False).tolist())
+    records = [{"text": f"Name{n:03} left.", "label": [[0, 7, "Person"]] * (n in opened)} for n in range(100)]
+    with pytest.raises(FileError, match="70 of 100 documents have no span"):
+        read(file("\n".join(map(json.dumps, records)), "export.jsonl"))
+
+
+def test_a_batch_for_inception_that_nobody_has_begun_is_unlabelled(demo, tmp_path):
+    batch = [replace(s.alone().without_labels(), id=str(n)) for n, s in enumerate(demo[0].take(range(8)))]
+    write(Corpus(batch), tmp_path / "batch.conll", format="conll2002")
+    assert labelled(read(tmp_path / "batch.conll")) == []

@@ -66,6 +66,8 @@ class Format(ABC):
     """None if it is only read."""
     hides_unopened: ClassVar[bool] = False
     """Whether its tool writes a document that nobody opened just like one without entities."""
+    hides_unbegun: ClassVar[bool] = False
+    """Whether a whole batch that nobody has begun can come back in it, looking free of entities."""
 
     @abstractmethod
     def recognises(self, source: Source) -> bool: ...

@@ -31,6 +31,7 @@ _LOOK_AHEAD = 200_000  # tokens
 class Conll(Format):
     name, suffixes, vagueness = "conll", (".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio", ".bmes"), 4
     holds = Holds.GAPS | Holds.SELF_TAGS | Holds.KIND | Holds.TOKENS
+    hides_unbegun = True
 
     def recognises(self, source: Source) -> bool:
         options = source.options
@@ -66,6 +67,7 @@ class Conll2002(Format):
 
     name = "conll2002"
     holds = Holds.TOKENS
+    hides_unbegun = True
 
     def recognises(self, source: Source) -> bool:
         return False
