@@ -13,12 +13,14 @@ import psycopg
 from fastapi.testclient import TestClient
 
 from alner.corpus import Document
-from alner.server.projects import agreement, exporting, items, managing
-from alner.server.store import accounts, texts
+from alner.server.labels import agreement, exports
+from alner.server.projects import lifecycle
+from alner.server.store import accounts, projection, texts
 from alner.server.store.inserting import insert_all
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, Lease, Project, ProjectUpload
 from alner.server.web.app import create_app
+from alner.server.work import items
 from benchmarks import common, services
 from benchmarks.tables import row, table
 
@@ -49,16 +51,17 @@ def fill(site: Site, project_id: int, answers: int, queued: int) -> None:
             first_row = project.rows + index - index % len(words)
             placed = texts.Placed(first_row, len(words), documents[index // len(words)])
             place = items.place(placed, project.rows + index, project.rows + index + 1)
-            item = items.fields(project, "chosen", "open", **place, answer=None)
+            item = items.fields(project, "chosen", "open", **place)
             for turn in range(1 + index % 2) if index < answered else ():
                 new_answers.append(_answer(project, item, _PEOPLE[(index + turn) % 3], turn if index % 20 == 1 else 0))
-                item |= {"state": "closed", "wanted": turn + 1, "answered": turn + 1}
-                item |= {"answer": project.clock, "changed": project.clock}
+                item["wanted"] = turn + 1
             new_items.append(item)
         project.rows += upload.sentences
         insert_all(db, Item, new_items)
         insert_all(db, Answer, new_answers)
         insert_all(db, Lease, ({name: each[name] for name in ("project_id", "item", "user")} for each in new_answers))
+        projection.mark_stale(db, project, (each["document_row"] for each in new_answers))
+        projection.follow_changes(db, project)
 
 
 def _answer(project: Project, item: dict[str, Any], user: str, type_id: int) -> dict[str, Any]:
@@ -72,8 +75,7 @@ def _answer(project: Project, item: dict[str, Any], user: str, type_id: int) -> 
         "key": str(number),
         "status": "done",
         "is_first": True,
-        "start": start,
-        "end": item["end"],
+        **{name: item[name] for name in ("document_row", "row", "end_row", "start", "end")},
         "tokens": len(_SENTENCE),
         "spans": [[start, start + 7, type_id], [start + 18, start + 22, 1]],
         "types": [0, 1],
@@ -87,7 +89,7 @@ def _jobs(url: str | None, answers: int) -> Iterator[dict[str, Callable[[], obje
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder), url).open()
         accounts.add_user(site, "a", _PASSWORD, True)
-        project = managing.create(site, managing.NewProject(name="p", types=["person", "place"]), "a")
+        project = lifecycle.create(site, lifecycle.NewProject(name="p", types=["person", "place"]), "a")
         fill(site, project.id, answers, queued=SAVES + 1)
         with site.reading() as db:
             project = db.get_one(Project, project.id)
@@ -105,7 +107,7 @@ def _jobs(url: str | None, answers: int) -> Iterator[dict[str, Callable[[], obje
             yield {
                 "a save": save,
                 "agreement": partial(agreement.agreement, site, project),
-                "export": partial(exporting.export, site, project.id, "a", Path(folder) / "out.jsonl", None),
+                "export": partial(exports.export, site, project.id, "a", Path(folder) / "out.jsonl", None),
             }
         site.close()
 

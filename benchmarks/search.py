@@ -11,9 +11,10 @@ import numpy as np
 import alner
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import Reading
-from alner.server.projects import importing, managing, picking, searching
+from alner.server.projects import lifecycle
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
+from alner.server.text import unlabelled, uploads
 from benchmarks import services
 from benchmarks.common import arguments, run
 from benchmarks.tables import row, table
@@ -30,9 +31,9 @@ def speed(corpora: Path) -> None:
         files = _files(train, Path(scratch))
         for database, address in {"SQLite": None, "PostgreSQL": url.format("postgres")}.items():
             site = Site(Path(scratch) / database, address).open()
-            project_id = managing.create(site, managing.NewProject(name="p"), "benchmark").id
+            project_id = lifecycle.create(site, lifecycle.NewProject(name="p"), "benchmark").id
             for path in files:
-                importing.add_text(site, project_id, "benchmark", path.name, Reading(path, ReadOptions()), True, "add")
+                uploads.add_text(site, project_id, "benchmark", path.name, Reading(path, ReadOptions()), True, "add")
             _measure(database, site, train)
             site.close()
 
@@ -53,15 +54,13 @@ def _files(train: list, folder: Path) -> list[Path]:
 def _measure(database: str, site: Site, train: list) -> None:
     def project() -> Project:
         with site.reading() as db:
-            return managing.named(db, "p")
+            return lifecycle.named(db, "p")
 
     searches: dict[str, Callable[[str], object]] = {
-        "spans": lambda text: searching.hits(site, project(), searching.Search(text=text), limit=50),
-        "mentions": lambda text: searching.mentions(site, project(), searching.Search(text=text)),
-        "unmarked": lambda text: searching.hits(
-            site, project(), searching.Search(text=text, find="unmarked"), limit=50
-        ),
-        "unlabelled text": lambda text: picking.unlabelled(site, project(), text),
+        "spans": lambda text: search.hits(site, project(), search.Search(text=text), limit=50),
+        "mentions": lambda text: search.mentions(site, project(), search.Search(text=text)),
+        "unmarked": lambda text: search.hits(site, project(), search.Search(text=text, find="unmarked"), limit=50),
+        "unlabelled text": lambda text: unlabelled.unlabelled(site, project(), text),
     }
     first = _seconds(searches["spans"], "cancer")
     rng = np.random.default_rng(0)

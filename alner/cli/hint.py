@@ -48,7 +48,7 @@ def hint(
 ) -> None:
     """Give a project what you know already, and show how its hints are doing."""
     with project_at(name, data, database, (llm_url, llm_model)) as (site, project):
-        from alner.server.projects import hint_sources, hints
+        from alner.server.models import hint_sources, hints
 
         if sum(map(bool, (terms, model, predictions, llm, remove))) > 1:
             raise AlnerError("Give one of --terms, --model, --predictions, --llm and --remove at a time.")
@@ -87,7 +87,7 @@ def terms(
     from alner.storage import own_outputs
 
     with project_at(name, data, database) as (site, project), own_outputs("project terms", output, of=project.uid):
-        from alner.server.projects import hint_sources
+        from alner.server.models import hint_sources
 
         hint_sources.export_terms(site, project.id, operator(), output)
 

@@ -32,7 +32,7 @@ def models(
 ) -> None:
     """Show the production models that were kept. `alner project model NAME --version N -o DIR` fetches one."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import final_models
+        from alner.server.models import final_models
 
         if delete is not None:
             if not yes and sys.stdin.isatty():
@@ -56,13 +56,14 @@ def fetch(
 ) -> None:
     """Write a version into a new folder, in one of the forms in which the page offers it."""
     with site_at(data, database, encoder, must_exist=True) as site:
-        from alner.server.projects import final_models, managing, packages
+        from alner.server.models import final_models, packages
+        from alner.server.projects import lifecycle
         from alner.server.worker import packaging
         from alner.storage import new_folder
 
         require_choice("--to", form, ("model", "wheel", "huggingface"))
         with site.open().reading() as db:
-            project = managing.named(db, name)
+            project = lifecycle.named(db, name)
             model = final_models.required(db, project.id, version)
         if form not in (forms := final_models.forms_of(model)):
             raise AlnerError(f"Version {version} is a {model.tagger} model. Give --to {' or '.join(forms)}.")

@@ -8,7 +8,7 @@ import typer
 
 from alner.cli import model_versions, repair
 from alner.cli.hint import hint, terms
-from alner.cli.options import To, ToScheme, reads_files
+from alner.cli.options import To, ToScheme, printable, reads_files
 from alner.cli.site import DATA, Data, Database, SiteEncoder, operator, project_at, site_at
 from alner.errors import AlnerError, counted
 
@@ -32,13 +32,13 @@ def create(
 ) -> None:
     """Make a project."""
     with site_at(data, database) as site:
-        from alner.server.projects import managing
+        from alner.server.projects import lifecycle
         from alner.server.projects.settings import checked
 
         settings = _settings(changes)
         fields: dict[str, Any] = {"name": name, "kind": "plain" if plain else "active", "types": _listed(types)}
         fields |= {"language": settings.pop("language", language), "settings": settings}
-        managing.create(site.open(), checked(managing.NewProject, fields), operator())
+        lifecycle.create(site.open(), checked(lifecycle.NewProject, fields), operator())
 
 
 @app.command()
@@ -50,51 +50,56 @@ def add(
     labels: Annotated[bool, typer.Option(help="Import those that the input has.")] = True,
     again: Annotated[bool, typer.Option("--again", help="Also add text that the project has already.")] = False,
     update: Annotated[bool, typer.Option("--update", help="Replace the labels of text that has some.")] = False,
+    dry_run: repair.DryRun = False,
     data: Data = DATA,
     database: Database = None,
 ) -> None:
     """Add text. Of text that the project has already, only the labels are taken."""
     with project_at(name, data, database) as (site, project):
         from alner.corpus.reading import Reading
-        from alner.server.projects import importing
+        from alner.server.text import uploads
 
-        given = Reading(source, importing.read_options(project, reading, labels))
-        on_repeats: importing.OnRepeats = "add" if again else "update" if update else "merge"
-        added = importing.add_text(site, project.id, operator(), source.name, given, labels, on_repeats)
+        given = Reading(source, uploads.read_options(project, reading, labels))
+        on_repeats: uploads.OnRepeats = "add" if again else "update" if update else "merge"
+        added = uploads.add_text(site, project.id, operator(), source.name, given, labels, on_repeats, dry_run)
         for warning in added["warnings"]:
             log.warning("%s", warning)
+    for line in added["changed"]:
+        print(printable(line))
     if added["updated"]:
-        print(f"Updated the labels of {counted(added['updated'], 'item')}. `alner project undo` takes that back.")
+        print(f"{'Would update' if dry_run else 'Updated'} the labels of {counted(added['updated'], 'item')}.")
     sentences, documents = counted(added["sentences"], "sentence"), counted(added["documents"], "document")
+    verb = "Would add" if dry_run else "Added"
     if added["repeated"]:
-        print(f"Added {sentences} in {documents}, and the labels of {counted(added['labelled'], 'sentence')}")
+        print(f"{verb} {sentences} in {documents}, and the labels of {counted(added['labelled'], 'sentence')}")
     else:
-        print(f"Added {sentences}, {added['labelled']:,} of them labelled, in {documents}")
-    print(f"The project's language is {added['language']}.")
+        print(f"{verb} {sentences}, {added['labelled']:,} of them labelled, in {documents}")
+    if added["change"]:
+        print(f"The project's language is {added['language']}. To take this back, undo change {added['change']}.")
 
 
 @app.command()
 def start_from(name: str, model_dir: Path, data: Data = DATA, database: Database = None) -> None:
     """Let a saved model select and suggest at once, and later fits build on it. Its types are added."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import starting
+        from alner.server.models import initial_model
         from alner.server.store import models
 
         folder = model_dir / "model" if (model_dir / "model").is_dir() else model_dir
         with models.zipped(folder) if folder.is_dir() else folder.open("rb") as file:
-            starting.start_from(site, project.id, operator(), file)
+            initial_model.start_from(site, project.id, operator(), file)
 
 
 @app.command("set")
 def change(name: str, changes: Changes = None, data: Data = DATA, database: Database = None) -> None:
     """Change settings. `alner project show` lists them."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import changing
+        from alner.server.projects import updates
         from alner.server.projects.settings import checked
 
         settings = _settings(changes)
         change = {"language": settings.pop("language", None), "settings": settings}
-        changing.apply(site, project.id, operator(), checked(changing.ProjectChange, change))
+        updates.apply(site, project.id, operator(), checked(updates.ProjectChange, change))
 
 
 @app.command()
@@ -111,12 +116,12 @@ def assign(
 ) -> None:
     """Let people annotate, review or lead."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import changing, former_members
+        from alner.server.projects import former_members, updates
         from alner.server.projects.settings import checked
         from alner.server.store.accounts import user_named
 
         change = checked(
-            changing.ProjectChange,
+            updates.ProjectChange,
             {"unassign": users} if remove else {"assign": users, "roles": dict.fromkeys(users, role) if role else {}},
         )
         with site.reading() as db:
@@ -125,7 +130,7 @@ def assign(
         for user in accounts if namesakes else filter(_is_said_to_be_another, in_backup):
             apart = former_members.set_apart(site, project.id, operator(), user)
             print(f"The work of {user} in the backup is kept under the name {apart}.")
-        changing.apply(site, project.id, operator(), change)
+        updates.apply(site, project.id, operator(), change)
 
 
 @app.command("type")
@@ -138,9 +143,9 @@ def change_types(
 ) -> None:
     """Add a type, or rename one."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import changing
+        from alner.server.projects import updates
 
-        changing.change_types(site, project.id, operator(), type_name, former)
+        updates.change_types(site, project.id, operator(), type_name, former)
 
 
 @app.command("list")
@@ -157,7 +162,8 @@ def list_projects(data: Data = DATA, database: Database = None) -> None:
 def show(name: str, data: Data = DATA, database: Database = None) -> None:
     """Print a project's settings, progress and agreement as JSON."""
     with project_at(name, data, database) as (site, project), site.reading() as db:
-        from alner.server.projects import agreement, progress
+        from alner.server.labels import agreement
+        from alner.server.projects import progress
 
         pairs = {"agreement": agreement.agreement(site, project)["pairs"]}
         print(json.dumps(progress.description(db, project) | progress.status(db, project) | pairs, indent=2))
@@ -178,9 +184,9 @@ def export(
     from alner.storage import own_outputs
 
     with project_at(name, data, database) as (site, project), own_outputs("project export", output, of=project.uid):
-        from alner.server.projects import exporting
+        from alner.server.labels import exports
 
-        exporting.export(site, project.id, operator(), output, to, to_scheme, annotator, each_version)
+        exports.export(site, project.id, operator(), output, to, to_scheme, annotator, each_version)
 
 
 @app.command()
@@ -189,9 +195,9 @@ def history(name: str, output: Output, data: Data = DATA, database: Database = N
     from alner.storage import own_outputs
 
     with project_at(name, data, database) as (site, project), own_outputs("project history", output, of=project.uid):
-        from alner.server.projects import exporting
+        from alner.server.labels import exports
 
-        exporting.export_history(site, project.id, operator(), output)
+        exports.export_history(site, project.id, operator(), output)
 
 
 @app.command()
@@ -212,14 +218,15 @@ def model(
         return
     with project_at(name, data, database) as (site, project):
         from alner.policy.final_models import WARNING
-        from alner.server.projects import exporting, freshness
+        from alner.server.labels import exports
+        from alner.server.models import freshness
         from alner.server.store import models
         from alner.storage import new_folder
 
         if to != "model":
             raise AlnerError("--to is for a production model. Give its --version too.")
         with new_folder(output) as folder:
-            models.unpack_stored(site, exporting.model_to_export(site, project.id, operator()), folder)
+            models.unpack_stored(site, exports.model_to_export(site, project.id, operator()), folder)
         with site.reading() as db:
             for warning in (WARNING, *freshness.warnings(db, project)):
                 log.warning("%s", warning)
@@ -245,11 +252,11 @@ def restore(
 ) -> None:
     """Make a project from a backup. Nobody is assigned to it."""
     with site_at(data, database) as site:
-        from alner.server.projects import backup, managing
+        from alner.server.projects import backup, lifecycle
 
         restored = backup.restore(site.open(), file, operator(), name)
         with site.reading() as db:
-            former = managing.named(db, restored.name).former_members or {}
+            former = lifecycle.named(db, restored.name).former_members or {}
     print(f"Restored {restored.name}")
     if people := [f"{user} ({role})" for user, role in sorted(former.items()) if role]:
         print(f"Nobody is assigned yet. The backup had {', '.join(people)}. Use `alner project assign`, or Settings.")
@@ -268,9 +275,10 @@ def copy(name: str, new_name: str, data: Data = DATA, database: Database = None)
 def reset(name: str, data: Data = DATA, database: Database = None) -> None:
     """Start again. People's answers are kept as history, and the production models stay."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import history
+        from alner.server.labels import retractions
 
-        history.reset(site, project.id, operator())
+        done = retractions.reset(site, project.id, operator())
+    print(f"The project starts afresh. That is change {done['change']}, which `alner project undo` takes back.")
 
 
 @app.command()
@@ -282,24 +290,24 @@ def delete(
 ) -> None:
     """Put a project out of everybody's reach. All of it is kept."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import managing
+        from alner.server.projects import lifecycle
 
-        managing.set_deleted(site, project.id, operator(), not undo)
+        lifecycle.set_deleted(site, project.id, operator(), not undo)
 
 
 @app.command()
 def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, database: Database = None) -> None:
     """Erase a document for good, with its answers, the caches and all models, here and in the project's copies."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import purging
+        from alner.server.projects import purge
 
-        for holder, count in purging.versions_to_purge(site, project.id, document).items():
+        for holder, count in purge.versions_to_purge(site, project.id, document).items():
             erased = counted(count, "production model")
             print(f"This also erases {erased} of {holder}, since models hold words of their texts.", flush=True)
         if not yes and sys.stdin.isatty():
             typer.confirm("This cannot be undone. Go on?", abort=True)
-        twins = purging.twins(site, project.id, document)
-        projects = purging.purge(site, project.id, operator(), document)
+        twins = purge.twins(site, project.id, document)
+        projects = purge.purge(site, project.id, operator(), document)
     print(f"Erased it from {', '.join(projects)}. Earlier backups, exports and downloaded models still hold it.")
     if twins:
         print(f"It is also in {', '.join(twins)}, which had it restored or uploaded apart. Purge it there too.")

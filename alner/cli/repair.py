@@ -39,18 +39,19 @@ def find(
 ) -> None:
     """List labelled spans in their context, one a line."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import picking, searching
+        from alner.server.labels import search
         from alner.server.projects.settings import checked
+        from alner.server.text import unlabelled
 
         if what == "unlabelled":
             if any((type_name, annotator, source, since, until, comment, exact)):
                 raise AlnerError("Unlabelled text is searched by its words alone. Leave out the filters.")
-            hits = list(picking.all_unlabelled(site, project, text))
+            hits = list(unlabelled.all_unlabelled(site, project, text))
         else:
             times = {"since": since and since.timestamp(), "until": until and until.timestamp()}
             fields = {"type": type_name, "annotator": annotator, "source": source, "comment": comment, "exact": exact}
-            search = checked(searching.Search, {"text": text, "find": what} | fields | times)
-            hits = searching.hits(site, project, search)["hits"]
+            wanted = checked(search.Search, {"text": text, "find": what} | fields | times)
+            hits = search.hits(site, project, wanted)["hits"]
     print(json.dumps(hits, indent=2) if as_json else "\n".join(map(_line, hits)) or "Nothing was found.")
 
 
@@ -67,13 +68,13 @@ def relabel(
 ) -> None:
     """Change the type of every span that is a mention, remove those spans, or mark its unmarked occurrences."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import relabelling, searching
+        from alner.server.labels import edits, search
         from alner.server.projects.settings import checked
 
         if remove == bool(to) or (unmarked and (remove or from_type)) or not text.strip():
             raise AlnerError("Give a mention, and either --to TYPE or --remove. With --unmarked, give only --to.")
         wanted = {"text": text, "type": from_type, "exact": True, "find": "unmarked" if unmarked else "spans"}
-        found = searching.hits(site, project, checked(searching.Search, wanted))
+        found = search.hits(site, project, checked(search.Search, wanted))
         if others := found["other_spellings"]:
             print(f"Other spellings stay as they are, unless you name them: {', '.join(map(printable, others))}")
         if not (hits := found["hits"]):
@@ -81,8 +82,8 @@ def relabel(
                 f"Nothing fits {text!r}, so nothing was changed. `alner project find` shows what there is."
             )
         action = "mark" if unmarked else "remove" if remove else "retype"
-        change = checked(relabelling.Relabelling, {"action": action, "type": to, "hits": hits, "preview": dry_run})
-        done = relabelling.relabel(site, project.id, operator(), change)
+        change = checked(edits.Relabelling, {"action": action, "type": to, "hits": hits, "preview": dry_run})
+        done = edits.relabel(site, project.id, operator(), change)
     for each in done["left_out"]:
         print(f"Left out, since {each['reason']}: {_line(hits[each['index']])}")
     left_out = {each["index"] for each in done["left_out"]}
@@ -103,9 +104,9 @@ def withdraw(
 ) -> None:
     """Withdraw a person's answers. Other answers to those items hold again, and the rest are asked again."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import retracting
+        from alner.server.labels import retractions
 
-        done = retracting.withdraw(site, project.id, operator(), annotator, since.timestamp() if since else 0, dry_run)
+        done = retractions.withdraw(site, project.id, operator(), annotator, since.timestamp() if since else 0, dry_run)
     items = f"{counted(done['items'], 'item')}, {done['audit']:,} of them in the audit"
     _report(
         done,
@@ -123,9 +124,9 @@ def remove_type(
 ) -> None:
     """Remove a type with its spans, or merge it into another."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import retracting
+        from alner.server.labels import retractions
 
-        done = retracting.remove_type(site, project.id, operator(), type_name, into, dry_run)
+        done = retractions.remove_type(site, project.id, operator(), type_name, into, dry_run)
     _report(done, f"{counted(done['spans'], 'span')} {'would be ' * dry_run}{'changed' if into else 'removed'}.")
 
 
@@ -138,9 +139,9 @@ def take_out(
 ) -> None:
     """Take an upload out of a project, with the answers to its text. Nothing is erased."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import retracting
+        from alner.server.labels import retractions
 
-        done = retracting.take_out(site, project.id, operator(), upload, dry_run)
+        done = retractions.take_out(site, project.id, operator(), upload, dry_run)
     sentences = f"{counted(done['sentences'], 'sentence')}, {done['labelled']:,} of them labelled"
     _report(done, f"{'Would take' if dry_run else 'Took'} out {sentences}.")
 
@@ -153,21 +154,41 @@ def reopen(
 ) -> None:
     """Withdraw the settlements of some items."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import retracting
+        from alner.server.labels import retractions
 
-        done = retracting.reopen(site, project.id, operator(), items)
+        done = retractions.reopen(site, project.id, operator(), items)
     _report(done, f"Reopened {counted(done['items'], 'item')}.")
 
 
-def undo(name: str, data: Data = DATA, database: Database = None) -> None:
-    """Undo the last bulk change, withdrawal or removal. Again, and the one before it is undone."""
+def changes(name: str, as_json: AsJson = False, data: Data = DATA, database: Database = None) -> None:
+    """List the changes that can be undone or redone, the newest first."""
+    with project_at(name, data, database) as (site, project), site.reading() as db:
+        from alner.server.labels.undo import listed
+
+        found = listed(db, project, with_undone=True)
+    lines = []
+    for each in found:
+        undone = f" (undone by change {each['undone_by']})" if each["undone_by"] else ""
+        what = printable(f"{each['user']} {each['what']}{undone}")
+        lines.append(f"{each['number']}\t{datetime.fromtimestamp(each['time']):%Y-%m-%d %H:%M}\t{what}")
+    print(json.dumps(found, indent=2) if as_json else "\n".join(lines) or "There is no change.")
+
+
+def undo(
+    name: str,
+    change: Annotated[int | None, typer.Argument(help="Its number, which `alner project changes` gives.")] = None,
+    data: Data = DATA,
+    database: Database = None,
+) -> None:
+    """Undo any change by its number; or else the last one that has changed labels. To undo an undo is to redo."""
     with project_at(name, data, database) as (site, project):
-        from alner.server.projects import changes
+        from alner.server.labels.undo import undo
 
-        print(changes.undo(site, project.id, operator()))
+        done = undo(site, project.id, operator(), change)
+    print(f"{done['message']} That is change {done['change']}.")
 
 
-COMMANDS = (find, relabel, withdraw, remove_type, take_out, reopen, undo)
+COMMANDS = (find, relabel, withdraw, remove_type, take_out, reopen, changes, undo)
 
 
 def _line(hit: dict[str, Any]) -> str:
@@ -177,4 +198,6 @@ def _line(hit: dict[str, Any]) -> str:
 
 
 def _report(done: dict[str, Any], what: str) -> None:
-    print(what + (" `alner project undo` takes that back." if done["change"] else ""))
+    print(
+        what + (f" That is change {done['change']}, which `alner project undo` takes back." if done["change"] else "")
+    )

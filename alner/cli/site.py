@@ -91,11 +91,12 @@ def project_at(
 ) -> Iterator[tuple["Site", "Project"]]:
     """Give a command its opened site and the project with this `name`. The other arguments are as in `site_at`."""
     with site_at(data, database, must_exist=True, llm=llm) as site:
-        from alner.server.projects import managing
+        from alner.server.labels import changes
+        from alner.server.projects import lifecycle
 
         with site.open().reading() as db:
-            project = managing.named(db, name)
-        yield site, project
+            project = lifecycle.named(db, name)
+        yield site, changes.up_to_date(site, project.id)
 
 
 def operator() -> str:

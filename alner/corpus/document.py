@@ -241,7 +241,7 @@ class Sentence:
             return whole
         self_tagged = None if whole.self_tagged is None else self._own(whole.self_tagged)
         suggested = tuple(piece for each in whole.suggested for piece in self._own([each]))
-        return replace(whole, seconds=None, self_tagged=self_tagged, suggested=suggested)
+        return replace(whole, seconds=None, self_tagged=self_tagged, suggested=suggested, export="")
 
     @property
     def _in_document(self) -> Ints:

@@ -5,10 +5,10 @@ from typing import Literal, get_args
 
 from alner.errors import require_choice
 
-LabelSource = Literal["person", "imported", "self_tagged", "hint", "model"]
+LabelSource = Literal["person", "imported", "self_tagged", "hint", "model", "twin"]
 
 LABEL_SOURCES: tuple[str, ...] = get_args(LabelSource)
-MACHINE_SOURCES = ("self_tagged", "hint", "model")
+MACHINE_SOURCES = ("self_tagged", "hint", "model", "twin")
 """The sources whose labels no person has given or checked."""
 
 
@@ -22,7 +22,8 @@ class Provenance:
     Attributes:
         source: `"person"` for an annotator's answer, and `"imported"` for labels that came in a file which does not say
             who made them. The machines' sources are `"self_tagged"` (the learner's tagger, for its own training),
-            `"hint"` (a term list or another system) and `"model"` (predictions).
+            `"hint"` (a term list or another system), `"model"` (predictions) and `"twin"` (a copy of the labels that
+            people gave to another sentence with the same text).
         annotator: The name of the person, or the names of several with commas between them. It is empty if unknown.
         round: The round of active learning in which the text was first proposed.
         seconds: The time that the labelling took, as it was recorded.
@@ -31,9 +32,11 @@ class Provenance:
         self_tagged: The ranges that the tagger labelled, while `source` labelled the rest. It is None if self-tagging
             played no part, and empty if it left nothing to the tagger.
         suggested: The ranges of the spans that a model suggested and the person kept.
+        export: In a project's export, that project's id, its clock and the text's place in it. By these, the project
+            knows what has been edited when the file comes back.
 
     Raises:
-        AlnerError: If `source` is none of the five.
+        AlnerError: If `source` is none of the six.
 
     Examples:
         >>> document = Document.from_text("1", "Oslo is cold.", [Span(0, 4, "LOC")])
@@ -49,6 +52,7 @@ class Provenance:
     audit: bool = False
     self_tagged: tuple[tuple[int, int], ...] | None = None
     suggested: tuple[tuple[int, int], ...] = ()
+    export: str = ""
 
     def __post_init__(self) -> None:
         require_choice("source", self.source, LABEL_SOURCES)

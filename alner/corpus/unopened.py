@@ -60,9 +60,9 @@ def find_unopened(documents: Sequence[Document]) -> Unopened:
             is_unopened[run] = True
         else:
             doubt = f"the last {length:,} documents have no span"
-    empty = np.count_nonzero(~is_marked & ~is_unopened)
+    empty = int(np.sum(~is_marked & ~is_unopened))
     names_would_tell = empty * has_name[is_marked].mean() >= 2 * _ENOUGH
-    if empty > max(np.count_nonzero(is_marked), _MANY_EMPTY) and not names_would_tell:
+    if empty > max(int(is_marked.sum()), _MANY_EMPTY) and not names_would_tell:
         doubt = doubt or f"{empty:,} of {len(labelled):,} documents have no span"
     missed = np.count_nonzero(has_name & ~is_marked & ~is_unopened)
     if missed >= max(2 * _ENOUGH, _DOUBTFUL * np.count_nonzero(has_name & is_marked)):

@@ -11,9 +11,10 @@ import numpy as np
 from alner.arrays import Ints, offsets_of
 from alner.corpus import Corpus, Document, Sentence, Span
 from alner.corpus.prediction import ScoredSpan
-from alner.corpus.words import hashes
+from alner.corpus.words import text_keys
 from alner.errors import AlnerError
 from alner.hints.base import Hint, Opinion
+from alner.labels.matching import printed
 from alner.storage import Checkpoint
 
 
@@ -103,5 +104,4 @@ class Predictions(Hint):
 @lru_cache(maxsize=4)
 def _compacted(text: str) -> tuple[int, Ints]:
     """The hash of a text without its white space, and where each of its other characters stands."""
-    characters = np.flatnonzero([not character.isspace() for character in text])
-    return int(hashes(["".join(text.split())])[0]), characters
+    return int(text_keys([text])[0]), printed(text)

@@ -156,13 +156,6 @@ class Answer:
         length = max((end for _, end in ranges), default=0)
         return replace(self, asked=complement(complement(ranges, length), length))
 
-    def covers(self, other: Answer) -> bool:
-        """Whether it was asked about all the ranges and all the types that another answer was."""
-        has_types = self.types is None or (other.types is not None and set(other.types) <= set(self.types))
-        if self.asked is None or other.asked is None:
-            return has_types and self.asked is None
-        return has_types and all(any(a <= start and end <= b for a, b in self.asked) for start, end in other.asked)
-
     def unlabelled(self, length: int) -> tuple[Range, ...]:
         """The ranges of a text of that length about which the answer says nothing."""
         return () if self.asked is None else complement(self.asked, length)

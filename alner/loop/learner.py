@@ -22,6 +22,7 @@ from alner.corpus.language import AUTO
 from alner.corpus.prediction import SpanPredictor
 from alner.errors import AlnerError, require_at_least
 from alner.hints import Hint
+from alner.labels import Labels
 from alner.loop import state_file
 from alner.loop.answers import Answer, Query
 from alner.loop.cascade import Cascade, usual_shortlist
@@ -326,7 +327,8 @@ class ActiveLearner:
         drawn = draws.sample(np.union1d(self._free(), self.ledger.selected()), len(self.pool), self.seed, "audit")
         late = [drawn[(part.start <= drawn) & (drawn < part.stop)][:lacks] for part, lacks in lacking.items()]
         held = [row for row in self.ledger.rows(self.ledger.held_for_audit) if not taken[row]]
-        rows = np.array([*dict.fromkeys(chain(*late, held, drawn[:n]))][:n], dtype=np.int64)
+        rows = np.array([*dict.fromkeys(chain(*late, held, drawn[: 2 * n]))][: 2 * n], dtype=np.int64)
+        rows = rows[np.cumsum(~taken[rows]) - ~taken[rows] < n]  # up to the last of the n that are asked
         self.ledger.add_to_audit(self._ids(rows))
         return self.pose(self._ids(rows[~taken[rows]]))
 
@@ -437,6 +439,16 @@ class ActiveLearner:
         for entry in self.entries([answers] if isinstance(answers, Answer) else answers):
             self.ledger.append(entry, self.annotation.asked(entry.answer.query_id))
         return len(self.log) - before
+
+    def mirror(self, query_id: str, labelled: tuple[Answer, Labels] | None, is_finished: bool = True) -> None:
+        """Take what holds for a sentence from a record that the caller keeps, in place of all that was taught of it.
+
+        Args:
+            query_id: The sentence's id.
+            labelled: Who labelled it and how, and the labels. None if it has none.
+            is_finished: Whether it stays out of the pool.
+        """
+        self.ledger.mirror(query_id, labelled, is_finished, self.round)
 
     def entries(self, answers: Iterable[Answer]) -> list[Entry]:
         """Give what `teach` would log. Raises `AlnerError` if an answer is invalid."""
@@ -559,10 +571,12 @@ class ActiveLearner:
         return self._fitting.trained_on(self._material()).examples
 
     def labelled(self) -> Corpus:
-        """Give the labels that hold now, in the order of rounds: a document with a `provenance` for each sentence."""
-        peoples = self.ledger.current()
-        self_tags = self.annotation.for_export(self.selector.tagger, peoples)
-        return exported_corpus(self.pool, peoples, self.ledger.machines(), self_tags)
+        """Give the labels that hold now, in the order of rounds: a document with a `provenance` for each sentence.
+
+        A sentence that repeats a labelled one is never asked. It comes last, with its twin's labels.
+        """
+        self_tags = self.annotation.for_export(self.selector.tagger, self.ledger.current())
+        return exported_corpus(self.pool, self.ledger, self_tags)
 
     # Saving
 

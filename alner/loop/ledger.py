@@ -13,6 +13,7 @@ from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.alignment import covered
 from alner.corpus.document import Range
 from alner.errors import AlnerError
+from alner.labels import Labels
 from alner.loop.answers import Answer
 from alner.loop.log import AnswerLog, Entry
 from alner.policy.holdouts import lacking_in_audit
@@ -50,6 +51,7 @@ class Ledger:
         self.held_for_audit: list[str] = []
         self.held_for_validation: list[str] = []
         self._first_asked: dict[str, FirstAsked] = {}
+        self._mirrored = 0  # entries, each of which needs an id of its own
 
     def use_pool(self, pool: Corpus) -> None:
         """Take a pool that starts with the sentences of the last one."""
@@ -149,6 +151,31 @@ class Ledger:
         if answer.skip or answer.final or answer.audit or is_in_vain or open_after == (0, 0):
             self.finished[query_id] = None
         self.pending.pop(query_id, None)
+
+    def mirror(self, query_id: str, labelled: tuple[Answer, Labels] | None, is_finished: bool, now: int) -> None:
+        """Take the labels that hold for a sentence from a record which is kept elsewhere, in place of any others."""
+        self._current = None
+        self.log.forget(query_id)
+        if labelled:
+            answer, labels = labelled
+            first = self._first_asked.get(query_id, FirstAsked(now, self.types))
+            self._mirrored += 1
+            self.log.append(Entry(f"mirrored {self._mirrored}", answer, first.round).with_labels(labels))
+        self.pending.pop(query_id, None)
+        if is_finished:
+            self.finished[query_id] = None
+        else:
+            self.finished.pop(query_id, None)
+
+    def twins(self) -> list[tuple[Sentence, Sentence, Entry]]:
+        """Each unfinished sentence without people's labels, with the first that has its words and such labels."""
+        labelled = self.current()
+        rows = self.rows(sentence.id for sentence, _ in labelled)
+        keys = self._pool.words.keys
+        firsts: dict[int, tuple[Sentence, Entry]] = dict(zip(keys[rows].tolist()[::-1], labelled[::-1], strict=True))
+        is_twin = np.isin(keys, keys[rows])
+        is_twin[rows] = is_twin[self.rows(self.finished)] = False
+        return [(self._pool[row], *firsts[int(keys[row])]) for row in np.flatnonzero(is_twin).tolist()]
 
     def current(self) -> Labelled:
         """People's labels that hold now."""

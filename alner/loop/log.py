@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,17 @@ import numpy as np
 from alner.arrays import Bools
 from alner.corpus import Sentence, Span
 from alner.corpus.alignment import covered
-from alner.corpus.document import Range
+from alner.labels import Event, Labels, Retraction, Scope, Statement, what_holds
+from alner.labels.events import Status
 from alner.loop.answers import Answer
-from alner.policy.adjudication import Claim, adjudicate
 from alner.taggers import Example
+
+_WHOLE = 0, sys.maxsize  # the extent of a query's text, whose length an answer does not know
 
 
 @dataclass(frozen=True)
 class Entry:
-    """An answer as it is logged, or several answers to one query merged."""
+    """An answer as it is logged, or what holds of several answers to one query."""
 
     id: str
     """That of the answer as it was given."""
@@ -28,11 +30,40 @@ class Entry:
     """Checked, and with its `asked` and `types` filled in."""
     round: int
     """The round in which the sentence was first proposed."""
+    scope: tuple[Scope, ...] | None = None
+    """The types that were looked for in each range, if they differ. The answer has those that all ranges share."""
 
     @property
     def spans(self) -> tuple[Span, ...]:
         """The answer's spans, each as a `Span`."""
         return tuple(Span(*span) for span in self.answer.spans)
+
+    @property
+    def labels(self) -> Labels:
+        """Its spans and its scope."""
+        labels = Labels.of(_WHOLE, self.answer.spans, self.answer.asked, self.answer.types)
+        return labels if self.scope is None else replace(labels, scope=self.scope)
+
+    @property
+    def statement(self) -> Statement:
+        """The entry as an event of the record."""
+        answer = self.answer
+        status: Status = "skip" if answer.skip else "settled" if answer.settles else "done"
+        supersedes = frozenset(filter(None, [answer.supersedes]))
+        return Statement(self.id, answer.annotator, self.labels, status, answer.source, supersedes)
+
+    def with_labels(self, labels: Labels) -> Entry:
+        """The same entry with these spans and this scope."""
+        types = None if labels.types is None else sorted(labels.types)
+        answer = replace(self.answer, spans=tuple(map(Span._make, labels.spans)), asked=labels.asked, types=types)
+        is_uniform = all(each.types == labels.types for each in labels.scope)
+        return replace(self, answer=answer, scope=None if is_uniform else labels.scope)
+
+    def in_audit(self) -> Entry:
+        """The same labels as the audit's."""
+        if self.answer.audit:
+            return self
+        return replace(self, id=f"{self.id} in the audit", answer=replace(self.answer, audit=True))
 
     def answered(self, sentence: Sentence) -> Bools:
         """For each token of the sentence, whether it lies wholly in what was asked."""
@@ -44,53 +75,31 @@ class Entry:
         """The labels as a tagger is fitted on them."""
         answer = self.answer
         unlabelled = answer.unlabelled(len(sentence.text))
-        return Example.of(sentence, self.spans, unlabelled, answer.types, weight=answer.weight, source=answer.source)
-
-    def in_audit(self) -> Entry:
-        """The same labels as the audit's."""
-        if self.answer.audit:
-            return self
-        return replace(self, id=f"{self.id} in the audit", answer=replace(self.answer, audit=True))
-
-    def over(self, weaker: Entry) -> Entry:
-        """This answer, and what a weaker one says about the ranges and types that this one was not asked.
-
-        If the weaker one adds anything, the whole has the greater weight, and is a person's if either is.
-        """
-        new, old = self.answer, weaker.answer
-        spans = sorted({*self.spans, *(span for span in weaker.spans if not self._replaces(span, old))})
-        asked = None if new.asked is None or old.asked is None else sorted({*new.asked, *old.asked})
-        types = _types_throughout(asked, (new, old))
-        merged = replace(new, spans=spans, asked=asked, types=types, audit=new.audit or old.audit)
-        if not new.covers(old):
-            source = "person" if old.source == "person" else new.source
-            merged = replace(merged, weight=max(new.weight, old.weight), source=source)
-        return Entry(f"{weaker.id}+{self.id}", merged, weaker.round)
-
-    def _replaces(self, span: Span, weaker: Answer) -> bool:
-        """Whether this answer has decided on a span of a weaker one. A machine's span also yields to any in its way."""
-        answer = self.answer
-        if weaker.is_machine and _touches(span, self.spans):
-            return True
-        was_looked_for = answer.types is None or span.label in answer.types
-        return was_looked_for and (answer.asked is None or _touches(span, answer.asked))
+        options: dict[str, Any] = {"weight": answer.weight, "source": answer.source, "scope": self.scope or ()}
+        return Example.of(sentence, self.spans, unlabelled, answer.types, **options)
 
 
-def _touches(span: Span, others: Iterable[Span | Range]) -> bool:
-    return any(other[0] < span.end and span.start < other[1] for other in others)
+def merged(entries: Sequence[Entry], others: Sequence[Event] = ()) -> Entry | None:
+    """Give what holds of some entries for one query, and of other events. None if that is no labels at all.
 
-
-def _types_throughout(asked: list[Range] | None, answers: Sequence[Answer]) -> list[str] | None:
-    """The types that were looked for in all of the ranges. None is every type."""
-    complete = [answer.types for answer in answers if answer.asked is None or list(answer.asked) == asked]
-    if complete:
-        return None if None in complete else sorted({label for types in complete for label in types or ()})
-    limits = [set(answer.types) for answer in answers if answer.types is not None]
-    return sorted(set.intersection(*limits)) if limits else None
+    If several have a say, the whole has the greatest of their weights, and is a person's if any is.
+    """
+    if (holding := what_holds([*(entry.statement for entry in entries), *others], _WHOLE)) is None:
+        return None
+    by_id = {entry.id: entry for entry in entries}
+    strongest, *weaker = said = [by_id[statement.id] for statement in holding.statements]
+    audit = any(entry.answer.audit for entry in entries)
+    answer = strongest.answer if audit == strongest.answer.audit else replace(strongest.answer, audit=audit)
+    first_round = min(entry.round for entry in entries)
+    if not weaker:
+        return replace(strongest, answer=answer, round=first_round)
+    source = "person" if any(entry.answer.source == "person" for entry in said) else answer.source
+    answer = replace(answer, weight=max(entry.answer.weight for entry in said), source=source)
+    return Entry("+".join(entry.id for entry in reversed(said)), answer, first_round).with_labels(holding.labels)
 
 
 class AnswerLog:
-    """Answers in the order of their arrival. It is only ever appended to, and what holds is derived from it."""
+    """Answers in the order of their arrival. What holds is derived from them."""
 
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
@@ -125,6 +134,12 @@ class AnswerLog:
         self._by_query.setdefault(query_id, []).append(entry)
         self._derive(query_id)
 
+    def forget(self, query_id: str) -> None:
+        """Drop all entries for a query. It is for a learner that only mirrors a record which is kept elsewhere."""
+        for entry in self._by_query.pop(query_id, ()):
+            del self._entries[entry.id]
+        self._derive(query_id)
+
     def first_readings(self) -> list[Entry]:
         """For each query, the first person's answer that labelled it. A correction's time says nothing about a text."""
         first: dict[str, Entry] = {}
@@ -147,17 +162,13 @@ class AnswerLog:
         return self._machines.copy()
 
     def _derive(self, query_id: str) -> None:
-        """Lay each answer that stands over the weaker ones. A machine cannot withdraw what a person said."""
-        for labels, is_machine in ((self._peoples, False), (self._machines, True)):
-            entries = [entry for entry in self._by_query[query_id] if is_machine or not entry.answer.is_machine]
-            standing = [entries[position] for position in adjudicate([_claim(entry) for entry in entries])]
-            standing = [entry for entry in standing if entry.answer.is_machine == is_machine]
-            if standing:
-                labels[query_id] = reduce(lambda weaker, entry: entry.over(weaker), standing)
+        """A person can correct a machine's answer, but no machine a person's."""
+        entries = self._by_query.get(query_id, ())
+        peoples = [entry for entry in entries if not entry.answer.is_machine]
+        machines = [entry for entry in entries if entry.answer.is_machine]
+        corrections = [Retraction(entry.id, entry.statement.supersedes) for entry in peoples if machines]
+        for labels, found in ((self._peoples, merged(peoples)), (self._machines, merged(machines, corrections))):
+            if found:
+                labels[query_id] = found
             else:
                 labels.pop(query_id, None)
-
-
-def _claim(entry: Entry) -> Claim:
-    answer = entry.answer
-    return Claim(entry.id, answer.annotator, answer.supersedes, answer.skip, answer.settles, answer.is_machine)

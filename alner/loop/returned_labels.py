@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from alner.corpus import Corpus, Document, Provenance, Sentence, Span
-from alner.corpus.alignment import complement
+from alner.corpus import Corpus, Document, Sentence
 from alner.errors import AlnerError
+from alner.labels import Labels
+from alner.labels.matching import squeezed, transferred
 from alner.loop.answers import Answer
 
 
@@ -35,14 +36,14 @@ class Finder:
             yield from ((each, self._found(each, each.id)) for each in document.sentences if each.has_labels)
 
     def _found(self, sentence: Sentence, name: str) -> list[Sentence]:
-        text = _squeezed(sentence.text)
+        text = squeezed(sentence.text)
         row = self._pool.row_of(name)
-        if row is not None and _squeezed(self._pool[row].text) == text:
+        if row is not None and squeezed(self._pool[row].text) == text:
             return [self._pool[row]]
         if self._by_text is None:
             self._by_text = defaultdict(list)
             for row, each in enumerate(self._pool):
-                self._by_text[_squeezed(each.text)].append(row)
+                self._by_text[squeezed(each.text)].append(row)
         return [self._pool[row] for row in self._by_text.get(text, ())]
 
 
@@ -68,24 +69,14 @@ def answers_in(labelled: Corpus, pool: Corpus, pending: Sequence[str]) -> list[A
 
 def _answer(sentence: Sentence, target: Sentence) -> Answer:
     """The labels of a sentence, at the same characters of one that differs from it in white space alone."""
-    own, theirs = (np.flatnonzero([not each.isspace() for each in text]) for text in (sentence.text, target.text))
-
-    def moved(start: int, end: int) -> tuple[int, int]:
-        first, last = own.searchsorted([start, end])
-        return (int(theirs[first]), int(theirs[last - 1]) + 1) if first < last else (0, 0)
-
-    given: Provenance = sentence.document.provenance
-    gaps = [moved(*gap) for gap in sentence.unlabelled]
+    labels = transferred(Labels.of_document(sentence.alone()), sentence.text, target.text)
+    given = sentence.document.provenance
     return Answer(
         target.id,
-        [Span(*moved(start, end), label) for start, end, label in sentence.spans],
+        labels.spans,
         given.annotator,
         sentence.seconds,
-        asked=complement(gaps, len(target.text)) if gaps else None,
+        asked=labels.asked,
         types=sentence.document.known_types,
         source=given.source,
     )
-
-
-def _squeezed(text: str) -> str:
-    return "".join(text.split())

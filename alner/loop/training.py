@@ -6,7 +6,7 @@ from dataclasses import replace
 from alner.corpus import Sentence, Span
 from alner.loop.answers import Answer
 from alner.loop.ledger import Labelled
-from alner.loop.log import Entry
+from alner.loop.log import Entry, merged
 from alner.taggers import Example
 
 
@@ -29,7 +29,7 @@ class TrainingSet:
         derived: dict[str, tuple[Sentence, Entry]] = {}
         for sentence, entry in machines:
             _, weaker = derived.get(sentence.id, (sentence, None))
-            derived[sentence.id] = sentence, entry.over(weaker) if weaker else entry
+            derived[sentence.id] = sentence, (weaker and merged([weaker, entry])) or entry
         known, self._examples = self._examples, {}
         for sentence, entry in peoples:
             _, filling = derived.pop(sentence.id, (sentence, None))
@@ -58,8 +58,8 @@ def _examples(sentence: Sentence, entry: Entry, filling: Entry | None) -> list[E
     if entry.answer.audit:
         return []
     alone = entry.example(sentence)
-    if filling is None or entry.answer.covers(filling.answer):
+    if filling is None or (filled := merged([filling, entry])) is None or filled.id == entry.id:
         return [alone]
     shared = min(filling.answer.weight, alone.weight)
-    together = replace(entry.over(filling).example(sentence), weight=shared, source=filling.answer.source)
+    together = replace(filled.example(sentence), weight=shared, source=filling.answer.source)
     return [together, replace(alone, weight=alone.weight - shared)] if shared < alone.weight else [together]

@@ -9,6 +9,7 @@ import numpy as np
 from alner.corpus import Span
 from alner.corpus.alignment import outermost
 from alner.corpus.context import around
+from alner.labels.matching import squeezed
 from alner.metrics.intervals import Interval, bootstrap
 
 Kind = Literal["missed", "spurious", "boundary", "type"]
@@ -62,7 +63,7 @@ def differences(gold: Iterable[Span], predicted: Iterable[Span]) -> Iterator[Dif
 
 def mention_of(text: str) -> str:
     """The form in which two occurrences of a name are equal: without letter case and white space."""
-    return "".join(text.split()).casefold()
+    return squeezed(text).casefold()
 
 
 def analyse(texts: Sequence[Judged], seen: Collection[str] | None = None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from alner.arrays import offsets_of
 from alner.corpus import Corpus, Document, Span
 from alner.corpus.alignment import outermost
 from alner.errors import AlnerError
+from alner.labels.matching import printed, squeezed
 from alner.metrics.errors import Judged
 
 log = logging.getLogger(__name__)
@@ -170,9 +171,9 @@ class _Squeezed:
 
     def __init__(self, corpus: Corpus) -> None:
         self.documents = list(corpus.whole_documents())
-        self._places = [np.flatnonzero([not character.isspace() for character in d.text]) for d in self.documents]
+        self._places = [printed(document.text) for document in self.documents]
         self._offsets = offsets_of([len(places) for places in self._places])
-        self.text = "".join("".join(document.text.split()) for document in self.documents)
+        self.text = "".join(squeezed(document.text) for document in self.documents)
         self.spans = [
             Span(int(offset + places.searchsorted(start)), int(offset + places.searchsorted(end)), label)
             for document, places, offset in zip(self.documents, self._places, self._offsets, strict=False)

@@ -18,6 +18,7 @@ from alner.corpus.alignment import align, covered
 from alner.corpus.document import Kind, Range, Sentence, words_at
 from alner.corpus.schemes import PLAIN
 from alner.errors import AlnerError
+from alner.labels import Scope
 
 if TYPE_CHECKING:
     from alner.taggers.base import Tagger
@@ -34,6 +35,8 @@ class Example:
         known: The types that were looked for, or None for every type.
         weight: How much it counts in the loss: 2 is as if it were there twice, and 0 as if it were left out.
         source: Where its labels came from, such as `person` or `self_tagged`.
+        also_known: For labels that several people gave: some of the asked tokens, and the types that were looked for
+            in those, if that is more than `known`.
 
     Raises:
         AlnerError: If `weight` is negative or not finite.
@@ -45,6 +48,7 @@ class Example:
     known: frozenset[str] | None = None
     weight: float = 1.0
     source: str = "person"
+    also_known: tuple[tuple[Bools, frozenset[str] | None], ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 <= self.weight < math.inf:
@@ -60,6 +64,7 @@ class Example:
         *,
         weight: float = 1.0,
         source: str = "person",
+        scope: Iterable[Scope] = (),
     ) -> Example:
         """Make an example from labels that count in characters. A token is split where a span ends inside it.
 
@@ -73,6 +78,7 @@ class Example:
             known: The types that were looked for, or None for every type.
             weight: How much the example counts.
             source: Where its labels came from.
+            scope: The types that were looked for in each range, if that is more than `known` in some.
         """
         marked = list(spans)
         tokens, kept = align(sentence.tokens, marked)
@@ -84,7 +90,12 @@ class Example:
             asked &= ~in_dropped_span
         known_types = None if known is None else frozenset(known)
         words = list(map(sys.intern, words_at(sentence.text, tokens)))  # so that a common word is in memory once
-        return cls(words, kept, asked, known_types, weight, source)
+        also_known = tuple(
+            (asked & (start <= tokens[:, 0]) & (tokens[:, 1] <= end), types)
+            for start, end, types in scope
+            if types != known_types
+        )
+        return cls(words, kept, asked, known_types, weight, source, also_known)
 
 
 @dataclass(frozen=True)
@@ -207,6 +218,9 @@ class Examples:
         for known in {example.known for example in self.items}:
             members = np.repeat([example.known == known for example in self.items], self.words.lengths)
             allowed &= tagset.allowed(spans, asked & members, known)
+        for example, shift in zip(self.items, offsets.tolist(), strict=False):
+            for tokens, known in example.also_known:
+                allowed[shift : shift + len(tokens)] &= tagset.allowed(example.spans, tokens, known)
         return allowed
 
     def single_tags(self, tagset: Tagset) -> Ints:

@@ -51,9 +51,12 @@ def test_an_audit_is_asked_whole_never_trained_on_and_gives_f1_without_any_gold(
     assert {(query.audit, query.asked, query.suggested) for query in queries} == {(True, None, ())}
     learner.teach(Answer(query.id, gold[query.id].spans) for query in queries)
     rounds(learner, demo[0], 3).save(tmp_path)
-    sample, found = Corpus([gold[query.id].alone() for query in queries]), learner.monitor.estimate
+    audited = [sentence.id for sentence, entry in learner.ledger.current() if entry.answer.audit]
+    labelled_before = len(audited) - len(queries)
+    assert (len(queries), 0 < labelled_before < 20) == (80, True)
+    sample, found = Corpus([gold[query_id].alone() for query_id in audited]), learner.monitor.estimate
     assert found.f1.low < found.f1.value == evaluate(sample, learner.tagger.label(sample)).f1 < found.f1.high
-    assert len(learner.examples().items) == learner.monitor.history[-1]["sentences"] == 80
+    assert len(learner.examples().items) == learner.monitor.history[-1]["sentences"] == 80 - labelled_before
     assert 0 < learner.monitor.forecast(500).value < learner.monitor.forecast(5000).value
     (loaded := new()).load(tmp_path)
     assert loaded.monitor.estimate == found

@@ -19,6 +19,7 @@ from tests.server import conftest as server
 pytestmark = pytest.mark.slow
 
 client, database, postgresql, work = server.client, server.database, server.postgresql, server.work
+migrated = server.migrated
 
 
 @pytest.fixture
@@ -30,6 +31,7 @@ def name_of_database(database):
 def site(stored, database, name_of_database, tmp_path):
     """A copy of the release's site, which opening brings up to date."""
     shutil.copytree(stored / name_of_database / "data", tmp_path / "data")
+    server.empty(database)
     if database:
         command = [services.postgresql_programs() / "psql", "--quiet", "--set=ON_ERROR_STOP=1", "--no-psqlrc"]
         subprocess.run([*command, "--file", stored / "postgresql" / "dump.sql", database], check=True)

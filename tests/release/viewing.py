@@ -179,13 +179,18 @@ def of_project(client, project_id, items, texts):
         "project": _only(lead("GET", path), "kind", "language", "state", "types", "settings", "sentences"),
         "members": lead("GET", path)["members"],
         "export": exported(lead, project_id),
-        "history": list(history),
+        "history": [_as_given(row) for row in history if not row.get("copy of") and row["status"] != "edit"],
         "counts": _only(status, "labelled", "spans", "uploads", "comments"),
         "people": [_only(person, "user", "seconds") for person in status["people"] if person["user"] != "lead"],
         "agreement": lead("GET", f"{path}/agreement"),
         "items": [_only(item, "number", "text", "tokens", "breaks", "spans", "status", "comment") for item in shown],
         "predictions": texts and lead("POST", f"{path}/predict", {"texts": texts}),
     }
+
+
+def _as_given(row):
+    """An answer in the history. A release listed an edit as a copy, which took the answer's place and its `holds`."""
+    return {name: value for name, value in row.items() if name not in ("holds", "copy of", "voided by change")}
 
 
 def _only(record, *names):

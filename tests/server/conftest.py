@@ -1,12 +1,15 @@
+import shutil
 import uuid
+from functools import cache
 
 import argon2
 import psycopg
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import make_url
 
 from alner.server.store import accounts
-from alner.server.store.site import Site
+from alner.server.store.site import SQLITE_FILE, Site
 from alner.server.web.app import create_app
 from alner.server.worker.scheduler import Scheduler
 from benchmarks import services
@@ -23,26 +26,66 @@ def postgresql():
         yield url
 
 
-def new_database(url):
+def new_database(url, template="template1"):
     name = f"t{uuid.uuid4().hex}"
     with psycopg.connect(url.format("postgres"), autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     return url.format(name)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def database(request):
-    return None if request.param == "sqlite" else new_database(request.getfixturevalue("postgresql"))
+@pytest.fixture(scope="session")
+def migrated(tmp_path_factory):
+    """Gives a database with today's tables, which is quicker to copy than to make: a file, or a name in PostgreSQL."""
 
+    @cache
+    def make(server=None):
+        site = Site(tmp_path_factory.mktemp("migrated"), server and new_database(server)).open()
+        site.close()
+        return make_url(site.url).database if server else site.data / SQLITE_FILE
+
+    return make
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, migrated):
+    """None for SQLite, or else the URL of a database."""
+    if request.param == "sqlite":
+        return None
+    server = request.getfixturevalue("postgresql")
+    return new_database(server, migrated(server))
+
+
+def empty(database):
+    """Drop all tables, so that an earlier release's can be put there."""
+    if database:
+        with psycopg.connect(database, autocommit=True) as connection:
+            connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+
+
+class CompiledStatements(dict):
+    """One cache for all tests' engines. SQLAlchemy's keys start with an engine's own dialect object."""
+
+    def get(self, key, default=None):
+        return super().get((key[0].name, *key[1:]), default)
+
+    def __setitem__(self, key, value):
+        super().__setitem__((key[0].name, *key[1:]), value)
+
+
+COMPILED = CompiledStatements()
 
 sqlite_only = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
-def site(database, tmp_path, tiny_encoder, monkeypatch):
+def site(database, migrated, tmp_path, tiny_encoder, monkeypatch):
     monkeypatch.setattr(accounts, "_hasher", argon2.PasswordHasher(1, 8, 1))
-    site = Site(tmp_path / "data", database, tiny_encoder).open()
-    yield site
+    site = Site(tmp_path / "data", database, tiny_encoder)
+    if not database and not site.data.exists():
+        site.data.mkdir(mode=0o700)
+        shutil.copy(migrated(), site.data)
+    site.engine.update_execution_options(compiled_cache=COMPILED)
+    yield site.open()
     site.close()
 
 

@@ -16,3 +16,8 @@ def label(person, marks, **fields):
 
 def found(person, **query):
     return [(hit["text"], hit["type"]) for hit in person.get("/search", **query)["hits"]]
+
+
+def without_stamps(records):
+    """An export's records without the reading of the clock that each carries."""
+    return [record | {"alner_provenance": record.get("alner_provenance", {}) | {"export": ""}} for record in records]

@@ -3,9 +3,10 @@ from unittest.mock import Mock
 
 from sqlalchemy import func, select
 
-from alner.server.projects import leasing, purging
+from alner.server.projects import purge
 from alner.server.store import texts
 from alner.server.store.tables import Answer
+from alner.server.work import leases
 from tests.server.conftest import sqlite_only
 
 
@@ -40,7 +41,7 @@ def test_an_item_stays_with_its_holder_until_the_lease_ends_and_a_late_answer_co
     item = a.next()
     assert (a.next(), b.next()) == (item, None)
     assert "not given to you" in b.answer(item, status=403)
-    monkeypatch.setattr(leasing, "LEASE_SECONDS", -1)
+    monkeypatch.setattr(leases, "LEASE_SECONDS", -1)
     a.next()
     assert b.next()["number"] == item["number"]
     a.answer(item, "Oslo")
@@ -121,7 +122,7 @@ def test_a_join_loses_nobodys_work(project, person, monkeypatch):
 
 
 def test_a_plain_projects_documents_go_from_raw_to_done(project, monkeypatch):
-    monkeypatch.setattr("alner.server.projects.items._PAGE", 6)
+    monkeypatch.setattr("alner.server.work.items._PAGE", 6)
     lead, a, b = project(
         [{"id": "one", "text": "It rained in Oslo all day. We left for Rome.", "ward": 3}, "Other."], "plain"
     )
@@ -167,5 +168,5 @@ def test_a_document_is_read_once_for_all_its_sentences(project, monkeypatch):
 def test_a_purged_document_does_not_come_back_from_memory(project, site):
     lead, a, b = project([{"id": "secret", "text": "Zzyzx was seen. Zzyzx left."}])
     assert "Zzyzx" in a.next()["text"]
-    purging.purge(site, lead.project_id, "lead", "secret")
+    purge.purge(site, lead.project_id, "lead", "secret")
     assert (a.next(), b.next()) == (None, None)

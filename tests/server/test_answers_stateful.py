@@ -288,7 +288,7 @@ class Team:
 @sqlite_only
 @pytest.mark.parametrize("kind", ["active", "plain"])
 def test_the_export_and_the_counts_are_the_models(kind, project, site, monkeypatch):
-    monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
+    monkeypatch.setattr("alner.server.work.items._PAGE", 1)
     happened = Counter()
     for seed in SEEDS:
         overlap = seed % 2

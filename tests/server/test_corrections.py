@@ -6,8 +6,8 @@ import time
 import pytest
 from sqlalchemy import update
 
-from alner.server.projects import leasing
 from alner.server.store.tables import Item
+from alner.server.work import leases
 from tests.server.conftest import sqlite_only
 
 TEXT = "Ann flew to Oslo."
@@ -16,7 +16,7 @@ TEXT = "Ann flew to Oslo."
 @pytest.fixture
 def paged(project, monkeypatch):
     """A plain project of three documents, each of three pages."""
-    monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
+    monkeypatch.setattr("alner.server.work.items._PAGE", 1)
     return project([" ".join(f"Page {page} of {name} ends." for page in (1, 2, 3)) for name in "xyz"], "plain")
 
 
@@ -41,7 +41,7 @@ def test_saving_a_page_gives_the_next_of_its_document_and_any_free_page_can_be_o
 
 def test_a_kept_draft_stays_its_owners_until_they_leave_the_project(paged, monkeypatch):
     lead, a, b = paged
-    monkeypatch.setattr(leasing, "LEASE_SECONDS", -1)
+    monkeypatch.setattr(leases, "LEASE_SECONDS", -1)
     page = a.next()
     a.answer(page, "Page", state="draft")
     a.post("/documents/6/open")
@@ -106,7 +106,7 @@ def test_a_lease_lapses_in_real_time(project, monkeypatch):
     _, a, b = project([TEXT])
     item = a.next()
     assert b.next() is None
-    monkeypatch.setattr(leasing, "LEASE_SECONDS", 0.2)
+    monkeypatch.setattr(leases, "LEASE_SECONDS", 0.2)
     assert a.next()["number"] == item["number"]  # which renews the lease, for that long
     time.sleep(0.25)
     assert b.next()["number"] == item["number"]

@@ -18,7 +18,7 @@ from alner import AlnerError, read
 from alner.cli import app
 from alner.server import processes
 from alner.server.errors import Conflict
-from alner.server.projects import backup, managing
+from alner.server.projects import backup, lifecycle
 from alner.server.store import accounts, disk, models
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
@@ -37,9 +37,9 @@ def answered(project):
 
 def test_an_unfinished_restore_holds_no_name_and_is_cleared_later(answered, lead, site, monkeypatch):
     for _ in range(2):  # what a restore has done when it is killed
-        managing.create(site, managing.NewProject(name="back"), "lead", state="building")
+        lifecycle.create(site, lifecycle.NewProject(name="back"), "lead", state="building")
     lead.upload({"b.zip": answered.raw("GET", "/backup").content}, "/backups", 201, name="back")
-    monkeypatch.setattr(managing, "_LONGEST_BUILD", 0)
+    monkeypatch.setattr(lifecycle, "_LONGEST_BUILD", 0)
     lead.post("/projects", {"name": "later"}, status=201)
     with site.reading() as db:
         assert sorted(db.scalars(sa.select(Project.name))) == ["back", "later", "p"]

@@ -8,7 +8,8 @@ import zipfile
 import pytest
 
 from alner import load_model
-from alner.server.projects import packages, purging
+from alner.server.models import packages
+from alner.server.projects import purge
 from alner.server.worker import final_fits, finalising
 from tests.server.conftest import sqlite_only
 
@@ -89,7 +90,7 @@ def test_a_failure_is_shown_and_a_purge_or_a_stop_leaves_no_model(project, site,
     fitted = finalising._fitted
     for meanwhile in (
         lambda: lead.send("DELETE", "/final-models/default/fit", status=204),
-        lambda: purging.purge(site, lead.project_id, "lead", "one"),
+        lambda: purge.purge(site, lead.project_id, "lead", "one"),
     ):
         monkeypatch.setattr(finalising, "_fitted", lambda *given, meanwhile=meanwhile: (fitted(*given), meanwhile())[0])
         ask(lead, "default")

@@ -13,7 +13,8 @@ import pytest
 from alner import load_model
 from alner.hints import Terms
 from alner.policy import encoders
-from alner.server.projects import hint_sources, hints, purging
+from alner.server.models import hint_sources, hints
+from alner.server.projects import purge
 from alner.server.store import models
 from alner.server.store.site import ChatServer
 from alner.server.worker.scheduler import Scheduler
@@ -292,7 +293,7 @@ def test_a_purge_erases_the_examples(project, site, work):
     add(lead, {"a.txt": "Oslo\nLima"}, type="X")
     work()
     assert "secret" in json.dumps(only(lead))
-    purging.purge(site, lead.project_id, "lead", "a")
+    purge.purge(site, lead.project_id, "lead", "a")
     assert "secret" not in json.dumps(only(lead))
 
 
@@ -307,7 +308,7 @@ def test_a_purge_erases_the_documents_own_names_and_the_models_among_the_hints(p
     add(lead, {"only.txt": "Quill"}, type="X")
     add(lead, {"own.zip": lead.raw("GET", "/model").content}, "model-file")
     work()
-    purging.purge(site, lead.project_id, "lead", "a")
+    purge.purge(site, lead.project_id, "lead", "a")
     work()
     with site.reading() as db:
         (left,) = hints.of_project(db, lead.project_id)

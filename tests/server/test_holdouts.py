@@ -2,8 +2,9 @@ from collections import Counter
 
 from sqlalchemy import select
 
-from alner.server.projects import holdouts, purging, seeding
+from alner.server.projects import purge
 from alner.server.store.tables import Item
+from alner.server.text import holdouts, seed_set
 from tests.server.conftest import sqlite_only
 
 
@@ -44,16 +45,16 @@ def test_imported_labels_take_no_share_and_an_imported_audit_stays(project, site
     labelled = [{"text": text, "spans": [], "audit": n < 3} for n, text in enumerate(texts("Done", 300))]
     lead, *_ = project(texts("Raw", 100), audit_size=10)
     lead.upload(labelled)
-    *own, first, second, third = rows(site, "audit")
-    assert (len(own), first, second, third) == (7, 100, 101, 102)
+    assert (len(rows(site, "audit")), lead.get("/status")["labelled"]["audited"]) == (7, 3)
     lead.upload(texts("More", 600))
-    assert Counter(row // 100 if row < 400 else "more" for row in rows(site, "audit")) == {0: 1, 1: 3, "more": 6}
+    assert Counter(row // 100 if row < 400 else "more" for row in rows(site, "audit")) == {0: 1, "more": 6}
+    assert [record["text"] for record in lead.exported() if record.get("audit")] == texts("Done", 3)
 
 
 @sqlite_only
 def test_the_worker_draws_what_a_killed_import_did_not(project, site, work, monkeypatch):
     lead, *_ = project(texts("First", 100), audit_size=10)
-    monkeypatch.setattr(seeding, "draw", lambda *_: None)
+    monkeypatch.setattr(seed_set, "draw", lambda *_: None)
     lead.upload(texts("Second", 300))
     lead.upload(texts("Third", 100))
     assert max(rows(site, "audit")) < 100
@@ -65,7 +66,7 @@ def test_the_worker_draws_what_a_killed_import_did_not(project, site, work, monk
 @sqlite_only
 def test_purged_text_has_no_share(project, site):
     lead, *_ = project([{"id": "wrong", "text": " ".join(texts("Wrong", 900))}, *texts("Right", 200)], audit_size=30)
-    purging.purge(site, lead.project_id, "lead", "wrong")
+    purge.purge(site, lead.project_id, "lead", "wrong")
     holdouts.replenish(site, lead.project_id)
     assert [(len(own), min(own) >= 900) for own in (rows(site, "audit"), rows(site, "validation"))] == [(20, True)] * 2
 

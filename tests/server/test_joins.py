@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from alner.server.projects import history
+from alner.server.labels import retractions
 from tests.server.conftest import sqlite_only
 
 ANN, BOB = "Ann flew home.", "Bob came late."
@@ -59,9 +59,9 @@ def test_an_annotator_cannot_join_a_settled_sentence_from_either_side(project):
     lead, a, _ = project([BOTH])
     items = label_all(a)
     lead.answer(items[ANN], ("Ann", "Y"), state="settled")
-    assert save(a, joined(a, items[ANN]), "home")["unused"] == "the lead has settled this item"
-    assert "only a lead" in joined(a, items[BOB], 409)
-    assert "only a lead" in a.answer(items[BOB], start=0, end=len(BOTH), status=409)
+    for item in items.values():
+        assert "only a lead" in joined(a, item, 409)
+        assert "only a lead" in a.answer(item, start=0, end=len(BOTH), status=409)
     assert lead.labels() == {ANN: [("Ann", "Y")], BOB: [("Bob", "X")]}
 
 
@@ -113,20 +113,20 @@ def test_settling_one_half_of_a_join_leaves_the_other_its_labels(project):
 
 
 def test_a_break_at_a_pages_edge_is_mended_by_joining_the_pages(project, site, monkeypatch):
-    monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
+    monkeypatch.setattr("alner.server.work.items._PAGE", 1)
     lead, a, _ = project([BOTH], "plain")
     view = joined(a, a.next())
     assert "cannot be kept" in save(a, view, state="draft", status=409)
     assert save(a, view, "home. Bob", breaks=[])["next"] is None
     assert (lead.labels(), "sentences" in lead.exported()[0]) == ({BOTH: [("home. Bob", "X")]}, False)
     assert (a.get("/documents")["documents"][0]["state"], a.get("/earlier")["page_states"]) == ("done", ["done"])
-    history.reset(site, lead.project_id, "lead")
+    retractions.reset(site, lead.project_id, "lead")
     assert list(label_all(a)) == [ANN, BOB]
 
 
 @sqlite_only
 def test_only_so_many_pages_can_be_joined(project, monkeypatch):
-    monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
+    monkeypatch.setattr("alner.server.work.items._PAGE", 1)
     _, a, _ = project([" ".join([BOTH] * 3)], "plain")
     assert "No more than 5 pages" in a.get(f"/items/{a.next()['number']}", 400, start=0, end=89)
 
@@ -166,28 +166,19 @@ def test_a_disagreement_stays_when_an_item_of_one_annotator_takes_it_in(project)
 
 
 @sqlite_only
-@pytest.mark.parametrize("is_joined_first", [False, True])
-def test_taking_back_a_settlement_gives_no_join_the_neighbours_labels(project, is_joined_first):
-    lead, a, b = project([BOTH])
-    mine = a.next()
-    theirs = b.next()
-    a.answer(mine, ".")
-    alone = {"start": mine["start"], "end": mine["end"]}
-    if is_joined_first:
-        a.answer(mine, start=0, end=len(BOTH))
-    lead.answer(mine, (".", "Y"), state="settled", **alone)
-    b.answer(theirs, ".")
-    if not is_joined_first:
-        assert "settled" in save(a, joined(a, mine), breaks=[])["unused"]
-    lead.answer(mine, state="skip")
-    assert lead.labels() == {mine["text"]: [], theirs["text"]: [(".", "X")]}
-    save(a, joined(a, mine), "home. Bob", breaks=[])
-    assert lead.labels() == {BOTH: [("home. Bob", "X")]}
+def test_a_settlement_and_its_taking_back_change_no_labels_outside_its_text(project):
+    lead, a, _ = project([BOTH])
+    items = label_all(a)
+    save(a, joined(a, items[ANN]), "flew", "came")
+    lead.answer(items[ANN], ("Ann", "Y"), state="settled", start=0, end=len(ANN))
+    assert lead.labels() == {ANN: [("Ann", "Y")], BOB: [("came", "X")]}
+    lead.answer(items[ANN], state="skip")
+    assert lead.labels() == {BOTH: [("flew", "X"), ("came", "X")]}
 
 
 @sqlite_only
 def test_a_view_says_whether_a_skip_would_undo_a_join_whose_labels_a_new_join_shows(project, monkeypatch):
-    monkeypatch.setattr("alner.server.projects.items._PAGE", 1)
+    monkeypatch.setattr("alner.server.work.items._PAGE", 1)
     _, a, _ = project([BOTH], "plain")
     page = a.next()
     view = joined(a, page)

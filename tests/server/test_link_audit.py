@@ -1,11 +1,11 @@
 """The estimate of F1 never rests on a linked tool's labels, or on the sentences that it has left over."""
 
-from fastapi.testclient import TestClient
 from sqlalchemy import update
 
 from alner.server.links import audit
+from alner.server.store import projection
+from alner.server.store.migrations import records
 from alner.server.store.tables import Item, Project
-from alner.server.web.app import create_app
 from tests.server.conftest import sqlite_only
 from tests.server.linking import LabelStudio
 
@@ -39,10 +39,12 @@ def test_an_estimate_that_the_last_release_made_from_linked_labels_goes(project,
         db.execute(update(Item).where(Item.row < 40).values(role="audit"))
         project = db.get_one(Project, lead.project_id)
         project.settings = project.settings | {"audit_size": 200}
+        projection.conclude_documents(db, project, range(40), project.tick())
     work()
     assert "estimate" in lead.get("/status")["monitor"]
-    with TestClient(create_app(site)):
-        assert "estimate" not in lead.get("/status")["monitor"]
+    with site.changing(lead.project_id) as (db, project):
+        records.clear_linked_labels_from_audit(db, project)
+    assert "estimate" not in lead.get("/status")["monitor"]
     work()
     status = lead.get("/status")
     assert status["labelled"]["audited"] == 0

@@ -3,7 +3,8 @@
 import pytest
 from sqlalchemy import delete, select, update
 
-from alner.server.projects import history, purging
+from alner.server.labels import retractions
+from alner.server.projects import purge
 from alner.server.store.tables import LinkedAnnotation, Project
 from alner.server.worker.pool import Pool
 from tests.server.conftest import sqlite_only
@@ -57,10 +58,10 @@ def test_an_annotation_that_still_fits_follows_its_text_and_the_old_text_is_purg
     sent = studio.annotation(1, NAMED, "Oslo")
     studio.send(NAMED, sent)
     studio.predict([REDACTED], [sent])
-    purging.purge(site, lead.project_id, "lead", "1")
+    purge.purge(site, lead.project_id, "lead", "1")
     assert lead.labels() == {REDACTED: [("Oslo", "X")]}
     assert "Ann" not in lead.raw("GET", "/history").text
-    purging.purge(site, lead.project_id, "lead", lead.exported()[0]["document"])
+    purge.purge(site, lead.project_id, "lead", lead.exported()[0]["document"])
     with site.reading() as db:
         assert not any(db.scalars(select(LinkedAnnotation.spans)))
     assert studio.predict([REDACTED], [sent])[0]["result"] == []
@@ -191,7 +192,7 @@ def test_a_replaced_text_is_not_asked_found_or_learnt_even_after_a_reset(project
     work()
     assert lead.get("/status")["model"]["is_current"]
     assert "Ann" not in lead.raw("GET", "/history").text
-    history.reset(site, lead.project_id, "lead")
+    retractions.reset(site, lead.project_id, "lead")
     work()
     assert lead.get("/status")["sentences"] == 2
     assert lead.get("/unlabelled", text="Ann")["hits"] == []

@@ -6,6 +6,7 @@ import pytest
 from alner import read
 from alner.server.web.routes.files import _ENDINGS
 from tests.server.conftest import sqlite_only
+from tests.server.labelling import without_stamps
 
 LABELLED = {"id": "old", "text": "We saw Oslo. Then Rome.", "spans": [[7, 11, "Place"]], "unlabelled": [[13, 23]]}
 
@@ -78,7 +79,8 @@ def test_a_reset_keeps_history_and_a_copy_and_a_backup_keep_all(project, lead, k
     for name in ("a", "b"):
         lead.at(copies[1]["id"]).post("/former-members", {"name": name, "is_same_person": True}, status=204)
     own.post("/reset", status=204)
-    assert (own.exported(), a.next()["text"], a.get("")["answered"]) == (before[:1], "In Paris.", 0)
+    assert (a.next()["text"], a.get("")["answered"]) == ("In Paris.", 0)
+    assert without_stamps(own.exported()) == without_stamps(before[:1])
     assert "seen" in own.raw("GET", "/history").text
     for other in (lead.at(copy["id"]) for copy in copies):
         assert (other.exported(), other.raw("GET", "/history").text, other.get("")["members"]) == (

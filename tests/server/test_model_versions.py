@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from alner import cli, load_model
 from alner.errors import AlnerError
 from alner.policy import encoders
-from alner.server.projects import purging
+from alner.server.projects import purge
 from alner.server.store import accounts, models
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, Training
@@ -112,8 +112,8 @@ def test_versions_outlast_training_a_reset_a_copy_and_a_backup_but_no_purge(answ
     assert (zips(own), column(own, "is_current")) == (files, [False] * 3)
     assert column(restored(lead, own, "after the reset"), "is_current") == [False] * 3
 
-    assert purging.versions_to_purge(site, own.project_id, "one") == {"p": 3, "copy": 3}
-    purging.purge(site, own.project_id, "lead", "one")
+    assert purge.versions_to_purge(site, own.project_id, "one") == {"p": 3, "copy": 3}
+    purge.purge(site, own.project_id, "lead", "one")
     assert (versions(own), versions(copy), zips(back)) == ([], [], files)
     assert own.get("/status")["events"][0]["what"] == "purged 1 document, which erased 3 final models"
 

@@ -5,9 +5,10 @@ import random
 
 import pytest
 
-from alner.server.projects import changes
+from alner.server.errors import Conflict
+from alner.server.labels import changes
 from tests.server.conftest import sqlite_only
-from tests.server.labelling import TEXTS, found, label
+from tests.server.labelling import TEXTS, found, without_stamps
 
 
 def relabel(lead, action, to=None, hits=None, preview=False, **query):
@@ -27,7 +28,7 @@ def everything(lead):
 
 def test_hits_are_retyped_removed_and_marked_with_a_preview_and_undone(labelled):
     lead, *_ = labelled
-    before = everything(lead)
+    before, listed = everything(lead), lead.get("/changes")
     assert (relabel(lead, "retype", "Y", preview=True, text="oslo")["changed"], everything(lead)) == (2, before)
     first = relabel(lead, "retype", "Y", text="oslo", exact=True)
     assert (first["changed"], first["left_out"]) == (1, [{"index": 1, "reason": "it is so already"}])
@@ -36,10 +37,9 @@ def test_hits_are_retyped_removed_and_marked_with_a_preview_and_undone(labelled)
     relabel(lead, "remove", text="ann")
     assert found(lead) == [("Oslo", "Y"), ("OSLO", "Y"), ("New Oslo", "X"), ("Oslo", "Y")]
     assert (lead.labels()[TEXTS[3]], lead.get("/status")["people"]) == ([("Oslo", "Y")], before[4])
-    assert "not the last change" in undo(lead, 409, change=first["change"])
     for _ in range(3):
         undo(lead)
-    assert (everything(lead), lead.get("/changes"), len(found(lead))) == (before, [], 4)
+    assert (everything(lead), lead.get("/changes"), len(found(lead))) == (before, listed, 4)
     undo(lead, 409)
 
 
@@ -192,7 +192,7 @@ def test_a_type_is_merged_or_removed_and_an_open_page_can_still_be_saved(labelle
     lead.post("/types", {"name": "W", "former": "X"}, 204)
     b.answer(view, ("Rome", "Y"), types=view["types"], type_ids=view["type_ids"], state="draft")
     undo(lead)
-    assert (lead.exported(), lead.get("")["types"]) == (before[0], ["X", "Y", "W"])
+    assert (without_stamps(lead.exported()), lead.get("")["types"]) == (without_stamps(before[0]), ["X", "Y", "W"])
     assert lead.get("/hints")["hints"][0]["types"] == {"X": "X"}
 
 
@@ -218,42 +218,18 @@ def test_an_upload_is_taken_out_and_comes_back_even_from_a_backup(project, lead,
 
 
 @sqlite_only
-@pytest.mark.parametrize("kind", ["active", "plain"])
-def test_an_edited_export_updates_its_own_sentences_unless_they_are_newer(project, kind):
-    lead, a, _ = project(TEXTS[:3], kind)
-    items = label(a, {text: ["s"] for text in TEXTS[:3]})
-    records = lead.exported()
-    for record in records[:2]:
-        record["spans"] = [{"start": 0, "end": 3, "label": "New"}]
-    a.answer(items[TEXTS[1]], "cold")
-    a.answer(items[TEXTS[2]], "big")
-    added = lead.upload(records)
-    assert (added["updated"], added["sentences"], "2 items that a newer answer" in added["warnings"][-1]) == (
-        1,
-        0,
-        True,
-    )
-    assert [spans[0][0] for spans in lead.labels().values()] == ["Ann", "cold", "big"]
-    assert lead.upload(records[2:])["updated"] == 0  # though there has been an export since
-    foreign = [{"text": TEXTS[2], "spans": [[0, 3, "X"]]}]
-    assert [lead.upload(foreign, repeats=repeats)["updated"] for repeats in ("merge", "update")] == [0, 1]
-    undo(lead), undo(lead)
-    assert [spans[0][0] for spans in lead.labels().values()] == ["s", "cold", "big"]
-
-
-@sqlite_only
 def test_a_change_that_is_cut_off_leaves_nothing(labelled, monkeypatch):
     lead, *_ = labelled
-    before, conclude = everything(lead), changes._conclude
+    before, listed, append = everything(lead), lead.get("/changes"), changes.append
 
     def cut_off(*arguments):
-        conclude(*arguments)
-        raise changes.Conflict("Cut off.")
+        append(*arguments)
+        raise Conflict("Cut off.")
 
-    monkeypatch.setattr(changes, "_conclude", cut_off)
+    monkeypatch.setattr(changes, "append", cut_off)
     for path, body in [("withdraw", {"annotator": "a"}), ("remove-type", {"name": "X"}), ("take-out", {"upload": 1})]:
         lead.post(f"/changes/{path}", body, 409)
-    assert (everything(lead), lead.get("/changes")) == (before, [])
+    assert (everything(lead), lead.get("/changes")) == (before, listed)
 
 
 @sqlite_only

@@ -5,7 +5,7 @@ import time
 import pytest
 from sqlalchemy import text
 
-from alner.server.projects import purging
+from alner.server.projects import purge
 from alner.server.store import phrases
 from tests.server.conftest import sqlite_only
 from tests.server.labelling import TEXTS, found
@@ -88,7 +88,7 @@ def test_search_text_stays_text(labelled, odd):
 @pytest.mark.parametrize("kind", ["active", "plain"])
 def test_unlabelled_text_is_found_across_blocks_and_uploads_and_asked_first(project, monkeypatch, kind):
     monkeypatch.setattr("alner.server.store.word_index._BLOCK", 60)
-    monkeypatch.setattr("alner.server.projects.picking._ENOUGH", 2)
+    monkeypatch.setattr("alner.server.text.unlabelled._ENOUGH", 2)
     lead, a, _ = project([" ".join(f"Day {n} had {'cold rain' if n % 4 else 'rain, cold'}." for n in range(8))], kind)
     lead.upload(["Cold-RAIN fell in Zürich.", "我在北京工作。"])
 
@@ -110,7 +110,7 @@ def test_a_purge_leaves_no_word_in_what_a_search_reads(project, site):
     )
     a.answer(a.next(), "Xyzzy")
     assert found(lead) == [("Xyzzy", "X")]
-    purging.purge(site, lead.project_id, "lead", "a")
+    purge.purge(site, lead.project_id, "lead", "a")
     assert (found(lead), len(lead.get("/unlabelled", text="is")["hits"])) == ([], 1)  # b is handed out
     with site.reading() as db:
         assert "xyzzy" not in str(db.execute(text("SELECT * FROM word_index")).all())

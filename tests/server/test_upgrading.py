@@ -17,6 +17,7 @@ from alembic import command, config
 from alner.server import store
 from alner.server.projects import backup
 from alner.server.store.site import Site
+from tests.server.conftest import empty
 
 DATA = Path(__file__).with_name("data")
 EXPECTED = {
@@ -33,6 +34,7 @@ EXPECTED = {
 @pytest.fixture
 def database(database, tmp_path):
     """It has the released tables and rows when the site is opened."""
+    empty(database)
     released, tables = sa.create_engine("sqlite://").connect(), sa.MetaData()
     released.connection.executescript((DATA / "released_joins.sql").read_text())
     tables.reflect(released)

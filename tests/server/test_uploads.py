@@ -31,7 +31,7 @@ def test_the_same_file_twice_is_a_question_and_is_added_only_on_request(project)
     lead, *_ = project(NOTES)
     more = NOTES | {"c.txt": "New."}
     assert lead.upload(more, status=409, repeats="ask") == (
-        "The text of 2 of the upload's 3 documents is there already. Nothing was added yet."
+        "The text of 2 of the upload's 3 documents is there already.\nNothing was added yet."
     )
     assert (lead.get("")["sentences"], len(lead.get("/status")["uploads"])) == (4, 1)
     assert lead.upload(more).items() >= {"documents": 1, "sentences": 1, "repeated": 2}.items()
@@ -62,7 +62,7 @@ def test_raw_text_after_its_export_is_a_question_and_labelled_sentences_are_not_
     lead, a, _ = project(export, kind, tagger="feature_crf")
     before = lead.labels()
     assert lead.upload(NOTES, status=409, repeats="ask") == (
-        "The project has labels already for 2 sentences of the new text. Nothing was added yet."
+        "The project has labels already for 2 sentences of the new text.\nNothing was added yet."
     )
     assert lead.upload(NOTES)["warnings"] == [
         "Nobody is asked about 2 sentences that the project has labelled already."

@@ -6,10 +6,11 @@ import pytest
 from sqlalchemy import select, text
 
 from alner import Document, evaluate, load_model
-from alner.server.projects import holdouts, managing, purging
+from alner.server.projects import lifecycle, purge
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Item, Project, Worker
+from alner.server.text import holdouts
 from alner.server.worker.scheduler import Scheduler
 from alner.server.worker.trainer import Trainer
 from tests.server.conftest import sqlite_only
@@ -22,7 +23,7 @@ def roles(site, items):
 
 def trainer(site, name="p"):
     with site.reading() as db:
-        return Trainer(site, managing.named(db, name))
+        return Trainer(site, lifecycle.named(db, name))
 
 
 @pytest.mark.slow
@@ -149,7 +150,7 @@ def test_a_failure_is_shown_annotation_goes_on_and_another_worker_takes_over(sta
 @sqlite_only
 def test_a_copy_after_a_purge_learns_from_the_right_sentences(project, site):
     lead, a, _ = project([{"id": "secret", "text": "It was seen. It left."}, "In Oslo", "Near Lima", "To Rome"])
-    purging.purge(site, lead.project_id, "lead", "secret")
+    purge.purge(site, lead.project_id, "lead", "secret")
     while item := a.next():
         a.answer(item, item["text"].split()[1])
     lead.post("/copy", {"name": "copy"}, status=201)
@@ -165,8 +166,8 @@ def test_a_purge_erases_sentences_that_came_as_an_export_and_names_a_restored_tw
     own.upload([{"id": "1", "text": "Ann left. It rained."}])
     lead.upload({"b.zip": own.raw("GET", "/backup").content}, "/backups", 201, name="restored")
     own.post("/copy", {"name": "copy"}, status=201)
-    assert purging.twins(site, own.project_id, "1") == ["restored"]
-    assert purging.purge(site, own.project_id, "lead", "1") == ["p", "copy"]
+    assert purge.twins(site, own.project_id, "1") == ["restored"]
+    assert purge.purge(site, own.project_id, "lead", "1") == ["p", "copy"]
     assert list(own.labels()) == ["Bob is of another file."]
 
 
@@ -201,7 +202,7 @@ def test_a_purge_erases_a_document_from_history_copies_caches_and_models(start, 
     (in_use := site.scratch / "upload").write_text("Under way")
     texts.store(site, "killed", [(1, Document.from_text("secret", "Zzyzx came."))])
     assert traces()
-    assert purging.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]
+    assert purge.purge(site, lead.project_id, "lead", "secret") == ["p", "copy"]
     assert (traces(), list(site.caches.iterdir()), in_use.exists()) == ([], [], True)
     for own in (lead, copy):
         own.get("/model", status=404)

@@ -69,7 +69,8 @@ class Losses:
         if Holds.SELF_TAGS in lacks:
             count["{} self-tagged ranges will look like a person's work"] += len(document.provenance.self_tagged or ())
         if Holds.PREDICTIONS in lacks and document.provenance.is_machine:
-            count["the predictions for {} documents will look like a person's work"] += 1
+            what = "twins' labels" if document.provenance.source == "twin" else "predictions"
+            count[f"the {what} for {{}} documents will look like a person's work"] += 1
         if Holds.KIND in lacks and kind == "tags":
             self.others["{} tags will be read back as entities"] += len(spans)
 

@@ -34,4 +34,4 @@ def filled(tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
 
 def _within(example: Example, types: Sequence[str]) -> Example:
     """A span of a type that the tagger has not seen yet holds its tokens at O."""
-    return replace(example, spans=[span for span in example.spans if span.label in types], known=None)
+    return replace(example, spans=[span for span in example.spans if span.label in types], known=None, also_known=())

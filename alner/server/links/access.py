@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from alner.server.errors import Conflict, Forbidden, TooOften
-from alner.server.projects import managing
+from alner.server.projects import lifecycle
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from alner.server.store.tables import Link, Project
@@ -53,7 +53,7 @@ def create(site: Site, project_id: int, by: str, tool: Tool) -> str:
         if db.get(Link, (project_id, tool)):
             raise Conflict(f"{TITLES[tool]} is linked already. To get a new address, revoke the present one first.")
         db.add(Link(project_id=project_id, tool=tool, secret_hash=accounts.digest(secret), user=by))
-        managing.note(db, project, by, f"linked {TITLES[tool]}")
+        lifecycle.note(db, project, by, f"linked {TITLES[tool]}")
     return secret
 
 
@@ -61,7 +61,7 @@ def revoke(site: Site, project_id: int, by: str, tool: Tool) -> None:
     """End a link. The text and the answers that came by it stay."""
     with site.changing(project_id) as (db, project):
         if db.connection().execute(delete(Link).filter_by(project_id=project_id, tool=tool)).rowcount:
-            managing.note(db, project, by, f"revoked the link to {TITLES[tool]}")
+            lifecycle.note(db, project, by, f"revoked the link to {TITLES[tool]}")
 
 
 def described(db: Session, project: Project) -> dict[str, Any]:

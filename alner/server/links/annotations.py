@@ -6,9 +6,10 @@ So an annotation that is sent again undoes nothing that a lead has repaired sinc
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,26 @@ from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
 from alner.corpus import Span
-from alner.corpus.document import Range, tokens_touching
+from alner.corpus.document import Range
 from alner.errors import counted
+from alner.labels import Labels
+from alner.server.labels import changes
+from alner.server.labels.changes import Proposal
 from alner.server.links import audit
 from alner.server.links.access import Linked
-from alner.server.projects import holdouts, items, managing, passages, versions
-from alner.server.projects.changes import Changing
-from alner.server.store import recent
-from alner.server.store.tables import COUNTS, Answer, Item, LinkedAnnotation, Project, Ranges, StoredSpans
+from alner.server.projects import lifecycle
+from alner.server.store import projection, recent, texts
+from alner.server.store.inserting import batched
+from alner.server.store.record import Effects, Part, fields_of, stretches_in
+from alner.server.store.tables import Item, LinkedAnnotation, Project, StoredSpans
 from alner.server.store.texts import Placed
+from alner.server.text import holdouts
+from alner.server.work import items
 
 _AT_ONCE = 20  # annotations in a transaction
+
+_Sent = tuple[Ints, Ints]
+"""The spans and the unlabelled ranges of an annotation, a row for each."""
 
 
 @dataclass(frozen=True)
@@ -51,30 +61,35 @@ class Annotation:
     """Of what was sent, if the tool sends everything each time. Otherwise it is the key of the annotation's source."""
 
 
-class _Version:
-    """The labels that stand for one person and document."""
+class Withdrawal:
+    """Collects what a linked tool takes back in one transaction, for one change."""
 
-    def __init__(self, spans: StoredSpans, unlabelled: Ranges) -> None:
-        self.spans = spans
-        self._spans = np.array(spans, dtype=np.int64).reshape(-1, 3)
-        self._unlabelled = np.array(unlabelled, dtype=np.int64).reshape(-1, 2)
+    def __init__(self, db: Session, project: Project) -> None:
+        self._db = db
+        self._project = project
+        self.answers: dict[int, int] = {}
+        """By the number of each answer that is withdrawn, its item."""
 
-    def within(self, extent: Range) -> StoredSpans | None:
-        """None if that text is not labelled."""
-        return None if _touching(self._unlabelled, extent) else _touching(self._spans, extent)
-
-
-def _touching(ranges: Ints, extent: Range) -> list[list[int]]:
-    """The rows of the array whose first two numbers share a character with the extent."""
-    return ranges[(ranges[:, 0] < extent[1]) & (extent[0] < ranges[:, 1])].tolist()
+    def finish(self, by: str, what: str = "", is_undoable: bool = False, documents: Sequence[int] = ()) -> None:
+        """Append the change, unless it is empty. It also takes out the `documents` that start in those rows."""
+        db, project = self._db, self._project
+        if self.answers or documents:
+            rows = [[row, row + texts.document_at(db, project.id, row).rows] for row in documents]
+            effects = (
+                Effects(retracts=sorted(self.answers), takes_out_documents=rows)
+                if rows
+                else Effects(retracts=sorted(self.answers))
+            )
+            what = what or f"took back labels for {counted(len(set(self.answers.values())), 'item')}"
+            changes.append(db, project, by, Proposal("withdrawal", what, effects=effects), is_undoable)
+            projection.follow_changes(db, project)
 
 
 def stored(link: Linked, keys: Iterable[str]) -> dict[str, LinkedAnnotation]:
     """What has come so far of the annotations with these keys."""
     found: dict[str, LinkedAnnotation] = {}
-    rest = iter(keys)
     with link.site.reading() as db:
-        while batch := list(islice(rest, 500)):
+        for batch in batched(keys, 500):
             query = select(LinkedAnnotation).filter_by(project_id=link.project.id)
             found |= {each.key: each for each in db.scalars(query.where(LinkedAnnotation.key.in_(batch)))}
     return found
@@ -98,8 +113,7 @@ def is_known(record: LinkedAnnotation | None, at: float) -> bool:
 def take_in(link: Linked, annotations: Iterable[Annotation]) -> list[str]:
     """Store annotations and their answers, and add the types that they need. Give what their sender should know."""
     notes: list[str] = []
-    rest = iter(annotations)
-    while batch := list(islice(rest, _AT_ONCE)):
+    for batch in batched(annotations, _AT_ONCE):
         with link.site.changing(link.project.id) as (db, project):
             audit_size = project.settings["audit_size"]
             for annotation in batch:
@@ -116,25 +130,23 @@ def withdraw(link: Linked, keys: Iterable[str], for_good: bool = False) -> None:
 
     With `for_good`, they are ignored if they come again, or come only now.
     """
-    rest = iter(keys)
-    while batch := list(islice(rest, _AT_ONCE)):
+    for batch in batched(keys, _AT_ONCE):
         with link.site.changing(link.project.id) as (db, project):
             records = [record_of(db, project, key) for key in batch]
             for record in records:
                 record.is_deleted = record.is_deleted or for_good
-            changing = Changing(db, project, link.title, is_undoable=False)
-            clear(db, project, changing, records)
-            _finish(changing)
+            clear(db, project, withdrawal := Withdrawal(db, project), records)
+            withdrawal.finish(link.title)
 
 
-def clear(db: Session, project: Project, changing: Changing, records: Iterable[LinkedAnnotation]) -> None:
+def clear(db: Session, project: Project, withdrawal: Withdrawal, records: Iterable[LinkedAnnotation]) -> None:
     """Take annotations away from the documents that have them now, as part of a change."""
     for record in records:
         if (row := record.document_row) is not None:
             before = _standing(db, project, record.user, row)
             record.spans = None
             record.document_row = None
-            _follow(db, project, changing, Annotation(record.key, time.time(), record.user, row, None), before)
+            _follow(db, project, withdrawal, Annotation(record.key, time.time(), record.user, row, None), before)
 
 
 def record_of(db: Session, project: Project, key: str) -> LinkedAnnotation:
@@ -149,8 +161,8 @@ def add_types(db: Session, project: Project, link: Linked, names: Iterable[str])
     """Give a locked project the types that it lacks under any name, and say so."""
     new = [name for name in dict.fromkeys(names) if name not in project.types and name not in project.former_types]
     for name in new:
-        managing.add_type(project, name)
-        managing.note(db, project, link.title, f"added the type {name}")
+        lifecycle.add_type(project, name)
+        lifecycle.note(db, project, link.title, f"added the type {name}")
         project.tick()
     return [f"The project lacked the type {name}, and now has it." for name in new]
 
@@ -160,113 +172,91 @@ def _take_in(db: Session, project: Project, given: Annotation) -> list[str]:
     if is_known(record, given.at):
         return ["An annotation was no newer than what had come of it before, and changes nothing."]
     if (record.user, record.document_row) != (given.user, given.document_row):
-        changing = Changing(db, project, record.user, is_undoable=False)
-        clear(db, project, changing, [record])
-        _finish(changing)
+        clear(db, project, withdrawal := Withdrawal(db, project), [record])
+        withdrawal.finish(record.user)
     before = _standing(db, project, given.user, given.document_row)
     record.at, record.user, record.document_row, record.digest = given.at, given.user, given.document_row, given.digest
     record.spans = None if given.spans is None else [list(span) for span in given.spans]
     record.unlabelled = [list(gap) for gap in given.unlabelled]
-    changing = Changing(db, project, given.user, is_undoable=False)
-    _follow(db, project, changing, given, before)
-    _finish(changing)
+    _follow(db, project, withdrawal := Withdrawal(db, project), given, before)
+    withdrawal.finish(given.user)
     return []
 
 
-def _finish(changing: Changing) -> None:
-    """Record a withdrawal, if there was one."""
-    if changing.items:
-        what = f"took back labels for {counted(len(changing.items), 'item')}"
-        changing.finish(what, restarts_worker=True)
-
-
-def _standing(db: Session, project: Project, user: str, document_row: int | None) -> _Version | None:
+def _standing(db: Session, project: Project, user: str, document_row: int | None) -> _Sent | None:
     theirs = select(LinkedAnnotation).filter_by(project_id=project.id, user=user, document_row=document_row)
     labelled = theirs.where(LinkedAnnotation.spans.is_not(None))
     last = db.scalar(labelled.order_by(LinkedAnnotation.at.desc(), LinkedAnnotation.key).limit(1))
-    return _Version(_stored(project, last.spans or []), last.unlabelled or []) if last else None
+    if last is None:
+        return None
+    return np.array(_stored(project, last.spans or [])).reshape(-1, 3), np.array(last.unlabelled or []).reshape(-1, 2)
 
 
-def _follow(db: Session, project: Project, changing: Changing, cause: Annotation, before: _Version | None) -> None:
-    """Bring a person's answers for a document up to the version that stands now."""
+def _within(sent: _Sent | None, extent: Range) -> StoredSpans | None:
+    """The spans that touch an extent. None if that text is not labelled."""
+    if sent is None:
+        return None
+    spans, gaps = (each[(each[:, 0] < extent[1]) & (extent[0] < each[:, 1])].tolist() for each in sent)
+    return None if gaps else spans
+
+
+def _follow(db: Session, project: Project, withdrawal: Withdrawal, cause: Annotation, before: _Sent | None) -> None:
+    """Bring a person's answers for a document up to the annotation that stands now."""
     after = _standing(db, project, cause.user, cause.document_row)
     placed = recent.document(db, project, cause.document_row)
     if placed.is_purged:
         return
-    spans = [*(before.spans if before else ()), *(after.spans if after else ())]
-    taken_back: list[Item] = []
-    for rows, found in _stretches(placed, items.of_document(db, project, placed), spans):
-        extent = placed.extent(*rows)
-        old, new = (version.within(extent) if version else None for version in (before, after))
+    stretches = list(stretches_in(db, project, [placed.row]))
+    theirs = defaultdict(list)
+    for answer in (answer for stretch in stretches for answer in stretch.answers if answer.user == cause.user):
+        theirs[answer.item].append(answer.number)
+    answered = {each.question for stretch in stretches for each in stretch.statements if each.author == cause.user}
+    spans = [span for sent in (before, after) if sent for span in sent[0].tolist()]
+    answers = []
+    for rows, found in _runs(placed, [part for stretch in stretches for part in stretch.parts()], spans):
+        old, new = (_within(sent, placed.extent(*rows)) for sent in (before, after))
+        its_items = [item for part in found for item in part.items]
         if new is None and old is not None:
-            taken_back += found
+            withdrawal.answers |= {number: item.number for item in its_items for number in theirs[item.number]}
         elif new is not None and (new != old or not found) and not audit.has_blind_labels(found):
-            audit.end(db, project, found, cause.user)
-            item = found[0] if found else items.add(db, project, placed, rows[0], "picked", "open")
-            _answer(db, project, item, extent, new, cause)
-    _void(db, project, changing, cause.user, taken_back)
+            audit.end(db, project, its_items, cause.user)
+            item = found[0].item if found else items.add(db, project, placed, rows[0], "picked", "open")
+            answers.append(_answer(project, placed, item, rows, new, cause) | {"is_first": item.number not in answered})
+    changes.append_answers(db, project, placed.row, answers)
 
 
-def _stretches(placed: Placed, existing: Sequence[Item], spans: StoredSpans) -> Iterator[tuple[Range, list[Item]]]:
-    """Cut a document into the shortest runs of rows that divide no item and no span. Each comes with its items."""
-    tied = [
-        *((item.row, item.end_row) for item in existing),
-        *(items.rows_touching(placed, *span[:2]) for span in spans),
-    ]
+def _runs(placed: Placed, parts: Sequence[Part], spans: StoredSpans) -> Iterator[tuple[Range, list[Part]]]:
+    """Cut a document into the shortest runs of rows that divide no part and no span. Each comes with its parts."""
+    tied = [*(part.rows for part in parts), *(items.rows_touching(placed, *span[:2]) for span in spans)]
     inside = {row for first, end in tied for row in range(first + 1, end)}
     starts = [row for row in range(placed.row, placed.row + placed.rows + 1) if row not in inside]
-    at_row = {item.row: item for item in existing}
+    at_row = {part.rows[0]: part for part in parts}
     for first, end in pairwise(starts):
         yield (first, end), [at_row[row] for row in range(first, end) if row in at_row]
 
 
-def _answer(db: Session, project: Project, item: Item, extent: Range, spans: StoredSpans, given: Annotation) -> None:
-    db.flush()
-    passage = passages.load(db, project, item, extent)
-    whole = passage.placed.document
-    tokens = len(range(*tokens_touching(whole.tokens, *extent)))
-    starts = versions.sentence_starts(passage.placed, *extent)
-    breaks = [at for at in starts if not any(start < at < end for start, end, _ in spans)]
-    offered = project.type_ids if given.types is None else [managing.place_of_type(project, n) for n in given.types]
-    number = project.tick()
-    answer = Answer(
-        project_id=project.id,
-        number=number,
-        item=item.number,
-        user=given.user,
-        key=f"linked {number}",
-        status="done",
-        is_first=not any(earlier.is_first for earlier in passage.answers_to(item, given.user)),
-        start=extent[0],
-        end=extent[1],
-        tokens=tokens,
-        spans=spans,
-        breaks=None if breaks == starts else breaks,
-        kept_suggestions=[span for span in _stored(project, given.suggested or ()) if span in spans] or None,
-        types=sorted({*offered, *(type_id for *_, type_id in spans)}),
-        saw_suggestions=given.suggested is not None,
-        seconds=given.seconds and given.seconds * tokens / len(whole.tokens),
-        at=min(given.at, time.time()),
-    )
-    item.wanted = max(item.wanted, 1)
-    item.answered += answer.is_first
-    item.changed = number
-    passages.conclude(project, passage.with_answer(answer))
-    db.add(answer)
-
-
-def _void(db: Session, project: Project, changing: Changing, user: str, found: Sequence[Item]) -> None:
-    """Void a person's answers to these items.
-
-    If that cannot be undone, those that a bulk change has replaced are voided again, so that undoing that change does
-    not bring them back.
-    """
-    theirs = select(Answer).filter_by(project_id=project.id, user=user)
-    if changing.is_undoable:
-        theirs = theirs.where(COUNTS)
-    for item in found:
-        for answer in db.scalars(theirs.where(Answer.item == item.number)):
-            changing.void(answer)
+def _answer(
+    project: Project, placed: Placed, item: Item, rows: Range, spans: StoredSpans, given: Annotation
+) -> dict[str, Any]:
+    """The columns of an answer. A sentence break inside a span is taken away."""
+    extent = placed.extent(*rows)
+    tokens = items.tokens_in(placed, extent)
+    mends = [(at, False) for at in texts.sentence_starts(placed, *extent) if any(a < at < b for a, b, _ in spans)]
+    offered = project.type_ids if given.types is None else [lifecycle.place_of_type(project, n) for n in given.types]
+    types = {*offered, *(type_id for *_, type_id in spans)}
+    suggested = [span for span in _stored(project, given.suggested or ()) if span in spans]
+    return {
+        **items.place(placed, *rows),
+        **fields_of(Labels.of(extent, spans, None, types, None, suggested, mends)),
+        "item": item.number,
+        "user": given.user,
+        "status": "done",
+        "is_join": extent != item.extent,
+        "tokens": tokens,
+        "saw_suggestions": given.suggested is not None,
+        "seconds": given.seconds and given.seconds * tokens / len(placed.document.tokens),
+        "at": min(given.at, time.time()),
+    }
 
 
 def _stored(project: Project, spans: Iterable[Sequence[Any]]) -> StoredSpans:

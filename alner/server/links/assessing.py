@@ -11,10 +11,11 @@ from alner.corpus import Document
 from alner.corpus.prediction import ScoredSpan
 from alner.corpus.store import batches
 from alner.server.links.access import Linked
+from alner.server.models import freshness
 from alner.server.processes import Helpers
-from alner.server.projects import freshness, items
 from alner.server.store import models, recent
 from alner.server.store.tables import Item, Model, Project
+from alner.server.work import items
 from alner.server.worker import predicting
 
 _SLICE = 2000  # tokens in one call of the model, so that callers take turns

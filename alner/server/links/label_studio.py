@@ -17,7 +17,7 @@ from alner.server.links.annotations import Annotation
 from alner.server.links.label_config import Control, control_of
 from alner.server.links.sources import Source
 from alner.server.processes import Helpers
-from alner.server.projects.managing import TypeName
+from alner.server.projects.lifecycle import TypeName
 from alner.server.projects.settings import checked
 
 _PREDICTING = 70  # of the 100 seconds that it waits

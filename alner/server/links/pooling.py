@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
 
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
@@ -13,10 +12,12 @@ from alner.corpus.language import AUTO, language_of
 from alner.corpus.segmentation import segment
 from alner.errors import AlnerError
 from alner.server.links.access import Linked
-from alner.server.projects import imported, languages
+from alner.server.projects import languages
 from alner.server.projects.settings import Settings
 from alner.server.store import texts
-from alner.server.store.tables import Project, ProjectUpload, StoredDocument, Upload
+from alner.server.store.inserting import batched, insert_all
+from alner.server.store.tables import Item, Project, ProjectUpload, StoredDocument, Upload
+from alner.server.work import items
 
 _AT_ONCE = 500  # texts, so that no answer waits long
 
@@ -39,8 +40,7 @@ def add(link: Linked, named: Mapping[str, str]) -> dict[str, int]:
         By its text, the row of each document. A text that is blank or cannot be split has none.
     """
     rows: dict[str, int] = {}
-    rest = iter(named)
-    while batch := list(islice(rest, _AT_ONCE)):
+    for batch in batched(named, _AT_ONCE):
         with link.site.reading() as db:
             project = db.get_one(Project, link.project.id)
             searched = project.rows
@@ -64,9 +64,8 @@ def rows_of_names(link: Linked, names: Collection[str]) -> dict[str, list[int]]:
         .join(Upload, Upload.id == StoredDocument.upload_id)
         .where(ProjectUpload.project_id == link.project.id, Upload.name == _upload_name(link))
     )
-    rest = iter(names)
     with link.site.reading() as db:
-        while batch := list(islice(rest, _AT_ONCE)):
+        for batch in batched(names, _AT_ONCE):
             for name, row in db.execute(query.where(StoredDocument.name.in_(batch))):
                 found[name].append(row)
     return found
@@ -106,7 +105,8 @@ def _append(db: Session, project: Project, link: Linked, documents: list[Documen
     for document in documents:
         placed = texts.Placed(project.rows, len(document.breaks) - 1, document)
         if project.kind == "plain":
-            imported.add(db, project, list(imported.pages(placed, [True] * placed.rows, None)))
+            pages = (items.place(placed, *own) for own in items.pages(placed, [True] * placed.rows, ()))
+            insert_all(db, Item, (items.fields(project, "page", "open", **place) for place in pages))
         rows[document.text] = placed.row
         project.rows += placed.rows
     return rows

@@ -10,18 +10,19 @@ A source is stored as a `LinkedAnnotation` without a user, whose `digest` is tha
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from alner.errors import counted
+from alner.server.labels import changes
+from alner.server.labels.changes import Proposal
 from alner.server.links import annotations, pooling
 from alner.server.links.access import Linked
-from alner.server.projects import changes
-from alner.server.projects.changes import Changing
-from alner.server.store import texts
+from alner.server.store import projection, texts
+from alner.server.store.inserting import batched
+from alner.server.store.record import changes_of
 from alner.server.store.tables import LinkedAnnotation, Project, StoredDocument
 
 _AT_ONCE = 200  # sources in a transaction
@@ -64,11 +65,11 @@ def place(link: Linked, shown: Sequence[Source]) -> dict[str, int | None]:
     current = [source for source in shown if _is_current(source, known.get(source.key), purged)]
     rows = pooling.add(link, {source.text: _document_name(source, known.get(source.key)) for source in current})
     changed = (source for source in current if _has_changed(source, known.get(source.key), rows.get(source.text)))
-    while batch := list(islice(changed, _AT_ONCE)):
+    for batch in batched(changed, _AT_ONCE):
         named = pooling.rows_of_names(link, [source.name for source in batch if source.key not in known])
         with link.site.changing(link.project.id) as (db, project):
             left = _move(db, project, batch, rows, named)
-            changes.bring_back_documents(db, project, {rows[source.text] for source in batch if source.text in rows})
+            _bring_back(db, project, link, {rows[source.text] for source in batch if source.text in rows})
             _leave(db, project, link, left, "replaced", is_undoable=False)
     return {source.name: rows.get(source.text) for source in current}
 
@@ -171,21 +172,28 @@ def _leave(
     leaving = pooling.brought_by(db, project, link, abandoned)
     if not gone and not leaving:
         return
-    changing = Changing(db, project, link.title, is_undoable)
-    annotations.clear(db, project, changing, gone.values())
+    annotations.clear(db, project, withdrawal := annotations.Withdrawal(db, project), gone.values())
     names = list(dict.fromkeys(source.name for source, _ in left))
     shown = ", ".join(names[:5]) + (" and others" if len(names) > 5 else "")
-    changing.take_out_documents(leaving)
     what = f"{cause} {counted(len(names), 'text')} ({shown}), whose labels are withdrawn"
-    changing.finish(what, restarts_worker=True)
+    withdrawal.finish(link.title, what, is_undoable, leaving)
+
+
+def _bring_back(db: Session, project: Project, link: Linked, shown: Collection[int]) -> None:
+    """Give a locked project back those of the documents in these rows that were taken out singly."""
+    if rows := sorted(changes_of(db, project).documents_out.keys() & shown):
+        what = f"showed {counted(len(rows), 'text')} again"
+        changes.append(
+            db, project, link.title, Proposal("take-out", what, effects={"brings_back_documents": rows}), False
+        )
+        projection.follow_changes(db, project)
 
 
 def _by_row(db: Session, project: Project, rows: Iterable[int | None]) -> defaultdict[int, list[LinkedAnnotation]]:
     """The sources and the annotations that these documents have."""
     found: defaultdict[int, list[LinkedAnnotation]] = defaultdict(list)
     query = select(LinkedAnnotation).filter_by(project_id=project.id, is_deleted=False)
-    rest = iter(rows)
-    while batch := list(islice(rest, 500)):
+    for batch in batched(rows, 500):
         for record in db.scalars(query.where(LinkedAnnotation.document_row.in_(batch))):
             found[record.document_row or 0].append(record)
     return found

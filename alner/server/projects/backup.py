@@ -6,7 +6,6 @@ import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import IO, Annotated, Any, Literal
 
@@ -23,26 +22,33 @@ from alner.errors import AlnerError, FileError
 from alner.model_files import unpack
 from alner.policy.final_models import KINDS
 from alner.server.errors import Conflict
-from alner.server.links import audit
-from alner.server.projects import former_members, hints, managing, packages, upgrading
-from alner.server.projects.exporting import logged
+from alner.server.labels.exports import logged
+from alner.server.models import hints, packages
+from alner.server.projects import former_members, lifecycle
 from alner.server.projects.settings import Name, Strict, checked
 from alner.server.store import models, texts
+from alner.server.store.inserting import batched
+from alner.server.store.migrations.records import Former, convert
 from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
     Change,
-    Event,
+    Edit,
     Flag,
     Hint,
     Item,
+    LabelledPassage,
     Lease,
     LinkedAnnotation,
+    LogEntry,
     Member,
     Model,
     Project,
     ProjectUpload,
     Rank,
+    Retracted,
+    StaleDocument,
+    TakenOut,
     Training,
     Upload,
 )
@@ -50,12 +56,24 @@ from alner.storage import check_version, replacing
 
 VERSION = 3
 
-_TABLES: dict[str, Any] = {"items": Item, "answers": Answer, "leases": Lease, "events": Event}
-_SINCE_VERSION_2: dict[str, Any] = {"changes": Change, "flags": Flag, "linked_annotations": LinkedAnnotation}
+_UNCONVERTED: tuple[Any, ...] = (Lease, LogEntry, Flag, LinkedAnnotation)
+_TABLES: tuple[Any, ...] = (
+    *_UNCONVERTED,
+    Item,
+    Answer,
+    Edit,
+    Change,
+    LabelledPassage,
+    Retracted,
+    StaleDocument,
+    TakenOut,
+)
 _CHOSEN = ("name", "kind", "language", "types", "settings")
-_COUNTERS = ("rows", "epoch", "clock", "purges", "handed_out")
+_COUNTERS = ("rows", "clock", "purges", "handed_out")
+_SINCE_VERSION_3 = ("last_change", "projected", "reset_at")
 _MAX_BYTES = 50 << 30  # unpacked
 _ROLES = TypeAdapter(dict[Name, Rank])
+_ANCESTORS: TypeAdapter[dict[str, int] | None] = TypeAdapter(dict[str, int] | None)
 _PACKAGE: TypeAdapter[str | None] = TypeAdapter(Annotated[str, Field(max_length=200, pattern=packages.PATTERN)] | None)
 
 
@@ -95,8 +113,8 @@ def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
         archive.writestr("project.json", json.dumps({"format_version": VERSION, **about}, indent=1))
         for number, (_, upload) in enumerate(uploads):
             _write(archive, f"upload-{number}", map(_document_record, texts.of_upload(site, upload)))
-        for name, table in (_TABLES | _SINCE_VERSION_2).items():
-            _write(archive, name, _records(db, table, project_id))
+        for table in _TABLES:
+            _write(archive, table.__tablename__, _records(db, table, project_id))
         _write(archive, "hints", hints.records(db, project_id))
         for origin, model in _models(db, project_id):
             _write_model(archive, f"{origin}-model.zip", models.parts(db, model))
@@ -124,11 +142,7 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                 held = zip(firsts[:-1], uploads, about.get("taken_out", [None] * len(uploads)), strict=True)
                 holdings = ({"first_row": row, "upload_id": u.id, "taken_out": change} for row, u, change in held)
                 _insert(site, ProjectUpload, project, holdings)
-                later = {
-                    name: table for name, table in _SINCE_VERSION_2.items() if f"{name}.jsonl" in archive.namelist()
-                }
-                for table_name, table in (_TABLES | later).items():
-                    _insert(site, table, project, _read(archive, table_name))
+                _restore_rows(site, project, archive, about)
                 if "hints.jsonl" in archive.namelist():
                     _insert(site, Hint, project, map(hints.row_of, _read(archive, "hints")))
                 for origin in (
@@ -143,7 +157,6 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
         if not _is_damage(error):
             raise
         raise FileError(path, "this is no backup of alner's, or it is damaged. Make it again.") from None
-    audit.clear_linked_labels(site)
     return project
 
 
@@ -153,7 +166,7 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
         about = _about(db, original := db.get_one(Project, project_id))
         about |= {"restored_at": original.restored_at, "former_members": original.former_members}
         with _building(site, about, name, by, f"copied the project from {about['name']}", _carry_over) as project:
-            for table in (ProjectUpload, *_TABLES.values(), *_SINCE_VERSION_2.values()):
+            for table in (ProjectUpload, *_TABLES):
                 _insert(site, table, project, _records(db, table, project_id))
             _insert(site, Hint, project, map(hints.row_of, hints.records(db, project_id)))
             for origin, model in _models(db, project_id):
@@ -183,11 +196,13 @@ def _snapshot(site: Site) -> Iterator[Session]:
 
 
 def _about(db: Session, project: Project) -> dict[str, Any]:
-    further = ("former_types", "type_names", "text_revised", "revised", "last_model_version", "package")
-    about = {name: getattr(project, name) for name in (*_CHOSEN, *_COUNTERS, *further)}
+    further = ("type_names", "retired_types", "text_revised", "revised", "last_model_version", "package")
+    about = {name: getattr(project, name) for name in (*_CHOSEN, *_COUNTERS, *_SINCE_VERSION_3, *further)}
     return about | {
-        "members": managing.members(db, project),
-        "roles": managing.roles(db, project),
+        "former_types": project.renamed_types,
+        "ancestors": (project.ancestors or {}) | {project.uid: project.clock},
+        "members": lifecycle.members(db, project),
+        "roles": lifecycle.roles(db, project),
         "former_roles": {name: role for name, role in former_members.undecided(db, project).items() if role},
         "model_types": {origin: model.types for origin, model in _models(db, project.id)},
         "monitor": db.get_one(Training, project.id).summary,
@@ -204,25 +219,30 @@ def _building(
     finish: Callable[[Session, Project, dict[str, Any]], None],
 ) -> Iterator[Project]:
     """Give a hidden project to fill. It appears in the transaction in which `finish` is called."""
-    new = checked(managing.NewProject, {key: about[key] for key in _CHOSEN} | ({"name": name} if name else {}))
-    building = managing.create(site, new, by, state="building")
+    new = checked(lifecycle.NewProject, {key: about[key] for key in _CHOSEN} | ({"name": name} if name else {}))
+    building = lifecycle.create(site, new, by, state="building")
     try:
         yield building
         with site.changing(building.id, ("building",)) as (db, project):
-            managing.rename(db, project, new.name)
+            lifecycle.rename(db, project, new.name)
             for key in _COUNTERS:
                 setattr(project, key, int(about[key]))
-            project.former_types, project.state = dict(about["former_types"]), "live"
+            for key in _SINCE_VERSION_3:
+                setattr(project, key, int(about.get(key, 0)))
+            project.state = "live"
+            project.renamed_types = dict(about["former_types"])
+            project.retired_types = about.get("retired_types")
+            project.ancestors = _ANCESTORS.validate_python(about.get("ancestors"))
             project.text_revised = about.get("text_revised")
             project.revised = about.get("revised")
             project.last_model_version = int(about.get("last_model_version", 0))
             if [name for name in about.get("type_names", ()) if name] == project.types:
                 project.type_names = list(about.get("type_names", ()))
-            if about.get("format_version") == 1:
-                upgrading.from_first_release(db, project)
             db.get_one(Training, project.id).summary = dict(about["monitor"])
+            if former := about.get("former rows"):
+                convert(db, project, former)
             finish(db, project, about)
-            managing.note(db, project, by, what)
+            lifecycle.note(db, project, by, what)
         building.name = new.name
     except BaseException:
         with site.writing() as db:
@@ -248,6 +268,25 @@ def _carry_over(db: Session, project: Project, about: dict[str, Any]) -> None:
         packages.claim(db, project)
 
 
+def _restore_rows(site: Site, project: Project, archive: zipfile.ZipFile, about: dict[str, Any]) -> None:
+    """Before version 3, the items, answers and changes were of another form. They wait in `about` to be converted."""
+    version = about["format_version"]
+
+    def rows(table: Any) -> Iterable[dict[str, Any]]:
+        may_lack = version < 3 and table in (Change, Flag, LinkedAnnotation)
+        is_lacking = may_lack and f"{table.__tablename__}.jsonl" not in archive.namelist()
+        return () if is_lacking else _read(archive, table.__tablename__)
+
+    for table in _TABLES if version >= 3 else _UNCONVERTED:
+        _insert(site, table, project, rows(table))
+    if version >= 3:
+        about.pop("former rows", None)
+    else:
+        about["former rows"] = Former(
+            [*rows(Item)], [*rows(Answer)], [*rows(Change)], int(about["epoch"]), version == 1
+        )
+
+
 def _records(db: Session, table: Any, project_id: int) -> Iterator[dict[str, Any]]:
     columns = [column for column in table.__table__.columns if column.name not in ("id", "project_id")]
     query = sa.select(*columns).where(table.project_id == project_id).order_by(*table.__table__.primary_key)
@@ -255,8 +294,7 @@ def _records(db: Session, table: Any, project_id: int) -> Iterator[dict[str, Any
 
 
 def _insert(site: Site, table: Any, project: Project, records: Iterable[dict[str, Any]]) -> None:
-    rest = (record | {"project_id": project.id} for record in records)
-    while batch := list(islice(rest, 1000)):
+    for batch in batched((record | {"project_id": project.id} for record in records), 1000):
         with site.writing() as db:
             db.connection().execute(sa.insert(table), batch)
 

@@ -7,7 +7,9 @@ from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from alner.server.errors import Conflict, NotFound
-from alner.server.projects import listing, managing
+from alner.server.labels import search_index
+from alner.server.projects import lifecycle
+from alner.server.store import projection
 from alner.server.store.accounts import user_named
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Change, Flag, Lease, Member, Project, User
@@ -31,7 +33,7 @@ def undecided(db: Session, project: Project) -> dict[str, str | None]:
 
 def described(db: Session, project: Project) -> list[dict[str, Any]]:
     """Each undecided person's `name`, their former `role`, their `answers`, and whether the name `has_account` here."""
-    answers = select(func.count()).where(Answer.project_id == project.id, Answer.amends.is_(None))
+    answers = select(func.count()).where(Answer.project_id == project.id)
     return [
         {
             "name": name,
@@ -55,7 +57,7 @@ def confirm(site: Site, project_id: int, by: str, name: str) -> None:
         if role:
             db.merge(Member(project_id=project.id, user=user, role=role))
         given = f", and gave them the role {role}" if role else ""
-        managing.note(db, project, by, f"confirmed that {user} is the person in the backup{given}")
+        lifecycle.note(db, project, by, f"confirmed that {user} is the person in the backup{given}")
 
 
 def set_apart(site: Site, project_id: int, by: str, name: str) -> str:
@@ -78,9 +80,13 @@ def set_apart(site: Site, project_id: int, by: str, name: str) -> str:
         db.execute(update(Lease).filter_by(project_id=project.id, user=name).values(user=apart, expires=None))
         changes = update(Change).filter_by(project_id=project.id, user=name)
         db.execute(changes.where(Change.number <= project.restored_at).values(user=apart))
-        listing.forget(db, project)
-        project.version += 1
-        managing.note(db, project, by, f"kept the work of {name} in the backup under the name {apart}")
+        search_index.forget(db, project)
+        theirs = select(Answer.document_row).filter_by(project_id=project.id, user=apart)
+        projection.mark_stale(db, project, db.scalars(theirs))
+        project.last_change = project.tick()
+        project.restart()
+        lifecycle.note(db, project, by, f"kept the work of {name} in the backup under the name {apart}")
+    projection.catch_up(site, project)
     return apart
 
 
@@ -97,5 +103,5 @@ def _decide(db: Session, project: Project, name: str) -> str | None:
 
 
 def _has_answered_since(db: Session, project: Project, name: str) -> bool:
-    theirs = Answer.project_id == project.id, Answer.user == name, Answer.amends.is_(None)
+    theirs = Answer.project_id == project.id, Answer.user == name
     return bool(db.scalar(select(exists().where(*theirs, Answer.number > project.restored_at))))

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from alner.corpus.language import AUTO, FALLBACK, language_of
 from alner.server.errors import Conflict
-from alner.server.projects import managing
+from alner.server.projects import lifecycle
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
@@ -48,7 +48,6 @@ def _texts(site: Site, project: Project) -> Iterable[str]:
 def _set(db: Session, project: Project, by: str, language: str) -> None:
     before = in_use(project)
     project.language = language
-    managing.note(db, project, by, f"set the language to {language}")
+    lifecycle.note(db, project, by, f"set the language to {language}")
     if in_use(project) != before:
-        project.version += 1
-        project.revised = project.tick()
+        project.revise()

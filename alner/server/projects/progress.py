@@ -6,10 +6,14 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from alner.server.labels import flags
 from alner.server.links import audit
-from alner.server.projects import counts, freshness, holdouts, items, managing, reviewing, starting
+from alner.server.models import freshness, initial_model
+from alner.server.projects import lifecycle
 from alner.server.store import texts
-from alner.server.store.tables import Event, Item, Project, Training, Worker
+from alner.server.store.tables import Item, LogEntry, Project, Training, Worker
+from alner.server.text import holdouts
+from alner.server.work import counts, items
 
 WORKER_SILENCE = 30
 """Seconds after which a worker counts as gone."""
@@ -20,8 +24,8 @@ def description(db: Session, project: Project) -> dict[str, Any]:
     stored = {name: getattr(project, name) for name in ("id", "name", "kind", "language", "state", "types", "settings")}
     return stored | {
         "sentences": texts.sentence_count(db, project),
-        "members": managing.members(db, project),
-        "roles": managing.roles(db, project),
+        "members": lifecycle.members(db, project),
+        "roles": lifecycle.roles(db, project),
     }
 
 
@@ -42,7 +46,7 @@ def status(db: Session, project: Project) -> dict[str, Any]:
         for number, (holding, upload) in enumerate(texts.holdings(db, project.id), 1)
         if not holding.taken_out
     ]
-    events = select(Event).where(Event.project_id == project.id).order_by(Event.id.desc()).limit(100)
+    events = select(LogEntry).where(LogEntry.project_id == project.id).order_by(LogEntry.id.desc()).limit(100)
     queued = items.current(project).where(Item.state == "open").with_only_columns(func.count())
     return {
         "sentences": texts.sentence_count(db, project),
@@ -55,10 +59,10 @@ def status(db: Session, project: Project) -> dict[str, Any]:
         "trains_on_audit": freshness.trains_on_audit(project),
         "model": model,
         "model_time": model and model["time"],
-        "start_model": starting.described(db, project),
+        "start_model": initial_model.described(db, project),
         "monitor": training.summary,
         "uncovered": holdouts.uncovered(db, project),
-        "audit_corrected": reviewing.taken_in_audit(db, project),
+        "audit_corrected": flags.taken_in_audit(db, project),
         "audit_ended": audit.is_ended(db, project),
         "uploads": uploads,
         "events": [{"time": event.at, "user": event.user, "what": event.what} for event in db.scalars(events)],

@@ -2,18 +2,24 @@
 
 A project's sentences are numbered as `rows`, across its uploads. Offsets count from a document's start, and a stored
 span has its type's place in the project's list, so that renaming a type changes no answer. Times are Unix seconds.
+
+A project's record of labels is its rows of `Answer`, `Edit` and `Change`. They are only appended, but for a purge.
+`LabelledPassage` and `Retracted` are its projection, which can be rebuilt from it.
 """
 
 import time
 import uuid
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, false, text
+from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, exists, false, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-Role = Literal["seed", "chosen", "random", "audit", "validation", "page", "imported", "picked", "gone"]
-State = Literal["reserved", "open", "closed", "merged"]
-Status = Literal["done", "skip", "draft", "settled"]
+from alner.labels.events import Status
+
+Role = Literal[
+    "seed", "chosen", "random", "audit", "validation", "page", "picked", "imported", "joined", "repeat", "gone"
+]
+State = Literal["reserved", "open", "closed", "skipped", "merged"]
 Rank = Literal["annotator", "reviewer", "lead"]
 StoredSpans = list[list[int]]
 Ranges = list[list[int]]
@@ -75,22 +81,31 @@ class Project(Table):
     settings: Mapped[dict[str, Any]] = mapped_column(_JSON)
     type_names: Mapped[list[str]] = mapped_column("types", _JSON)
     """By a type's id. One that was removed or merged keeps its place, with an empty name."""
-    former_types: Mapped[dict[str, int]] = mapped_column(_JSON, default=dict)
+    renamed_types: Mapped[dict[str, int]] = mapped_column("former_types", _JSON, default=dict)
+    """The ids of the types that had these names before they were renamed."""
+    retired_types: Mapped[list[list[Any]] | None] = mapped_column(_JSON)
+    """The id and the name of each type that was removed or merged, and the id of the one that its spans have now."""
     rows: Mapped[int] = mapped_column(default=0)
-    epoch: Mapped[int] = mapped_column(default=0)
-    """The number of resets. Items of earlier epochs are history."""
-    clock: Mapped[int] = mapped_column(default=0)
-    """Ticks with every change, and numbers items and answers."""
-    version: Mapped[int] = mapped_column(default=0)
-    """Goes up with a change after which the worker must start afresh."""
     purges: Mapped[int] = mapped_column(default=0)
     handed_out: Mapped[int] = mapped_column(default=0)
+    clock: Mapped[int] = mapped_column(default=0)
+    """Ticks with all that happens, and numbers items and events. The next columns are readings of it."""
+    last_change: Mapped[int] = mapped_column(default=0, server_default="0")
+    """At the last `Change`."""
+    projected: Mapped[int] = mapped_column(default=0, server_default="0")
+    """At the last `Change` that the projection has taken in whole."""
+    reset_at: Mapped[int] = mapped_column(default=0, server_default="0")
+    """At the last reset that is in force."""
+    restarted: Mapped[int] = mapped_column(default=0, server_default="0")
+    """At the last change after which the worker must start afresh."""
     revised: Mapped[int | None]
-    """The clock at the last change that outdates a model, apart from answers: of hints, types, or what counts."""
+    """At the last change that outdates a model, apart from new labels: of hints, types, or what counts."""
     listed: Mapped[int | None]
-    """The clock up to which its items are `Listed`."""
+    """Up to which its items are `Listed`."""
     text_revised: Mapped[int | None]
-    """The clock at which an upload was last taken out or brought back."""
+    """At which text was last taken out or brought back."""
+    ancestors: Mapped[dict[str, int] | None] = mapped_column(_JSON)
+    """By the `uid` of each project that it was copied or restored from, up to which they have the same record."""
     last_model_version: Mapped[int] = mapped_column(default=0, server_default="0")
     """The number of its last final model, even if that has been deleted."""
     package: Mapped[str | None] = mapped_column(index=True, unique=True)
@@ -110,9 +125,28 @@ class Project(Table):
         """One for each of the `types`."""
         return [place for place, name in enumerate(self.type_names) if name]
 
+    @property
+    def former_types(self) -> dict[str, int]:
+        """By each name that a type had before it was renamed or merged, the id of the type that it is now."""
+        former = self.renamed_types | {name: type_id for type_id, name, _ in self.retired_types or ()}
+        return {name: now for name, type_id in former.items() if (now := self.successor(type_id)) is not None}
+
+    def successor(self, type_id: int) -> int | None:
+        """The id that a type's spans have now: its own, unless it was merged. None if it was removed."""
+        return next((now for retired, _, now in self.retired_types or () if retired == type_id), type_id)
+
     def tick(self) -> int:
+        """Move the clock on, and give its new reading."""
         self.clock += 1
         return self.clock
+
+    def restart(self) -> None:
+        """Have the worker start afresh."""
+        self.restarted = self.tick()
+
+    def revise(self) -> None:
+        """Have the worker start afresh, and let all earlier models count as outdated."""
+        self.revised = self.restarted = self.tick()
 
 
 class Member(Table):
@@ -160,25 +194,37 @@ class StoredDocument(Table):
     meta: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
 
 
-class Item(Table):
-    """What is put before a person: the sentences `row:end_row` of one document, which are its text `start:end`.
+class TakenOut(Table):
+    """A document that is out of a project, while the rest of its upload stays. It follows from the changes."""
 
-    An `open` item is in the queue, in the order of `rank`. A `merged` one became part of its neighbour. Once an item
-    has answers, its `answer`, its `state` and its text are derived from them, by `passages.conclude`.
+    __tablename__ = "taken_out"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    row: Mapped[int] = mapped_column(primary_key=True)
+    end_row: Mapped[int]
+
+
+class Item(Table):
+    """A question for people: the sentences `row:end_row` of one document, which are its text `start:end`.
+
+    Its place never changes, and no two current items overlap. An `open` one is in the queue, in the order of `rank`. A
+    `merged` one is shown as part of a neighbour, since somebody has joined them. Once there are answers about its text,
+    its `state` and `answered` follow from the record.
     """
 
     __tablename__ = "items"
     __table_args__ = (
-        Index("ix_items_queue", "project_id", "epoch", "state", "rank", "number"),
-        Index("ix_items_rows", "project_id", "epoch", "row"),
+        Index("ix_items_queue", "project_id", "away", "state", "rank", "number"),
+        Index("ix_items_rows", "project_id", "away", "row"),
+        Index("ix_items_documents", "project_id", "away", "document_row"),
         Index("ix_items_changed", "project_id", "changed"),
-        Index("ix_items_joined", "project_id", "join_group"),
     )
     project_id: Mapped[int] = _of_project(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
-    epoch: Mapped[int]
-    """The project's when it was made; or minus the number of the change that has taken out its upload."""
+    away: Mapped[str] = mapped_column(String(8), default="")
+    """Empty while it is current; `out` while its text is taken out; or `retired`, as by a reset."""
     role: Mapped[Role]
+    """Why it is there. An `imported` or `joined` one only stands for text that was labelled without being asked, a
+    `repeat` for text that is labelled elsewhere, and one that is `gone` for text that is missing."""
     state: Mapped[State]
     rank: Mapped[int] = mapped_column(default=0)
     document_row: Mapped[int]
@@ -189,32 +235,16 @@ class Item(Table):
     wanted: Mapped[int] = mapped_column(default=0)
     """How many people are to answer it. It is 0 until it is first handed out."""
     answered: Mapped[int] = mapped_column(default=0)
-    answer: Mapped[int | None]
-    """The one whose labels hold."""
     asked: Mapped[Ranges | None] = mapped_column(_JSON)
     suggested: Mapped[StoredSpans | None] = mapped_column(_JSON)
     confidence: Mapped[list[float] | None] = mapped_column(_JSON)
     changed: Mapped[int]
-    """The project's clock then."""
-    join_group: Mapped[int | None]
-    """The same for all items whose answers bear on each other, because somebody has joined them."""
-    before_join: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
-    """While it has taken in a neighbour: the earlier values of the fields that this changed."""
+    """The project's clock when it, or the labels of its text, last changed."""
 
     @property
     def extent(self) -> tuple[int, int]:
         """Where its text starts and ends in the document."""
         return self.start, self.end
-
-    @property
-    def is_taken_out(self) -> bool:
-        """Whether its text has been taken out of the project. Its `epoch` is then minus that change's number."""
-        return self.epoch < 0
-
-    @property
-    def original_extent(self) -> tuple[int, int]:
-        """Its extent without any neighbour that it has taken in."""
-        return (self.before_join["start"], self.before_join["end"]) if self.before_join else self.extent
 
 
 class Lease(Table):
@@ -235,92 +265,140 @@ class Lease(Table):
 
 
 class Answer(Table):
-    """Its content is never changed, and it is deleted only by a purge. A `Change` voids it, and may add a copy."""
+    """A statement about the sentences `row:end_row` of one document, which are its text `start:end`."""
 
     __tablename__ = "answers"
     __table_args__ = (
         UniqueConstraint("project_id", "user", "key"),
         Index("ix_answers_item", "project_id", "item", "number"),
         Index("ix_answers_user", "project_id", "user", "number"),
-        Index("ix_answers_arrival", "project_id", "user", text("coalesce(amends, number)")),
+        Index("ix_answers_text", "project_id", "document_row", "end_row", "row"),
     )
     project_id: Mapped[int] = _of_project(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
-    item: Mapped[int]
-    user: Mapped[str]
+    item: Mapped[int] = mapped_column(default=0)
+    """The question that it answers, if any. Its labels are the text's, and not that item's."""
+    user: Mapped[str] = mapped_column(default="")
     """Empty for imported labels."""
     key: Mapped[str]
     """The sender's, so that an answer sent twice is stored once."""
     status: Mapped[Status]
     is_first: Mapped[bool] = mapped_column(default=False)
     """Whether it is the one with which its user first finished the item."""
+    is_join: Mapped[bool] = mapped_column(default=False)
+    is_audit: Mapped[bool] = mapped_column(default=False)
+    """Whether a file gave it as an audit's."""
+    document_row: Mapped[int]
+    row: Mapped[int]
+    end_row: Mapped[int]
     start: Mapped[int]
     end: Mapped[int]
     tokens: Mapped[int]
     spans: Mapped[StoredSpans] = mapped_column(_JSON)
-    breaks: Mapped[list[int] | None] = mapped_column(_JSON)
-    """Where its further sentences start, if that is not where the document's do."""
     asked: Mapped[Ranges | None] = mapped_column(_JSON)
-    self_tags: Mapped[StoredSpans | None] = mapped_column(_JSON)
-    """The suggestions outside what was asked, which were left as they were."""
-    kept_suggestions: Mapped[StoredSpans | None] = mapped_column(_JSON)
-    """Those of `spans` that the model had suggested, and that the person saw and left as they were."""
     types: Mapped[list[int]] = mapped_column(_JSON)
+    self_tags: Mapped[StoredSpans | None] = mapped_column(_JSON)
+    kept_suggestions: Mapped[StoredSpans | None] = mapped_column(_JSON)
+    mends: Mapped[list[list[Any]] | None] = mapped_column(_JSON)
+    overruled: Mapped[list[list[int]] | None] = mapped_column(_JSON)
     saw_suggestions: Mapped[bool] = mapped_column(default=False)
     seconds: Mapped[float | None]
     comment: Mapped[str] = mapped_column(default="")
     at: Mapped[float] = mapped_column(default=time.time)
-    amends: Mapped[int | None]
-    """If it is a copy with other labels: the number of the answer as it was given, whose place it takes."""
-    made_by: Mapped[int | None]
-    """The change that made this copy."""
-    voided_by: Mapped[int | None]
-    """The change since which it counts for nothing. For a copy, that may be the one that made it, once undone."""
-
-    @property
-    def finishes(self) -> bool:
-        """Whether it is one of those that an item's `answered` counts: a person's first, or an imported one."""
-        return self.is_first or not self.user
-
-    @property
-    def arrival(self) -> int:
-        """Its place in the order of answers."""
-        return self.amends or self.number
-
-    @property
-    def extent(self) -> tuple[int, int]:
-        """Where the text that was answered starts and ends in the document."""
-        return self.start, self.end
-
-    @property
-    def all_spans(self) -> StoredSpans:
-        """The person's spans and the self-tags."""
-        return [*self.spans, *(self.self_tags or ())]
-
-    def copy(self, **changes: Any) -> "Answer":
-        """The same answer with some other values. It is in no session."""
-        return Answer(**{column.name: getattr(self, column.name) for column in self.__table__.columns} | changes)
+    change: Mapped[int | None]
+    """The upload that brought it."""
 
 
-COUNTS = Answer.voided_by.is_(None)
-"""The condition for an answer that has not been withdrawn or replaced by a copy."""
+class Edit(Table):
+    """A correction of the earlier answers about the sentences `row:end_row`, as `alner.labels.Edit` describes it."""
+
+    __tablename__ = "edits"
+    __table_args__ = (Index("ix_edits_text", "project_id", "document_row", "end_row", "row"),)
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    change: Mapped[int]
+    document_row: Mapped[int]
+    row: Mapped[int]
+    end_row: Mapped[int]
+    removed: Mapped[StoredSpans] = mapped_column(_JSON)
+    added: Mapped[StoredSpans] = mapped_column(_JSON)
+    beside: Mapped[Ranges | None] = mapped_column(_JSON)
+    of: Mapped[int | None]
 
 
 class Change(Table):
-    """Something that was done to many labels at once, and can be undone."""
+    """Something that was done to a project at once. Its answers and edits name it, and `effects` holds the rest."""
 
     __tablename__ = "changes"
     project_id: Mapped[int] = _of_project(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
-    epoch: Mapped[int]
-    """The project's; or -1 for a change that was made in a linked tool, and so cannot be undone here."""
+    kind: Mapped[str]
+    """As `record.Kind` lists them."""
     user: Mapped[str]
     what: Mapped[str]
     """In words, without any of the project's text."""
-    before: Mapped[dict[str, Any]] = mapped_column(_JSON, default=dict)
-    """What an undo needs, apart from the answers."""
-    is_undone: Mapped[bool] = mapped_column(default=False)
+    effects: Mapped[dict[str, Any]] = mapped_column(_JSON, default=dict)
+    """As `record.Effects` describes them."""
+    is_undoable: Mapped[bool] = mapped_column(default=True)
     at: Mapped[float] = mapped_column(default=time.time)
+
+
+class LabelledPassage(Table):
+    """The labels that hold for the sentences `row:end_row`: one item's, or those of several that were joined."""
+
+    __tablename__ = "passages"
+    __table_args__ = (
+        Index("ix_passages_rows", "project_id", "row"),
+        Index("ix_passages_documents", "project_id", "document_row"),
+    )
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    item: Mapped[int] = mapped_column(primary_key=True)
+    """The one by which people open it."""
+    document_row: Mapped[int]
+    row: Mapped[int]
+    end_row: Mapped[int]
+    start: Mapped[int]
+    end: Mapped[int]
+    tokens: Mapped[int]
+    content: Mapped[dict[str, Any]] = mapped_column(_JSON)
+    """The labels, as `projection.labels_of` reads them."""
+    answer: Mapped[int]
+    """The strongest of those that have a say."""
+    user: Mapped[str]
+    """Who gave that one."""
+    authors: Mapped[str]
+    """The people who have a say, with commas between them."""
+    at: Mapped[float]
+    first_reading: Mapped[list[Any] | None] = mapped_column(_JSON)
+    """Who first labelled it, and the seconds that they took for a token, if that is known."""
+    is_settled: Mapped[bool]
+    is_audit: Mapped[bool]
+    latest: Mapped[int]
+    """The number of the last answer that bears on it, drafts aside."""
+
+
+class Retracted(Table):
+    """An answer that counts for nothing at present."""
+
+    __tablename__ = "retracted"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    answer: Mapped[int] = mapped_column(primary_key=True)
+
+
+COUNTS = ~(
+    exists()
+    .where(Retracted.project_id == Answer.project_id, Retracted.answer == Answer.number)
+    .correlate_except(Retracted)
+)
+"""The condition for an answer that is not retracted."""
+
+
+class StaleDocument(Table):
+    """A document whose projection has yet to follow a change."""
+
+    __tablename__ = "stale_documents"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    row: Mapped[int] = mapped_column(primary_key=True)
 
 
 class Flag(Table):
@@ -348,7 +426,7 @@ class Flag(Table):
 
 
 class Listed(Table):
-    """A finished item as a search finds it. It follows from the answers, and is brought up to date by `listing`."""
+    """A finished item as a search finds it. `search_index` brings it up to date with the projection."""
 
     __tablename__ = "listed"
     __table_args__ = (Index("ix_listed_rows", "project_id", "row"),)
@@ -523,7 +601,7 @@ class LinkedAnnotation(Table):
     """Of what was sent, for a tool that sends everything each time; or its task's key, or how it was read."""
 
 
-class Event(Table):
+class LogEntry(Table):
     """Who took what out of a project, or changed it."""
 
     __tablename__ = "events"

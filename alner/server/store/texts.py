@@ -2,20 +2,19 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import bindparam, delete, func, insert, select
+from sqlalchemy import bindparam, delete, exists, func, insert, select
 from sqlalchemy.orm import Session
 
 from alner.arrays import Ints
 from alner.corpus import Document
 from alner.corpus.flat_fields import stored_fields, with_typed_fields
 from alner.server.errors import NotFound
-from alner.server.store import taken_out
 from alner.server.store.site import Site
-from alner.server.store.tables import Project, ProjectUpload, StoredDocument, Upload
+from alner.server.store.tables import Project, ProjectUpload, StoredDocument, TakenOut, Upload
 
 _BATCH_CHARACTERS = 300_000
 _PAGE = 500  # documents
@@ -33,7 +32,10 @@ _BEFORE = _DOCUMENTS.alias()
 _FIRST = select(func.max(_BEFORE.c.first)).where(
     _BEFORE.c.upload_id == _HOLDING.c.upload_id, _BEFORE.c.first <= bindparam("row") - _HOLDING.c.first_row
 )
-_DOCUMENT_AT = select(_HOLDING.c.first_row, _HOLDING.c.taken_out, _DOCUMENTS).where(
+_IS_OUT = exists().where(
+    TakenOut.project_id == bindparam("project"), TakenOut.row == _HOLDING.c.first_row + _DOCUMENTS.c.first
+)
+_DOCUMENT_AT = select(_HOLDING.c.first_row, _HOLDING.c.taken_out, _IS_OUT.label("is_out"), _DOCUMENTS).where(
     _DOCUMENTS.c.upload_id == _HOLDING.c.upload_id, _DOCUMENTS.c.first == _FIRST.scalar_subquery()
 )
 _DOCUMENT_ROW = select(_HOLDING.c.first_row + _FIRST.scalar_subquery())
@@ -54,6 +56,14 @@ class Placed(NamedTuple):
         """Where those sentences start and end in the text."""
         tokens, breaks = self.document.tokens, self.document.breaks
         return tokens.item(breaks[row - self.row], 0), tokens.item(breaks[end_row - self.row] - 1, 1)
+
+
+def sentence_starts(placed: Placed, start: int, end: int) -> list[int]:
+    """Where the document's own sentences start, after `start` and before `end`."""
+    tokens, breaks = placed.document.tokens, placed.document.breaks
+    first = breaks.searchsorted(tokens[:, 0].searchsorted(start, "right"))
+    last = breaks.searchsorted(tokens[:, 0].searchsorted(end))
+    return tokens[breaks[first:last], 0].tolist()
 
 
 def store(site: Site, name: str, documents: Iterable[tuple[int, Document]]) -> Upload:
@@ -100,8 +110,7 @@ def document_at(db: Session, project_id: int, row: int, *, even_if_out: bool = F
     if record is None or row >= record.first_row + record.first + record.sentences:
         raise NotFound("There is no such document.")
     placed = _placed(record.first_row, record)
-    is_out = record.taken_out or taken_out.documents(db, project_id, range(placed.row, placed.row + 1))
-    return _emptied(placed) if is_out and not even_if_out else placed
+    return _emptied(placed) if (record.taken_out or record.is_out) and not even_if_out else placed
 
 
 def document_row(db: Session, project_id: int, row: int) -> int:
@@ -113,10 +122,24 @@ def documents(site: Site, project_id: int, rows: range, *conditions: Any) -> Ite
     """Those that start in these rows, in order. No transaction stays open between them."""
     with site.reading() as db:
         held = holdings(db, project_id)
-        out = taken_out.documents(db, project_id, rows)
+        out = set(db.scalars(select(TakenOut.row).filter_by(project_id=project_id)))
     for holding, upload in held:
         found = _in_upload(site, upload.id, holding.first_row, rows, *conditions)
         yield from (_emptied(placed) if holding.taken_out or placed.row in out else placed for placed in found)
+
+
+def sentence_texts(db: Session, project_id: int) -> Iterator[tuple[int, str]]:
+    """The row and the text of each sentence, but for uploads that are taken out. It is quicker than `documents`."""
+    columns = select(_DOCUMENTS.c.first, _DOCUMENTS.c.sentences, _DOCUMENTS.c.text, _DOCUMENTS.c.layout)
+    for holding, upload in (pair for pair in holdings(db, project_id) if not pair[0].taken_out):
+        query = columns.where(_DOCUMENTS.c.upload_id == upload.id, _DOCUMENTS.c.text != "").order_by(_DOCUMENTS.c.first)
+        for first, sentences, text, stored in db.execute(query.execution_options(yield_per=200)):
+            if sentences == 1:
+                yield holding.first_row + first, text
+                continue
+            layout = np.frombuffer(stored, dtype="<i4")
+            starts = layout[sentences + 1 :: 2][layout[:sentences]].tolist()
+            yield from enumerate((text[a:b] for a, b in pairwise([*starts, len(text)])), holding.first_row + first)
 
 
 def holdings(db: Session, project_id: int) -> list[tuple[ProjectUpload, Upload]]:
@@ -127,7 +150,7 @@ def holdings(db: Session, project_id: int) -> list[tuple[ProjectUpload, Upload]]
 
 def sentence_count(db: Session, project: Project) -> int:
     """The project's sentences, without those of uploads and documents that are taken out."""
-    return project.rows - sum(map(len, _rows_taken_out(db, project)))
+    return project.rows - sum(map(len, rows_taken_out(db, project)))
 
 
 def overlapping(db: Session, upload_id: int, rows: range) -> list[Placed]:
@@ -162,19 +185,22 @@ def live_rows(site: Site, project: Project) -> Ints:
     for placed in documents(site, project.id, range(project.rows), StoredDocument.text == "") if project.purges else ():
         is_live[placed.row : placed.row + placed.rows] = False
     with site.reading() as db:
-        for rows in _rows_taken_out(db, project):
+        for rows in rows_taken_out(db, project):
             is_live[rows.start : rows.stop] = False
     return np.flatnonzero(is_live)
 
 
-def _rows_taken_out(db: Session, project: Project) -> Iterator[range]:
-    """Those of whole uploads, and of single documents in the others."""
+def rows_taken_out(db: Session, project: Project) -> Iterator[range]:
+    """The rows of the uploads that are taken out, and of such single documents in the others."""
     for holding, upload in holdings(db, project.id) if project.text_revised else ():
         rows = range(holding.first_row, holding.first_row + upload.sentences)
         if holding.taken_out:
             yield rows
         else:
-            yield from (range(*ends) for ends in taken_out.documents(db, project.id, rows).items())
+            single = select(TakenOut.row, TakenOut.end_row).filter_by(project_id=project.id)
+            yield from (
+                range(*ends) for ends in db.execute(single.where(TakenOut.row.between(rows.start, rows.stop - 1)))
+            )
 
 
 def _emptied(placed: Placed) -> Placed:

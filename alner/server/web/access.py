@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from alner.server.errors import Forbidden, NotFound
+from alner.server.labels import changes
 from alner.server.projects.roles import Person, leads_any
 from alner.server.store import accounts
 from alner.server.store.site import Site
@@ -55,13 +56,20 @@ def _member(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAcc
 def _reviewer(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAccess:
     if not (access := _member(request, bearer, project_id)).user.reviews:
         raise Forbidden("Only a reviewer or a lead of this project can do this.")
-    return access
+    return _up_to_date(access)
 
 
 def _lead(request: Request, bearer: _Bearer, project_id: Number) -> ProjectAccess:
     if not (access := _member(request, bearer, project_id)).user.leads:
         raise Forbidden("Only a lead of this project or an administrator can do this.")
-    return access
+    return _up_to_date(access)
+
+
+def _up_to_date(access: ProjectAccess) -> ProjectAccess:
+    """Whoever sees everybody's labels waits until those have followed the last change, and so never sees half of it."""
+    if access.project.projected == access.project.last_change:
+        return access
+    return access._replace(project=changes.up_to_date(access.site, access.project.id))
 
 
 def _any_lead(request: Request, bearer: _Bearer) -> Caller:

@@ -8,7 +8,6 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from alner.server.links import audit
 from alner.server.processes import Helpers
 from alner.server.store.site import Site
 from alner.server.web.failures import handle_failures
@@ -38,7 +37,6 @@ def create_app(site: Site, prefix: str = "") -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        audit.clear_linked_labels(site)
         yield
         app.state.trainings.shutdown(wait=False, cancel_futures=True)
         app.state.helpers.close()

@@ -16,8 +16,8 @@ from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import AS_ABOUT_THE_DATA, AS_HIDDEN, FOR_ITS_ENDING, NO_TEXT, Reading, is_about_the_data
 from alner.errors import AlnerError, counted
 from alner.server.errors import RepeatedText
-from alner.server.projects import importing
 from alner.server.store.site import Site
+from alner.server.text import uploads
 
 _TYPE_SYSTEM = "TypeSystem.xml"
 _STORED = re.compile(r"upload-part\d{6}")
@@ -176,12 +176,13 @@ def add_text(
     uploaded: Uploaded,
     options: ReadOptions,
     labels: bool,
-    on_repeats: importing.OnRepeats,
+    on_repeats: uploads.OnRepeats,
+    preview: bool,
 ) -> dict[str, Any]:
-    """Do `importing.add_text` for uploaded files, with messages in the page's words."""
+    """Do `uploads.add_text` for uploaded files, with messages in the page's words."""
     try:
         reading = _NamedReading(uploaded, options)
-        result = importing.add_text(site, project_id, by, uploaded.title, reading, labels, on_repeats)
+        result = uploads.add_text(site, project_id, by, uploaded.title, reading, labels, on_repeats, preview)
     except RepeatedText:
         raise
     except AlnerError as error:

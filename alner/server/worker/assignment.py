@@ -1,4 +1,4 @@
-"""A worker's hold on one version of a project."""
+"""A worker's hold on a project, until that calls for a restart."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +18,8 @@ class Outdated(Exception):
 
 class Assignment:
     def __init__(self, site: Site, project: Project) -> None:
-        self.site, self.version = site, project.version
+        self.site = site
+        self.restarted = project.restarted
         self.project = project
         """As it was last read."""
         self._activity: str | None = None
@@ -30,7 +31,7 @@ class Assignment:
     @contextmanager
     def changing(self) -> Iterator[tuple[Session, Project]]:
         with self.site.changing(self.project.id, ("live", "deleted")) as (db, project):
-            if project.version != self.version:
+            if project.restarted != self.restarted:
                 raise Outdated
             yield db, project
 

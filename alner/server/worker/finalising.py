@@ -10,12 +10,15 @@ from alner import shipping
 from alner.corpus import Corpus
 from alner.hints import LanguageModel
 from alner.policy.encoders import candidates_for
-from alner.server.projects import final_models, holdouts, labels, languages
-from alner.server.projects.sampling import seed_of
+from alner.server.labels import changes, documents
+from alner.server.models import final_models
+from alner.server.projects import languages
 from alner.server.projects.settings import Settings
 from alner.server.store import models
 from alner.server.store.site import Site
-from alner.server.store.tables import FinalFit, Item, Model, Project, Training
+from alner.server.store.tables import FinalFit, Model, Project, Training
+from alner.server.text import holdouts
+from alner.server.text.samples import seed_of
 from alner.server.worker.assignment import Assignment, Outdated
 from alner.server.worker.hints import ProjectHints
 from alner.server.worker.learners import learner_for, start_model
@@ -40,7 +43,7 @@ def fit_and_store(site: Site, uid: str) -> None:
     with site.reading() as db:
         if (wish := db.scalar(sa.select(FinalFit).where(FinalFit.uid == uid))) is None:
             return
-        fit = _Fit(site, db.get_one(Project, wish.project_id), uid)
+    fit = _Fit(site, changes.up_to_date(site, wish.project_id), uid)
     tagger, encoder = _fitted(fit, wish.kind)
     fit.tell("Saving")
     with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +66,7 @@ def _fitted(fit: _Fit, kind: str) -> tuple[Tagger, dict[str, str] | None]:
     fit.tell("Reading the labels")
     labelled = _labelled(site, project)
     with site.reading() as db:
-        if db.get_one(Project, project.id).version != project.version:
+        if db.get_one(Project, project.id).restarted != project.restarted:
             raise Outdated
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # Windows keeps a mapped file
         pool = Pool(site, project, Path(folder)).corpus
@@ -111,12 +114,12 @@ def _labelled(site: Site, project: Project) -> Corpus:
 
     They are in the order in which they were answered.
     """
-    documents = {}
-    for placed, item, answer in labels.in_order(site, project, Item.answer.is_not(None)):
-        if answer:
-            document = labels.as_document(project, placed, answer, with_self_tags=False)
-            provenance = replace(document.provenance, audit=item.role == "audit")
-            documents[item.changed, item.number] = replace(document, id=str(item.number), provenance=provenance)
-    labelled = Corpus([documents[answered] for answered in sorted(documents)], language=languages.in_use(project))
+    found = {}
+    for each in documents.in_order(site, project):
+        passage = each.passage
+        provenance = replace(documents.provenance_of([passage]), audit=passage.is_audit)
+        document = documents.as_document(project, each.placed, replace(each.labels, self_tags=None), provenance)
+        found[passage.answer, passage.item] = replace(document, id=str(passage.item))
+    labelled = Corpus([found[answered] for answered in sorted(found)], language=languages.in_use(project))
     labelled.splitting = Settings(**project.settings).splitting
     return labelled

@@ -4,14 +4,15 @@ import time
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import delete, func
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from alner.errors import AlnerError
 from alner.loop import ActiveLearner, LabelError
-from alner.server.projects import items, labels, reviewing
+from alner.server.labels import flags
 from alner.server.store.inserting import insert_all
-from alner.server.store.tables import Answer, Flag, Item, Project, Training
+from alner.server.store.tables import Flag, LabelledPassage, Project, Training
+from alner.server.work import items
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.pool import Pool
 
@@ -31,10 +32,10 @@ def flag_if_wanted(assignment: Assignment, pool: Pool, learner: ActiveLearner) -
     except AlnerError as error:
         errors, problem = [], str(error)
     with assignment.site.reading() as db:
-        confirmed = reviewing.confirmed(db, project)
+        confirmed = flags.confirmed(db, project)
         found = (_flag(db, project, pool, error) for error in errors if error.score >= _LOWEST_SCORE)
-        flags = (flag for flag in found if flag and confirmed.get((flag["item"], flag["start"])) != flag["spans"])
-        kept = list(islice(flags, _MAX_FLAGS))
+        new = (flag for flag in found if flag and confirmed.get((flag["item"], flag["start"])) != flag["spans"])
+        kept = list(islice(new, _MAX_FLAGS))
         judged = _judged(db, project)
     with assignment.changing() as (db, project):
         db.execute(delete(Flag).where(Flag.project_id == project.id, Flag.decision.is_(None)))
@@ -46,17 +47,21 @@ def flag_if_wanted(assignment: Assignment, pool: Pool, learner: ActiveLearner) -
 def _flag(db: Session, project: Project, pool: Pool, error: LabelError) -> dict[str, Any] | None:
     """None if a reviewer has settled the sentence, or its labels have changed since the learner was taught them."""
     sentence = error.sentence
-    item = items.covering(db, project, pool.place_of(sentence.id)["row"])
-    answer = db.get(Answer, (project.id, item.answer)) if item and item.answer else None
-    if answer is None or answer.status == "settled":
+    before = (
+        select(LabelledPassage)
+        .filter_by(project_id=project.id)
+        .where(LabelledPassage.row <= (row := pool.place_of(sentence.id)["row"]))
+    )
+    passage = db.scalar(before.order_by(LabelledPassage.row.desc()).limit(1))
+    if passage is None or passage.end_row <= row or passage.is_settled:
         return None
-    spans = reviewing.spans_within(answer, sentence.start, sentence.end)
+    spans = flags.spans_within(passage, sentence.start, sentence.end)
     given, proposed = (items.stored(project, each, sentence.start) for each in (error.given, error.proposed))
     if not all(span in spans for span in given):
         return None
     return {
-        "item": answer.item,
-        "user": answer.user,
+        "item": passage.item,
+        "user": passage.user,
         "start": sentence.start,
         "end": sentence.end,
         "spans": spans,
@@ -69,5 +74,6 @@ def _flag(db: Session, project: Project, pool: Pool, error: LabelError) -> dict[
 
 def _judged(db: Session, project: Project) -> dict[str, int]:
     """The number of sentences for which each annotator's labels hold."""
-    holding = labels.with_answers(project).where(Answer.status == "done", Answer.user != "").group_by(Answer.user)
-    return dict(db.execute(holding.with_only_columns(Answer.user, func.sum(Item.end_row - Item.row))).all())
+    own = LabelledPassage
+    sentences = select(own.user, func.sum(own.end_row - own.row)).where(own.project_id == project.id)
+    return dict(db.execute(sentences.where(~own.is_settled, own.user != "").group_by(own.user)).all())

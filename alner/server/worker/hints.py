@@ -13,7 +13,7 @@ from alner.errors import AlnerError
 from alner.hints import Hint, HuggingFaceModel, LanguageModel, Predictor
 from alner.hints.language_model import CALLS
 from alner.loop import ActiveLearner, HintReport
-from alner.server.projects import hints
+from alner.server.models import hints
 from alner.server.store import tables
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.learners import Unusable, tagger_of

@@ -11,12 +11,12 @@ from alner.errors import AlnerError, EncoderUnavailable
 from alner.loop import ActiveLearner
 from alner.policy.encoders import candidates_for
 from alner.policy.hints import is_public_name
+from alner.server.models.freshness import present_name
 from alner.server.projects import languages
-from alner.server.projects.freshness import present_name
-from alner.server.projects.sampling import seed_of
 from alner.server.projects.settings import Settings
 from alner.server.store import models
 from alner.server.store.tables import Model
+from alner.server.text.samples import seed_of
 from alner.server.worker.assignment import Assignment
 from alner.settings import build_learner, compose
 from alner.settings.command_line import literal

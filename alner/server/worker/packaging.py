@@ -5,10 +5,12 @@ from pathlib import Path
 
 from alner.corpus import Corpus
 from alner.policy.final_models import WARNING
-from alner.server.projects import exporting, final_models, packages, sampling
+from alner.server.labels import exports
+from alner.server.models import final_models, packages
 from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
+from alner.server.text import samples
 
 _NAMES = {"model": "a zip", "wheel": "a wheel", "huggingface": "a Hugging Face model"}
 _CHECKED = 1000  # sentences, on which a wheel's encoder is tried in int8
@@ -35,12 +37,12 @@ def write(site: Site, project_id: int, by: str, path: Path, version: int, form: 
         else:
             shipping.write_token_classifier(tagger, folder)
             shutil.make_archive(str(path.with_suffix("")), "zip", folder)
-    exporting.logged(site, project_id, by, f"downloaded version {version} of the final models as {_NAMES[form]}")
+    exports.logged(site, project_id, by, f"downloaded version {version} of the final models as {_NAMES[form]}")
     return [WARNING, *reasons]
 
 
 def _unlabelled(site: Site, project: Project) -> Corpus:
     """Random sentences that nobody was asked about. On those that it has learnt, a model is too sure to show harm."""
-    drawn = sampling.sample(site, project, texts.live_rows(site, project), _CHECKED, "int8")
+    drawn = samples.sample(site, project, texts.live_rows(site, project), _CHECKED, "int8")
     documents = (placed.document.sentences[row - placed.row].alone() for row, placed in drawn)
     return Corpus(documents, language=project.language)

@@ -13,7 +13,7 @@ from alner.errors import FileError
 from alner.server.projects import languages
 from alner.server.store import texts
 from alner.server.store.site import Site
-from alner.server.store.tables import Item, Project
+from alner.server.store.tables import Project
 from alner.storage import replacing
 
 
@@ -41,10 +41,10 @@ class Pool:
         self._rows = texts.live_rows(self._site, project)
         return more
 
-    def of(self, item: Item) -> Corpus:
-        """The item's sentences."""
-        first = int(self._rows.searchsorted(item.row))
-        return self.corpus.take(range(first, first + item.end_row - item.row))
+    def of(self, rows: range) -> Corpus:
+        """The sentences in these rows of the project."""
+        first = int(self._rows.searchsorted(rows.start))
+        return self.corpus.take(range(first, first + len(rows)))
 
     def where(self, is_wanted: Bools) -> Corpus:
         """The sentences for whose row of the project this is true."""

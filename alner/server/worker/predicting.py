@@ -7,7 +7,7 @@ from typing import Any
 
 from alner.corpus import Corpus, Document
 from alner.corpus.prediction import ScoredSpan
-from alner.server.projects.exporting import trained_model
+from alner.server.labels.exports import trained_model
 from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.store.tables import Model

@@ -5,9 +5,9 @@ from typing import Any
 from sqlalchemy import delete, func
 
 from alner.loop import Query
-from alner.server.projects import items
 from alner.server.store.inserting import insert_all
 from alner.server.store.tables import Item
+from alner.server.work import items
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.pool import Pool
 
@@ -30,7 +30,7 @@ class Queue:
         """Queue these in place of what waits, but for those that were handed out or held out after that `clock`."""
         chosen = [self._fields(query) for query in queries]
         with self._assignment.changing() as (db, project):
-            db.execute(delete(Item).where(Item.project_id == project.id, Item.epoch == project.epoch, *items.WAITING))
+            db.execute(delete(Item).where(Item.project_id == project.id, Item.away == "", *items.WAITING))
             since = items.current(project).where(Item.changed > clock).with_only_columns(Item.row, Item.end_row)
             taken = {row for rows in db.execute(since) for row in range(*rows)}
             free = enumerate(fields for fields in chosen if fields["row"] not in taken)

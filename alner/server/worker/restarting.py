@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from alner.server.projects import freshness, hints, items
+from alner.server.models import freshness, hints
 from alner.server.store.tables import Item
+from alner.server.work import items
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.learners import learner_for
 from alner.server.worker.pool import Pool

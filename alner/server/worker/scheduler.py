@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from alner.errors import AlnerError, EncoderUnavailable
+from alner.server.labels import changes
 from alner.server.projects.progress import WORKER_SILENCE
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, Training, Worker
@@ -28,7 +29,7 @@ _RETRY = 30  # seconds after a failure
 _FORGET = 3600  # seconds without a change, after which a project gives its memory back
 
 State = tuple[int, int, int]
-"""A project's version, clock and rows. While they stay the same, nothing has happened in it."""
+"""A project's last restart, clock and rows. While they stay the same, nothing has happened in it."""
 
 
 def name_of(site: Site, number: int = 0) -> str:
@@ -51,7 +52,7 @@ class Scheduler:
         self._site = site
         self._is_first = number == 0
         self._trainers: dict[int, Trainer] = {}
-        self._failed: dict[int, tuple[int, float]] = {}  # the version, and when
+        self._failed: dict[int, tuple[int, float]] = {}  # the project's `restarted`, and when
         self._seen: dict[int, tuple[State, float]] = {}  # and since when
         self._finished: dict[int, State] = {}  # for which nothing is left to do
         self._lock = threading.Lock()  # guards the next two
@@ -95,7 +96,7 @@ class Scheduler:
             self._passed_on.update(waiting)
 
     def _has_work(self, project: Project) -> bool:
-        has_failed = self._failed.get(project.id, (None,))[0] == project.version
+        has_failed = self._failed.get(project.id, (None,))[0] == project.restarted
         return not has_failed and self._finished.get(project.id) != _state_of(project)
 
     def _is_free(self) -> Any:
@@ -132,13 +133,15 @@ class Scheduler:
                 self._at_work = None
 
     def _step(self, project: Project, new_trainer: "type[Trainer]") -> bool:
-        version, when = self._failed.get(project.id, (-1, 0.0))
-        if version == project.version and time.monotonic() - when < _RETRY:
+        restarted, when = self._failed.get(project.id, (-1, 0.0))
+        if restarted == project.restarted and time.monotonic() - when < _RETRY:
             return False
         trainer = self._trainers.pop(project.id, None)
         self._finished.pop(project.id, None)
         try:
-            if trainer is None or trainer.assignment.version != project.version:
+            if project.projected != project.last_change:  # whoever made the change may have been killed
+                project = changes.up_to_date(self._site, project.id)
+            if trainer is None or trainer.assignment.restarted != project.restarted:
                 trainer = new_trainer(self._site, project)
             is_busy = trainer.step(project)
         except Outdated:
@@ -153,7 +156,7 @@ class Scheduler:
 
     def _fail(self, project: Project, error: Exception) -> bool:
         with self._site.writing() as db:
-            if db.get_one(Project, project.id).version != project.version:
+            if db.get_one(Project, project.id).restarted != project.restarted:
                 return True  # such as a purge, which took the cache away
             is_explained = isinstance(error, AlnerError)
             log.warning(
@@ -161,7 +164,7 @@ class Scheduler:
             )
             its_row = sa.update(Training).where(Training.project_id == project.id)
             db.execute(its_row.values(error=for_the_page(error), activity=""))
-        self._failed[project.id] = project.version, time.monotonic()
+        self._failed[project.id] = project.restarted, time.monotonic()
         return False
 
     def _clear_caches(self, wanted: set[str]) -> None:
@@ -171,7 +174,7 @@ class Scheduler:
 
 
 def _state_of(project: Project) -> State:
-    return project.version, project.clock, project.rows
+    return project.restarted, project.clock, project.rows
 
 
 def for_the_page(error: Exception) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import update
 
 from alner.loop import ActiveLearner
-from alner.server.projects import items
 from alner.server.store.tables import Item
+from alner.server.work import items
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.pool import Pool
 
@@ -54,7 +54,7 @@ class PageSuggestions:
     def _tag(self, pages: Sequence[Item], ask_costly_hints: bool) -> None:
         project = self._assignment.project
         for page in pages:
-            sentences = self._pool.of(page)
+            sentences = self._pool.of(range(page.row, page.end_row))
             found = zip(sentences, self._learner.suggestions(sentences, ask_costly_hints), strict=True)
             suggested = [span for sentence, spans in found for span in items.stored(project, spans, sentence.start)]
             with self._assignment.changing() as (db, _):

@@ -1,24 +1,26 @@
-"""From a project's items to a learner's queries and answers."""
+"""From a project's items and labels to a learner's queries and answers."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from sqlalchemy import select
 
-from alner.corpus import Corpus, Sentence
-from alner.corpus.alignment import complement
-from alner.corpus.document import Range
+from alner.corpus import Provenance, Sentence
+from alner.labels import Labels
 from alner.loop import ActiveLearner, Answer, Query
-from alner.server.projects import items, labels
-from alner.server.store import tables, texts
+from alner.server.labels import documents
+from alner.server.store import projection, texts
+from alner.server.store.inserting import batched
 from alner.server.store.site import Site
-from alner.server.store.tables import Item, Project
+from alner.server.store.tables import Item, LabelledPassage, Project
+from alner.server.work import items
 from alner.server.worker.pool import Pool
 
 
 class Teacher:
-    """Keeps a learner up to date with what was handed out, and with the labels that hold.
+    """Has a learner mirror what was handed out, and the labels that hold.
 
-    A sentence whose breaks were mended is not the pool's. It is taught as an extra one, and the pool's as skips.
+    A sentence whose breaks were mended is not the pool's. It is taught as an extra one.
     """
 
     def __init__(self, site: Site, pool: Pool, learner: ActiveLearner) -> None:
@@ -29,25 +31,31 @@ class Teacher:
         """The project's clock, up to which all is taken in."""
         self.labels = 0
         """How many sentences' labels to train on have been taught or changed."""
-        self._taught: dict[str, Answer] = {}  # the last, by query id
         self._held_out: dict[str, list[int]] = {}  # rows, by role
-        self._seen: dict[int, tuple[int | None, str] | None] = {}  # by item: its answer and role, once it is answered
+        self._taught: dict[int, tuple[range, object]] = {}  # by item: its rows, and what tells whether it has changed
+        self._items: dict[int, int] = {}  # by row, the one for which it was last taught
 
     def catch_up(self, project: Project) -> bool:
         """Take in all that has changed, and say whether any labels have."""
         for name in project.types:
             self._learner.add_type(name)
         self._hold_out(project)
-        changed = Item.changed > self.clock, Item.row < project.rows
-        merged = items.current(project).where(*changed, Item.state == "merged").with_only_columns(Item.number)
-        with self._site.reading() as db:
-            for number in db.scalars(merged):
-                self._learner.teach_extra(number, [])
-        is_taken = Item.wanted > 0 if project.kind == "active" else Item.answered > 0
-        found = labels.in_order(self._site, project, *changed, is_taken)
-        has_changed = [self._take_in(project, *labelled) for labelled in found]
+        has_changed = [self._take_in(project, item, passage) for item, passage in self._changed(project)]
         self.clock = project.clock
         return any(has_changed)
+
+    def _changed(self, project: Project) -> Iterator[tuple[Item, LabelledPassage | None]]:
+        changed = Item.project_id == project.id, Item.changed > self.clock, Item.row < project.rows
+        is_taken = Item.wanted > 0 if project.kind == "active" else (Item.answered > 0) | (Item.state == "skipped")
+        with self._site.reading() as db:
+            found = db.execute(select(Item.number, is_taken & (Item.away == "")).where(*changed).order_by(Item.row))
+            numbers = [number for number, is_wanted in found if is_wanted or number in self._taught]
+        for batch in batched(numbers):
+            with self._site.reading() as db:
+                its_items = select(Item).filter_by(project_id=project.id).where(Item.number.in_(batch))
+                passages = {passage.item: passage for passage in documents.passages_of(db, project, batch)}
+                pairs = [(item, passages.get(item.number)) for item in db.scalars(its_items.order_by(Item.row))]
+            yield from pairs
 
     def _hold_out(self, project: Project) -> None:
         """Tell the learner which sentences the project keeps back, if that has changed."""
@@ -61,74 +69,64 @@ class Teacher:
             self._held_out = held_out
             self._learner.hold_out(**{role: self._pool.ids(rows) for role, rows in held_out.items()})
 
-    def _take_in(self, project: Project, placed: texts.Placed, item: Item, answer: tables.Answer | None) -> bool:
-        """Say whether the item's labels have changed."""
-        state = (item.answer, item.role) if item.answered else None
-        is_new = item.number not in self._seen
-        if not is_new and self._seen[item.number] == state:
+    def _take_in(self, project: Project, item: Item, passage: LabelledPassage | None) -> bool:
+        """Say whether the labels of the item's text have changed."""
+        is_own = not item.away and item.state != "merged" and item.wanted > 0
+        rows = range((passage or item).row, (passage or item).end_row) if is_own else range(0)
+        is_finished = is_own and (item.answered > 0 or item.state == "skipped")
+        state = item.changed if passage else is_finished
+        former_rows, former_state = self._taught.pop(item.number, (range(0), None))
+        if rows:
+            self._taught[item.number] = rows, state
+        if (rows, state) == (former_rows, former_state):
             return False
-        self._seen[item.number] = state
-        sentences = self._pool.of(item)
-        is_selected = item.role == "chosen" and is_new and self.clock > 0  # at the start, no model is there to measure
-        self._learner.pose([self._shown(project, item, sentence) for sentence in sentences], selected=is_selected)
-        if item.answered:
-            self._teach(project, placed, item, answer, sentences)
-        return bool(item.answered)
+        self._learner.teach_extra(item.number, [])
+        for row in (row for row in former_rows if row not in rows and self._items[row] == item.number):
+            self._learner.mirror(self._pool.ids([row])[0], None, is_finished=False)
+        self._items |= dict.fromkeys(rows, item.number)
+        sentences = list(self._pool.of(rows))
+        is_selected = item.role == "chosen" and not former_rows and self.clock > 0  # at the start, there is no model
+        for sentence in sentences if former_state else ():
+            self._learner.mirror(sentence.id, None, is_finished=False)
+        self._learner.pose([_shown(project, item, sentence) for sentence in sentences], selected=is_selected)
+        if passage:
+            self._teach(project, passage, sentences)
+        for sentence in sentences if is_finished and not passage else ():
+            self._learner.mirror(sentence.id, None)
+        return is_finished or bool(former_state)
 
-    def _shown(self, project: Project, item: Item, sentence: Sentence) -> Query:
-        """What the person was shown, by which self-tagging is calibrated."""
-        query = Query(sentence.id, sentence.text, (), sentence.document.id, sentence.start)
-        if item.confidence is None:
-            return query
-        asked = items.shifted(item.asked, -item.start)
-        suggested = items.named(project, item.suggested, -item.start)
-        return replace(query, asked=asked, suggested=suggested, confidence=item.confidence)
-
-    def _teach(
-        self, project: Project, placed: texts.Placed, item: Item, answer: tables.Answer | None, sentences: Corpus
-    ) -> None:
-        answered = _sentences(project, placed, answer) if answer else {}
+    def _teach(self, project: Project, passage: LabelledPassage, sentences: list[Sentence]) -> None:
+        stored = replace(projection.labels_of(passage), self_tags=None)
+        mended = self._as_mended(project, passage, stored) if stored.mends else None
+        labels = documents.named(project, stored)
+        reader, pace = passage.first_reading or ("", None)
         for sentence in sentences:
-            given = Answer(sentence.id, skip=True)
-            if answer and (found := answered.pop((sentence.start, sentence.end), None)):
-                given = self._answer(sentence.id, found, item, answer)
-            if earlier := self._taught.get(sentence.id):
-                given = replace(given, supersedes=earlier.id)
-            self._learner.teach([given])
-            self._taught[sentence.id] = given
-        is_trained_on = item.role != "audit" or self._learner.trains_on_audit
-        self._learner.teach_extra(item.number, answered.values() if is_trained_on else [])
-        if answer and is_trained_on:
+            if mended is not None and not mended.pop((sentence.start, sentence.end), None):
+                self._learner.mirror(sentence.id, None)
+                continue
+            source = "person" if passage.authors else "imported"
+            answer = Answer(
+                sentence.id, (), reader, pace * len(sentence) if pace else None, audit=passage.is_audit, source=source
+            )
+            own = labels.within((sentence.start, sentence.end)).shifted(-sentence.start)
+            self._learner.mirror(sentence.id, (answer, own))
+        if not passage.is_audit or self._learner.trains_on_audit:
+            self._learner.teach_extra(passage.item, mended.values() if mended else [])
             self.labels += len(sentences)
 
-    def _answer(self, query_id: str, sentence: Sentence, item: Item, answer: tables.Answer) -> Answer:
-        """A correction's time says nothing about a sentence's. That of a page is shared out by tokens."""
-        timed = answer if answer.is_first else self._first(item)
-        seconds = timed and timed.seconds and timed.seconds * len(sentence) / timed.tokens
-        return Answer(
-            query_id,
-            sentence.spans,
-            timed.user if timed else "",
-            seconds or None,
-            audit=item.role == "audit",
-            asked=None if answer.asked is None else complement(sentence.unlabelled, len(sentence.text)),
-            types=sentence.document.known_types,
-            source="person" if answer.user else "imported",
-            final=True,
-        )
-
-    def _first(self, item: Item) -> tables.Answer | None:
-        if item.role == "imported":
-            return None
-        of_item = tables.Answer.project_id == item.project_id, tables.Answer.item == item.number
-        first = select(tables.Answer).where(
-            *of_item, tables.Answer.status == "done", tables.Answer.is_first, tables.COUNTS
-        )
+    def _as_mended(self, project: Project, passage: LabelledPassage, labels: Labels) -> dict[tuple[int, int], Sentence]:
+        """A passage's sentences, by their place in the document."""
         with self._site.reading() as db:
-            return db.scalar(first.limit(1))
+            placed = texts.document_at(db, project.id, passage.document_row, even_if_out=True)
+        found = documents.as_document(project, placed, labels, Provenance()).sentences
+        return {(passage.start + sentence.start, passage.start + sentence.end): sentence for sentence in found}
 
 
-def _sentences(project: Project, placed: texts.Placed, answer: tables.Answer) -> dict[Range, Sentence]:
-    """As the answer has them, by their place in the document."""
-    found = labels.as_document(project, placed, answer, with_self_tags=False).sentences
-    return {(answer.start + sentence.start, answer.start + sentence.end): sentence for sentence in found}
+def _shown(project: Project, item: Item, sentence: Sentence) -> Query:
+    """What the person was shown, by which self-tagging is calibrated."""
+    query = Query(sentence.id, sentence.text, (), sentence.document.id, sentence.start)
+    if item.confidence is None or sentence.start != item.start:
+        return query
+    asked = items.shifted(item.asked, -item.start)
+    suggested = items.named(project, item.suggested, -item.start)
+    return replace(query, asked=asked, suggested=suggested, confidence=item.confidence)

@@ -12,10 +12,11 @@ from sqlalchemy import delete
 
 from alner.errors import AlnerError
 from alner.loop import Pacer
-from alner.server.projects import freshness, holdouts
+from alner.server.models import freshness
 from alner.server.store import models
 from alner.server.store.site import Site
 from alner.server.store.tables import Model, Project, Training
+from alner.server.text import holdouts
 from alner.server.worker import advice
 from alner.server.worker.assignment import Assignment, Outdated
 from alner.server.worker.flagging import flag_if_wanted

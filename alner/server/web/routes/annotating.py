@@ -7,12 +7,12 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from alner.server.errors import Forbidden, NotFound
-from alner.server.projects import answering, counts, items, leasing, passages, views
-from alner.server.projects.submissions import Submission
-from alner.server.projects.views import ItemView
 from alner.server.store import recent
 from alner.server.store.tables import Item, Project, Status
 from alner.server.web.access import AsMember, Number, ProjectAccess
+from alner.server.work import counts, items, leases, passages, saves, views
+from alner.server.work.submissions import Submission
+from alner.server.work.views import ItemView
 
 router = APIRouter(prefix="/projects/{project_id}", tags=["annotating"])
 
@@ -44,7 +44,7 @@ class Saved(Next):
 def next_item(access: AsMember) -> Next:
     """The item that the user holds, with its lease renewed; or else a new one."""
     with access.site.changing(access.project.id) as (db, project):
-        item = leasing.next_item(db, project, access.user.name)
+        item = leases.next_item(db, project, access.user.name)
     return Next(next=_shown(access, project, item))
 
 
@@ -53,17 +53,16 @@ def answer(access: AsMember, number: Number, given: Submission) -> Saved:
     """Answer an item, or correct an earlier answer. When this returns, the answer is on disk."""
     with access.site.changing(access.project.id) as (db, project):
         item = items.numbered(db, project, number, even_if_out=True)
-        saved = answering.save(db, project, item, access.user, given)
-        unused = answering.why_unused(db, project, item, saved)
+        saved, unused = saves.save(db, project, item, access.user, given)
         is_first = saved.is_first and saved.status != "settled"
         if given.status == "settled":
             following = None
         elif is_first:
-            following = leasing.item_after(db, project, item, access.user.name)
+            following = leases.item_after(db, project, item, access.user.name)
         elif saved.status == "draft":
-            following = leasing.next_item(db, project, access.user.name)
+            following = leases.next_item(db, project, access.user.name)
         else:
-            following = leasing.item_after_correction(db, project, item, access.user.name, access.user.reviews)
+            following = leases.item_after_correction(db, project, item, access.user.name, access.user.reviews)
     return Saved(
         answer=saved.number,
         status=saved.status,
@@ -96,10 +95,10 @@ def get_item(
         item = _reachable(db, access, number)
         passage = passages.load(db, project, item)
         if revision is not None:
-            answering.check_revision(passage, access.user, revision)
+            saves.check_revision(passage, access.user, revision)
         if start is not None and end is not None:
-            passage = passages.load(db, project, item, passages.widened(db, project, item, start, end))
-            answering.check_join(db, passage, access.user)
+            passage = passages.load(db, project, item, passages.widened(db, project, passage, start, end))
+            saves.check_join(db, passage, access.user)
         return views.view(db, project, passage, access.user, review)
 
 
@@ -108,7 +107,7 @@ def open_page(access: AsMember, number: Number) -> Next:
     """In a plain project: take that page if it is free, or see it if it is the user's to correct."""
     with access.site.changing(access.project.id) as (db, project):
         page = items.numbered(db, project, number)
-        leasing.open_page(db, project, page, access.user.name, access.user.reviews)
+        leases.open_page(db, project, page, access.user.name, access.user.reviews)
     return Next(next=_shown(access, project, page))
 
 
@@ -124,14 +123,14 @@ def get_source(access: AsMember, number: Number) -> dict[str, Any]:
 def earlier_item(access: AsMember, steps: Annotated[int, Query(ge=1, lt=1 << 31)] = 1) -> ItemView:
     """The item that the user finished so many steps ago."""
     with access.site.reading() as db:
-        item = leasing.earlier(db, access.project, access.user.name, steps)
+        item = leases.earlier(db, access.project, access.user.name, steps)
         return views.view(db, access.project, passages.load(db, access.project, item), access.user)
 
 
 @router.get("/documents")
 def list_documents(access: AsMember, first_row: Offset = None) -> dict[str, Any]:
     """The documents of a plain project, a page at a time."""
-    leasing.require_plain(access.project)
+    leases.require_plain(access.project)
     return counts.documents(access.site, access.project, first_row or 0)
 
 
@@ -139,7 +138,7 @@ def list_documents(access: AsMember, first_row: Offset = None) -> dict[str, Any]
 def open_document(access: AsMember, row: Number) -> Next:
     """In a plain project: the first page of that document that is left for the user, or else one to correct."""
     with access.site.changing(access.project.id) as (db, project):
-        item = leasing.open_document(db, project, row, access.user.name, access.user.reviews)
+        item = leases.open_document(db, project, row, access.user.name, access.user.reviews)
     return Next(next=_shown(access, project, item))
 
 
@@ -153,6 +152,6 @@ def _shown(access: ProjectAccess, project: Project, item: Item | None) -> ItemVi
 
 def _reachable(db: Session, access: ProjectAccess, number: int) -> Item:
     item = items.numbered(db, access.project, number)
-    if not access.user.reviews and leasing.lease_of(db, item, access.user.name) is None:
+    if not access.user.reviews and leases.lease_of(db, item, access.user.name) is None:
         raise NotFound("This item has not been given to you.")
     return item

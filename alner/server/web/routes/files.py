@@ -12,11 +12,13 @@ from pydantic import Field
 
 from alner.errors import AlnerError, FileError
 from alner.policy.final_models import WARNING
-from alner.server.projects import backup, exporting, freshness, starting
-from alner.server.projects.importing import OnRepeats, read_options
+from alner.server.labels import exports
+from alner.server.models import freshness, initial_model
+from alner.server.projects import backup
 from alner.server.projects.settings import Name, Strict
 from alner.server.store import models
 from alner.server.store.site import Site
+from alner.server.text.uploads import OnRepeats, read_options
 from alner.server.web import uploads
 from alner.server.web.access import Admin, AsLead, AsMember
 from alner.server.web.routes.projects import described
@@ -46,7 +48,9 @@ class UploadOptions(Strict):
     """If not, the files' labels are left out."""
     repeats: OnRepeats = "merge"
     """For text that the project has already: `merge` takes only its labels, `add` adds it again, `ask` gives a 409.
-    `update` is `merge`, and also replaces labels where the file does not say that it is this project's export."""
+    `update` is `merge`, and also replaces labels. Of the project's own export, the edits are taken."""
+    preview: bool = False
+    """Say what would happen, and change nothing."""
     format: Name | None = None
     encoding: Name = "utf-8"
     scheme: Name | None = None
@@ -70,12 +74,12 @@ class Texts(Strict):
 @router.post("/projects/{project_id}/uploads", openapi_extra=TAKES_FILES)
 async def add_text(access: AsLead, request: Request, given: Annotated[UploadOptions, Query()]) -> dict[str, Any]:
     """Up to 5,000 files, in any format that alner reads. If one is bad, nothing is added."""
-    options = read_options(access.project, given.model_dump(exclude={"labels", "repeats"}), given.labels)
+    options = read_options(access.project, given.model_dump(exclude={"labels", "repeats", "preview"}), given.labels)
 
     def add(files: list[tuple[str, IO[bytes]]]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory(dir=access.site.scratch) as folder:
             uploaded = uploads.Uploaded(Path(folder), files)
-            about = access.project.id, access.user.name, uploaded, options, given.labels, given.repeats
+            about = access.project.id, access.user.name, uploaded, options, given.labels, given.repeats, given.preview
             return request.app.state.helpers.run(uploads.add_text, access.site, *about)
 
     async with received(request) as files:
@@ -86,13 +90,13 @@ async def add_text(access: AsLead, request: Request, given: Annotated[UploadOpti
 async def start_from_model(access: AsLead, request: Request) -> None:
     """The zip of a model's folder. Types that the project lacks are added, and no setting changes."""
     async with received(request) as files:
-        await run_in_threadpool(starting.start_from, access.site, access.project.id, access.user.name, files[0][1])
+        await run_in_threadpool(initial_model.start_from, access.site, access.project.id, access.user.name, files[0][1])
 
 
 @router.delete("/projects/{project_id}/start-model", status_code=204)
 def drop_start_model(access: AsLead) -> None:
     """The project then learns from its own labels alone."""
-    starting.stop_using(access.site, access.project.id, access.user.name)
+    initial_model.stop_using(access.site, access.project.id, access.user.name)
 
 
 @router.post("/backups", status_code=201, openapi_extra=TAKES_FILES)
@@ -129,7 +133,7 @@ def export(
 @router.get("/projects/{project_id}/history")
 def export_history(access: AsLead, request: Request) -> FileResponse:
     """Every answer that was ever given, as CSV."""
-    return download(access, request, exporting.export_history, "-history.csv")
+    return download(access, request, exports.export_history, "-history.csv")
 
 
 @router.get("/projects/{project_id}/backup")
@@ -140,7 +144,7 @@ def back_up(access: AsLead, request: Request) -> FileResponse:
 @router.get("/projects/{project_id}/model")
 def download_model(access: AsLead) -> StreamingResponse:
     """A zip. Words of the texts can be recovered from it."""
-    model = exporting.model_to_export(access.site, access.project.id, access.user.name)
+    model = exports.model_to_export(access.site, access.project.id, access.user.name)
     with access.site.reading() as db:
         warnings = [WARNING, *freshness.warnings(db, access.project)]
     headers = headers_for(access.project.name + "-model.zip", warnings)
@@ -156,8 +160,8 @@ def predict(access: AsMember, request: Request, given: Texts) -> dict[str, Any]:
 def _export(site: Site, project_id: int, by: str, path: Path, *options: Any) -> list[str]:
     """A format that is a folder comes zipped."""
     if path.suffix != ".zip":
-        return exporting.export(site, project_id, by, path, *options)
-    warnings = exporting.export(site, project_id, by, folder := path.with_suffix(""), *options)
+        return exports.export(site, project_id, by, path, *options)
+    warnings = exports.export(site, project_id, by, folder := path.with_suffix(""), *options)
     shutil.make_archive(str(folder), "zip", folder)
     return warnings
 

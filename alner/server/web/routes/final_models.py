@@ -5,7 +5,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request
 from fastapi.responses import FileResponse
 
-from alner.server.projects import final_models, packages
+from alner.server.models import final_models, packages
 from alner.server.store.tables import Model, Project
 from alner.server.web.access import AsLead, Number, ProjectAccess
 from alner.server.web.transfers import download

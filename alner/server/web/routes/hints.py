@@ -13,7 +13,8 @@ from pydantic import Field
 from alner.errors import AlnerError, FileError
 from alner.policy.encoders import candidates_for
 from alner.policy.hints import LLM_BUDGET, is_public_name
-from alner.server.projects import hint_sources, hints, languages, progress
+from alner.server.models import hint_sources, hints
+from alner.server.projects import languages, progress
 from alner.server.projects.settings import Name, Settings, Strict
 from alner.server.store.site import Site
 from alner.server.store.tables import Training

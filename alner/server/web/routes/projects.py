@@ -5,22 +5,15 @@ from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alner.server.projects import (
-    agreement,
-    backup,
-    changing,
-    counts,
-    former_members,
-    freshness,
-    history,
-    managing,
-    progress,
-)
+from alner.server.labels import agreement, retractions
+from alner.server.models import freshness
+from alner.server.projects import backup, former_members, lifecycle, progress, updates
 from alner.server.projects.roles import Person
 from alner.server.projects.settings import Name, Strict
 from alner.server.store.site import Site
 from alner.server.store.tables import Member, Project, User
 from alner.server.web.access import Admin, AnyUser, AsAdmin, AsLead, AsMember, AsReviewer, Number
+from alner.server.work import counts
 
 router = APIRouter(prefix="/projects", tags=["projects"])
 
@@ -35,7 +28,7 @@ class Decision(Strict):
     """If so, the account gets the person's role and work. If not, their work is kept under another name."""
 
 
-class TypeChange(managing.TypeName):
+class TypeChange(lifecycle.TypeName):
     former: Name | None = None
     """The type to rename. Without it, one is added."""
 
@@ -58,8 +51,8 @@ def list_projects(caller: AnyUser) -> list[dict[str, Any]]:
 
 
 @router.post("", status_code=201)
-def create_project(caller: Admin, given: managing.NewProject) -> dict[str, Any]:
-    return described(caller.site, managing.create(caller.site, given, caller.user.name).id, caller.user.name)
+def create_project(caller: Admin, given: lifecycle.NewProject) -> dict[str, Any]:
+    return described(caller.site, lifecycle.create(caller.site, given, caller.user.name).id, caller.user.name)
 
 
 @router.get("/{project_id}")
@@ -68,13 +61,13 @@ def get_project(access: AsMember) -> dict[str, Any]:
 
 
 @router.patch("/{project_id}", status_code=204)
-def change_project(access: AsLead, given: changing.ProjectChange) -> None:
-    changing.apply(access.site, access.project.id, access.user.name, given)
+def change_project(access: AsLead, given: updates.ProjectChange) -> None:
+    updates.apply(access.site, access.project.id, access.user.name, given)
 
 
 @router.put("/{project_id}/members", status_code=204)
 def assign(access: AsLead, given: Members) -> None:
-    changing.assign(access.site, access.project.id, access.user.name, given.names)
+    updates.assign(access.site, access.project.id, access.user.name, given.names)
 
 
 @router.get("/{project_id}/former-members")
@@ -93,7 +86,7 @@ def decide_on_former_member(access: AsLead, given: Decision) -> None:
 
 @router.post("/{project_id}/types", status_code=204)
 def change_types(access: AsLead, given: TypeChange) -> None:
-    changing.change_types(access.site, access.project.id, access.user.name, given.name, given.former)
+    updates.change_types(access.site, access.project.id, access.user.name, given.name, given.former)
 
 
 @router.get("/{project_id}/status")
@@ -117,19 +110,19 @@ def copy_project(access: AsAdmin, given: Copy) -> dict[str, Any]:
 
 @router.post("/{project_id}/reset", status_code=204)
 def reset_project(access: AsLead) -> None:
-    """People's answers become history. The final models are kept."""
-    history.reset(access.site, access.project.id, access.user.name)
+    """People's answers become history. The final models are kept, and the reset can be undone."""
+    retractions.reset(access.site, access.project.id, access.user.name)
 
 
 @router.delete("/{project_id}", status_code=204)
 def delete_project(access: AsAdmin) -> None:
     """It is kept, out of reach."""
-    managing.set_deleted(access.site, access.project.id, access.user.name, True)
+    lifecycle.set_deleted(access.site, access.project.id, access.user.name, True)
 
 
 @router.post("/{project_id}/undelete", status_code=204)
 def undelete_project(caller: Admin, project_id: Number) -> None:
-    managing.set_deleted(caller.site, project_id, caller.user.name, False)
+    lifecycle.set_deleted(caller.site, project_id, caller.user.name, False)
 
 
 def described(site: Site, project_id: int, user: str) -> dict[str, Any]:

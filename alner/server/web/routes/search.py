@@ -6,8 +6,9 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from alner.server.errors import Forbidden
-from alner.server.projects import picking, searching
+from alner.server.labels.search import Page, Search, hits, mentions
 from alner.server.projects.settings import Prose, Strict
+from alner.server.text import unlabelled
 from alner.server.web.access import AsMember, AsReviewer, ProjectAccess
 
 router = APIRouter(prefix="/projects/{project_id}", tags=["search"])
@@ -26,31 +27,31 @@ class Rows(Strict):
 
 
 @router.get("/search")
-def search_labels(access: AsMember, given: Annotated[searching.Page, Query()]) -> dict[str, Any]:
+def search_labels(access: AsMember, given: Annotated[Page, Query()]) -> dict[str, Any]:
     """Spans or items in their context. An annotator finds only their own, and no comments."""
-    found = searching.hits(access.site, access.project, _allowed(access, given), given.offset, given.limit)
+    found = hits(access.site, access.project, _allowed(access, given), given.offset, given.limit)
     return found if access.user.reviews else found | {"hits": [hit | {"comment": ""} for hit in found["hits"]]}
 
 
 @router.get("/mentions")
-def group_mentions(access: AsMember, given: Annotated[searching.Search, Query()]) -> dict[str, Any]:
+def group_mentions(access: AsMember, given: Annotated[Search, Query()]) -> dict[str, Any]:
     """The commonest mentions among the spans that a search finds, with their types and unmarked occurrences."""
-    return searching.mentions(access.site, access.project, _allowed(access, given))
+    return mentions(access.site, access.project, _allowed(access, given))
 
 
 @router.get("/unlabelled")
 def search_text(access: AsReviewer, given: Annotated[TextSearch, Query()]) -> dict[str, Any]:
     """Sentences that nobody has been given. A reply may be short or empty and still have a `more_from`."""
-    return picking.unlabelled(access.site, access.project, given.text, given.first_row)
+    return unlabelled.unlabelled(access.site, access.project, given.text, given.first_row)
 
 
 @router.post("/queue")
 def ask_first(access: AsReviewer, given: Rows) -> dict[str, list[int | None]]:
     """Sends sentences to the front of the queue, and gives each one's item, or null if it cannot be asked."""
-    return {"items": picking.ask_first(access.site, access.project.id, access.user.name, given.rows)}
+    return {"items": unlabelled.ask_first(access.site, access.project.id, access.user.name, given.rows)}
 
 
-def _allowed(access: ProjectAccess, search: searching.Search) -> searching.Search:
+def _allowed(access: ProjectAccess, search: Search) -> Search:
     """Annotators do not see each other's answers, and an item's comments are everybody's."""
     if access.user.reviews:
         return search

@@ -1,0 +1,1 @@
+"""Changing, searching, comparing and exporting a project's labels."""

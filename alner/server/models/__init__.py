@@ -1,0 +1,1 @@
+"""A project's hints, its model to start from, and its production models."""
