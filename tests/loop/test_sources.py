@@ -152,3 +152,28 @@ def test_an_import_about_another_type_leaves_a_persons_labels_their_weight_and_s
     assert [(example.weight, example.source) for example in learner.examples().items] == [(1, "person")]
     learner.teach([Answer(query.id, [], source="imported", weight=0.5)])
     assert [(example.weight, example.source) for example in learner.examples().items] == [(0.5, "imported")]
+
+
+def test_no_x_here_and_no_y_there_are_both_learnt():
+    learner = ActiveLearner(["Ann saw Oslo", "Bob met Rome"], ["X", "Y"], tagger=FeatureCRF())
+    first, second = (sentence.id for sentence in learner.pool)
+    learner.teach([Answer(first, asked=[(0, 3)], types=["X"]), Answer(first, asked=[(8, 12)], types=["Y"])])
+    learner.teach([Answer(second, [(0, 3, "X"), (8, 12, "Y")])])
+    examples = learner.examples()
+    tagset = examples.tagset("BIOES")
+    left_open = [
+        {tag.label for tag, is_open in zip(tagset.tags, row, strict=True) if is_open}
+        for row in examples.allowed(tagset)
+    ]
+    assert left_open[:3] == [{"", "Y"}, {"", "X", "Y"}, {"", "X"}]
+
+
+def test_a_repeated_sentence_is_exported_with_its_twins_labels_and_trained_on_once():
+    learner = ActiveLearner(["Ann saw Oslo.", "It rained.", "Ann  saw Oslo.", "Ann saw Oslo."], tagger=FeatureCRF())
+    first, _, third, fourth = (sentence.id for sentence in learner.pool)
+    learner.teach([Answer(first, [(8, 12, "X")]), Answer(fourth, skip=True)])
+    own, twin = learner.labelled().documents
+    assert (own.provenance.source, twin.provenance.source, twin.spans) == ("person", "twin", ((9, 13, "X"),))
+    assert len(learner.examples().items) == 1
+    learner.teach([Answer(third, [])])
+    assert [document.spans for document in learner.labelled().documents] == [own.spans, ()]

@@ -16,7 +16,9 @@ import pytest
 from benchmarks import releases, services
 from tests.release import RELEASES
 
-RECIPE = [Path(__file__).with_name(name) for name in ("conftest.py", "making.py", "viewing.py", "extras.py")]
+RECIPE = [
+    Path(__file__).with_name(name) for name in ("conftest.py", "making.py", "viewing.py", "extras.py", "tangles.py")
+]
 
 # Most of the time goes into compiling the release's kernels. Without threads that is quicker, for the same results.
 MAKE = """

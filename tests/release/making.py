@@ -21,7 +21,7 @@ from alner.server.store.site import Site
 from alner.server.web.app import create_app
 from alner.train import main as train
 from benchmarks.releases import ROOT
-from tests.release import RELEASES, extras, viewing
+from tests.release import RELEASES, extras, tangles, viewing
 from tests.release.viewing import Caller, gold_answers
 
 
@@ -207,6 +207,15 @@ def database(folder, url, release, pool, test):
         if release.has_extras:
             team = Team(client, "extras", pool, audit_size=0)
             seen["extras"] = extras.make_project(client, site, team, work, folder)
+        seen["tangles"] = []
+        for seed in tangles.SEEDS:
+            project_id = tangles.make_project(client, seed, release.has_extras)
+            lead, path = Caller(client, "lead"), f"/projects/{project_id}"
+            (folder / f"tangle-{seed}.zip").write_bytes(lead("GET", f"{path}/backup"))
+            copy = lead("POST", f"{path}/copy", {"name": f"undone {seed}"})["id"]
+            seen["tangles"].append([project_id, tangles.as_changes_are_undone(client, copy, release.has_extras)])
+            lead("DELETE", f"/projects/{copy}")
+            lead("DELETE", path)  # so that no worker trains it
     with site.writing() as db:  # as if long ago, so that it does not matter how soon the database is opened
         db.execute(sa.text("UPDATE leases SET expires = 1 WHERE expires IS NOT NULL"))
         db.execute(sa.text("UPDATE workers SET seen = 1"))

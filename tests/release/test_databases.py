@@ -12,7 +12,7 @@ from alner import load_model
 from alner.server.store import accounts
 from alner.server.store.site import Site
 from benchmarks import services
-from tests.release import extras, viewing
+from tests.release import extras, tangles, viewing
 from tests.release.viewing import Caller, assert_holds
 from tests.server import conftest as server
 
@@ -107,6 +107,12 @@ def test_a_database_shows_the_same_and_work_goes_on(stored, seen, name_of_databa
         assert_work_goes_on(client, work, released[name]["asked"]["project_id"])
 
 
+def test_random_projects_show_the_same_and_their_changes_are_undone(seen, name_of_database, client):
+    for project_id, views in seen[name_of_database]["tangles"]:
+        Caller(client, "lead")("POST", f"/projects/{project_id}/undelete")
+        assert_holds(tangles.as_changes_are_undone(client, project_id, len(views) > 1), views, f"project {project_id}")
+
+
 class TestBackups:
     @pytest.fixture
     def site(self, database, tmp_path, monkeypatch):
@@ -117,6 +123,12 @@ class TestBackups:
             accounts.add_user(site, name, viewing.PASSWORD, name == "lead")
         yield site
         site.close()
+
+    def test_random_projects_are_restored_and_their_changes_are_undone(self, stored, seen, client):
+        for seed, (_, views) in enumerate(seen["sqlite"]["tangles"]):
+            backup = (stored / "sqlite" / f"tangle-{seed}.zip").read_bytes()
+            project_id = Caller(client, "lead")("POST", "/backups", files={"files": ("backup.zip", backup)})["id"]
+            assert_holds(tangles.as_changes_are_undone(client, project_id, len(views) > 1), views, f"seed {seed}")
 
     def test_a_backup_is_restored_whole_and_work_goes_on(self, stored, seen, client, work):
         lead = Caller(client, "lead")

@@ -29,6 +29,7 @@ class Event(NamedTuple):
     sentences: range
     spans: frozenset
     breaks: frozenset
+    shown_breaks: frozenset
 
 
 class Tab(NamedTuple):
@@ -52,7 +53,6 @@ class Model:
     def __init__(self, wanted):
         self.wanted, self.events, self.home, self.leases = wanted, [], {}, {}
         self.handed_out = set()
-        self.confined = set()  # the places among the finished events of joins that can take no neighbour any more
 
     def finished(self, item=None, user=None):
         return [e for e in self.events if e.status != "draft" and item in (None, e.item) and user in (None, e.user)]
@@ -63,38 +63,43 @@ class Model:
         last = {(e.user, e.item): (e.status == "settled", len(e.sentences), n, e) for n, e in events}
         return [(n, e) for *_, n, e in sorted(last.values(), reverse=True) if e.status != "skip"]
 
-    def record(self, event):
-        """A join that now leaves some of its text to a weaker answer does so for good."""
-        self.events.append(event)
-        standing, labels = self.standing(), self.labels()
-        for rank, (place, join) in enumerate(standing):
-            weaker = {(e.user, e.item) for _, e in standing[rank + 1 :]}
-            if any((labels[s].user, labels[s].item) in weaker for s in labels.keys() & join.sentences):
-                self.confined.add(place)
-
     def opinion(self, user, sentence, within):
         """The user's own answer as an annotator to that sentence, if it stays within those sentences."""
         own = (e for _, e in self.standing(lambda e: e.user == user and e.status != "settled"))
         return next((e for e in own if sentence in e.sentences and set(e.sentences) <= set(within)), None)
 
     def labels(self):
-        """By sentence, the event whose labels it has."""
+        """By sentence, the strongest event about it, cut to the neighbouring sentences for which it is that."""
+        standing = [event for _, event in self.standing()]
+        strongest = [next((e for e in standing if sentence in e.sentences), None) for sentence in range(len(SENTENCES))]
         owners = {}
-        for place, event in self.standing():
-            home = self.home[event.item]
-            if home in owners:
-                continue
-            if owners.keys() & event.sentences or place in self.confined:
-                spans = frozenset(span for span in event.spans if span[0] // WIDTH == home)
-                breaks = frozenset(at for at in event.breaks if at // WIDTH == home and at % WIDTH)
-                event = event._replace(sentences=range(home, home + 1), spans=spans, breaks=breaks)
-            owners |= dict.fromkeys(event.sentences, event)
+        for event, group in itertools.groupby(range(len(SENTENCES)), strongest.__getitem__):
+            if event and (run := range(min(group := list(group)), max(group) + 1)):
+                spans = frozenset(span for span in event.spans if span[0] // WIDTH in run)
+                item = event.item if self.home[event.item] in run else self.item_at(run[0])
+                breaks = frozenset(at for at in range(run[0] * WIDTH + 1, run.stop * WIDTH) if self.starts_at(at))
+                owners |= dict.fromkeys(run, event._replace(item=item, sentences=run, spans=spans, breaks=breaks))
         return owners
+
+    def starts_at(self, at):
+        """The strongest event that has mended the break there decides, and a settlement hides all weaker ones."""
+        is_unmended = at % WIDTH == 0
+        for _, event in self.standing():
+            if event.sentences[0] * WIDTH < at < event.sentences.stop * WIDTH:
+                is_mended = (at in event.breaks) != is_unmended or (at in event.breaks) != (at in event.shown_breaks)
+                if is_mended or event.status == "settled":
+                    return at in event.breaks
+        return is_unmended
+
+    def item_at(self, sentence):
+        return next((item for item, home in self.home.items() if home == sentence), -1)
 
     def is_closed(self, sentence):
         event = self.labels().get(sentence)
-        item = event.item if event else next((item for item, home in self.home.items() if home == sentence), -1)
-        return (event and event.status == "settled") or len({e.user for e in self.finished(item)}) >= self.wanted
+        item = event.item if event else self.item_at(sentence)
+        about_it = {e.user for _, e in self.standing() if self.home.get(item, sentence) in e.sentences}
+        people = about_it | {e.user for e in self.finished(item)}
+        return (event and event.status == "settled") or len(people) >= self.wanted
 
     def is_a_leads_correction(self, item):
         """Whether the lead has settled the item before, or has not been asked to label what others have begun."""
@@ -252,8 +257,9 @@ class Team:
                 self.happened["a lead's correction"] += 1
             assert not model.overwrites(tab, saved["status"])
             breaks = frozenset(at + shift for at in tab.body["breaks"])
-            event = Event(tab.user, item, saved["status"], sentences_of(tab.view), spans_of(tab.body, shift), breaks)
-            model.record(event)
+            spans, shown = spans_of(tab.body, shift), frozenset(at + shift for at in tab.view["breaks"])
+            event = Event(tab.user, item, saved["status"], sentences_of(tab.view), spans, breaks, shown)
+            model.events.append(event)
             if model.leases.get(tab.user) == item and status != "draft":
                 del model.leases[tab.user]
             self.note_next(tab, saved)

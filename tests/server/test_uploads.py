@@ -69,7 +69,8 @@ def test_raw_text_after_its_export_is_a_question_and_labelled_sentences_are_not_
     ]
     work()
     assert texts_left(a) == ["It rained.", "Rome was warm."]
-    assert (lead.labels(), lead.get("/status")["labelled"]["sentences"]) == (before, 2)
+    twin = {"Ann saw Oslo.": [("Oslo", "X")]} if kind == "active" else {}
+    assert (lead.labels(), lead.get("/status")["labelled"]["sentences"]) == (before | twin, 2)
     work()
     assert lead.get("/status")["monitor"]["verdict"] == "done"
 

@@ -25,7 +25,7 @@ from alner.server.store.texts import Placed
 from alner.server.text import names
 from alner.server.work import items, versions
 
-_BATCH = 500  # passages
+_AT_ONCE = 1000  # rows
 _PASSAGES = select(LabelledPassage.__table__)
 
 
@@ -51,18 +51,14 @@ def passages_of(db: Session, project: Project, numbers: Iterable[int]) -> Iterat
 def in_order(site: Site, project: Project, *conditions: Any) -> Iterator[Labelled]:
     """Yield the passages that meet the SQL `conditions`, in the order of the text. They are read a batch at a time."""
     query = _PASSAGES.where(LabelledPassage.project_id == project.id, *conditions).order_by(LabelledPassage.row)
-    row = 0
     placed = None
-    while True:
+    for row in range(0, project.rows, _AT_ONCE):
         with site.reading() as db:
-            batch: Any = db.execute(query.where(LabelledPassage.row >= row).limit(_BATCH)).all()
+            batch: Any = db.execute(query.where(LabelledPassage.row.between(row, row + _AT_ONCE - 1))).all()
             for passage in batch:
                 if placed is None or placed.row != passage.document_row:
                     placed = texts.document_at(db, project.id, passage.document_row, even_if_out=True)
                 yield Labelled(placed, passage)
-        if len(batch) < _BATCH:
-            return
-        row = batch[-1].row + 1
 
 
 def as_document(project: Project, placed: Placed, labels: Labels, provenance: Provenance) -> Document:

@@ -61,6 +61,13 @@ def covering(db: Session, project: Project, row: int) -> Item | None:
     return item if item and row < item.end_row else None
 
 
+def passage_at(db: Session, project: Project, row: int) -> LabelledPassage | None:
+    """The labelled passage that has the sentence in that row, if any has."""
+    before = select(LabelledPassage).filter_by(project_id=project.id).where(LabelledPassage.row <= row)
+    passage = db.scalar(before.order_by(LabelledPassage.row.desc()).limit(1))
+    return passage if passage and row < passage.end_row else None
+
+
 def progress(item: Item) -> Progress:
     """Whether an item still waits for somebody, has labels, or was finished without any."""
     return "done" if item.state == "closed" else "skipped" if item.state == "skipped" else "open"

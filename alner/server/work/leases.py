@@ -109,8 +109,9 @@ def item_after_correction(db: Session, project: Project, corrected: Item, user: 
     """Like `next_item`, after a correction. A plain project gives the next page that the user may label or correct."""
     if project.kind == "plain" and not corrected.away:
         placed = recent.document(db, project, corrected.document_row)
+        end_row = (items.passage_at(db, project, corrected.row) or corrected).end_row
         for page in items.of_document(db, project, placed):
-            if page.row < corrected.end_row:
+            if page.row < end_row:
                 continue
             if _is_available(db, project, page, user):
                 return _turn_to(db, project, page, user)

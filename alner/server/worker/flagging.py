@@ -47,13 +47,8 @@ def flag_if_wanted(assignment: Assignment, pool: Pool, learner: ActiveLearner) -
 def _flag(db: Session, project: Project, pool: Pool, error: LabelError) -> dict[str, Any] | None:
     """None if a reviewer has settled the sentence, or its labels have changed since the learner was taught them."""
     sentence = error.sentence
-    before = (
-        select(LabelledPassage)
-        .filter_by(project_id=project.id)
-        .where(LabelledPassage.row <= (row := pool.place_of(sentence.id)["row"]))
-    )
-    passage = db.scalar(before.order_by(LabelledPassage.row.desc()).limit(1))
-    if passage is None or passage.end_row <= row or passage.is_settled:
+    passage = items.passage_at(db, project, pool.place_of(sentence.id)["row"])
+    if passage is None or passage.is_settled:
         return None
     spans = flags.spans_within(passage, sentence.start, sentence.end)
     given, proposed = (items.stored(project, each, sentence.start) for each in (error.given, error.proposed))

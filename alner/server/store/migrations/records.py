@@ -5,15 +5,16 @@ other labels in their place. A reset began a new epoch of items.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 from sqlalchemy import exists, update
 from sqlalchemy.orm import Session
 
-from alner.labels import overlap
+from alner.labels import overlap, overlay
 from alner.labels.schema import mends_between
 from alner.server.labels import effects, search_index
 from alner.server.links import audit
@@ -21,6 +22,7 @@ from alner.server.store import projection, record, texts
 from alner.server.store.inserting import batched, insert_all
 from alner.server.store.migrations import first_release
 from alner.server.store.migrations.first_release import Row
+from alner.server.store.record import Stretch
 from alner.server.store.tables import Answer, Change, Edit, Hint, Item, LabelledPassage, Project, Training
 from alner.server.work import items
 
@@ -62,15 +64,11 @@ def convert(db: Session, project: Project, former: Former) -> None:
     conversion = _Conversion(db, project, former)
     conversion.write()
     for documents in batched(sorted({item["document_row"] for item in former.items if item["wanted"]}), 200):
-        if not former.is_first_release:
-            conversion.keep_verdicts(documents)
+        for stretch in list(record.stretches_in(db, project, documents)):
+            conversion.overrule(stretch)
         projection.conclude_documents(db, project, documents, 0)
-        for stretch in record.stretches_in(db, project, documents) if former.is_first_release else ():
-            if len(stretch.items) == 1:
-                conversion.keep_verdicts_in(stretch)
+        for stretch in list(record.stretches_in(db, project, documents)) if former.is_first_release else ():
             first_release.complete_settlements(db, project, stretch)
-        if former.is_first_release:
-            projection.conclude_documents(db, project, documents, 0)
     clear_linked_labels_from_audit(db, project)
     search_index.forget(db, project)
     project.projected = project.last_change
@@ -115,22 +113,33 @@ class _Conversion:
         self._put_types_back()
         effects.follow_types(db, project, record.changes_of(db, project))
 
-    def keep_verdicts(self, documents: list[int]) -> None:
-        for stretch in record.stretches_in(self._db, self._project, documents):
-            self.keep_verdicts_in(stretch)
-
-    def keep_verdicts_in(self, stretch: record.Stretch) -> None:
+    def overrule(self, stretch: Stretch) -> None:
         """Retract whatever the rule would now add to the one answer that held, or put in its place."""
-        overruled = defaultdict(list)
-        is_plain = len(stretch.ranked) < 2 and len(stretch.items) < 2
-        for extent, held in () if is_plain else self._verdicts[stretch.document_row]:
-            if (holding := stretch.holding(extent)) and [each.id for each in holding.statements] != [held]:
-                for other in (each for each in stretch.ranked if each.id != held and overlap(each.extent, extent)):
-                    overruled[other.id].append([*extent, held or other.id])
-        for number, ranges in overruled.items():
-            self._db.execute(
-                update(Answer).filter_by(project_id=self._project.id, number=number).values(overruled=ranges)
-            )
+        if len(stretch.answers) < 2 and len(stretch.items) < 2:
+            return
+        overruled: dict[int, set[tuple[int, int, int]]] = defaultdict(set)
+        has_hidden_labels = self._former.is_first_release and len(stretch.items) > 1  # which are to come back
+        for weaker, stronger in () if has_hidden_labels else _in_competition(stretch.answers):
+            start, end = self._extent_of(weaker.item) if weaker.is_join else (weaker.start, weaker.end)
+            if not overlap((start, end), (stronger.start, stronger.end)):  # a join kept its own item, and no other
+                ranges = [(weaker.start, start), (end, weaker.end)]
+                overruled[weaker.number] |= {(a, b, stronger.number) for a, b in ranges if a < b}
+            elif weaker.is_join or weaker.mends or stronger.asked is not None or {*weaker.types} - {*stronger.types}:
+                overruled[weaker.number].add((weaker.start, weaker.end, stronger.number))
+        ranked = [replace(each, overruled=tuple(overruled[each.id])) for each in stretch.ranked]
+        for extent, held in () if has_hidden_labels else self._verdicts[stretch.document_row]:
+            holding = overlay(ranked, extent)
+            if holding and [each.id for each in holding.statements] != [held]:
+                for other in (each for each in ranked if each.id != held and overlap(each.extent, extent)):
+                    overruled[other.id].add((*extent, held or other.id))
+        for number, found in overruled.items():
+            if found:
+                its_row = update(Answer).filter_by(project_id=self._project.id, number=number)
+                self._db.execute(its_row.values(overruled=sorted(found)))
+
+    def _extent_of(self, item: int) -> tuple[int, int]:
+        original = self._original(self._items[item])
+        return original["start"], original["end"]
 
     def _epoch(self, item: Row) -> int:
         """An item of an upload that was taken out has minus the number of that change."""
@@ -231,6 +240,15 @@ class _Conversion:
                 if hint := self._db.get(Hint, (project.id, hint_number)):
                     followed = [own for own, place in types.items() if place == type_id and hint.types.get(own) == into]
                     hint.types = hint.types | dict.fromkeys(followed, type_id)
+
+
+def _in_competition(answers: list[Answer]) -> Iterator[tuple[Answer, Answer]]:
+    """Each two answers about the same text, the weaker first. An undo may bring back those that are retracted."""
+    with_labels = (answer for answer in answers if answer.status in ("done", "settled"))
+    ranked = sorted(
+        with_labels, key=lambda answer: (answer.status == "settled", answer.end - answer.start, answer.number)
+    )
+    return (pair for pair in combinations(ranked, 2) if overlap(*((each.start, each.end) for each in pair)))
 
 
 def _spans(answer: Row) -> set[tuple[Any, ...]]:

@@ -265,7 +265,11 @@ export class Draft {
       seconds,
       saw_suggestions: this.sawSuggestions,
     };
-    const spans = this.spans.map(({ start, end, label }) => ({ start, end, label }));
+    const plain = ({ start, end, label }) => ({ start, end, label });
+    const spans = this.spans.map(plain);
+    const isSuggested = (span) => this.item.suggested.some((other) => coincides(span, other));
+    const confirmed = this.spans.filter((span) => span.origin === "own" && isSuggested(span)).map(plain);
+    if (confirmed.length > 0) answer.confirmed = confirmed;
     if (status !== "skip") return { ...answer, spans, breaks };
     return this.hasWork ? { ...answer, spans, breaks, keeps_labels: true } : answer;
   }

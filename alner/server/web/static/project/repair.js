@@ -8,13 +8,13 @@ const optionsOf = (names) => Object.fromEntries(names.map((name) => [name, name]
 
 export async function show(body, project, showHeading) {
   const base = `/projects/${project.id}`;
-  const [status, changes] = await Promise.all([get(`${base}/status`), get(`${base}/changes`)]);
+  const [status, changes] = await Promise.all([get(`${base}/status`), get(`${base}/changes?with_undone=true`)]);
   const refresh = async () => show(body, await showHeading(), showHeading);
   const change = (described) => previewed(base, described, refresh);
-  const row = ({ number, time, user, what }, place) => [
-    h("bdi", what),
+  const row = ({ number, time, user, what, undone_by }) => [
+    h(undone_by ? "del" : "span", h("bdi", what)),
     [h("bdi", user), h("small", when(time))],
-    place === 0 && h("button", { onclick: () => undo(base, number, refresh) }, "Undo"),
+    h("button", { onclick: () => undo(base, undone_by ?? number, refresh) }, undone_by ? "Redo" : "Undo"),
   ];
   fill(
     body,
@@ -25,11 +25,11 @@ export async function show(body, project, showHeading) {
         "Changes",
         h(
           "p.faint",
-          "They can be undone one by one, the latest first. To change single labels, use ",
+          "Any of them can be undone, in any order. To change single labels, use ",
           h("a", { href: "#search" }, "Search"),
           ".",
         ),
-        table(["What", "Who", "#"], changes.map(row), "No change is in force."),
+        table(["What", "Who", "#"], changes.map(row), "Nothing has been changed yet."),
       ),
     ),
   );
@@ -103,7 +103,7 @@ function uploads(held, change) {
       preview: ({ sentences, labelled }) =>
         h(
           "p",
-          `Its ${plural(sentences, "sentence")}, with the labels of ${count(labelled)}, will be neither asked, trained on nor exported. Nothing is erased.`,
+          `Its ${plural(sentences, "sentence")}, with the labels of ${count(labelled)}, will be neither asked, trained on nor exported. Nor will the labels that it gave to other text. Nothing is erased.`,
         ),
       done: () => `Took out ${name}.`,
     });

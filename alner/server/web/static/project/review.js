@@ -49,11 +49,7 @@ export async function show(body, project) {
     const last = decided.pop();
     if (!last) return notice("You have decided nothing here yet.", "warning");
     if (!last.change) return post(`${base}/review/${last.number}`, { decision: "open" });
-    await undo(base, last.change, () => {}).catch(async (error) => {
-      // It can be tried again once the later changes are undone.
-      if ((await get(`${base}/changes`)).some(({ number }) => number === last.change)) decided.push(last);
-      throw error;
-    });
+    await undo(base, last.change, () => {});
   });
   const actions = { keep: decide("keep"), take: decide("take"), back, rank: once(() => post(`${base}/review`)) };
 

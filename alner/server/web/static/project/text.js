@@ -103,10 +103,10 @@ function askAboutRepeats(finding) {
   const answer = (selector, value, text) => h(selector, { onclick: () => opened.close(value) }, text);
   const opened = dialog(
     "Some of this text is in the project already",
-    h("p", finding),
+    finding.split("\n").map((line) => h("p", h("bdi", line))),
     h(
       "p",
-      "If you add only what is new, the files' labels go onto the sentences that are there and have none. An edited export of this project also updates its own sentences.",
+      "If you add only what is new, the files' labels go onto the sentences that are there and have none. Of an export of this project, your edits are taken. Repair can undo all of it.",
     ),
     h(
       "div.row",
@@ -124,7 +124,7 @@ function summaryOf({ sentences, documents, labelled, updated, language }) {
     ? `Added ${plural(sentences, "sentence")} in ${plural(documents, "document")}.`
     : "No text is new.";
   const imported = labelled > 0 && ` Imported the labels of ${plural(labelled, "sentence")}.`;
-  const changed = updated > 0 && ` Updated the labels of ${plural(updated, "item")}. Repair can undo that.`;
+  const changed = updated > 0 && ` Updated the labels of ${plural(updated, "item")}.`;
   return [text, imported, changed, ` The project's language is ${languageName(language)}.`];
 }
 
