@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,19 +38,14 @@ def model_folder(given: str | Path) -> Iterator[Path]:
 
 def unpack(file: IO[bytes], folder: Path) -> dict[str, Any]:
     """Into files whose names are not taken from the zip. Gives the content of its `model.json`."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            described = min((name for name in archive.namelist() if name.split("/")[-1] == MODEL_FILE), key=len)
-            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-                raise AlnerError(f"The model has over {_MAX_BYTES >> 30} GB. Choose a smaller one.")
-            about = json.loads(archive.read(described))
-            weights = archive.read(described.removesuffix(MODEL_FILE) + about["arrays"])
-    except Exception as error:
-        if isinstance(error, AlnerError) or not archives.is_damage(error):
-            raise
-        raise AlnerError(
-            f"This is no zip of a model's folder, with {MODEL_FILE} and its weights, or it is damaged. Zip that again."
-        ) from None
+    too_large = AlnerError(f"The model has over {_MAX_BYTES >> 30} GB. Choose a smaller one.")
+    damaged = AlnerError(
+        f"This is no zip of a model's folder, with {MODEL_FILE} and its weights, or it is damaged. Zip that again."
+    )
+    with archives.opened(file, {"": _MAX_BYTES}, too_large=too_large, damaged=damaged) as archive:
+        described = min((name for name in archive.namelist() if name.split("/")[-1] == MODEL_FILE), key=len)
+        about = json.loads(archive.read(described))
+        weights = archive.read(described.removesuffix(MODEL_FILE) + about["arrays"])
     about["arrays"] = f"model-{'0' * 12}.safetensors"
     (folder / about["arrays"]).write_bytes(weights)
     (folder / MODEL_FILE).write_text(json.dumps(about))

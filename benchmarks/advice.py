@@ -34,13 +34,13 @@ def measured(corpora: Path, name: str, tagger: str, seed: int) -> dict:
     learner.tagger.prepare(splits.test.words)
     for point in simulation.rounds():
         left.append(learner.remaining)
-        truth.append((learner.labelled_count, point["f1"]))
+        truth.append((learner.engine.labelled_count, point["f1"]))
     history = learner.monitor.history.copy()
     learner.hold_out(validation=[])
-    while learner.labelled_count < 2 * ADVISED and (queries := learner.propose(LARGE_BATCH)):
+    while learner.engine.labelled_count < 2 * ADVISED and (queries := learner.propose(LARGE_BATCH)):
         learner.teach(simulation.oracle(queries))
         learner.fit()
-        truth.append((learner.labelled_count, simulation.test(learner.tagger).f1))
+        truth.append((learner.engine.labelled_count, simulation.test(learner.tagger).f1))
     return {"history": history, "left": left, "truth": truth}
 
 

@@ -42,14 +42,14 @@ def measured(corpora: Path, name: str, seed: int) -> dict:
         if point["round"] in TRIAL_ROUNDS:
             asked = {entry.answer.query_id for entry in learner.log}
             rest = splits.train.take(i for i, sentence in enumerate(splits.train) if sentence.id not in asked)
-            audits += _audits([s.spans for s in rest], learner.tagger.spans(rest), learner.rng("trials"))
+            audits += _audits([s.spans for s in rest], learner.tagger.spans(rest), learner.engine.rng("trials"))
     best = {name: max(point[name] for point in simulation.curve) for name in ("f1", "dev_f1")}
     return {"history": history, "audits": audits, "best": best}
 
 
 def _go_on_unmonitored(simulation: Simulation) -> None:
     learner, monitor = simulation.learner, Monitor(agreement=False)
-    monitor.attach(learner.selector, learner.pool.words)
+    monitor.attach(learner.engine.selector, learner.pool.words)
     monitor.set_aside, learner.monitor = learner.monitor.set_aside, monitor
     simulation.schedule = replace(simulation.schedule, batch_size=500)
 

@@ -3,12 +3,12 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 
 from alner.bulk import parts
 from alner.bulk.parts import Part, Task
-from alner.lifetime import SPAWN, follow_parent
+from alner.lifetime import children
 
 Work = Iterable[tuple[bytes | None, Part]]
 """Pickled batches with their parts. A batch is None if its part is there already."""
@@ -38,7 +38,7 @@ def _in_processes(task: Task, work: Work, jobs: int) -> Iterator[Part]:
             future.result()
         return part
 
-    pool = ProcessPoolExecutor(jobs, SPAWN, _start, (max((os.cpu_count() or 1) // jobs, 1),))
+    pool = children(jobs, _use_threads, max((os.cpu_count() or 1) // jobs, 1))
     try:
         for batch, part in work:
             waiting.append((None if batch is None else pool.submit(parts.tag, task, batch, part), part))
@@ -52,8 +52,7 @@ def _in_processes(task: Task, work: Work, jobs: int) -> Iterator[Part]:
         pool.shutdown(cancel_futures=True)
 
 
-def _start(threads: int) -> None:
-    follow_parent()
+def _use_threads(threads: int) -> None:
     import torch
 
     torch.set_num_threads(threads)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,14 +11,13 @@ from alner.corpus import Sentence, Span, Tagset
 from alner.corpus.document import to_characters
 from alner.errors import AlnerError
 from alner.metrics.errors import Difference, Kind, differences
-from alner.policy import draws
 from alner.taggers import Example, Examples, Tagger
+from alner.taggers.folds import cross_validate
 
 MIN_SENTENCES = 20
 
 Mention = tuple[str, ...]
 
-_FOLDS = 5
 _TINY = 1e-6  # a marginal below this is no further evidence
 _CONSISTENCY = 2.0  # the weight of how a mention is labelled elsewhere, against the model's log odds
 _UNSEEN = 0.3  # added to the counts of a mention's labellings
@@ -86,16 +85,7 @@ def held_out(
     tagger: Tagger, examples: Examples, rng: np.random.Generator
 ) -> Iterator[tuple[int, Tagset, Floats, list[Span]]]:
     """Yield each example's row, with the tags, marginals and best spans of a model that has not seen its sentence."""
-    model = tagger.unfitted()
-    model.prepare(examples.words)
-    distinct, places = np.unique(examples.words.keys, return_inverse=True)  # so that repeats share their fold
-    folds = np.argsort(draws.priorities(distinct, 0, "label errors"))[places] % _FOLDS
-    for fold in range(_FOLDS):
-        rows, others = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-        if not len(rows) or not len(others):
-            continue
-        model.reset()
-        model.fit(replace(examples.take(others), initial=None), rng)
+    for rows, model in cross_validate(tagger, examples, rng):
         remaining = iter(rows.tolist())
         for posterior in model.posteriors(examples.words.take(rows)):
             marginals = np.split(posterior.marginals().numpy(force=True), posterior.offsets[1:-1])

@@ -18,7 +18,8 @@ from alner.corpus.files.format import Format, formats
 from alner.corpus.files.guard import guard_fields
 from alner.corpus.files.notes import Notes
 from alner.corpus.files.options import ReadOptions
-from alner.corpus.files.source import Source, Unreadable, suffix_of
+from alner.corpus.files.source import Source
+from alner.corpus.files.text_file import Unreadable, suffix_of
 from alner.corpus.language import AUTO, FALLBACK, checked_language, language_of
 from alner.corpus.splitting import RULES
 from alner.corpus.unopened import find_unbegun, find_unopened

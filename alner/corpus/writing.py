@@ -10,7 +10,7 @@ from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document
 from alner.corpus.files.format import Format, Output, formats
 from alner.corpus.files.losses import Holds, Losses
-from alner.corpus.files.source import suffix_of
+from alner.corpus.files.text_file import suffix_of
 from alner.corpus.reading import format_name
 from alner.corpus.schemes import PLAIN, scheme_named
 from alner.errors import AlnerError, FileError, require_choice

@@ -1,6 +1,6 @@
 """Hints: what is known before the first answer, such as a list of names or another model."""
 
-from alner.hints.base import Hint
+from alner.hint import Hint
 from alner.hints.language_model import LanguageModel
 from alner.hints.models import HuggingFaceModel, Predictor, SpacyModel, open_model
 from alner.hints.predictions import Predictions

@@ -12,8 +12,8 @@ from typing import Self
 from alner.arrays import union
 from alner.corpus import Corpus, Sentence, Span
 from alner.errors import AlnerError, require_at_least
+from alner.hint import Hint, Opinion
 from alner.hints import prompts
-from alner.hints.base import Hint, Opinion
 from alner.hints.chat import Chat, ChatFailure, ChatRejected, ChatTooSlow, ChatUnreachable
 from alner.hints.chat_replies import Reply
 from alner.hints.reply_cache import ReplyCache

@@ -18,7 +18,7 @@ from alner.corpus.document import to_characters
 from alner.corpus.prediction import ScoredSpan, SpanPredictor
 from alner.corpus.schemes import TagReader, is_outside
 from alner.errors import AlnerError, EncoderUnavailable
-from alner.hints.base import Hint, Opinion
+from alner.hint import Hint, Opinion
 from alner.hints.classifier_tags import map_of_types, tags_among
 from alner.hints.opinion_cache import OpinionCache
 from alner.storage import MODEL_FILE, Checkpoint, user_path
@@ -85,33 +85,32 @@ class Predictor(Hint):
                 f"{predictor!r:.100} is no hint. Give one from alner.hints, as in hints=[read_terms(path)], "
                 "or an object with the method find_spans."
             )
-        if isinstance(predictor, Tagger):
-            if not predictor.is_fitted or predictor.kind != "spans":
-                raise AlnerError("This tagger has not been fitted to find spans. Give one that has, as a hint.")
-            predictor = predictor.clone()
         super().__init__(name or type(predictor).__name__, types)
-        self._predictor = predictor
-        own_hints = predictor.hints if isinstance(predictor, Tagger) else ()
-        self.is_costly = getattr(predictor, "is_slow", True) or any(hint.is_costly for hint in own_hints)
-        self.is_portable = isinstance(predictor, Tagger)
-        self.learnt_from = predictor.learnt_from if isinstance(predictor, Tagger) else None
+        self._tagger = predictor.clone() if isinstance(predictor, Tagger) else None
+        self._predictor = self._tagger or predictor
+        self.is_costly = getattr(predictor, "is_slow", True)
+        self.is_portable = self._tagger is not None
+        if tagger := self._tagger:
+            if not tagger.is_fitted or tagger.kind != "spans":
+                raise AlnerError("This tagger has not been fitted to find spans. Give one that has, as a hint.")
+            self.is_costly |= any(hint.is_costly for hint in tagger.hints)
+            self.learnt_from = tagger.learnt_from
 
     @property
     def own_types(self) -> tuple[str, ...] | None:
-        return self._predictor.fitted_tagset.types if isinstance(self._predictor, Tagger) else None
+        return self._tagger.fitted_tagset.types if self._tagger else None
 
     def opinions(self, sentences: Corpus) -> list[Opinion]:
-        if isinstance(self._predictor, Tagger):
-            self._predictor.prepare(sentences.words)
+        if self._tagger:
+            self._tagger.prepare(sentences.words)
         return [[ScoredSpan(*span) for span in spans] for spans in self._predictor.find_spans(sentences)]
 
     def load_resources(self) -> None:
-        if isinstance(self._predictor, Tagger):
-            self._predictor.load_resources()
+        if self._tagger:
+            self._tagger.load_resources()
 
     def state(self) -> Checkpoint:
-        parts = {"tagger": self._predictor.whole_state()} if isinstance(self._predictor, Tagger) else {}
-        return super().state().with_parts(parts)
+        return super().state().with_parts({"tagger": self._tagger.whole_state()} if self._tagger else {})
 
     @classmethod
     def restored(cls, state: Checkpoint) -> Self:

@@ -13,7 +13,7 @@ from alner.corpus import Corpus, Document, Sentence, Span
 from alner.corpus.prediction import ScoredSpan
 from alner.corpus.words import text_keys
 from alner.errors import AlnerError
-from alner.hints.base import Hint, Opinion
+from alner.hint import Hint, Opinion
 from alner.labels.matching import printed
 from alner.storage import Checkpoint
 

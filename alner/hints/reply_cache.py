@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from alner.corpus.prediction import ScoredSpan
-from alner.hints.base import Opinion
+from alner.hint import Opinion
 from alner.hints.opinion_cache import OpinionCache
 
 # Two entries that stand for no sentence, and say how the model has been seen to reply.

@@ -21,7 +21,7 @@ from alner.corpus.prediction import ScoredSpan
 from alner.corpus.segmentation import words_of
 from alner.corpus.words import Words, is_acronym, text_keys
 from alner.errors import AlnerError
-from alner.hints.base import Hint, Opinion
+from alner.hint import Hint, Opinion
 from alner.hints.expression_search import TooManySteps
 from alner.hints.patterns import Pattern, pattern_of
 from alner.policy.type_maps import same_name

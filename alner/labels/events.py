@@ -69,6 +69,8 @@ class Edit:
         beside: The ranges of the spans that they may overlap anyway.
         of: The id of the only statement that it corrects, if it is for one alone.
         change: The change that made it.
+        looked_for: Types that the statement then counts as having looked for throughout. An upgrade writes them, since
+            an edit of earlier releases had that effect.
     """
 
     id: Any
@@ -77,6 +79,7 @@ class Edit:
     beside: tuple[Range, ...] = ()
     of: Hashable | None = None
     change: Hashable | None = None
+    looked_for: frozenset[Any] = frozenset()
 
     @property
     def extent(self) -> Range:
@@ -98,7 +101,7 @@ class Edit:
         is_for_it = self.of in (None, statement.id) and statement.status in ("done", "settled")
         if not is_for_it or not (self.removed or self.added) or not self.fits(statement.labels):
             return statement
-        return replace(statement, labels=statement.labels.edited(self.removed, self.added))
+        return replace(statement, labels=statement.labels.edited(self.removed, self.added, self.looked_for))
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,9 +121,9 @@ class TypeChange:
         """A statement or an edit after this change."""
         if isinstance(event, Statement):
             return replace(event, labels=event.labels.retyped(self.successor))
-        return replace(
-            event, removed=retyped(event.removed, self.successor), added=retyped(event.added, self.successor)
-        )
+        removed, added = retyped(event.removed, self.successor), retyped(event.added, self.successor)
+        looked_for = frozenset(map(self.successor, event.looked_for)) - {None}
+        return replace(event, removed=removed, added=added, looked_for=looked_for)
 
 
 @dataclass(frozen=True, slots=True)

@@ -170,14 +170,20 @@ class Labels:
             tuple(mend for mend in self.mends if start < mend[0] < end),
         )
 
-    def edited(self, removed: Sequence[Marked], added: Sequence[Marked]) -> Labels:
-        """The labels after a person has removed and added some spans. Their text then counts as looked at."""
+    def edited(self, removed: Sequence[Marked], added: Sequence[Marked], looked_for: Iterable[Any] = ()) -> Labels:
+        """The labels after a person has removed and added some spans, and has `looked_for` further types everywhere.
+
+        The text of those spans then counts as looked at.
+        """
+        scope = [
+            each if each.types is None else each._replace(types=each.types.union(looked_for)) for each in self.scope
+        ]
         touched = [*removed, *added]
-        types = None if (known := self.types) is None else known.union(span[2] for span in touched)
+        types = None if (known := self.types) is None else known.union(looked_for, (span[2] for span in touched))
         return replace(
             self,
             spans=_in_order({*self.spans}.difference(removed).union(added)),
-            scope=_united([*self.scope, *(Scope(start, end, types) for start, end, _ in touched)]),
+            scope=_united([*scope, *(Scope(start, end, types) for start, end, _ in touched)]),
             self_tags=self.self_tags and tuple(span for span in self.self_tags if span not in touched),
             suggested=tuple(span for span in self.suggested if span not in removed),
         )

@@ -12,6 +12,7 @@ from alner.loop.ledger import Labelled, marked
 from alner.policy import draws
 from alner.storage import Checkpoint
 from alner.taggers import Examples, Tagger
+from alner.taggers.folds import splits
 
 _LEFT_OUT = 0.1  # about the most of all labels that a fold's model may lack
 _MAX_FOLDS = 5
@@ -25,7 +26,7 @@ class CrossFitting:
 
     def __init__(self) -> None:
         self.spans: dict[str, list[Span]] = {}
-        """By the id of each audit sentence that the final model knows of, what a model found that does not."""
+        """By the id of each audit sentence that the student knows of, what a model found that does not."""
         self.is_trained_on = False
         """Whether the learner has trained on those sentences. If not, they needed a twin that knows less."""
         self._teachers: list[Tagger] = []
@@ -48,7 +49,7 @@ class CrossFitting:
             audited: The audit's labels.
             is_trained_on: Whether the teacher has learnt from those.
             leaks: What the hints and the initial model know of them. The folds' models do without that.
-            finished: Makes the final model from a fitted teacher and its examples.
+            finished: Makes the student from a fitted teacher and its examples.
             rng: For the fits.
         """
         self.spans = {}
@@ -60,9 +61,7 @@ class CrossFitting:
         sample = Corpus([sentence.alone() for sentence, _ in audited])
         folds = draws.priorities(sample.words.keys, 0, "fold") % len(self._teachers)  # so repeats share their fold
         audits = [entry.example(sentence) for sentence, entry in audited]
-        for fold, its_teacher in enumerate(self._teachers):
-            rows = np.flatnonzero(folds == fold).tolist()
-            rest = np.flatnonzero(folds != fold).tolist()
+        for its_teacher, (rows, rest) in zip(self._teachers, splits(folds, len(self._teachers)), strict=True):
             examples = replace(others, items=[*others.items, *(audits[row] for row in rest)])
             its_teacher.use_hints(leaks.twins_hints(teacher.hints, marked([audited[row] for row in rest])))
             found: list[list[Span]] = [[] for _ in rows]

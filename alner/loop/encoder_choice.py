@@ -1,7 +1,7 @@
 """Choosing among frozen encoders by cross-validation on the labels so far, which costs only their few sentences."""
 
 import logging
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
@@ -10,11 +10,11 @@ from alner.arrays import Floats
 from alner.errors import EncoderUnavailable
 from alner.policy import draws
 from alner.storage import Checkpoint
-from alner.taggers import Examples, FrozenTransformerCRF
+from alner.taggers import Examples, Tagger
+from alner.taggers.folds import cross_validate
 
 log = logging.getLogger(__name__)
 
-_FOLDS = 5
 _FIRST = 20  # labelled sentences, at which encoders are first compared; again whenever those have doubled
 _MOST = 320  # that are used, and after which the choice stands
 # The share of the present encoder's loss that another must save. The labelled sentences were selected for being hard
@@ -52,21 +52,20 @@ class EncoderChoice:
         last = self.scores[0].sentences if self.scores else 0
         return last < _MOST and labelled >= max(_FIRST, min(2 * last, _MOST))
 
-    def choose(self, tagger: FrozenTransformerCRF, examples: Examples, rng: np.random.Generator) -> str:
-        """Compare the candidates on people's `examples`, and return the name of the one to use from now on."""
+    def choose(self, tagger: Tagger, present: str, examples: Examples, rng: np.random.Generator) -> str:
+        """Compare the candidates with the `present` one, and return the name of the one to use from now on."""
         order = np.argsort(draws.priorities(examples.words.keys, 0, "encoders"), kind="stable")
         examples = examples.take(order[:_MOST])
         losses = {}
-        for name in tagger.candidates:
+        for name in tagger.candidate_encoders():
             try:
                 losses[name] = _held_out_losses(tagger, name, examples, rng)
             except EncoderUnavailable as error:
-                if name == tagger.encoder.name:
+                if name == present:
                     raise
                 log.warning("An encoder is left out of the comparison. %s", error)
-        present = losses[tagger.encoder.name]
-        leading = [name for name, its in losses.items() if _leads_clearly(its, present)]
-        chosen = min(leading, key=lambda name: losses[name].mean(), default=tagger.encoder.name)
+        leading = [name for name, its in losses.items() if _leads_clearly(its, losses[present])]
+        chosen = min(leading, key=lambda name: losses[name].mean(), default=present)
         self.scores = [EncoderScore(name, float(its.mean()), len(its), name == chosen) for name, its in losses.items()]
         return chosen
 
@@ -79,19 +78,15 @@ class EncoderChoice:
         self.scores = [EncoderScore(**score) for score in state.values["scores"]]
 
 
-def _held_out_losses(tagger: FrozenTransformerCRF, name: str, examples: Examples, rng: np.random.Generator) -> Floats:
+def _held_out_losses(tagger: Tagger, name: str, examples: Examples, rng: np.random.Generator) -> Floats:
     """Each example's negative log-likelihood under a tagger with that encoder, fitted on the other folds."""
     candidate = tagger.unfitted()
     candidate.use_encoder(name)
-    candidate.prepare(examples.words)
-    folds = np.arange(len(examples.items)) * _FOLDS // len(examples.items)
     losses = []
-    for fold in range(_FOLDS):
-        candidate.reset()
-        candidate.fit(replace(examples.take(np.flatnonzero(folds != fold)), initial=None), rng)
-        held_out = examples.take(np.flatnonzero(folds == fold))
-        allowed = torch.from_numpy(held_out.allowed(candidate.fitted_tagset))
-        losses.append(-candidate.posterior(held_out.words).log_likelihood(allowed).numpy(force=True))
+    for rows, model in cross_validate(candidate, examples, rng):
+        held_out = examples.take(rows)
+        allowed = torch.from_numpy(held_out.allowed(model.fitted_tagset))
+        losses.append(-model.posterior(held_out.words).log_likelihood(allowed).numpy(force=True))
     return np.concatenate(losses)
 
 

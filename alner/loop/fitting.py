@@ -10,17 +10,17 @@ from alner.arrays import Ints, union
 from alner.corpus import Corpus, Words
 from alner.hints import Hint
 from alner.loop.encoder_choice import EncoderChoice
-from alner.loop.final_model import FinalModel, TrainedOn
 from alner.loop.hinting import Hinting
 from alner.loop.initial_model import InitialModel
 from alner.loop.leaks import Leaks, find_leaks
 from alner.loop.ledger import Labelled, marked
 from alner.loop.selector import Selector
 from alner.loop.self_training import SAMPLE_TOKENS
+from alner.loop.student import Student, TrainedOn
 from alner.loop.training import TrainingSet
 from alner.policy import draws
 from alner.storage import Checkpoint
-from alner.taggers import Example, Examples, FrozenTransformerCRF, Tagger
+from alner.taggers import Example, Examples, Tagger
 
 log = logging.getLogger(__name__)
 
@@ -47,16 +47,16 @@ class Material(NamedTuple):
 
 
 class Fitting:
-    """Fits the selecting model and the final one, on people's labels and on what an initial model and hints add.
+    """Fits the selecting model and the student, on people's labels and on what an initial model and hints add.
 
     Args:
         selector: Holds the models that select.
-        final: Makes the model that is scored and saved.
+        student: The model that is scored and saved.
         train_on_audit: Whether the audit's labels are trained on.
     """
 
-    def __init__(self, selector: Selector, final: FinalModel, train_on_audit: bool) -> None:
-        self.final = final
+    def __init__(self, selector: Selector, student: Student, train_on_audit: bool) -> None:
+        self.student = student
         self.train_on_audit = train_on_audit
         self.hinting = Hinting()
         self.encoders = EncoderChoice()
@@ -74,10 +74,10 @@ class Fitting:
 
     def take_weights(self, tagger: Tagger) -> None:
         """Go on from the weights of a fitted tagger of the same kind."""
-        if isinstance(tagger, FrozenTransformerCRF):
-            self._use_encoder(tagger.encoder.name)
+        if encoder := tagger.pretrained_encoder():
+            self._use_encoder(encoder.name)
         self._selector.take_weights(tagger)
-        self.final.take_weights(tagger)
+        self.student.take_weights(tagger)
 
     def prepare_hints(self, material: Material) -> Iterator[None]:
         """Have the hints read what the next fit needs, a few sentences at each step."""
@@ -117,8 +117,8 @@ class Fitting:
 
     def choose_encoder(self, material: Material, rng: Generators) -> bool:
         """Compare the tagger's candidates if that is due, and say whether it has gone over to another."""
-        tagger = self.final.teacher
-        if not isinstance(tagger, FrozenTransformerCRF) or len(tagger.candidates) == 1:
+        tagger = self.student.teacher
+        if not (present := tagger.pretrained_encoder()) or len(tagger.candidate_encoders()) < 2:
             return False
         if self.initial and tagger.can_build_on(self.initial.tagger):
             return False
@@ -126,14 +126,13 @@ class Fitting:
         examples = Examples([*items, *material.extra], material.pool.kind)
         if not self.encoders.is_due(len(examples.items)) or not examples.types:
             return False
-        present = tagger.encoder.name
-        if (chosen := self.encoders.choose(tagger, examples, rng("encoders"))) != present:
-            log.info("The encoder is now %s, which leads %s clearly.", chosen, present)
+        if (chosen := self.encoders.choose(tagger, present.name, examples, rng("encoders"))) != present.name:
+            log.info("The encoder is now %s, which leads %s clearly.", chosen, present.name)
             self._use_encoder(chosen)
-        return chosen != present
+        return chosen != present.name
 
     def fit(self, material: Material, rng: Generators) -> Examples:
-        """Fit the selecting model and the final one's teacher, and return their examples. `finish` does the rest."""
+        """Fit the selecting model and the student's teacher, and return their examples. `finish` does the rest."""
         self._use_hints()
         for _ in self.prepare_hints(material):
             pass
@@ -144,27 +143,27 @@ class Fitting:
         self._selector.fit(examples, rng("fit"))
         if not examples.items and self.initial and self.initial.fits_into(self._selector.tagger):
             self._take_over(self.initial, material, rng)
-        self.final.after_selectors_fit(examples, rng("fit"))
+        self.student.after_selectors_fit(examples, rng("fit"))
         self._last = material, trained_on
         return examples
 
     def finish(self, material: Material, rng: Generators) -> None:
-        """Make the final model from the last `fit`, unless that is done."""
-        if self.final.is_current:
+        """Make the student from the last `fit`, unless that is done."""
+        if self.student.is_current:
             return
         material, trained_on = self._last or (material, self.trained_on(material))  # a restored one has no last fit
         twins_examples = trained_on.leaks.twins_examples(trained_on.examples)
-        is_wanted = any(map(self.final.wants_unlabelled, (trained_on.examples, twins_examples)))
+        is_wanted = any(map(self.student.wants_unlabelled, (trained_on.examples, twins_examples)))
         unlabelled = self._unlabelled(material) if is_wanted else None
-        self.final.make(trained_on, unlabelled, rng("final"))
-        if (tagger := self.final.tagger).is_fitted:  # it may have learnt from hints that it does not keep
+        self.student.make(trained_on, unlabelled, rng("final"))
+        if (tagger := self.student.tagger).is_fitted:  # it may have learnt from hints that it does not keep
             tagger.learnt_from = union([tagger.learnt_from, *(hint.learnt_from for hint in self._sources(material))])
 
     def state(self) -> Checkpoint:
         """The fitted models, as parts of a learner's state. Hints are settings, so only their names are in it."""
         parts = {
             "selector": self._selector.state(),
-            "final model": self.final.state(),
+            "final model": self.student.state(),
             "encoders": self.encoders.state(),
         }
         if self.initial:
@@ -181,7 +180,7 @@ class Fitting:
         self.initial = InitialModel.restored(initial, self.initial, device) if initial else None
         self._use_hints()
         self.has_new_hints = state.values.get("hints", []) != [hint.name for hint in self.hinting.hints]
-        self.final.restore(state.part("final model"))
+        self.student.restore(state.part("final model"))
         if encoders := state.part("encoders"):
             self.encoders.restore(encoders)
         self._training_set = TrainingSet()
@@ -193,17 +192,17 @@ class Fitting:
         inherited = self.initial.tagger.hints if self.initial and is_built_on else ()
         hints = list({hint.name: hint for hint in (*inherited, *self.hinting.hints)}.values())
         self._selector.use_hints([hint for hint in hints if not hint.is_costly])
-        self.final.use_hints(hints)
+        self.student.use_hints(hints)
         self.has_new_hints = False
 
     def _sources(self, material: Material) -> list[Hint]:
         """All that a model learns from besides people's labels."""
         initial = [self.initial.as_hint] if self.initial and material.pool.kind == "spans" else []
-        return [*{hint.name: hint for hint in (*self.final.teacher.hints, *self.hinting.hints)}.values(), *initial]
+        return [*{hint.name: hint for hint in (*self.student.teacher.hints, *self.hinting.hints)}.values(), *initial]
 
     def _use_encoder(self, name: str) -> None:
         self._selector.use_encoder(name)
-        self.final.use_encoder(name)
+        self.student.use_encoder(name)
 
     def _take_over(self, initial: InitialModel, material: Material, rng: Generators) -> None:
         """Without any labels, the tagger is the initial model. A committee's members learn from that one's tags."""
@@ -215,10 +214,10 @@ class Fitting:
             selector.take_weights(initial.tagger)
 
     def _unlabelled(self, material: Material) -> Words:
-        """Random sentences for the final model to learn from, which every hint has read."""
+        """Random sentences for the student to learn from, which every hint has read."""
         pool, peoples, _, _, trainable, seed, _ = material
         size = len(trainable)
-        if any(hint.is_costly for hint in self.final.teacher.hints):
+        if any(hint.is_costly for hint in self.student.teacher.hints):
             trainable = self.hinting.sample(trainable, seed)
         elif self._selector.tagger.is_slow and not self._selector.shortlist.is_whole_pool:
             size = min(_FEWEST_ENCODED + len(peoples), _MOST_ENCODED)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from alner.corpus import Corpus, Span, Words
 from alner.corpus.document import to_characters
 from alner.hints import Hint
+from alner.loop.export import exported
 from alner.loop.ledger import Labelled
+from alner.metrics.spans import judge
 
 _SHOWN = 8  # mentions
 _CONTEXT = 50  # characters on each side
@@ -106,10 +108,9 @@ def scores_of(hint: Hint, peoples: Labelled) -> HintScores:
     for (sentence, entry), spans in zip(peoples, hint.unaided_spans_in(words), strict=True):
         if spans is None:
             continue
-        answered, looked_for = entry.answered(sentence), entry.answer.types
-        asked = [span for span in spans if answered[span.start : span.end].all()]
-        its = {span for span in to_characters(asked, sentence.tokens) if not looked_for or span.label in looked_for}
-        theirs = {span for span in entry.spans if hint.types is None or span.label in hint.types}
+        judged = judge(exported(sentence, entry), to_characters(spans, sentence.tokens))
+        its = set(judged.predicted)
+        theirs = {span for span in judged.gold if hint.types is None or span.label in hint.types}
         sentences += 1
         right += len(its & theirs)
         found += len(its)

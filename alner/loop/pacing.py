@@ -8,7 +8,6 @@ from alner.loop.answers import Query
 from alner.loop.cascade import LARGE_POOL, Cascade
 from alner.loop.learner import ActiveLearner
 from alner.loop.shortlist import Shortlist
-from alner.taggers import FrozenTransformerCRF
 
 MIN_LABELS_TO_CHOOSE = 10
 MAX_QUEUED = 400
@@ -35,8 +34,8 @@ class Pacer:
 
     def encode_pool(self) -> Iterator[None]:
         """Compute a small pool's frozen vectors, a slice at each step. Until all are there, a cascade selects."""
-        learner, selector = self.learner, self.learner.selector
-        if not isinstance(learner.tagger, FrozenTransformerCRF) or not learner.selects_by_model:
+        learner, selector = self.learner, self.learner.engine.selector
+        if not learner.tagger.caches_vectors or not learner.engine.selects_by_model:
             return
         if selector.shortlist.is_whole_pool:
             selector.shortlist = Cascade()
@@ -52,11 +51,11 @@ class Pacer:
     def fit(self) -> None:
         """Fit the model. The monitor's rules expect a batch between two readings, so it takes none before that.
 
-        Between readings, the final model waits for the learner's `finish`, since the next sentences matter more.
+        Between readings, the student waits for the learner's `finish`, since the next sentences matter more.
         """
         history = self.learner.monitor.history
         at_last_reading = history[-1]["sentences"] if history else 0
-        if self.learner.labelled_count - at_last_reading >= self.batch_size:
+        if self.learner.engine.labelled_count - at_last_reading >= self.batch_size:
             self.learner.fit()
         else:
             self.learner.refit(finish=False)
@@ -81,9 +80,11 @@ class Pacer:
 
     def _can_choose(self) -> bool:
         learner = self.learner
-        if not learner.has_model:
+        if not learner.engine.has_model:
             return False
-        labelled = learner.labelled_count + sum(map(len, learner.extra_examples.values()))
+        labelled = learner.engine.labelled_count + sum(map(len, learner.engine.extra_examples.values()))
         return (
-            learner.has_initial_model or bool(learner.hints) or labelled >= min(self.batch_size, MIN_LABELS_TO_CHOOSE)
+            learner.engine.has_initial_model
+            or bool(learner.hints)
+            or labelled >= min(self.batch_size, MIN_LABELS_TO_CHOOSE)
         )

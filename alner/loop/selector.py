@@ -36,7 +36,7 @@ class Selector:
         self.utility = cost.wrap(balance.wrap(utility)) if utility.uses_model else utility
         self.selection = balance.wrap_selection(selection)
         self.tagger = model.tagger.unfitted() if balance.selects_apart else model.tagger
-        """The one that has learnt every type, from which the final model is made."""
+        """The one that has learnt every type, from which the student is made."""
         self.before_scoring: Callable[[Ints], None] = lambda rows: None
         """Is told the pool's rows that are about to be scored."""
         self._scored: tuple[Ints, Floats] = np.empty(0, dtype=np.int64), np.empty(0)  # for the last batch

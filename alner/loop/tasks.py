@@ -49,17 +49,17 @@ class MultiTaskLearner:
     def propose(self, n: int, seconds: float | None = None) -> dict[str, list[Query]]:
         """For each layer, the queries for the same sentences. The arguments are as in `ActiveLearner.propose`."""
         for learner in self.learners.values():
-            learner.update()
+            learner.engine.update()
         first, turns = self._tasks[0][0], np.cumsum(self._weights)
         turn = int(turns.searchsorted((first.round - 1) % turns[-1], side="right")) if self.rule == "alternating" else 0
         sums = [Combined([_LearnersUtility(learner) for learner in task], on="values") for task in self._tasks]
         utility: Utility = Combined(sums, "sum", self._weights, on="ranks") if self.rule == "ranks" else sums[turn]
-        leader = self._tasks[turn][0]
+        leader = self._tasks[turn][0].engine
         if self.rule == "random":
             utility = Random()
         elif not leader.selects_by_model:
             utility = leader.selector.utility
-        ids = first.within(leader.choose(n, utility), seconds)
+        ids = first.engine.within(leader.choose(n, utility), seconds)
         return {name: learner.pose(ids) for name, learner in self.learners.items()}
 
     def release(self, ids: Iterable[str]) -> None:
@@ -73,7 +73,7 @@ class MultiTaskLearner:
         given = {layer: list(its_answers) for layer, its_answers in answers.items()}
         for layer, its_answers in given.items():
             require_choice("The layer", layer, self.learners)
-            self.learners[layer].entries(its_answers)
+            self.learners[layer].engine.entries(its_answers)
         for layer, its_answers in given.items():
             self.learners[layer].teach(its_answers)
 
@@ -90,8 +90,8 @@ class _LearnersUtility(Utility):
     """
 
     def __init__(self, learner: ActiveLearner) -> None:
-        self._model = learner.selector.model
-        self._utility = learner.selector.utility.preferring("sum")
+        self._model = learner.engine.selector.model
+        self._utility = learner.engine.selector.utility.preferring("sum")
 
     def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
         if not self._model.is_fitted:

@@ -59,7 +59,7 @@ def select(model: Tagger | None, pool: Corpus, labelled: Iterable[Corpus], n: in
     places = (found for corpus in labelled for document in corpus.documents for _, found in finder.places(document))
     done = dict.fromkeys(sentence.id for found in places for sentence in found)
     learner.pose(done, selected=False)
-    learner.round = len(done)  # so that each batch has random choices of its own
+    learner.engine.round = len(done)  # so that each batch has random choices of its own
     queries = learner.rank(n)
     chosen = pool.take(row for query in queries if (row := pool.row_of(query.id)) is not None)
     views = assess(model, chosen) if model and queries else [None] * len(queries)

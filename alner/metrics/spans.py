@@ -95,6 +95,11 @@ def score_spans(gold: Iterable[Iterable[Span]], predicted: Iterable[Iterable[Spa
     return Scores(correct.total(), found.total(), support.total(), per_type)
 
 
+def judge(gold: Document, predicted: Iterable[Span]) -> Judged:
+    """Pair the spans that count in a score: the outermost gold ones, and the predictions that the labels decide."""
+    return Judged(gold.text, outermost(gold.spans), list(filter(gold.was_asked, predicted)))
+
+
 def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     """Score two labellings of one text, which may differ in white space, tokens, sentences and documents.
 

@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import filelock
 from sqlalchemy.exc import OperationalError
 
-from alner.errors import AlnerError, plain_messages
-from alner.lifetime import SPAWN, cause_of_death, follow_parent
+from alner.errors import AlnerError
+from alner.lifetime import cause_of_death, child, children
 from alner.server.store.site import Site
 from alner.server.worker import loop
 
@@ -52,7 +52,7 @@ class Helpers:
         """
         with self._lock:
             if self._pool is None:
-                self._pool = ProcessPoolExecutor(self._count, SPAWN, follow_parent, (True,))
+                self._pool = children(self._count, give_way=True)
             pool = self._pool
             self._calls += 1
             self._running += 1
@@ -95,15 +95,14 @@ class Supervisor:
     def stop(self) -> None:
         """Kill the worker, and start no other."""
         self._stopping.set()
-        if self._process and self._process.pid:
+        if self._process:
             self._process.kill()
 
     def _supervise(self) -> None:
         delay = _FIRST_DELAY
         while self._wait_for_turn():
             started = time.monotonic()
-            self._process = SPAWN.Process(target=_work, args=(self._site,))
-            self._process.start()
+            self._process = child(_work, self._site)
             if self._stopping.is_set():
                 self._process.kill()
             self._process.join()
@@ -134,9 +133,7 @@ class Supervisor:
 
 def _work(site: Site) -> None:
     """Of two workers that start at the same moment, one waits for as long as the other lives."""
-    follow_parent()
-    with plain_messages():
-        loop.work(site, patience=-1)
+    loop.work(site, patience=-1)
 
 
 def _call(function: Callable[..., Result], site: Site, *arguments: Any) -> Result:

@@ -123,10 +123,12 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     chunks = layers.pop("chunk", {}).get("train") if settings.annotation.get("unit") == "chunk" else None
     learner = build_learner(settings, splits.train, chunks, splits.validation)
     with renaming_arguments({"types": "balance.types"}):
-        learner.selector.balance.require_among(splits.train.types)
+        learner.engine.selector.balance.require_among(splits.train.types)
     _require_all_times_or_none(settings, splits.train)
-    learner.suggest = False  # the oracle has no use for suggestions
-    oracle = SimulatedOracle(splits.train, learner.selector.cost.reading, _annotators(settings.mistakes), settings.seed)
+    learner.engine.suggest = False  # the oracle has no use for suggestions
+    oracle = SimulatedOracle(
+        splits.train, learner.engine.selector.cost.reading, _annotators(settings.mistakes), settings.seed
+    )
     if not settings.data.keep_overlap:
         _require_unlearnt(splits, learner.hints)
     test = Evaluator(splits.test)

@@ -122,7 +122,7 @@ def _run(settings: Settings, callbacks: list[Callback]) -> Simulation:
 
 
 def _load_resources(simulation: Simulation) -> None:
-    simulation.learner.load_resources()
+    simulation.learner.engine.load_resources()
     if simulation.consumer:
         simulation.consumer.load_resources()
 
@@ -143,7 +143,7 @@ def _started(callbacks: Sequence[Callback], start: RunStart) -> Iterator[None]:
 
 def _simulate(simulation: Simulation, folder: RunFolder, display: Display, callbacks: Sequence[Callback]) -> None:
     learner, schedule = simulation.learner, simulation.schedule
-    selector = learner.selector
+    selector = learner.engine.selector
     whole_pool = selector.shortlist.is_whole_pool and (selector.utility.uses_model or schedule.budget is None)
     scored = {"test": simulation.test, "dev": simulation.dev}
     corpora = {part: evaluator.gold for part, evaluator in scored.items() if evaluator}
@@ -155,7 +155,7 @@ def _simulate(simulation: Simulation, folder: RunFolder, display: Display, callb
                     simulation.consumer.tagger.prepare(corpus.words, bar)
     if any(hint.is_costly for hint in learner.hints):
         with display.bar("Asking the hints about a sample"):
-            for _ in learner.prepare_hints():
+            for _ in learner.engine.prepare_hints():
                 pass
     with display.bar("Learning") as bar:
         for point in simulation.rounds():
@@ -187,7 +187,7 @@ def _title(settings: Settings, splits: Splits, simulation: Simulation) -> str:
 
 
 def _strategy(settings: Settings, learner: ActiveLearner) -> Iterator[str]:
-    selector = learner.selector
+    selector = learner.engine.selector
     if settings.replay or settings.loop.passive:
         yield f"the sample of {user_path(settings.replay).name}" if settings.replay else "all labels"
         return
@@ -201,5 +201,5 @@ def _strategy(settings: Settings, learner: ActiveLearner) -> Iterator[str]:
             yield f"cost by {selector.cost.method}"
         if selector.balance.method:
             yield f"balance by {selector.balance.method}"
-    if learner.annotation.self_tags:
-        yield type(learner.annotation).__name__
+    if learner.engine.annotation.self_tags:
+        yield type(learner.engine.annotation).__name__

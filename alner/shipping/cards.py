@@ -9,7 +9,7 @@ import jinja2
 
 from alner.corpus import limits
 from alner.policy.final_models import WARNING
-from alner.taggers import FrozenTransformerCRF, Tagger, TransformerCRF
+from alner.taggers import Tagger
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
 
@@ -19,11 +19,10 @@ def model_card(tagger: Tagger, more: Mapping[str, Any] | None = None) -> str:
     environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True)
     environment.filters |= {"text": _as_text, "score": "{:.3f}".format, "count": "{:,.0f}".format}
     template = environment.from_string(Path(__file__).with_name("card.md.jinja").read_text("utf-8"))
-    has_encoder = isinstance(tagger, FrozenTransformerCRF | TransformerCRF)
     facts = dict(tagger.facts)
     if more and more.get("form"):
         facts.pop("tokens_per_second", None)  # a package has another speed
-    encoder = tagger.settings()["encoder"] if has_encoder else None
+    encoder = pretrained.name if (pretrained := tagger.pretrained_encoder()) else None
     return template.render(
         facts | dict(more or {}),
         tagger=tagger.name,

@@ -132,7 +132,7 @@ class _Recipe:
         learner = self._learner(labelled, unlabelled)
         if self.kind == "default":
             return learner.tagger
-        teacher, rng = learner.tagger, learner.rng("student")
+        teacher, rng = learner.tagger, learner.engine.rng("student")
         examples = self._lessons(teacher, learner.examples(), unlabelled.words)
         if self.kind == "fine_tuned":
             student: Tagger = _fine_tuned(_transformer_like(teacher, self.encoder), examples, rng)
@@ -239,8 +239,6 @@ def _fine_tuned(student: TransformerCRF, examples: Examples, rng: np.random.Gene
 
 def _transformer_like(teacher: Tagger, encoder: str | None) -> TransformerCRF:
     """It runs where the teacher does. IOB2 is the scheme that `transformers.pipeline` reads."""
-    device = "auto"
-    if isinstance(teacher, FrozenTransformerCRF | TransformerCRF):
-        encoder = encoder or teacher.encoder.name
-        device = str(teacher.device if isinstance(teacher, TransformerCRF) else teacher.encoder.device)
-    return TransformerCRF(teacher.language, encoder=encoder, scheme="IOB2", device=device)
+    if pretrained := teacher.pretrained_encoder():
+        encoder = encoder or pretrained.name
+    return TransformerCRF(teacher.language, encoder=encoder, scheme="IOB2", device=teacher.given_device)

@@ -11,13 +11,13 @@ import torch
 
 from alner.arrays import union
 from alner.corpus import Corpus
-from alner.corpus.alignment import outermost
 from alner.corpus.prediction import SpanPredictor
 from alner.corpus.words import text_keys
 from alner.errors import AlnerError
 from alner.metrics import score_spans
 from alner.metrics.intervals import bootstrap
-from alner.taggers import FrozenTransformerCRF, Tagger, TransformerCRF, load_model
+from alner.metrics.spans import judge
+from alner.taggers import Tagger, load_model
 from alner.taggers.predicting import BATCH
 
 _SLOW_TOKENS = 3000  # that are timed for a model with an encoder
@@ -58,11 +58,10 @@ def score(model: SpanPredictor, gold: Corpus) -> dict[str, Any]:
     sentences = Corpus([sentence.alone() for sentence in gold if sentence.has_labels], gold.kind)
     if isinstance(model, Tagger):
         model.prepare(sentences.words)
-    right = [set(outermost(sentence.spans)) for sentence in sentences]
-    found = [
-        {each.span for each in spans if sentence.document.was_asked(each.span)}
-        for sentence, spans in zip(sentences, model.find_spans(sentences), strict=True)
-    ]
+    predicted = ([each.span for each in spans] for spans in model.find_spans(sentences))
+    judged = list(map(judge, sentences.documents, predicted))
+    right = [set(each.gold) for each in judged]
+    found = [set(each.predicted) for each in judged]
     hits, misses = np.array([(len(r & f), len(r ^ f) / 2) for r, f in zip(right, found, strict=True)]).T
     f1, low, high = bootstrap(hits, misses, np.random.default_rng(0))
     types = score_spans(right, found).to_dict()["per_type"]
@@ -73,9 +72,10 @@ def costs(model: Tagger, text: Corpus) -> dict[str, float]:
     """Give its `megabytes`, with its encoder, and its `tokens_per_second` from raw text, on one thread of the CPU."""
     with tempfile.TemporaryDirectory() as folder, _one_thread():
         model.save(folder)
-        no_cache = {"cache_dir": folder} if isinstance(model, FrozenTransformerCRF) else {}
+        no_cache = {"cache_dir": folder} if model.caches_vectors else {}
         speed = tokens_per_second(load_model(folder, device="cpu", **no_cache), text, model.is_slow)
-    return {"tokens_per_second": speed, "megabytes": _size(model) / 1e6}
+    size = sum(array.nbytes for array in model.whole_state().arrays.values()) + model.pretrained_bytes()
+    return {"tokens_per_second": speed, "megabytes": size / 1e6}
 
 
 def tokens_per_second(model: Any, text: Corpus, is_slow: bool) -> float:
@@ -87,15 +87,6 @@ def tokens_per_second(model: Any, text: Corpus, is_slow: bool) -> float:
     started = time.perf_counter()
     model.predict(texts)
     return sample.words.size / (time.perf_counter() - started)
-
-
-def _size(model: Tagger) -> int:
-    size = sum(array.nbytes for array in model.whole_state().arrays.values())
-    if isinstance(model, FrozenTransformerCRF):
-        size += sum(each.nbytes for each in model.encoder.model.parameters())
-    elif isinstance(model, TransformerCRF):
-        size += sum(each.nbytes for each in model.fine_tuned_model.parameters() if not each.requires_grad)
-    return size
 
 
 @contextmanager

@@ -25,6 +25,7 @@ from alner.corpus.schemes import PLAIN
 from alner.corpus.words import UNKNOWN_TEXT, text_keys
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_choice
+from alner.hint import Hint
 from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint, user_path
 from alner.taggers import predicting
 from alner.taggers.arguments import NotJson, RemembersArguments, takes_keyword
@@ -34,7 +35,7 @@ from alner.taggers.examples import Examples
 from alner.taggers.model import CHUNK, Members, Model
 
 if TYPE_CHECKING:
-    from alner.hints import Hint
+    from alner.taggers.encoders.pretrained import Pretrained
 
 log = logging.getLogger(__name__)
 
@@ -79,6 +80,8 @@ class Tagger(Model, RemembersArguments):
     """Whether its marginals are near enough the truth to self-tag before any has been checked."""
     is_slow: ClassVar[bool] = False
     """Whether a new sentence costs it a pass of a neural network."""
+    caches_vectors: ClassVar[bool] = False
+    """Whether `prepare` stores each sentence's vectors in its `cache_dir`, after which that sentence is cheap."""
     uses_weights: ClassVar[bool] = False
     """Whether `fit` reads `Example.weight`. If not, it is given `Examples.unweighted()`, with repeats for weights."""
     dropout_layers: ClassVar[tuple[str, ...]] = ()
@@ -213,6 +216,18 @@ class Tagger(Model, RemembersArguments):
     def given_device(self) -> str:
         """The device that it was made or loaded with, where its hints and its initial model are to run too."""
         return str(self.hint_device or self._arguments.get("device", "auto"))
+
+    def pretrained_encoder(self) -> Pretrained | None:
+        """Return the pretrained encoder that it reads now, if it has one."""
+        return None
+
+    def candidate_encoders(self) -> list[str]:
+        """Return the names of the encoders that `use_encoder` can go over to. Most taggers have no such choice."""
+        return []
+
+    def pretrained_bytes(self) -> int:
+        """Return the size of the pretrained weights that it needs, and that are not saved with it."""
+        return 0
 
     def remembering(self) -> AbstractContextManager[None]:
         """Return a context in which there is no fit, so that a slow tagger may keep its work from call to call."""

@@ -11,11 +11,11 @@ import numpy as np
 
 from alner.corpus import Words
 from alner.crf import Distribution
+from alner.hint import Hint
 from alner.storage import Checkpoint
 from alner.taggers.examples import Examples
 
 if TYPE_CHECKING:
-    from alner.hints import Hint
     from alner.taggers.base import Tagger
 
 CHUNK = 8192

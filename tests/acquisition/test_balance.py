@@ -77,14 +77,14 @@ def test_a_balanced_batch_and_the_rarity_criterion_bring_in_the_rare_type():
 
 def test_boosting_raises_the_utility_of_the_rare_type_alone():
     learner, _ = doses_in_the_second_batch(balance=a.Balance("boost"), utility=a.Entropy())
-    tagger = learner.selector.tagger
-    ratio = learner.selector.utility(tagger, POOL.words, None) / a.Entropy()(tagger, POOL.words, None)
+    tagger = learner.engine.selector.tagger
+    ratio = learner.engine.selector.utility(tagger, POOL.words, None) / a.Entropy()(tagger, POOL.words, None)
     assert 1 <= ratio[:120].max() < ratio[120:].min() <= 16 / 3
 
 
 def test_focus_selects_by_the_rare_types_and_keeps_a_model_of_all():
     learner, plain = doses_in_the_second_batch(balance=a.Balance("focus"))[0], doses_in_the_second_batch()[0]
-    assert learner.selector.model.tagger.tagset.types == ("Dose",)
+    assert learner.engine.selector.model.tagger.tagset.types == ("Dose",)
     assert torch.equal(marginals(learner.tagger, POOL.words), marginals(plain.tagger, POOL.words))
 
 

@@ -32,7 +32,7 @@ def settings(request):
 @pytest.fixture(scope="module", params=ALONE)
 def utility(request, demo):
     learner = build_learner(compose(["model=feature_crf", f"acquisition={request.param}"]), demo[0].take([0]))
-    return learner.selector.utility
+    return learner.engine.selector.utility
 
 
 @pytest.fixture(scope="module")

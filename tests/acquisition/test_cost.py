@@ -43,7 +43,7 @@ def second_batch(corpus, seconds=None, **parts):
     learner.teach(SimulatedOracle(corpus)(learner.propose(40)))
     learner.fit()
     return learner, np.array(
-        [learner.ledger.row(query.id) for query in learner.propose(100 if seconds else 20, seconds)]
+        [learner.engine.ledger.row(query.id) for query in learner.propose(100 if seconds else 20, seconds)]
     )
 
 
@@ -66,7 +66,7 @@ def test_each_method_avoids_slow_sentences(timed, method, slow, annotation):
 
 def test_the_ratio_is_the_summed_margin_over_the_seconds(demo):
     learner, _ = second_batch(demo[0], cost=a.Cost("ratio"))
-    selector, words = learner.selector, demo[1].words
+    selector, words = learner.engine.selector, demo[1].words
     expected = a.Margin("sum")(learner.tagger, words, None) / selector.cost.seconds(words)
     assert selector.utility(learner.tagger, words, None) == pytest.approx(expected)
 
@@ -90,10 +90,10 @@ def test_recorded_times_must_all_be_there(demo):
 
 def test_a_correction_is_no_timing(demo):
     learner, _ = second_batch(demo[0], cost=a.Cost())
-    before, first = learner.selector.cost.time_model, next(iter(learner.log))
+    before, first = learner.engine.selector.cost.time_model, next(iter(learner.log))
     learner.teach([Answer(first.answer.query_id, [], "other", 1.0, asked=[(0, 3)])])
     learner.propose(1)
-    assert learner.selector.cost.time_model == before
+    assert learner.engine.selector.cost.time_model == before
 
 
 def test_the_cheapness_criterion_is_the_learners_cost(timed):

@@ -55,7 +55,7 @@ def test_suggestions_that_nobody_has_looked_at_finish_no_query(demo, fitted, tmp
     learner = ActiveLearner(demo[1], tagger=fitted, suggest=True, self_training=False)
     write(learner.propose(5), tmp_path / "batch.jsonl")
     learner.teach(batch := read(tmp_path / "batch.jsonl"))
-    assert (bool(batch.types), len(learner.pending), learner.labelled_count) == (True, 5, 0)
+    assert (bool(batch.types), len(learner.pending), learner.engine.labelled_count) == (True, 5, 0)
 
 
 @pytest.mark.parametrize("format", [*FORMATS, "prodigy", "uima", "conllu"])

@@ -85,10 +85,10 @@ def test_a_state_from_before_languages_were_found_keeps_its_sentences():
     del state.values["language"]
     for _ in range(2):  # as it was saved then, and once it has been saved again
         learner = ActiveLearner([GERMAN], ["X"], tagger=Bagging(FeatureCRF()))
-        learner.restore(state)
+        learner.engine.restore(state)
         assert [(s.id, s.spans) for s in learner.labelled()] == [(s.id, s.spans) for s in old.labelled()]
         assert (learner.tagger.language, learner.rank(5)) == ("en", old.rank(5))
-        state = learner.state()
+        state = learner.engine.state()
 
 
 def test_a_run_records_the_language_that_it_found(tmp_path, capsys):

@@ -48,7 +48,7 @@ def test_a_run_asks_less_and_keeps_to_its_threshold(demo, kind, threshold):
 def test_without_calibration_exactly_the_tokens_up_to_the_threshold_are_asked(demo):
     learner = started(demo, Partial(0.9, calibrate=False, spot_checks=0))
     for query in learner.propose(10):
-        posterior = learner.selector.tagger.posterior(demo[0].take([learner.ledger.row(query.id)]).words)
+        posterior = learner.engine.selector.tagger.posterior(demo[0].take([learner.engine.ledger.row(query.id)]).words)
         confidence = posterior.marginals()[range(len(query.tokens)), posterior.best_path()].numpy()
         assert asked(query).tolist() == (confidence <= max(0.9, confidence.min())).tolist()
 
@@ -164,4 +164,4 @@ def test_an_overconfident_tagger_is_checked_before_it_self_tags(demo, kind, ever
 def test_a_sentence_that_was_asked_whole_stays_so_and_out_of_the_calibration(demo):
     learner = started(demo, Partial(0.9))
     assert {query.asked for query in learner.pose([entry.answer.query_id for entry in learner.log])} == {None}
-    assert not learner.annotation.questions
+    assert not learner.engine.annotation.questions

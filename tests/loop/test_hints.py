@@ -44,7 +44,7 @@ def test_hints_give_a_model_and_suggestions_before_any_answer(make, names, demo,
     alone = [[scored.span for scored in spans] for spans in learner.hints[0].find_spans(demo[1])]
     margin = 0.3 if tagger is MaxEnt else 0.01  # which has only the hint's labels to go by
     assert f1(learner, demo) > score_spans([sentence.spans for sentence in demo[1]], alone).f1 - margin
-    assert (len(learner.labelled()), learner.labelled_count, learner.unfinished) == (0, 0, len(demo[0]))
+    assert (len(learner.labelled()), learner.engine.labelled_count, learner.engine.unfinished) == (0, 0, len(demo[0]))
 
 
 def test_a_good_list_helps_and_one_with_swapped_types_fades(make, names, demo):

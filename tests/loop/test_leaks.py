@@ -136,7 +136,7 @@ def test_a_saved_learner_has_the_same_estimate(tmp_path):
     other = ActiveLearner(GOLD, ["X"], tagger=FeatureCRF(), hints=[names_in(audit)])
     other.load(tmp_path)
     assert (other.monitor.estimate, other.monitor.leaks) == (estimate, learner.monitor.leaks)
-    assert learner.labelled_count == 40
+    assert learner.engine.labelled_count == 40
 
 
 def test_a_model_knows_what_its_teachers_have_learnt_from():

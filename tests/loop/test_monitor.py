@@ -18,7 +18,7 @@ def test_sa_and_vsa_are_one_minus_the_vote_entropy_over_its_maximum(demo):
     committee = Bagging(FeatureCRF())
     learner = rounds(ActiveLearner(demo[0], tagger=committee, monitor=Monitor(validation=demo[1])), demo[0], 1)
     queries = learner.propose(20)
-    batch = demo[0].take(learner.ledger.row(query.id) for query in queries)
+    batch = demo[0].take(learner.engine.ledger.row(query.id) for query in queries)
     sa, vsa = (1 - VoteEntropy()(committee, corpus.words, None).mean() / np.log(3) for corpus in (batch, demo[1]))
     learner.teach(SimulatedOracle(demo[0])(queries))
     learner.fit()
@@ -37,7 +37,7 @@ def test_the_validation_set_is_never_asked_and_leaves_the_seed_set_alone(demo):
 
 def test_sentences_of_a_given_validation_set_leave_the_pool(demo):
     learner = ActiveLearner(demo[0], tagger=HMM(), monitor=Monitor(validation=demo[0].take(range(100))))
-    assert min(learner.ledger.row(query.id) for query in learner.propose(999)) >= 100
+    assert min(learner.engine.ledger.row(query.id) for query in learner.propose(999)) >= 100
 
 
 def test_an_audit_is_asked_whole_never_trained_on_and_gives_f1_without_any_gold(demo, tmp_path):
@@ -51,7 +51,7 @@ def test_an_audit_is_asked_whole_never_trained_on_and_gives_f1_without_any_gold(
     assert {(query.audit, query.asked, query.suggested) for query in queries} == {(True, None, ())}
     learner.teach(Answer(query.id, gold[query.id].spans) for query in queries)
     rounds(learner, demo[0], 3).save(tmp_path)
-    audited = [sentence.id for sentence, entry in learner.ledger.current() if entry.answer.audit]
+    audited = [sentence.id for sentence, entry in learner.engine.ledger.current() if entry.answer.audit]
     labelled_before = len(audited) - len(queries)
     assert (len(queries), 0 < labelled_before < 20) == (80, True)
     sample, found = Corpus([gold[query_id].alone() for query_id in audited]), learner.monitor.estimate

@@ -24,7 +24,7 @@ def taught(pool, rounds=1, tagger=None, size=20, **options):
 
 
 def saved(learner):
-    state = learner.state()
+    state = learner.engine.state()
     return state.values, {name: array.tolist() for name, array in state.arrays.items() if "/score" not in name}
 
 
@@ -86,7 +86,7 @@ def test_holdouts_are_never_selected_and_the_audit_is_asked_from_them(demo):
     learner.fit()
     assert {"vsa", "f1_estimate"} <= learner.monitor.history[-1].keys()
     loaded = ActiveLearner(pool, tagger=FeatureCRF())
-    loaded.restore(learner.state())
+    loaded.restore(learner.engine.state())
     for each in (learner, loaded):
         each.fit()
     assert (loaded.remaining, loaded.monitor.history) == (230, learner.monitor.history)
@@ -108,7 +108,7 @@ def test_a_learner_resumes_from_readings_and_a_model(demo):
     earlier = taught(demo[0], 2, self_training=False)
     learner = ActiveLearner(demo[0], tagger=FeatureCRF())
     learner.teach(entry.answer for entry in earlier.log)
-    learner.resume(earlier.monitor.history, earlier.tagger)
+    learner.engine.resume(earlier.monitor.history, earlier.tagger)
     assert learner.rank(9) == earlier.rank(9)
 
 

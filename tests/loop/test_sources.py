@@ -58,7 +58,7 @@ def test_a_machines_labels_are_trained_on_with_their_weight_and_leave_the_senten
     learner.teach(Answer(ID, [LOC], source="hint", weight=0.25))
     assert [(each.weight, each.source) for each in learner.examples().items] == [(0.25, "hint")]
     assert learner.labelled().documents[0].provenance.source == "hint"
-    assert (is_in_pool(learner), learner.labelled_count, learner.remaining) == (True, 0, 2)
+    assert (is_in_pool(learner), learner.engine.labelled_count, learner.remaining) == (True, 0, 2)
     learner.pose([ID])
     learner.teach(Answer(ID, [ORG], source="model"))
     assert [query.id for query in learner.pending] == [ID]

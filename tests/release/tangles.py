@@ -61,8 +61,9 @@ class _Tangle:
         project = {"name": f"tangle {seed}", "kind": ["active", "plain"][seed == 3], "settings": settings}
         self.id = self._callers["lead"]("POST", "/projects", project | {"types": ["X", "Y", "Z"]})["id"]
         self.call("lead", "PUT", "/members", {"names": ["a", "b"]})
-        self._upload([{"text": "Zoe met Ann.", "spans": [[0, 3, "X"], [8, 11, "Y"]]}])
-        self._upload([{"text": " ".join(f"{name} met Ann {n} times." for name in _NAMES[:4])} for n in range(6)])
+        self._upload([{"id": "known", "text": "Zoe met Ann.", "spans": [[0, 3, "X"], [8, 11, "Y"]]}])
+        texts = (" ".join(f"{name} met Ann {n} times." for name in _NAMES[:4]) for n in range(6))
+        self._upload([{"id": f"text {n}", "text": text} for n, text in enumerate(texts)])
 
     def call(self, user, method, path, body=None, **options):
         """None if the server refuses it, which is no fault of a random step."""

@@ -114,7 +114,8 @@ def of_model(tagger, corpus):
 
 
 def of_learner(learner, corpus):
-    members = next(learner.selector.model.members(corpus.take(range(3)).words, learner.rng("view")))
+    engine = getattr(learner, "engine", learner)  # the releases' learner is its own
+    members = next(engine.selector.model.members(corpus.take(range(3)).words, engine.rng("view")))
     return plain(
         {
             "round": learner.round,

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from typer.testing import CliRunner
 
-from alner import AlnerError, read
+from alner import AlnerError, lifetime, read
 from alner.cli import app
 from alner.server import processes
 from alner.server.errors import Conflict
@@ -204,7 +204,7 @@ def test_a_second_server_says_why_it_starts_no_worker_and_takes_over_later(site,
             self.pid, self.start, self.join, self.kill = 1, started.set, ended.wait, ended.set
 
     monkeypatch.setattr(processes, "_HANDOVER", 0.05)
-    monkeypatch.setattr(processes.SPAWN, "Process", Process)
+    monkeypatch.setattr(lifetime.SPAWN, "Process", Process)
     monkeypatch.setattr(processes.log, "handlers", [Listener()])
     with filelock.FileLock(site.worker_lock):
         supervisor = processes.Supervisor(site)

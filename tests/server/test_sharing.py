@@ -15,10 +15,7 @@ class StandIn:
 
     exitcode = None
 
-    def __init__(self, **_):
-        pass
-
-    def start(self):
+    def __init__(self, *_):
         pass
 
 
@@ -27,7 +24,7 @@ def hung(start, gold, site, monkeypatch):
     """A worker in the middle of one project's fit, and a second project with answers that it has not seen."""
     monkeypatch.setattr("alner.server.worker.trainer.PAUSE", 0)
     monkeypatch.setattr(loop, "PATIENCE", 0)
-    monkeypatch.setattr(loop.SPAWN, "Process", StandIn)
+    monkeypatch.setattr(loop, "child", StandIn)
     slow, a, _ = start(size=30, name="slow")
     small, b, _ = start(size=30, name="small")
     a.answer_from(gold, 5)

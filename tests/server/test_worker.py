@@ -83,7 +83,7 @@ def test_self_tagging_asks_a_part_and_takes_corrections_elsewhere(start, work, g
     learner = trainer(site)._learner
     (example,) = (own for own in learner.examples().items if " ".join(own.words) == item["text"])
     assert (example.asked[:3].tolist(), example.asked.sum(), example.spans) == ([True, True, False], 2, [])
-    assert len(learner.annotation.questions) >= 1
+    assert len(learner.engine.annotation.questions) >= 1
 
 
 @sqlite_only
@@ -99,7 +99,7 @@ def test_the_learner_gets_corrections_times_and_mended_sentences(project, site):
         return [(len(example.words), example.spans) for example in own._learner.examples().items]
 
     assert examples() == [(4, [(0, 1, "X")])]
-    assert [(timing.seconds, timing.annotator) for timing in own._learner.ledger.timings()] == [(7, "a")]
+    assert [(timing.seconds, timing.annotator) for timing in own._learner.engine.ledger.timings()] == [(7, "a")]
     a.answer(a.get(f"/items/{second['number']}", start=0, end=30), "Help! The Film", start=0, end=30, breaks=[])
     assert examples() == [(8, [(2, 6, "X")])]
 

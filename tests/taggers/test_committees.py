@@ -94,7 +94,7 @@ def test_the_head_alone_reuses_the_encoders_pass_and_all_includes_attention(tiny
 @pytest.mark.parametrize("name", registry.taggers)
 def test_a_utility_that_needs_a_committee_brings_one(tiny, name):
     learner = ActiveLearner(CITIES, tagger=registry.taggers[name](**tiny[name]), utility=a.VoteEntropy())
-    assert type(learner.selector.model) is (MCDropout if name in ("bilstm_crf", "transformer_crf") else Bagging)
+    assert type(learner.engine.selector.model) is (MCDropout if name in ("bilstm_crf", "transformer_crf") else Bagging)
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,9 @@ from urllib.parse import quote
 from alner.corpus.document import Document, Kind, Sentence
 from alner.corpus.files.losses import Holds, Losses
 from alner.corpus.files.offsets import LABEL_FIELDS
-from alner.corpus.files.source import Source, suffix_of
+from alner.corpus.files.source import Source
 from alner.corpus.files.tagged import Rows, rows_of
+from alner.corpus.files.text_file import suffix_of
 from alner.corpus.flat_fields import flat_fields
 from alner.corpus.schemes import PLAIN
 from alner.storage import replacing

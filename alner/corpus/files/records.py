@@ -5,14 +5,12 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain, repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from alner.corpus import limits
 from alner.corpus.files import shapes, table_layout
 from alner.corpus.files.text_column import is_prose
-
-if TYPE_CHECKING:
-    from alner.corpus.files.source import Source
+from alner.corpus.files.text_file import TextFile
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".manifest", ".parquet")
 
@@ -23,14 +21,14 @@ _SPACE = re.compile(r"\s*")
 _TEXT_FIRST = re.compile(r'\[\s*"')  # a record that is itself an array, and no array of records
 
 
-def has_some(source: "Source") -> bool:
+def has_some(source: TextFile) -> bool:
     """Whether a file looks like records, and not like text, columns of tokens or a plain table."""
     if source.suffix in table_layout.SUFFIXES:
         return source.options.describe_spans or table_layout.has_lists(source)
     return source.suffix in SUFFIXES or source.start.startswith(('{"', '[{"', '[["')) or _is_literal(source)
 
 
-def of_any(source: "Source") -> Iterator[tuple[int, Any]]:
+def of_any(source: TextFile) -> Iterator[tuple[int, Any]]:
     """Yield each record with its line."""
     if _is_table(source):
         rows = table_layout.named_rows(source, table_layout.layout_of(source))
@@ -41,7 +39,7 @@ def of_any(source: "Source") -> Iterator[tuple[int, Any]]:
     return ((line, record) for line, value in values for record in _unwrapped(source, line, value))
 
 
-def exact_rows(source: "Source") -> Iterator[tuple[int, dict[str, str]]]:
+def exact_rows(source: TextFile) -> Iterator[tuple[int, dict[str, str]]]:
     """Each record's number, and in a table its cells with all their white space. Other records have no cells."""
     if not _is_table(source):
         return enumerate(repeat({}), 1)
@@ -49,11 +47,11 @@ def exact_rows(source: "Source") -> Iterator[tuple[int, dict[str, str]]]:
     return ((number, row) for number, _, row in rows)
 
 
-def _is_table(source: "Source") -> bool:
+def _is_table(source: TextFile) -> bool:
     return source.suffix in table_layout.SUFFIXES and not source.start.startswith(('{"', '[{"'))
 
 
-def _unwrapped(source: "Source", line: int, value: Any) -> list[Any]:
+def _unwrapped(source: TextFile, line: int, value: Any) -> list[Any]:
     """The records in a value: itself, unless it only wraps a list of them."""
     paths = [source.options.records] if source.options.records else shapes.lists_of_records(value)
     if not paths:
@@ -75,11 +73,11 @@ def _unwrapped(source: "Source", line: int, value: Any) -> list[Any]:
     return found
 
 
-def _is_literal(source: "Source") -> bool:
+def _is_literal(source: TextFile) -> bool:
     return bool(_LITERAL.match(source.start))
 
 
-def _of_literal(source: "Source") -> Iterator[tuple[int, Any]]:
+def _of_literal(source: TextFile) -> Iterator[tuple[int, Any]]:
     """A list as Python prints it. Nothing in it is run."""
     text = source.text(_MAX_LITERAL)
     try:
@@ -91,7 +89,7 @@ def _of_literal(source: "Source") -> Iterator[tuple[int, Any]]:
         raise source.error(message, getattr(error, "lineno", None)) from None
 
 
-def of_json(source: "Source") -> Iterator[tuple[int, Any]]:
+def of_json(source: TextFile) -> Iterator[tuple[int, Any]]:
     """Values one after another, or the items of one array, however they are laid out on lines."""
     text = _JsonText(source)
     if text.peek() != "[" or _TEXT_FIRST.match(text.buffer, text.position):
@@ -112,7 +110,7 @@ def of_json(source: "Source") -> Iterator[tuple[int, Any]]:
 class _JsonText:
     """A window on the file, which grows until it holds the next value."""
 
-    def __init__(self, source: "Source") -> None:
+    def __init__(self, source: TextFile) -> None:
         self._source, self._pieces, self._decode = source, source.pieces(_BLOCK), json.JSONDecoder().raw_decode
         self.buffer, self.position, self._counted, self._line = "", 0, 0, 1
 
@@ -156,7 +154,7 @@ class _JsonText:
         return bool(more)
 
 
-def of_parquet(source: "Source") -> Iterator[tuple[int, Any]]:
+def of_parquet(source: TextFile) -> Iterator[tuple[int, Any]]:
     """Rows count as lines. Dates and the like become text."""
     import pyarrow as pa
     from pyarrow import parquet

@@ -8,15 +8,13 @@ import zipfile
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from alner.corpus import limits
 from alner.corpus.files.cell_formats import shown
 from alner.corpus.files.table_rows import reads_as_shown
+from alner.corpus.files.text_file import TextFile
 from alner.errors import FileError
-
-if TYPE_CHECKING:
-    from alner.corpus.files.source import Source
 
 _COVER = 15  # rows that a cover sheet has at most
 _CHUNK = 1 << 20
@@ -25,7 +23,7 @@ _MAX_STRINGS = 500_000_000  # bytes of a workbook's texts, which the library loa
 _CELLS_END = re.compile(rb"</(?:\w+:)?(?:c|si)>|<(?:\w+:)?row\b")
 
 
-def rows_as_csv(source: "Source") -> Iterator[str]:
+def rows_as_csv(source: TextFile) -> Iterator[str]:
     """Yield the rows of the chosen sheet, or else of the first that is no cover. Formulas give their last values."""
     import openpyxl
     from openpyxl.utils.escape import unescape
@@ -57,7 +55,7 @@ def _as_stored(cell: Any) -> str:
     return "" if cell.value is None else str(cell.value)
 
 
-def _chosen(source: "Source", sheets: list[Any]) -> Any:
+def _chosen(source: TextFile, sheets: list[Any]) -> Any:
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs state wrong ones
     names = [sheet.title for sheet in sheets]
@@ -74,7 +72,7 @@ def _chosen(source: "Source", sheets: list[Any]) -> Any:
     return sheets[place]
 
 
-def _require_within_limits(source: "Source", archive: zipfile.ZipFile) -> None:
+def _require_within_limits(source: TextFile, archive: zipfile.ZipFile) -> None:
     """A workbook is compressed, so a small file can hold a cell that would fill the memory."""
     for member in (member for member in archive.infolist() if member.file_size > _MAX_CELL):
         if "worksheets/" not in member.filename and member.file_size > _MAX_STRINGS:

@@ -8,16 +8,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
-from typing import TYPE_CHECKING
 
 from alner.corpus import limits
 from alner.corpus.files import shapes
 from alner.corpus.files.table_rows import SEPARATORS, reads_as_shown, rows_of
 from alner.corpus.files.text_column import NAMES, is_prose
+from alner.corpus.files.text_file import TextFile
 from alner.errors import FileError
-
-if TYPE_CHECKING:
-    from alner.corpus.files.source import Source
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 TITLE_LINES = 10  # that may stand above the rows
@@ -45,7 +42,7 @@ class TableLayout:
         return sorted(self.unnamed - filled)
 
 
-def has_lists(source: Source) -> bool:
+def has_lists(source: TextFile) -> bool:
     """Whether some of the first cells hold lists of spans or of tags."""
     if source.options.rules == 1 or not any(map(_LIST.search, source.head[:_SAMPLE])):
         return False
@@ -53,13 +50,13 @@ def has_lists(source: Source) -> bool:
     return any(next(shapes.labels_in(cell, "cell"), None) for cell in cells)
 
 
-def named_rows(source: Source, layout: TableLayout) -> Iterator[tuple[int, dict[str, str]]]:
+def named_rows(source: TextFile, layout: TableLayout) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield each row that is not empty, with its line."""
     return ((line, row) for _, line, row in numbered_rows(source, layout))
 
 
 def numbered_rows(
-    source: Source, layout: TableLayout, text: str | None = None, exact: bool = False
+    source: TextFile, layout: TableLayout, text: str | None = None, exact: bool = False
 ) -> Iterator[tuple[int, int, dict[str, str]]]:
     """Yield each row that is not empty, with its number below the header and its line. Empty rows are counted too.
 
@@ -90,7 +87,7 @@ def numbered_rows(
         raise source.error("only the last row lacks cells. Is the file cut off? If not, complete it.", last_line)
 
 
-def layout_of(source: Source) -> TableLayout:
+def layout_of(source: TextFile) -> TableLayout:
     """Under the separator that gives a header with a usual name, or else the most even rows."""
     separators = "," if source.suffix == ".xlsx" else SEPARATORS + _ONE_COLUMN
     chosen = str(source.options.text_column or "").strip().lower()
@@ -105,7 +102,7 @@ def layout_of(source: Source) -> TableLayout:
     return max((_layout_by(source, separator, wanted) for separator in separators), key=merit)
 
 
-def _layout_by(source: Source, separator: str, wanted: set[str]) -> TableLayout:
+def _layout_by(source: TextFile, separator: str, wanted: set[str]) -> TableLayout:
     """The header is a row of names: one near the top with a usual name, or else the first that fills the table."""
     rows: list[tuple[int, list[str]]] = []
     with suppress(FileError):  # the head may end inside a cell

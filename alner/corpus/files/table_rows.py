@@ -6,19 +6,16 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from alner.corpus import limits
-
-if TYPE_CHECKING:
-    from alner.corpus.files.source import Source
+from alner.corpus.files.text_file import TextFile
 
 SEPARATORS = "\t;,|"
 
 _END = "\x1e"  # a last row: if a cell takes it in, its quotation mark was never closed
 
 
-def reads_as_shown(source: Source) -> bool:
+def reads_as_shown(source: TextFile) -> bool:
     """Whether a table's cells, columns and row numbers are those that a spreadsheet shows, as since rules 3.
 
     A run under earlier rules must find the ids and the text that it began with. `alner predict`, which defers
@@ -28,7 +25,7 @@ def reads_as_shown(source: Source) -> bool:
 
 
 def rows_of(
-    source: Source, lines: Iterable[tuple[int, str]], separator: str, exact: bool = False, with_empty: bool = False
+    source: TextFile, lines: Iterable[tuple[int, str]], separator: str, exact: bool = False, with_empty: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
     """Yield the cells of each row, with the number of its first line. An empty row comes only `with_empty`.
 

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from alner.corpus.files.source import Source
+from alner.corpus.files.text_file import TextFile
 
 NAMES = ("text", "content", "body", "abstract", "sentence", "document", "note", "message", "review", "tweet", "data")
 
@@ -18,7 +17,7 @@ def is_prose(cells: Sequence[object]) -> bool:
     return 2 * sum(isinstance(cell, str) and bool(_PROSE.search(cell[:200])) for cell in filled) > len(filled)
 
 
-def text_column(source: "Source", rows: Sequence[Mapping[str, Any]]) -> str:
+def text_column(source: TextFile, rows: Sequence[Mapping[str, Any]]) -> str:
     """The chosen one; else that with a usual name; else the only one with running text."""
     names = {name.strip().lower(): name for row in rows for name in row}
     remedy = f"Set --text-column or data.text_column to one of: {', '.join(list(names.values())[:20])}."

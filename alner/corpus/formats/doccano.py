@@ -6,7 +6,6 @@ Its editor counts UTF-16 units, and scripts that write this format mostly count 
 import json
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -110,13 +109,8 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _unpacked(source: Source, folder: Path) -> list[Path]:
-    try:
-        with zipfile.ZipFile(source.path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MAX_ZIP:
-                raise source.error("the zip file holds over 1 GB. Unpack it, and give the folder.")
-            return [Path(archive.extract(name, folder)) for name in sorted(archive.namelist())]
-    except (zipfile.BadZipFile, zlib.error):
-        raise source.error("the zip file is cut off or damaged. Copy it again.") from None
+    with source.archive({"": _MAX_ZIP}, "the zip file holds over 1 GB. Unpack it, and give the folder.") as archive:
+        return [Path(archive.extract(name, folder)) for name in sorted(archive.namelist())]
 
 
 def _with_the_same_keys(records: Iterator[dict[str, Any]], output: Output) -> Iterator[dict[str, Any]]:

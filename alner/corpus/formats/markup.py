@@ -2,12 +2,12 @@
 
 import logging
 import re
-import zipfile
 from collections.abc import Iterator
 from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
+from alner import archives
 from alner.corpus import limits
 from alner.corpus.document import Document
 from alner.corpus.files import offsets
@@ -17,6 +17,7 @@ from alner.corpus.files.source import Source
 from alner.errors import FileError
 
 _MAX_MARKUP = 60_000_000  # bytes or characters, of which a parser makes ten times as much
+_WORD_LIMITS = {".xml": _MAX_MARKUP, "": 10 * _MAX_MARKUP}  # pictures are loaded, but not parsed
 _MAX_PAGE = 10_000_000  # bytes of a PDF page's drawing
 _BREAK = "\n\n"
 _PARAGRAPH_GAP = 1.3  # times the usual distance of lines
@@ -59,18 +60,13 @@ class Word(Format):
     def read(self, source: Source) -> Iterator[Document]:
         """The body with its tables, as it would be with all tracked changes accepted."""
         docx, etree = (_library(source, name, "a Word file") for name in ("docx", "lxml.etree"))
-        try:
-            with zipfile.ZipFile(source.path) as archive:
-                sizes = [(member.filename.endswith(".xml"), member.file_size) for member in archive.infolist()]
-            if sum(size * (1 if is_xml else 0.1) for is_xml, size in sizes) > _MAX_MARKUP:
-                raise source.error(f"the document has over {_MAX_MARKUP:,} bytes of text and markup. Split it.")
-            body = docx.Document(str(source.path)).element.body
-        except FileError:
-            raise
-        except Exception:  # the library raises many unrelated types
-            raise source.refusal(
-                "a damaged or locked Word file", "Save it again as .docx, without a password."
-            ) from None
+        too_large = source.error(f"the document has over {_MAX_MARKUP:,} bytes of text and markup. Split it.")
+        damaged = source.refusal("a damaged or locked Word file", "Save it again as .docx, without a password.")
+        with archives.opened(source.path, _WORD_LIMITS, too_large=too_large, damaged=damaged):
+            try:
+                body = docx.Document(str(source.path)).element.body
+            except Exception:  # the library raises many unrelated types
+                raise damaged from None
         yield _document(source, "".join(_of_word(etree, body)))
 
 

@@ -3,7 +3,6 @@
 import io
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -107,17 +106,14 @@ def _beside(path: Path) -> Iterator[Path]:
 
 
 def _unpacked(source: Source) -> tuple[str, bytes | None]:
-    try:
-        with zipfile.ZipFile(source.path) as archive:
-            members = archive.infolist()
-            documents, types = ([m for m in members if m.filename.endswith(end)] for end in (".xmi", _TYPES))
-            if len(documents) == 1 and all(member.file_size <= limits.RECORD for member in members):
-                return archive.read(documents[0]).decode(), archive.read(types[0]) if types else None
-    except (zipfile.BadZipFile, UnicodeError):
-        raise source.error("the zip file is cut off or damaged. Copy it again.") from None
-    raise source.error(
+    refusal = (
         "a zip file is read only if it is one UIMA document, or doccano's export. Unpack it, and give what is in it."
     )
+    with source.archive({".xmi": limits.RECORD, _TYPES: limits.RECORD}, refusal) as archive:
+        documents, types = ([name for name in archive.namelist() if name.endswith(end)] for end in (".xmi", _TYPES))
+        if len(documents) != 1:
+            raise source.error(refusal)
+        return archive.read(documents[0]).decode(), archive.read(types[0]) if types else None
 
 
 def _cas(source: Source, content: str, types: bytes | None) -> Any:

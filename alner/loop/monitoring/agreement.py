@@ -8,7 +8,7 @@ from alner.corpus import Words
 from alner.corpus.schemes import OUTSIDE
 from alner.metrics.agreement import kappa
 from alner.storage import Checkpoint
-from alner.taggers import Committee, Examples, FrozenTransformerCRF, Model, Tagger
+from alner.taggers import Committee, Examples, Model, Tagger
 from alner.taggers.committees import default_committee
 
 
@@ -59,8 +59,8 @@ class Agreement:
     def _follow_the_tagger(self) -> None:
         """Its members read what the tagger reads."""
         self._committee.use_hints(self._tagger.hints)
-        if isinstance(self._tagger, FrozenTransformerCRF):
-            self._committee.use_encoder(self._tagger.encoder.name)
+        if encoder := self._tagger.pretrained_encoder():
+            self._committee.use_encoder(encoder.name)
 
     def _stability(self, validation: Words) -> Point:
         """Cohen's kappa between this model's types on the validation set and the last one's, if there is one."""

@@ -8,17 +8,17 @@ from alner.acquisition.timing import UNITS
 from alner.analysis import Curve, Point, trends
 from alner.arrays import Ints
 from alner.corpus import Corpus, Span, Words
-from alner.corpus.alignment import outermost
 from alner.errors import AlnerError, require_at_least, require_choice
 from alner.loop.export import exported
-from alner.loop.final_model import FinalModel
 from alner.loop.leaks import Leaks
 from alner.loop.ledger import Labelled
 from alner.loop.monitoring.agreement import Agreement
 from alner.loop.monitoring.stopping import AgreementSlope, Intrinsic, Rule, StablePredictions, column, in_batches
 from alner.loop.selector import Selector
+from alner.loop.student import Student
 from alner.metrics.errors import Judged
 from alner.metrics.intervals import Estimate, Interval, estimate
+from alner.metrics.spans import judge
 from alner.storage import Checkpoint
 from alner.taggers import Examples, Tagger
 
@@ -123,11 +123,11 @@ class Monitor:
         costs = column(audited, unit)
         return trends.forecast(costs, column(audited, "f1_estimate"), 1 + more / costs[-1])
 
-    def attach(self, selector: Selector, pool: Words, final: FinalModel | None = None) -> None:
+    def attach(self, selector: Selector, pool: Words, student: Student | None = None) -> None:
         """Start to watch a learner's models. The learner calls this and the following methods."""
         self._selector = selector
         self._tagger = selector.tagger
-        self._final = final or FinalModel(selector.tagger, selector.tagger, self_training=False, keep_hints=True)
+        self._student = student or Student(selector.tagger, selector.tagger, self_training=False, keep_hints=True)
         self._agreement = Agreement(selector.model, selector.tagger) if self.has_agreement else None
         self.use_pool(pool)
         if len(pool) and len(self.set_aside) == len(pool):
@@ -158,7 +158,9 @@ class Monitor:
 
     def after_fit(self, examples: Examples, labelled: Labelled, free: Ints, rng: Generators) -> None:
         """Take a reading. `free` are the rows out of which a validation set may be set aside."""
-        trained_on = [pair for pair in labelled if not pair[1].answer.audit or self._final.cross_fitting.is_trained_on]
+        trained_on = [
+            pair for pair in labelled if not pair[1].answer.audit or self._student.cross_fitting.is_trained_on
+        ]
         point = {"round": len(self.history)} | _costs(trained_on)
         if self._agreement:
             point["pool"] = len(self._pool)
@@ -170,8 +172,8 @@ class Monitor:
         self.history.append(point | {f"stop_{rule.name}": int(rule(readings)) for rule in self._rules})
 
     def audit(self, labelled: Labelled) -> None:
-        """Estimate the final model's F1 from the audit's answers. Each is tagged by a model that has not seen it."""
-        tagger, cross_fitted = self._final.tagger, self._final.cross_fitting.spans
+        """Estimate the student's F1 from the audit's answers. Each is tagged by a model that has not seen it."""
+        tagger, cross_fitted = self._student.tagger, self._student.cross_fitting.spans
         audited = [pair for pair in labelled if pair[1].answer.audit and pair[0].id not in self.leaks.left_out]
         if self.leaks.needs_twin and tagger.can_adapt:  # those that were answered since its fit must wait for the next
             audited = [pair for pair in audited if pair[0].id in cross_fitted]
@@ -225,8 +227,4 @@ def _judged(tagger: Tagger, audited: Labelled, cross_fitted: Mapping[str, list[S
         sample = Corpus([sentence.alone() for sentence in unseen])
         tagger.prepare(sample.words)
         predicted |= zip((sentence.id for sentence in unseen), tagger.spans(sample), strict=True)
-    gold = [exported(sentence, entry) for sentence, entry in audited]
-    found = [list(filter(document.was_asked, predicted[s.id])) for document, (s, _) in zip(gold, audited, strict=True)]
-    return [
-        Judged(document.text, outermost(document.spans), spans) for document, spans in zip(gold, found, strict=True)
-    ]
+    return [judge(exported(sentence, entry), predicted[sentence.id]) for sentence, entry in audited]

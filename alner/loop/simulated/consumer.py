@@ -35,7 +35,7 @@ class Consumer:
             self.tagger.reset()
         if examples.items:
             with self._named_in_errors():
-                self.tagger.fit(examples, learner.rng("consume"))
+                self.tagger.fit(examples, learner.engine.rng("consume"))
 
     def load_resources(self) -> None:
         """Fetch what the tagger needs from outside, such as an encoder."""

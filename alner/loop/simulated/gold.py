@@ -15,6 +15,7 @@ from alner.errors import AlnerError
 from alner.loop.answers import Answer, Query
 from alner.loop.simulated.mistakes import Annotator
 from alner.metrics import Scores, score_spans
+from alner.metrics.spans import judge
 from alner.taggers import Tagger
 
 
@@ -156,4 +157,4 @@ class Evaluator:
     def judged(self, tagger: Tagger) -> list[list[Span]]:
         """For each document, the `tagger`'s spans in the ranges and types that the gold labels cover."""
         found = self.gold.by_document(tagger.spans(self.gold) if tagger.is_fitted else [[]] * len(self.gold))
-        return [list(filter(document.was_asked, spans)) for document, spans in found.items()]
+        return [list(judge(document, spans).predicted) for document, spans in found.items()]

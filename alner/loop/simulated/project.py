@@ -92,7 +92,7 @@ class ProjectSimulation(Simulation):
             self._handed_out += 1
 
     def _pose_from(self, origin: dispatch.Origin) -> list[Query]:
-        learner, ledger = self.learner, self.learner.ledger
+        learner, ledger = self.learner, self.learner.engine.ledger
         if origin == "queue":
             first, self._queue = self._queue[:1], self._queue[1:]
             is_seed_set = self._pacer.handed_out == 0
@@ -104,7 +104,7 @@ class ProjectSimulation(Simulation):
             rows = ledger.rows(ledger.held_for_validation).tolist()
         else:
             is_free[ledger.held_out()] = False
-            rows = chain(draws.random_tries(len(is_free), learner.seed, self._handed_out), range(len(is_free)))
+            rows = chain(draws.random_tries(len(is_free), learner.engine.seed, self._handed_out), range(len(is_free)))
         row = next((row for row in rows if is_free[row]), None)
         return [] if row is None else learner.pose([learner.query(learner.pool[row].id)], selected=False)
 

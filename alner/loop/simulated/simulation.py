@@ -94,7 +94,7 @@ class Simulation:
         dev: Evaluator | None = None,
         consumer: Consumer | None = None,
     ) -> None:
-        if not schedule.seed_size and not learner.hints and not learner.has_initial_model:
+        if not schedule.seed_size and not learner.hints and not learner.engine.has_initial_model:
             raise AlnerError("`seed_size` is 0. It must be at least 1, unless there is a hint to make a first model.")
         self.learner = learner
         self.oracle = oracle
@@ -148,7 +148,7 @@ class Simulation:
 
     def state(self) -> Checkpoint:
         """Give all that is needed to go on after the last round."""
-        state = self.learner.state()
+        state = self.learner.engine.state()
         if self.consumer and self.consumer.tagger.is_fitted:
             state = state.with_parts({"consumer": self.consumer.tagger.state()})
         curves = {"curve": self.curve.copy(), "type_curves": self.type_curves.copy()}
@@ -156,7 +156,7 @@ class Simulation:
 
     def restore(self, state: Checkpoint) -> None:
         """Take up a `state` that a simulation with the same settings gave."""
-        self.learner.restore(state)
+        self.learner.engine.restore(state)
         self.curve = state.values["curve"]
         self.type_curves = state.values["type_curves"]
         if self.consumer and (consumer := state.part("consumer")):
@@ -219,7 +219,7 @@ class Simulation:
 
     def _spent(self, queries: list[Query], answers: list[Answer]) -> Point:
         """The costs up to and including this round."""
-        self_tagging = self.learner.annotation.self_tags
+        self_tagging = self.learner.engine.annotation.self_tags
         before = self.curve[-1] if self.curve else {}
         bills = [self.oracle.bill(*pair, self_tagging) for pair in zip(queries, answers, strict=True)]
         spent = {unit: before.get(unit, 0) + sum(bill[unit] for bill in bills) for unit in bills[0]}

@@ -35,7 +35,7 @@ class Stream(Simulation):
     def _queries(self) -> list[Query]:
         for number in range(self._next_partition(), self._partitions + 1):  # past those that are used up
             self._current = number
-            self.learner.horizon = len(self.learner.pool) * number // self._partitions
+            self.learner.engine.horizon = len(self.learner.pool) * number // self._partitions
             if queries := super()._queries():
                 return queries
         return []

@@ -47,14 +47,16 @@ class TaskSimulation(Simulation):
 
     def state(self) -> Checkpoint:
         return (
-            super().state().with_parts({f"layer {name}": layer.learner.state() for name, layer in self.layers.items()})
+            super()
+            .state()
+            .with_parts({f"layer {name}": layer.learner.engine.state() for name, layer in self.layers.items()})
         )
 
     def restore(self, state: Checkpoint) -> None:
         super().restore(state)
         for name, layer in self.layers.items():
             if saved := state.part(f"layer {name}"):
-                layer.learner.restore(saved)
+                layer.learner.engine.restore(saved)
 
     def _queries(self) -> list[Query]:
         return self._together.propose(*self._batch())[_MAIN]

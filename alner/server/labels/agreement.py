@@ -100,16 +100,22 @@ def _shared(site: Site, project: Project) -> Iterator[Passage]:
 def _opinions(passage: Passage) -> dict[str, list[Statement]]:
     """By name, what each of a passage's annotators has said about it, the strongest first.
 
-    Those are the people who answered about its item's text, and about an item that it has taken in if several did.
+    Those are the people who answered its item, and an item that it has taken in if several did.
     """
-    statements = [each for each in passage.stretch.statements if overlap(each.extent, passage.extent)]
-    people = {each.author for each in statements if overlap(each.extent, passage.item.extent)}
+    compared = {passage.item.number}
     for item in passage.part.items:
-        if len(theirs := {each.author for each in passage.answers_to(item) if each.status != "draft"}) > 1:
-            people |= theirs
-    said = {person: versions.opinions(passage.stretch.statements, person) for person in sorted(people - {""})}
-    about_it = {person: [each for each in own if overlap(each.extent, passage.extent)] for person, own in said.items()}
-    return {person: own for person, own in about_it.items() if own}
+        if len({each.author for each in passage.answers_to(item) if each.status != "draft"}) > 1:
+            compared.add(item.number)
+    found = {}
+    for person in sorted({each.author for each in passage.stretch.statements} - {""}):
+        said = [
+            each
+            for each in versions.opinions(passage.stretch.statements, person)
+            if overlap(each.extent, passage.extent)
+        ]
+        if any(each.question in compared for each in said):
+            found[person] = said
+    return found
 
 
 def _read_by_both(passage: Passage, one: list[Statement], other: list[Statement]) -> tuple[Range, ...]:

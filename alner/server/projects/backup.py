@@ -18,7 +18,7 @@ from alner import archives
 from alner.corpus import Document
 from alner.corpus.files import offsets
 from alner.corpus.flat_fields import stored_fields, with_typed_fields
-from alner.errors import AlnerError, FileError
+from alner.errors import FileError
 from alner.model_files import unpack
 from alner.policy.final_models import KINDS
 from alner.server.errors import Conflict
@@ -127,10 +127,10 @@ def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
 def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project:
     """As a new project, to which nobody is assigned. Its people become `former_members`, for a lead to decide on."""
     uploads: list[Upload] = []
+    too_large = FileError(path, f"the backup holds over {_MAX_BYTES >> 30} GB, which is more than is read.")
+    damaged = FileError(path, "this is no backup of alner's, or it is damaged. Make it again.")
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MAX_BYTES:
-                raise FileError(path, f"the backup holds over {_MAX_BYTES >> 30} GB, which is more than is read.")
+        with archives.opened(path, {"": _MAX_BYTES}, too_large=too_large, damaged=damaged) as archive:
             about = json.loads(archive.read("project.json"))
             check_version(about["format_version"], VERSION, path)
             with _building(site, about, name, by, "restored the project from a backup", _take_up) as project:
@@ -154,9 +154,9 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
     except BaseException as error:
         for upload in uploads:
             texts.discard(site, upload)
-        if not _is_damage(error):
-            raise
-        raise FileError(path, "this is no backup of alner's, or it is damaged. Make it again.") from None
+        if isinstance(error, sa.exc.StatementError) and not isinstance(error, sa.exc.OperationalError):
+            raise damaged from None  # records that the database refuses, while it is neither full nor out of reach
+        raise
     return project
 
 
@@ -178,13 +178,6 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
                 if now.get_one(Project, project_id).purges != original.purges:
                     raise Conflict("A document was purged meanwhile. Copy the project again.")
     return project
-
-
-def _is_damage(error: BaseException) -> bool:
-    """Records that the database refuses are the backup's fault. A database that is full or out of reach is not."""
-    if isinstance(error, AlnerError | sa.exc.OperationalError):
-        return False
-    return isinstance(error, sa.exc.StatementError) or archives.is_damage(error)
 
 
 @contextmanager

@@ -4,15 +4,14 @@ To describe a plug-in, it must be imported, and it imports torch. So the server 
 """
 
 import logging
-import multiprocessing
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from alner import registry
 from alner.errors import AlnerError
+from alner.lifetime import children
 
 if TYPE_CHECKING:
     from alner.taggers import Tagger
@@ -94,7 +93,7 @@ def choice(setting: Setting, name: str) -> Choice | None:
 
 @cache
 def _from_another_process() -> dict[Setting, dict[str, Choice]]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with children(1) as pool:
         return pool.submit(_with_plugins).result()
 
 

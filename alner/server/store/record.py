@@ -296,7 +296,8 @@ def fields_of(own: Labels) -> dict[str, Any]:
 
 def _edit_of(edit: Edit) -> labels.Edit:
     removed, added, beside = (tuple(map(tuple, each or ())) for each in (edit.removed, edit.added, edit.beside))
-    return labels.Edit(edit.number, removed, added, beside, edit.of, edit.change)  # type: ignore[arg-type]
+    looked_for = frozenset(edit.looked_for or ())
+    return labels.Edit(edit.number, removed, added, beside, edit.of, edit.change, looked_for)  # type: ignore[arg-type]
 
 
 def _in_order(rows: list[Any]) -> list[Any]:

@@ -324,6 +324,7 @@ class Edit(Table):
     added: Mapped[StoredSpans] = mapped_column(_JSON)
     beside: Mapped[Ranges | None] = mapped_column(_JSON)
     of: Mapped[int | None]
+    looked_for: Mapped[list[int] | None] = mapped_column(_JSON)
 
 
 class Change(Table):

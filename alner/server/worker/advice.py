@@ -33,7 +33,7 @@ def summary(learner: ActiveLearner) -> dict[str, Any]:
             found["forecast"] = _forecast(monitor, advice, advice.gain)
     if advice.verdict != "done" and not monitor.has_agreement:
         return found | {"verdict": "none", "advice": _NEEDED}
-    return found | {"verdict": advice.verdict, "advice": in_words(advice, learner.unfinished)}
+    return found | {"verdict": advice.verdict, "advice": in_words(advice, learner.engine.unfinished)}
 
 
 def in_words(advice: Advice, left: int) -> str:

@@ -7,7 +7,7 @@ from multiprocessing.process import BaseProcess
 import sqlalchemy as sa
 
 from alner.errors import AlnerError
-from alner.lifetime import SPAWN, cause_of_death, follow_parent
+from alner.lifetime import cause_of_death, child
 from alner.server.projects.progress import WORKER_SILENCE
 from alner.server.store.site import Site
 from alner.server.store.tables import FinalFit, Project, Worker
@@ -35,9 +35,7 @@ class FinalFits:
         if self._running:
             self._follow(*self._running)
         elif uid := self.take():
-            process = SPAWN.Process(target=_in_a_process, args=(self._site, uid), daemon=True)
-            process.start()
-            self._running = uid, process
+            self._running = uid, child(_in_a_process, self._site, uid, give_way=True, daemon=True)
 
     def take(self) -> str | None:
         """Give the uid of a fit that no other worker runs, and which is now this one's."""
@@ -76,7 +74,6 @@ def run(site: Site, uid: str) -> None:
 
 
 def _in_a_process(site: Site, uid: str) -> None:
-    follow_parent(give_way=True)
     site.keep_temporary_files()
     run(site, uid)
 

@@ -43,8 +43,8 @@ def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
     overrides += [f"++model.{name}={literal(value)}" for name, value in arguments.items()]
     pool.splitting = settings.splitting
     learner = build_learner(compose(overrides), pool, types=project.types)
-    learner.suggest = True
-    learner.load_resources()
+    learner.engine.suggest = True
+    learner.engine.load_resources()
     return learner
 
 

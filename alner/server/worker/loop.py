@@ -10,8 +10,8 @@ from multiprocessing.process import BaseProcess
 import filelock
 import sqlalchemy as sa
 
-from alner.errors import AlnerError, plain_messages
-from alner.lifetime import SPAWN, cause_of_death, follow_parent
+from alner.errors import AlnerError
+from alner.lifetime import cause_of_death, child
 from alner.server.store.site import Site
 from alner.server.store.tables import Training, Worker
 from alner.server.worker.final_fits import FinalFits
@@ -108,9 +108,7 @@ class Watch:
             waiting = sa.update(Training).where(Training.project_id.in_(project_ids))
             db.execute(waiting.values(worker=name, activity=WAITING))
         if has_next and self.next_process is None:
-            process = SPAWN.Process(target=_relieve, args=(self._site, self._number + 1))
-            process.start()
-            self.next_process = process
+            self.next_process = child(_take_turns, self._site, self._number + 1)
 
 
 def _take_turns(site: Site, number: int) -> None:
@@ -133,12 +131,6 @@ def _take_turns(site: Site, number: int) -> None:
     finally:
         if watch.next_process:
             watch.next_process.kill()  # or else Python would wait for it
-
-
-def _relieve(site: Site, number: int) -> None:
-    follow_parent()
-    with plain_messages():
-        _take_turns(site, number)
 
 
 def _take_back(site: Site, name: str) -> None:

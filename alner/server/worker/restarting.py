@@ -39,5 +39,5 @@ def queue_by_saved_model(assignment: Assignment, pool: Pool, queue: Queue, saved
         return
     assignment.tell("Selecting")
     learner = learner_for(assignment, free)
-    learner.resume([], saved)
+    learner.engine.resume([], saved)
     queue.replace(learner.rank(_BATCHES * settings["batch_size"]), project.clock)

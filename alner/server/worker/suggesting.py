@@ -31,14 +31,14 @@ class PageSuggestions:
         """Tag the pages that are handed out next."""
         pages = self._waiting(0, _NEXT_PAGES)
         self._tag(pages, ask_costly_hints=True)
-        labelled = self._learner.labelled_count
+        labelled = self._learner.engine.labelled_count
         if pages and labelled > 2 * self._labelled:
             self._row = pages[-1].end_row
             self._labelled = labelled
 
     def go_on(self) -> bool:
         """Tag a few more pages, and say whether any were left."""
-        if not self._learner.has_model or self._row >= self._assignment.project.rows:
+        if not self._learner.engine.has_model or self._row >= self._assignment.project.rows:
             return False
         pages = self._waiting(self._row, _SLICE)
         self._tag(pages, ask_costly_hints=False)
@@ -55,7 +55,7 @@ class PageSuggestions:
         project = self._assignment.project
         for page in pages:
             sentences = self._pool.of(range(page.row, page.end_row))
-            found = zip(sentences, self._learner.suggestions(sentences, ask_costly_hints), strict=True)
+            found = zip(sentences, self._learner.engine.suggestions(sentences, ask_costly_hints), strict=True)
             suggested = [span for sentence, spans in found for span in items.stored(project, spans, sentence.start)]
             with self._assignment.changing() as (db, _):
                 same = Item.project_id == project.id, Item.number == page.number

@@ -80,19 +80,19 @@ class Teacher:
             self._taught[item.number] = rows, state
         if (rows, state) == (former_rows, former_state):
             return False
-        self._learner.teach_extra(item.number, [])
+        self._learner.engine.teach_extra(item.number, [])
         for row in (row for row in former_rows if row not in rows and self._items[row] == item.number):
-            self._learner.mirror(self._pool.ids([row])[0], None, is_finished=False)
+            self._learner.engine.mirror(self._pool.ids([row])[0], None, is_finished=False)
         self._items |= dict.fromkeys(rows, item.number)
         sentences = list(self._pool.of(rows))
         is_selected = item.role == "chosen" and not former_rows and self.clock > 0  # at the start, there is no model
         for sentence in sentences if former_state else ():
-            self._learner.mirror(sentence.id, None, is_finished=False)
+            self._learner.engine.mirror(sentence.id, None, is_finished=False)
         self._learner.pose([_shown(project, item, sentence) for sentence in sentences], selected=is_selected)
         if passage:
             self._teach(project, passage, sentences)
         for sentence in sentences if is_finished and not passage else ():
-            self._learner.mirror(sentence.id, None)
+            self._learner.engine.mirror(sentence.id, None)
         return is_finished or bool(former_state)
 
     def _teach(self, project: Project, passage: LabelledPassage, sentences: list[Sentence]) -> None:
@@ -102,16 +102,16 @@ class Teacher:
         reader, pace = passage.first_reading or ("", None)
         for sentence in sentences:
             if mended is not None and not mended.pop((sentence.start, sentence.end), None):
-                self._learner.mirror(sentence.id, None)
+                self._learner.engine.mirror(sentence.id, None)
                 continue
             source = "person" if passage.authors else "imported"
             answer = Answer(
                 sentence.id, (), reader, pace * len(sentence) if pace else None, audit=passage.is_audit, source=source
             )
             own = labels.within((sentence.start, sentence.end)).shifted(-sentence.start)
-            self._learner.mirror(sentence.id, (answer, own))
-        if not passage.is_audit or self._learner.trains_on_audit:
-            self._learner.teach_extra(passage.item, mended.values() if mended else [])
+            self._learner.engine.mirror(sentence.id, (answer, own))
+        if not passage.is_audit or self._learner.engine.trains_on_audit:
+            self._learner.engine.teach_extra(passage.item, mended.values() if mended else [])
             self.labels += len(sentences)
 
     def _as_mended(self, project: Project, passage: LabelledPassage, labels: Labels) -> dict[tuple[int, int], Sentence]:

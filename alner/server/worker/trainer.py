@@ -112,7 +112,7 @@ class Trainer:
     def _ask_hints(self) -> bool:
         """Have costly hints read a few of the sentences that the next fit needs, and say whether any were left."""
         self._hints.follow_settings()
-        self._asking = self._asking or self._learner.prepare_hints()
+        self._asking = self._asking or self._learner.engine.prepare_hints()
         if next(self._asking, _DONE) is _DONE:
             self._asking = None
             return False
@@ -165,7 +165,7 @@ class Trainer:
             self._learner.start_from(initial)
         is_later = last and not (start and start.at > last.at)
         saved = self._warm_start(last) if last and is_later else None
-        self._learner.resume(history, saved)
+        self._learner.engine.resume(history, saved)
         return None if last and freshness.is_revised_since(project, last) else saved
 
     def _warm_start(self, last: Model) -> Tagger | None:
@@ -180,7 +180,7 @@ class Trainer:
     def _fit(self) -> None:
         labels = self._teacher.labels
         self.assignment.tell("Training")
-        if self._learner.choose_encoder():
+        if self._learner.engine.choose_encoder():
             self._encoding = self._pacer.encode_pool()
             next(self._encoding, None)  # from this step on, nothing waits for the whole pool's vectors
         self._pacer.fit()
@@ -191,7 +191,7 @@ class Trainer:
 
     def _refresh_queue(self) -> None:
         project = self.assignment.project
-        if not self._learner.has_model:
+        if not self._learner.engine.has_model:
             return
         if project.kind == "plain":
             self._suggestions.after_fit()

@@ -47,6 +47,7 @@ class FrozenTransformerCRF(FeatureCRF):
 
     name = "frozen_transformer_crf"
     is_slow = True
+    caches_vectors = True
     dropout_layers = ("head",)
     local_arguments = (*FeatureCRF.local_arguments, "candidates")
 
@@ -81,10 +82,15 @@ class FrozenTransformerCRF(FeatureCRF):
         """The encoder whose vectors it reads now."""
         return self._cache.encoder
 
-    @property
-    def candidates(self) -> list[str]:
-        """The names of the encoders that it can read. There is only one, unless it was made with `auto`."""
+    def pretrained_encoder(self) -> Encoder:
+        return self.encoder
+
+    def candidate_encoders(self) -> list[str]:
+        """Return the names of the encoders that it can read. There is only one, unless it was made with `auto`."""
         return list(self._caches)
+
+    def pretrained_bytes(self) -> int:
+        return sum(each.nbytes for each in self.encoder.model.parameters())
 
     def use_encoder(self, name: str) -> None:
         if name in self._caches and name != self.encoder.name:

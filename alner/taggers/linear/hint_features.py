@@ -8,17 +8,14 @@ learn that a hint confuses two types.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from alner.arrays import Bools, Floats, Ints, ranges
 from alner.corpus.words import Words
+from alner.hint import Hint
 from alner.taggers.features import ABSENT, key_of, rows_of
 from alner.taggers.linear.model import LinearModel
-
-if TYPE_CHECKING:
-    from alner.hints.base import Hint
 
 TYPE_BONUS = 6.0
 """What a hint's span adds to the score of its type, before any label."""

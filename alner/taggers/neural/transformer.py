@@ -69,6 +69,12 @@ class TransformerCRF(NeuralTagger):
         """Its fitted encoder, as a model of the transformers library."""
         return self._network.body.model
 
+    def pretrained_encoder(self) -> Pretrained:
+        return self.encoder
+
+    def pretrained_bytes(self) -> int:
+        return sum(each.nbytes for each in self.fine_tuned_model.parameters() if not each.requires_grad)
+
     def weights(self) -> dict[str, np.ndarray]:
         return super().weights() | ({} if self.plain_head is None else {"plain_head": self.plain_head})
 

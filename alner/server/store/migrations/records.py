@@ -170,8 +170,6 @@ class _Conversion:
         if given["breaks"] is not None:
             unmended = texts.sentence_starts(self._document(item["document_row"]), *extent)
             fields["mends"] = mends_between(unmended, given["breaks"])
-        for before, after in self._edited(versions):
-            fields["types"] = sorted({*fields["types"], *set(after["types"]).difference(before["types"])})
         is_audit = not given["user"] and item["role"] == "audit"
         return fields | {"is_audit": is_audit, "kept_suggestions": given.get("kept_suggestions")}
 
@@ -188,6 +186,7 @@ class _Conversion:
                 "removed": sorted(old - new),
                 "added": sorted(new - old),
                 "beside": [span[:2] for span in old & new],
+                "looked_for": sorted(set(after["types"]).difference(before["types"])),
             }
             edits.append(place | spans | {"number": after["number"], "change": after["made_by"], "of": after["amends"]})
         return edits

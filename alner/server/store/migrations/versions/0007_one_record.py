@@ -66,7 +66,7 @@ def upgrade() -> None:
         "number",
         *_required(sa.Integer(), "change", "document_row", "row", "end_row"),
         *_required(_JSON, "removed", "added"),
-        *_optional(_JSON, "beside"),
+        *_optional(_JSON, "beside", "looked_for"),
         *_optional(sa.Integer(), "of"),
     )
     _create(

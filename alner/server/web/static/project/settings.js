@@ -91,7 +91,8 @@ function wholeProject(project) {
     if (name) go(`/projects/${(await post(`${base}/copy`, { name })).id}`);
   }
   async function reset() {
-    const kept = "People's answers stop counting, and are kept in the history. The production models are kept, and Repair can undo this.";
+    const kept =
+      "People's answers stop counting, and are kept in the history. The production models are kept, and Repair can undo this.";
     if (!confirm(`Start again? ${kept}`)) return;
     await post(`${base}/reset`);
     notice("The project starts again.");

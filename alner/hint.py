@@ -1,4 +1,8 @@
-"""What every hint does, and how it remembers what it has found."""
+"""What every hint does, and how it remembers what it has found.
+
+Taggers read hints, and a tagger can be a hint. So this class stands below `alner.taggers`, and its kinds in
+`alner.hints` above.
+"""
 
 from __future__ import annotations
 
@@ -47,7 +51,7 @@ class Hint(ReloadsWhenUnpickled, ABC):
     is_exhaustive = True
     """Whether it tries to find every entity, so that its silence is evidence too. A list of names does not."""
     is_portable = True
-    """Whether it can be saved with a model, and read new text there. If not, only its lessons reach the final model."""
+    """Whether it can be saved with a model, and read new text there. If not, only its lessons reach a saved model."""
     learnt_from: Ints | None = None
     """The hashes of the sentences whose labels have gone into it, as `Tagger.learnt_from`. None if that is unknown."""
     trust = 1.0

@@ -1,4 +1,4 @@
-"""The model that is scored and saved, which may know more than the one that selects."""
+"""The student: the model that a learner scores and saves, which may know more than the one that selects."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,18 +35,18 @@ class TrainedOn(NamedTuple):
         return replace(self.others, items=[*self.others.items, *audits]) if audits else self.others
 
 
-class FinalModel:
+class Student:
     """Makes a learner's `tagger` from its teacher: the tagger that has learnt from the labels and reads every hint.
 
     The teacher is the selecting tagger, unless a hint is costly. Selection scores the whole pool and so cannot read
-    that hint; a further tagger, the reader, is then the teacher. Nothing of the final model flows back, so
+    that hint; a further tagger, the reader, is then the teacher. Nothing of the student flows back, so
     self-training changes neither what is selected, nor the agreement, nor the confidence behind self-tags.
 
     Args:
-        tagger: The object that is to hold the final model. If it is the selecting one, there is nothing to make.
+        tagger: The object that is to hold the student. If it is the selecting one, there is nothing to make.
         selecting: The tagger that selects.
         self_training: Whether to learn from unlabelled text.
-        keep_hints: Whether the final model reads the hints that can be saved with it.
+        keep_hints: Whether the student reads the hints that can be saved with it.
     """
 
     def __init__(self, tagger: Tagger, selecting: Tagger, self_training: bool, keep_hints: bool) -> None:
@@ -78,7 +78,7 @@ class FinalModel:
         self._reader.use_hints(hints)
 
     def use_encoder(self, name: str) -> None:
-        """Go over to another of the tagger's candidates. The final model follows when it is next made."""
+        """Go over to another of the tagger's candidates. The student follows when it is next made."""
         self.teacher.use_encoder(name)
         self.cross_fitting.reset()
 
@@ -100,7 +100,7 @@ class FinalModel:
         return has_lost_hints or (self.self_training and examples.initial is None)
 
     def make(self, trained_on: TrainedOn, unlabelled: Words | None, rng: np.random.Generator) -> None:
-        """Make the final model from the teacher's last fit, and tag the audit with models that have not seen it."""
+        """Make the student from the teacher's last fit, and tag the audit with models that have not seen it."""
         self.is_current = True
         if self.tagger is self._selecting:
             return
