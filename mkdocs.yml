@@ -91,5 +91,6 @@ nav:
           - reference/api/testing.md
   - Background:
       - background/benchmarks.md
+      - background/measurements.md
       - background/thesis.md
       - guides/development.md

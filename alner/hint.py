@@ -54,6 +54,8 @@ class Hint(ReloadsWhenUnpickled, ABC):
     """Whether it can be saved with a model, and read new text there. If not, only its lessons reach a saved model."""
     learnt_from: Ints | None = None
     """The hashes of the sentences whose labels have gone into it, as `Tagger.learnt_from`. None if that is unknown."""
+    is_origin_presumed = False
+    """Whether its `learnt_from` only says what it could have learnt, as it does not say so itself."""
     trust = 1.0
     """From 0 to 1, how much of the usual head start a fit gives its spans. A learner lowers it if they prove wrong."""
 

@@ -1,9 +1,10 @@
-"""How a save, the agreement and the export grow with a project's answers, on SQLite and on PostgreSQL."""
+"""How a save, the agreement and the export grow with a project's answers; and a save beside a large change."""
 
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,8 @@ import psycopg
 from fastapi.testclient import TestClient
 
 from alner.corpus import Document
-from alner.server.labels import agreement, exports
+from alner.server.labels import agreement, edits, exports, retractions, search, undo
+from alner.server.processes import Helpers
 from alner.server.projects import lifecycle
 from alner.server.store import accounts, projection, texts
 from alner.server.store.inserting import insert_all
@@ -27,6 +29,7 @@ from benchmarks.tables import row, table
 SIZES = (3_000, 30_000)  # answers
 SAVES = 200
 REPEATS = 3
+CHANGED = 20_000  # spans
 
 _PEOPLE = ("a", "b", "c")
 _SENTENCE = ["Ann", "Lee", "flew", "from", "Oslo", "to", "the", "old", "town", "of", "Rome", "."]
@@ -84,13 +87,15 @@ def _answer(project: Project, item: dict[str, Any], user: str, type_id: int) -> 
 
 
 @contextmanager
-def _jobs(url: str | None, answers: int) -> Iterator[dict[str, Callable[[], object]]]:
+def _jobs(
+    url: str | None, answers: int, queued: int = SAVES + 1
+) -> Iterator[tuple[Site, dict[str, Callable[[], object]]]]:
     """A site with a filled project, and what is timed on it. A save is a request, which also gets the next item."""
     with tempfile.TemporaryDirectory() as folder:
         site = Site(Path(folder), url).open()
         accounts.add_user(site, "a", _PASSWORD, True)
         project = lifecycle.create(site, lifecycle.NewProject(name="p", types=["person", "place"]), "a")
-        fill(site, project.id, answers, queued=SAVES + 1)
+        fill(site, project.id, answers, queued)
         with site.reading() as db:
             project = db.get_one(Project, project.id)
         with TestClient(create_app(site)) as client:
@@ -104,11 +109,14 @@ def _jobs(url: str | None, answers: int) -> Iterator[dict[str, Callable[[], obje
                 saved = client.post(f"/api/projects/{project.id}/items/{shown['number']}/answers", json=body)
                 shown = saved.raise_for_status().json()["next"]
 
-            yield {
-                "a save": save,
-                "agreement": partial(agreement.agreement, site, project),
-                "export": partial(exports.export, site, project.id, "a", Path(folder) / "out.jsonl", None),
-            }
+            yield (
+                site,
+                {
+                    "a save": save,
+                    "agreement": partial(agreement.agreement, site, project),
+                    "export": partial(exports.export, site, project.id, "a", Path(folder) / "out.jsonl", None),
+                },
+            )
         site.close()
 
 
@@ -121,7 +129,7 @@ def _seconds(job: Callable[[], object]) -> float:
 def _rows(database: str, urls: list[str | None]) -> Iterator[list[str]]:
     """The two sizes take turns, so that whatever else the machine does slows both alike."""
     with ExitStack() as stack:
-        sites = [stack.enter_context(_jobs(url, size)) for url, size in zip(urls, SIZES, strict=True)]
+        sites = [stack.enter_context(_jobs(url, size))[1] for url, size in zip(urls, SIZES, strict=True)]
         for name in sites[0]:
             turns = [[_seconds(jobs[name]) for jobs in sites] for _ in range(SAVES if name == "a save" else REPEATS)]
             small, large = map(statistics.median, zip(*turns, strict=True))
@@ -140,5 +148,41 @@ def growth() -> None:
             row(*cells)
 
 
+def beside_a_change() -> None:
+    """One project is changed in a helper process, as the server does it, while somebody saves in another. On SQLite."""
+    table("change", "it takes (s)", "saves meanwhile", "median (ms)", "longest (ms)")
+    with _jobs(None, SIZES[0], queued=5000) as (site, jobs), ThreadPoolExecutor(1) as thread:
+        large = lifecycle.create(site, lifecycle.NewProject(name="large", types=["person", "place"]), "a")
+        fill(site, large.id, CHANGED * 3 // 2, queued=0)
+        with site.reading() as db:
+            large = db.get_one(Project, large.id)
+        hits = search.hits(site, large, search.Search(text="Oslo"))["hits"]
+        changes = {
+            f"retype {len(hits):,} spans": (
+                edits.relabel,
+                edits.Relabelling(action="retype", type="person", hits=hits),
+            ),
+            "undo that": (undo.undo,),
+            "merge a type": (retractions.remove_type, "place", "person"),
+        }
+        helpers = Helpers(1, idle_seconds=60)
+        for name, (function, *arguments) in changes.items():
+            started = time.perf_counter()
+            change = thread.submit(helpers.run, function, site, large.id, "a", *arguments)
+            waits = []
+            while not change.done():
+                waits.append(1000 * _seconds(jobs["a save"]))
+                time.sleep(0.05)
+            change.result()
+            row(
+                name,
+                f"{time.perf_counter() - started:.1f}",
+                len(waits),
+                f"{statistics.median(waits):.0f}",
+                f"{max(waits):.0f}",
+            )
+        helpers.close()
+
+
 if __name__ == "__main__":
-    common.run(common.arguments(__doc__), growth)
+    common.run(common.arguments(__doc__), growth, beside_a_change)

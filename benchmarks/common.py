@@ -35,7 +35,7 @@ def arguments(description: str | None, compares: bool = False) -> argparse.Argum
 
 
 def run(parser: argparse.ArgumentParser, *parts: Callable[..., None], given: Sequence[str] | None = None) -> None:
-    """Run the parts that `--parts` names, and write the tables of each into the benchmarks page.
+    """Run the parts that `--parts` names, and write the tables of each into the page of measurements.
 
     A part is given the options that its parameters name. The page describes the default options, so tables that were
     measured with other ones are only printed.
@@ -43,7 +43,7 @@ def run(parser: argparse.ArgumentParser, *parts: Callable[..., None], given: Seq
     by_name = {part.__name__: part for part in parts}
     parser.add_argument("--parts", nargs="+", choices=by_name, default=list(by_name))
     options = vars(parser.parse_args(given))
-    harmless = {"parts", "against", *_PLACES}
+    harmless = {"parts", *_PLACES}
     changed = [name for name, value in options.items() if name not in harmless and value != parser.get_default(name)]
     if changed:
         print(f"The page is left alone, because `{changed[0]}` was given.", file=sys.stderr)

@@ -15,14 +15,14 @@ import numpy as np
 
 import alner
 from alner.analysis import Curve
+from alner.hints import write_terms
 from alner.metrics import score_spans
 from alner.settings import build_simulation, compose, load_splits
-from benchmarks.common import SAME_SPLIT, arguments, dev_files, files, run
-from benchmarks.comparing import call_with, code_of, difference, ratio
+from benchmarks.common import arguments, dev_files, files, run
+from benchmarks.comparing import call_with, difference, ratio
 from benchmarks.releases import ROOT
 from benchmarks.tables import row, table
 
-RELEASE = "a7b5b29"
 MINUTES = (15, 30, 60)
 SEEDS, COST_SEEDS = 5, 10
 HOUR = ["loop.budget=3600", "loop.budget_unit=seconds", "loop.batch_size=20"]
@@ -44,14 +44,14 @@ class Hours:
             return dev_files(self._corpora, name)
         return files(self._corpora, name, *(("train.conll", "test.conll") if name == "wnut17" else ()))
 
-    def curves(self, name: str, *overrides: str, seeds: range = range(SEEDS), released: bool = False) -> list[Curve]:
-        """A curve for each seed, by today's code or by the release's."""
-        given = [each for each in (*self.data(name), *HOUR, *overrides) if not (released and each == SAME_SPLIT)]
-        key = hashlib.sha256(json.dumps([given, [*seeds], released]).encode()).hexdigest()[:16]
+    def curves(self, name: str, *overrides: str, seeds: range = range(SEEDS)) -> list[Curve]:
+        """A curve for each seed."""
+        given = [*self.data(name), *HOUR, *overrides]
+        key = hashlib.sha256(json.dumps([given, [*seeds]]).encode()).hexdigest()[:16]
         path = self._kept and self._kept / f"{key}.json"
         if path and path.exists():
             return json.loads(path.read_text())
-        found = call_with(code_of(RELEASE) if released else ROOT, "benchmarks.first_hour:simulated", given, [*seeds])
+        found = call_with(ROOT, "benchmarks.first_hour:simulated", given, [*seeds])
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(found))
@@ -79,19 +79,15 @@ def f1_at(curves: Sequence[Curve], minutes: Sequence[float] = MINUTES) -> np.nda
 
 def no_hint(corpora: Path, kept: Path | None) -> None:
     hours = Hours(corpora, kept)
-    table("corpus", *(f"{minutes} minutes" for minutes in MINUTES), f"the same for {RELEASE}", "mean gain")
-    means = []
+    table("corpus", *(f"{minutes} minutes" for minutes in MINUTES))
     for name, title in CORPORA.items():
-        today, released = f1_at(hours.curves(name)), f1_at(hours.curves(name, released=True))
-        means.append((today.mean(1), released.mean(1)))
-        row(title, *_means(today), ", ".join(_means(released)), difference(*means[-1]))
-    row("all four", "", "", "", "", difference(*np.mean(means, axis=0)))
+        row(title, *_means(f1_at(hours.curves(name))))
 
 
 def hints(corpora: Path, kept: Path | None) -> None:
     """A list holds the commonest mentions of a corpus's dev file."""
     hours = Hours(corpora, kept)
-    gains = (f"gain at 15 over {RELEASE}", "gain at 60 over today without it")
+    gains = ("gain at 15", "gain at 60")
     table("corpus, hint", "alone", "0 minutes", *(f"{m} minutes" for m in MINUTES), *gains, "its ms a sentence")
     with tempfile.TemporaryDirectory() as scratch:
         folder = kept.resolve() if kept else Path(scratch)
@@ -109,9 +105,9 @@ def hints(corpora: Path, kept: Path | None) -> None:
         ]
         for name, title, overrides in variants:
             f1 = f1_at(hours.curves(name, *overrides, "loop.seed_size=0"), (0, *MINUTES))
-            released, without = f1_at(hours.curves(name, released=True)), f1_at(hours.curves(name))
+            without = f1_at(hours.curves(name))
             alone, milliseconds = _alone([*hours.data(name), *overrides])
-            differences = difference(f1[:, 1], released[:, 0]), difference(f1[:, -1], without[:, -1])
+            differences = difference(f1[:, 1], without[:, 0]), difference(f1[:, -1], without[:, -1])
             row(
                 f"{CORPORA[name]}, {title}",
                 f"{alone:.3f}",
@@ -123,21 +119,18 @@ def hints(corpora: Path, kept: Path | None) -> None:
 
 def encoders(corpora: Path, kept: Path | None) -> None:
     hours = Hours(corpora, kept)
-    gains = (f"gain at 60 over {RELEASE}'s default", "over today's default")
-    table("corpus, encoder", *(f"{minutes} minutes" for minutes in MINUTES), *gains, "runs that switched")
+    table("corpus, encoder", *(f"{minutes} minutes" for minutes in MINUTES), "gain at 60", "runs that switched")
     variants = [
-        ("wikigold", "`auto`", "model.encoder=auto", False),
-        ("ncbi_disease", "`auto`", "model.encoder=auto", False),
-        ("wikigold", "ModernBERT-base", MODERN, False),
-        ("wikigold", f"ModernBERT-base in {RELEASE}", MODERN, True),
+        ("wikigold", "`auto`", "model.encoder=auto"),
+        ("ncbi_disease", "`auto`", "model.encoder=auto"),
+        ("wikigold", "ModernBERT-base", MODERN),
     ]
-    for name, title, override, released in variants:
-        curves = hours.curves(name, override, released=released)
+    for name, title, override in variants:
+        curves, defaults = hours.curves(name, override), hours.curves(name)
         f1 = f1_at(curves)
-        defaults = (f1_at(hours.curves(name, released=is_released)) for is_released in (True, False))
-        switched = sum(curve[-1]["encoder"] != hours.curves(name)[0][0]["encoder"] for curve in curves)
-        differences = [difference(f1[:, -1], default[:, -1]) for default in defaults]
-        row(f"{CORPORA[name]}, {title}", *_means(f1), *differences, switched if "auto" in override else "")
+        switched = sum(curve[-1]["encoder"] != defaults[0][0]["encoder"] for curve in curves)
+        gain = difference(f1[:, -1], f1_at(defaults)[:, -1])
+        row(f"{CORPORA[name]}, {title}", *_means(f1), gain, switched if "auto" in override else "")
 
 
 def cost(corpora: Path, kept: Path | None) -> None:
@@ -166,15 +159,13 @@ def _seconds_until(curve: Curve, f1: float) -> float:
 
 def _terms(dev: Path, size: int, folder: Path, swap: bool = False) -> str:
     """Write a list, in which each type may be swapped for the next, and return the override that names it."""
-    from alner.hints import write_terms  # which the release lacks
-
     corpus, path = alner.read(dev), folder / f"{dev.parent.name}-{size}{'-swapped' * swap}.csv"
     write_terms(corpus, path)
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file))[1 : size + 1]
     types = dict(zip(corpus.types, np.roll(corpus.types, swap).tolist(), strict=True))
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("term", "type"), *((term, types[label]) for term, label, _ in rows)])
+        csv.writer(file).writerows([("term", "type"), *((term, types[label]) for term, label, *_ in rows)])
     return f"hints.terms={path}"
 
 

@@ -60,7 +60,7 @@ def strategies(
         row(label(variant), *_costs(today[variant], target), *(f"{score:.3f}" for score in np.interp(SIZES, grid, f1)))
     if not against:
         return
-    table("settings", "tokens", f"F1 of {against}", "F1 today", "difference (95% interval)", suffix=".against")
+    table("settings", "tokens", f"F1 of {against}", "F1 today", "difference (95% interval)")
     for variant in variants:
         # A curve does not depend on where it ends, so the release need not go past the last size.
         shorter = [*data, *variant.split(), f"loop.budget={SIZES[-1]}", *overrides]

@@ -15,10 +15,10 @@ from benchmarks.tables import row, table
 
 
 def default_run(corpora: Path, against: str | None) -> None:
-    versions = {"today": (releases.ROOT, []), "today, no self-training": (releases.ROOT, ["loop.self_training=false"])}
+    versions = {"defaults": (releases.ROOT, []), "no self-training": (releases.ROOT, ["loop.self_training=false"])}
     if against:
         versions[against] = (code_of(against), [])
-    table("code", "vector cache", "peak resident memory (GB)", "wall time (s)")
+    table("run", "vector cache", "peak resident memory (GB)", "wall time (s)")
     for name, (code, overrides) in versions.items():
         with tempfile.TemporaryDirectory() as folder:
             _train(code, ["loop.budget=400", f"output_dir={folder}/compiling", f"model.cache_dir={folder}/other"])

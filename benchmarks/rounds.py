@@ -55,26 +55,25 @@ def taggers(corpora: Path, tokens: int, seeds: int, overrides: list[str], agains
     for model in MODELS:
         row(f"`{model}`", *_mean(rounds[model, "today"]).cells())
     if against:
-        table("tagger", f"a round of {against} (s)", "today (s)", "ratio (95% interval)", suffix=".against")
+        table("tagger", f"a round of {against} (s)", "today (s)", "ratio (95% interval)")
         for model in MODELS:
             now, then = means[model, "today"], means[model, "released"]
             row(f"`{model}`", f"{np.mean(then):.3f}", f"{np.mean(now):.3f}", ratio(now, then))
 
 
-def with_terms(corpora: Path, tokens: int, seeds: int, against: str | None) -> None:
-    """Today's rounds have a long list of terms as a hint. The other commit's, or else today's again, have none."""
-    table("tagger", f"a round of {against or 'today'} (s)", f"today with {TERMS:,} terms (s)", "ratio (95% interval)")
+def with_terms(corpora: Path, tokens: int, seeds: int) -> None:
+    """Rounds without a hint, and with a long list of terms."""
+    table("tagger", "a round (s)", f"with {TERMS:,} terms (s)", "ratio (95% interval)")
     with tempfile.TemporaryDirectory() as folder:
         terms = Path(folder) / "terms.txt"
         terms.write_text("\n".join(_many_terms(read(corpora / "ncbi_disease" / "dev.tsv"))), "utf-8")
-        versions = [(code_of(against) if against else ROOT, []), (ROOT, [f"hints.terms={terms}"])]
+        variants = [[], [f"hints.terms={terms}"]]
         for model in MODELS:
             times = np.empty((2, seeds))
             for seed in range(seeds):
                 for place in (0, 1)[:: -1 if seed % 2 else 1]:
-                    code, hint = versions[place]
-                    settings = [*files(corpora, "ncbi_disease"), f"model={model}", f"seed={seed}", *hint]
-                    times[place, seed] = call_with(code, "benchmarks.rounds:timed_run", settings, tokens)[1]
+                    settings = [*files(corpora, "ncbi_disease"), f"model={model}", f"seed={seed}", *variants[place]]
+                    times[place, seed] = call_with(ROOT, "benchmarks.rounds:timed_run", settings, tokens)[1]
             row(f"`{model}`", *(f"{mean:.3f}" for mean in times.mean(1)), ratio(times[1], times[0]))
 
 

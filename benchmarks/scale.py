@@ -1,9 +1,8 @@
-"""Rounds with many types and with many labels, and a worker's restart, beside a release and python-crfsuite.
+"""Rounds with many types and with many labels, and a worker's restart, beside python-crfsuite.
 
 Every learner starts from the same random sentences. The encoder's vectors are in the cache, and making them is untimed.
 """
 
-import inspect
 import sqlite3
 import subprocess
 import sys
@@ -13,7 +12,6 @@ import zlib
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -39,39 +37,27 @@ ANSWERS, PATIENCE = 30_000, 600
 CHOSEN = "SELECT 1 FROM items WHERE role = 'chosen'"
 
 
-def types(corpora: Path, against: str | None) -> None:
+def types(corpora: Path) -> None:
     """BioNLP13CG, scored on its dev file. Its types are merged into one, or split by a mention's last letter."""
-    other = code_of(against) if against else ROOT
+    rounds = "a round (s)", "F1", "without self-training (s)", "F1"
+    table("tagger", "types", *rounds, f"a cold fit on {COLD} sentences (s)", "F1")
     found = {}
-    for case in CASES:
-        runs = {"then": (other, False), "now": (ROOT, False), "self-training": (ROOT, True)}
-        found[case] = {
-            name: call_with(code, "benchmarks.scale:measured", str(corpora), *case, self_training)
-            for name, (code, self_training) in runs.items()
-        }
-        print(case, found[case], file=sys.stderr)
-    versions = f"{against or 'today'} (s)", "today (s)", "times as fast", "F1, then and now"
-    table("tagger", "types", *(f"a round, {versions[0]}", *versions[1:]), "with self-training (s)", "its F1")
-    for (tagger, count), each in found.items():
-        further = each["self-training"]
-        row(f"`{tagger}`", count, *_compared(each, "round", "f1"), f"{further['round']:.2f}", f"{further['f1']:.3f}")
-    table("tagger", "types", f"a cold fit on {COLD} sentences, {versions[0]}", *versions[1:])
-    for (tagger, count), each in found.items():
-        row(f"`{tagger}`", count, *_compared(each, "cold", "cold_f1"))
+    for tagger, count in CASES:
+        default, plain = (
+            call_with(ROOT, "benchmarks.scale:measured", str(corpora), tagger, count, self_training)
+            for self_training in (True, False)
+        )
+        found[tagger, count] = plain
+        pairs = (default["round"], default["f1"]), (plain["round"], plain["f1"]), (plain["cold"], plain["cold_f1"])
+        row(f"`{tagger}`", count, *(cell for seconds, f1 in pairs for cell in (f"{seconds:.2f}", f"{f1:.3f}")))
     seconds, f1 = _crfsuite(corpora)
-    table("16 types", "a round (s)", "times `feature_crf`'s", "F1")
+    table("16 types", "a round (s)", "times `feature_crf`'s without self-training", "F1")
     row(
         "CRFsuite, BIOES, 100 iterations",
         f"{seconds:.0f}",
-        f"{seconds / found['feature_crf', 16]['now']['round']:.0f}",
+        f"{seconds / found['feature_crf', 16]['round']:.0f}",
         f"{f1:.3f}",
     )
-
-
-def _compared(found: dict[str, dict[str, float]], seconds: str, f1: str) -> list[str]:
-    then, now = found["then"], found["now"]
-    times = [f"{then[seconds]:.2f}", f"{now[seconds]:.2f}", f"{then[seconds] / now[seconds]:.1f}"]
-    return [*times, f"{then[f1]:.3f}, {now[f1]:.3f}"]
 
 
 def measured(corpora: str, tagger: str, count: int, self_training: bool) -> dict[str, float]:
@@ -85,7 +71,7 @@ def measured(corpora: str, tagger: str, count: int, self_training: bool) -> dict
     cold, started = TAGGERS[tagger](), time.perf_counter()
     cold.fit(Examples.of(train.take(order[:COLD])), np.random.default_rng(0))
     found = {"cold": time.perf_counter() - started, "cold_f1": evaluate(dev, cold.label(dev)).f1}
-    learner = _learner(train, TAGGERS[tagger](), self_training)
+    learner = ActiveLearner(train, tagger=TAGGERS[tagger](), self_training=self_training)
     seconds = _round_at(learner, train, TOKENS)
     return found | {"round": seconds, "f1": evaluate(dev, learner.tagger.label(dev)).f1}
 
@@ -100,11 +86,6 @@ def _with_types(corpus: Corpus, count: int) -> Corpus:
         )
         for each in corpus.documents
     )
-
-
-def _learner(pool: Corpus, tagger: Any, self_training: bool) -> ActiveLearner:
-    has_it = "self_training" in inspect.signature(ActiveLearner).parameters
-    return ActiveLearner(pool, tagger=tagger, **({"self_training": self_training} if has_it else {}))
 
 
 def _random_rows(corpus: Corpus, tokens: int) -> np.ndarray:
@@ -158,7 +139,7 @@ def restart(corpora: Path, against: str | None) -> None:
     pool = _large(corpora)
     labelled = [replace(pool.documents[number % len(pool)], id=str(number)) for number in range(ANSWERS)]
     table("code", "seconds from the worker's start to its first chosen item")
-    for name, code in ({"today": ROOT} | ({against: code_of(against)} if against else {})).items():
+    for name, code in ({"this checkout": ROOT} | ({against: code_of(against)} if against else {})).items():
         with tempfile.TemporaryDirectory() as folder:
             write(Corpus(labelled), Path(folder) / "labelled.jsonl")
             command, environment = [sys.executable, "-m", "alner"], environment_for(code)

@@ -11,6 +11,7 @@ import numpy as np
 import alner
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.reading import Reading
+from alner.server.labels import search
 from alner.server.projects import lifecycle
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
@@ -68,14 +69,14 @@ def _measure(database: str, site: Site, train: list) -> None:
     words = [word for sentence in train for word in sentence.words if word.isalpha()]
     rare = (f"N{number}" for number in rng.integers(SENTENCES, size=QUERIES // 3))
     queries = [*rng.choice(mentions, QUERIES // 3), *rng.choice(words, QUERIES // 3), *rare]
-    for name, search in searches.items():
-        median, slow = np.percentile([1000 * _seconds(search, str(text)) for text in queries], [50, 95])
+    for name, find in searches.items():
+        median, slow = np.percentile([1000 * _seconds(find, str(text)) for text in queries], [50, 95])
         row(database, name, f"{median:.0f}", f"{slow:.0f}", f"{first:.0f}" if name == "spans" else "")
 
 
-def _seconds(search: Callable[[str], object], text: str) -> float:
+def _seconds(find: Callable[[str], object], text: str) -> float:
     started = time.perf_counter()
-    search(text)
+    find(text)
     return time.perf_counter() - started
 
 

@@ -1,4 +1,4 @@
-"""The benchmarks' tables. They are printed as they grow, and then written into the benchmarks page.
+"""The benchmarks' tables. They are printed as they grow, and then written into the page of measurements.
 
 Each part of a benchmark owns a block of that page, which lies between `<!-- table NAME -->` and `<!-- end -->`.
 """
@@ -6,22 +6,21 @@ Each part of a benchmark owns a block of that page, which lies between `<!-- tab
 import os
 import platform
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "background" / "benchmarks.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "background" / "measurements.md"
 
-_tables: list[tuple[str, list[str]]] = []  # of the running part: each table's suffix and its lines
+_tables: list[list[str]] = []  # the lines of the running part's tables
 
 
-def table(*headings: str, suffix: str = "") -> None:
-    """Start a table. With a `suffix`, it goes into the block that has this after the part's name."""
+def table(*headings: str) -> None:
+    """Start a table."""
     print()
-    _tables.append((suffix, []))
+    _tables.append([])
     row(*headings)
     row(*["---"] * len(headings))
 
@@ -29,7 +28,7 @@ def table(*headings: str, suffix: str = "") -> None:
 def row(*cells: object) -> None:
     """Add a row to the table that was started last."""
     line = "| " + " | ".join(str(cell).replace("|", r"\|") for cell in cells) + " |"
-    _tables[-1][1].append(line)
+    _tables[-1].append(line)
     print(line, flush=True)
 
 
@@ -45,12 +44,9 @@ def recording(name: str, command: str, page: Path | None) -> Iterator[None]:
     yield
     caption = f"Measured by `{command}` on {machine()}."
     print(f"\n{caption}")
-    blocks = defaultdict(list)
-    for suffix, lines in _tables:
-        blocks[name + suffix].append("\n".join(lines))
-    for block_name, tables in blocks.items() if page else ():
-        block = _block(page, block_name)
-        content = "\n\n".join(["", *tables, caption, ""])
+    if page:
+        block = _block(page, name)
+        content = "\n\n".join(["", *map("\n".join, _tables), caption, ""])
         page.write_text(block.string[: block.start(1)] + content + block.string[block.end(1) :], "utf-8")
 
 

@@ -34,7 +34,7 @@ hints:
     model: null
     guidelines: ""   # what counts as an entity, in your words
     budget: 2000     # the most sentences to send
-  keep: true         # false makes a final model that predicts without any hint
+  keep: true         # false makes a model that predicts without any hint
 
 mistakes:            # the chance of each for a span; a list such as [0,0,0.3] has one for each simulated annotator
   miss: 0.0

@@ -1,6 +1,7 @@
 """The code in the notebook and the docs runs."""
 
 import json
+from collections import Counter
 
 import pytest
 
@@ -50,7 +51,10 @@ def test_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
         exec(code, {})
     assert [capsys.readouterr().out] == blocks_in("docs/tutorial.md", "text")
     assert len(alner.read("notes")) == 800
-    assert len(alner.read("labels.jsonl")) == 160
+    assert Counter(each.provenance.source for each in alner.read("labels.jsonl").documents) == {
+        "person": 160,
+        "twin": 6,
+    }
 
 
 def test_the_crf_page():

@@ -47,6 +47,7 @@ class Leaks:
             fitted without them, is scored in its place.
         hidden: By a list's name, those of its names that it may owe to the scored sentences. The twin lacks them.
         unknown: The names of the models that count as having learnt every sentence, since they do not say which.
+        is_presumed: Whether some hint only counts as having learnt labels, because it could have.
     """
 
     left_out: frozenset[str] = frozenset()
@@ -54,6 +55,7 @@ class Leaks:
     dropped: tuple[str, ...] = ()
     hidden: Mapping[str, frozenset[str]] = field(default_factory=dict)
     unknown: tuple[str, ...] = ()
+    is_presumed: bool = False
 
     @property
     def needs_twin(self) -> bool:
@@ -64,7 +66,7 @@ class Leaks:
     def note(self) -> str:
         """What a reader of the score must be told, in full sentences. It is empty if nothing leaks."""
         notes = []
-        learnt = "may have learnt" if self.unknown else "had learnt"
+        learnt = "may have learnt" if self.unknown or self.is_presumed else "had learnt"
         if self.left_out:
             sentences = counted(len(self.left_out), "sentence")
             notes.append(f"The score leaves out {sentences} whose labels {_listed(self.left_out_for)} {learnt}.")
@@ -124,7 +126,7 @@ def find_leaks(hints: Sequence[Hint], scored: Marked, others: Marked, unlabelled
     kept = {name: flags for name, flags in learnt.items() if name not in dropped and flags.any()}
     left_out = frozenset(scored[row][0].id for flags in kept.values() for row in np.flatnonzero(flags).tolist())
     unknown = tuple(hint.name for hint in hints if _may_know_any_text(hint))
-    return Leaks(left_out, tuple(kept), dropped, hidden, unknown)
+    return Leaks(left_out, tuple(kept), dropped, hidden, unknown, any(hint.is_origin_presumed for hint in hints))
 
 
 def is_made_from(hint: Hint, test: Corpus, pool: Corpus) -> bool:

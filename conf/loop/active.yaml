@@ -18,5 +18,5 @@ stop_early: true           # false only records where the stopping rule fires
 partitions: null           # see loop=stream
 seed_sampler: random       # or varied: a seed set with many different words
 refit_every: null          # see loop=project: answers between two fits, when sentences are asked one at a time
-self_training: true        # a linear CRF's final model also learns from the unlabelled text
+self_training: true        # a linear CRF also learns from the unlabelled text
 train_on_audit: false      # learn from the audit too, and estimate F1 by cross-fitting; null is on for a linear CRF

@@ -78,7 +78,7 @@ def test_what_is_new_is_worth_more_than_what_was_learnt(utility, committee, demo
 @pytest.mark.parametrize("n", [1, 10, 1000])
 def test_a_batch_starts_with_the_best_and_repeats_nothing(settings, committee, demo, n):
     words = Words.of({sentence.text: sentence.words for sentence in demo[1]}.values())
-    selector = build_learner(settings, demo[1]).selector
+    selector = build_learner(settings, demo[1]).engine.selector
     values = selector.utility(committee, words, rng())
     rows = selector.selection(Candidates(words, values, committee.tagger, Words.of([]), rng()), n)
     assert len(set(rows)) == len(rows) == min(n, len(words))

@@ -73,7 +73,7 @@ def test_the_ratio_is_the_summed_margin_over_the_seconds(demo):
 
 def test_a_part_of_a_sentence_costs_less_and_least_if_only_that_is_read(demo):
     parts = [{}, {"annotation": Partial(0.9)}, {"annotation": Partial(0.9), "cost": a.Cost(reading="asked")}]
-    whole, part, read = (second_batch(demo[0], **p)[0].selector.cost.seconds(demo[1].words).sum() for p in parts)
+    whole, part, read = (second_batch(demo[0], **p)[0].engine.selector.cost.seconds(demo[1].words).sum() for p in parts)
     assert whole > 1.05 * part > 1.2 * read
 
 

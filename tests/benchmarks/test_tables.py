@@ -11,7 +11,7 @@ import pytest
 from benchmarks import common, comparing, releases, tables
 from benchmarks.tables import row, table
 
-BLOCKS = ("first", "first.against", "second")
+BLOCKS = ("first", "second")
 BEFORE = "# Title\n\n" + "".join(
     f"Ö {name}\n\n<!-- table test_tables.{name} -->\nold\n<!-- end -->\n" for name in BLOCKS
 )
@@ -21,7 +21,7 @@ def first(seeds, against):
     table("name", "seeds")
     row(r"a|b \1", seeds)
     if against:
-        table("commit", suffix=".against")
+        table("commit")
         row(against)
 
 
@@ -57,12 +57,18 @@ def test_a_part_replaces_its_own_tables_and_nothing_else(page):
         assert page.read_text("utf-8") == BEFORE.replace("old", written, 1)
 
 
-def test_a_part_may_have_several_tables_and_a_comparison(page):
+def test_a_part_may_have_several_tables(page):
+    run()
+    assert "| 1 |\n\n| number |\n| --- |\n| 2 |" in page.read_text("utf-8")
+    assert "old" not in page.read_text("utf-8")
+
+
+def test_a_comparison_is_only_printed(page, capsys):
     run("--against", "v1")
-    _, _, comparison, numbers = page.read_text("utf-8").split("<!-- table")
-    assert "| v1 |\n\nMeasured by `python -m benchmarks.test_tables --parts first --against v1`" in comparison
-    assert "| 1 |\n\n| number |\n| --- |\n| 2 |" in numbers
-    assert "old" not in comparison + numbers
+    assert page.read_text("utf-8") == BEFORE
+    assert (
+        "| v1 |\n\nMeasured by `python -m benchmarks.test_tables --parts first --against v1`" in capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize("option", ["--no-write", "--seeds=1", "--overrides=model=hmm"])
@@ -94,7 +100,7 @@ def test_the_page_has_a_block_for_each_part_and_no_other():
         if "run(" in main:
             parts |= {f"{path.stem}.{name}" for name in functions & {*re.findall(r"\w+", main)}}
     blocks = re.findall(r"<!-- table (\S+) -->", tables.PAGE.read_text("utf-8"))
-    assert sorted(block for block in blocks if not block.endswith(".against")) == sorted(parts)
+    assert sorted(blocks) == sorted(parts)
 
 
 def test_differences_and_ratios_are_paired():

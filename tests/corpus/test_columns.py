@@ -124,7 +124,7 @@ def test_a_span_that_lacks_its_last_tag(file, caplog):
 
 def test_sentences_that_cross_the_blocks_in_which_a_file_is_read(file, monkeypatch):
     for size in range(1, 30):
-        monkeypatch.setattr("alner.corpus.files.source._BLOCK", size)
+        monkeypatch.setattr("alner.corpus.files.text_file._BLOCK", size)
         corpus = read(file("Title of it\nword\ttag\n" + CLEAN * 2))
         assert (content(corpus), [sentence.line for sentence in corpus]) == (MEANT * 2, [3, 9, 12, 18])
 

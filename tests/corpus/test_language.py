@@ -81,7 +81,7 @@ def test_a_state_from_before_languages_were_found_keeps_its_sentences():
     old = ActiveLearner(Corpus.from_texts([GERMAN], "en"), ["X"], tagger=Bagging(FeatureCRF()))
     old.teach(Answer(query.id, [(0, 1, "X")]) for query in old.propose(3))
     old.fit()
-    state = old.state()
+    state = old.engine.state()
     del state.values["language"]
     for _ in range(2):  # as it was saved then, and once it has been saved again
         learner = ActiveLearner([GERMAN], ["X"], tagger=Bagging(FeatureCRF()))

@@ -48,12 +48,12 @@ def test_a_cascade_resumes_and_uses_up_its_pool(make, demo, tmp_path):
 
 def test_a_slow_tagger_gets_one_on_a_large_pool(make, demo, monkeypatch):
     def kind(*overrides):
-        return type(build_learner(compose(overrides), demo[0]).selector.shortlist)
+        return type(build_learner(compose(overrides), demo[0]).engine.selector.shortlist)
 
     assert (kind(), kind("loop.cascade=true")) == (Shortlist, Cascade)
     monkeypatch.setattr("alner.loop.cascade.LARGE_POOL", 100)
-    assert kind() is type(make().selector.shortlist) is Cascade
+    assert kind() is type(make().engine.selector.shortlist) is Cascade
     assert {kind("loop.cascade=false"), kind("loop.subsample=50"), kind("model=feature_crf")} == {Shortlist}
-    assert type(ActiveLearner(demo[0], tagger=FeatureCRF()).selector.shortlist) is Shortlist
+    assert type(ActiveLearner(demo[0], tagger=FeatureCRF()).engine.selector.shortlist) is Shortlist
     with pytest.raises(AlnerError, match="cascade_sample"):
         kind("loop.cascade=true", "loop.subsample=50")

@@ -86,7 +86,7 @@ def test_holdouts_are_never_selected_and_the_audit_is_asked_from_them(demo):
     learner.fit()
     assert {"vsa", "f1_estimate"} <= learner.monitor.history[-1].keys()
     loaded = ActiveLearner(pool, tagger=FeatureCRF())
-    loaded.restore(learner.engine.state())
+    loaded.engine.restore(learner.engine.state())
     for each in (learner, loaded):
         each.fit()
     assert (loaded.remaining, loaded.monitor.history) == (230, learner.monitor.history)

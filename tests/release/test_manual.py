@@ -25,7 +25,7 @@ from tests.taggers.samples import fit
 LATEST = RELEASES[-1].commit
 
 client, database, lead, person, project = server.client, server.database, server.lead, server.person, server.project
-site, work, installed = server.site, server.work, shipping.installed
+migrated, site, work, installed = server.migrated, server.site, server.work, shipping.installed
 
 
 @pytest.fixture(autouse=True)

@@ -46,7 +46,7 @@ def migrated(tmp_path_factory):
     return make
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def database(request, migrated):
     """None for SQLite, or else the URL of a database."""
     if request.param == "sqlite":

@@ -8,6 +8,8 @@ from alner.server.worker import final_fits
 from tests.loop.test_leaks import CHANCE, GOLD
 from tests.server.conftest import sqlite_only
 
+pytestmark = pytest.mark.slow
+
 
 @sqlite_only
 @pytest.mark.parametrize("given_as", ["/hints/model-file", "/start-model", "/hints/terms"])
@@ -28,3 +30,16 @@ def test_the_estimate_and_a_final_models_score_stay_at_chance(project, work, sit
     final_fits.run(site, final_fits.FinalFits(site, "worker").take())
     [version] = lead.get("/final-models")["versions"]
     assert (version["score"]["basis"], version["score"]["f1"] < CHANCE) == ("audit", True)
+
+
+@sqlite_only
+def test_another_tool_may_have_learnt_whatever_was_exported(project, work):
+    """It repeats only two labels in three, so nothing but the export gives it away."""
+    lead, a, _ = project([sentence.text for sentence in GOLD], audit_size=40)
+    a.answer_from({sentence.text: sentence.spans for sentence in GOLD}, 160)
+    records = [{"text": r["text"], "spans": r["spans"] * bool(n % 3)} for n, r in enumerate(lead.exported())]
+    lead.upload(records, "/hints/predictions", status=201)
+    work()
+    monitor = lead.get("/status")["monitor"]
+    assert monitor["estimate"]["f1"][0] < CHANCE
+    assert "may have learnt" in monitor["estimate_note"]

@@ -72,7 +72,7 @@ def test_plugins_choose_sentences_too(asked, plugins):
 )
 def test_a_preset_stands_for_what_its_title_says(settings, model, utility, demo):
     overrides = Settings(**{"tagger": "feature_crf"} | settings).overrides()
-    selector = build_learner(compose(overrides), demo[1]).selector
+    selector = build_learner(compose(overrides), demo[1]).engine.selector
     assert (type(selector.model), type(selector.utility)) == (model, utility)
 
 

@@ -123,9 +123,9 @@ def test_a_committee_around_a_fitted_tagger_selects_before_any_fit_of_its_own(tm
     learner.save(tmp_path)
     other = ActiveLearner(CITIES, tagger=HMM(), utility=a.VoteEntropy())
     other.load(tmp_path)
-    assert (other.tagger.is_fitted, other.selector.model.is_fitted) == (True, True)
+    assert (other.tagger.is_fitted, other.engine.selector.model.is_fitted) == (True, True)
     other.fit()
-    assert other.selector.model.is_fitted
+    assert other.engine.selector.model.is_fitted
 
 
 def test_named_members_share_the_models_encoder(tiny_encoder):

@@ -17,7 +17,6 @@ from alner.corpus.files.source import Source
 from alner.errors import FileError
 
 _MAX_MARKUP = 60_000_000  # bytes or characters, of which a parser makes ten times as much
-_WORD_LIMITS = {".xml": _MAX_MARKUP, "": 10 * _MAX_MARKUP}  # pictures are loaded, but not parsed
 _MAX_PAGE = 10_000_000  # bytes of a PDF page's drawing
 _BREAK = "\n\n"
 _PARAGRAPH_GAP = 1.3  # times the usual distance of lines
@@ -62,7 +61,8 @@ class Word(Format):
         docx, etree = (_library(source, name, "a Word file") for name in ("docx", "lxml.etree"))
         too_large = source.error(f"the document has over {_MAX_MARKUP:,} bytes of text and markup. Split it.")
         damaged = source.refusal("a damaged or locked Word file", "Save it again as .docx, without a password.")
-        with archives.opened(source.path, _WORD_LIMITS, too_large=too_large, damaged=damaged):
+        sizes = {".xml": _MAX_MARKUP, "": 10 * _MAX_MARKUP}  # pictures are loaded, but not parsed
+        with archives.opened(source.path, sizes, too_large=too_large, damaged=damaged):
             try:
                 body = docx.Document(str(source.path)).element.body
             except Exception:  # the library raises many unrelated types

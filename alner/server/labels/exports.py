@@ -68,7 +68,7 @@ def export(
         whose = f"No labels of {annotator} count" if annotator else "Nothing is finished yet"
         raise Conflict(f"{whose}, so there is nothing to export.")
     warnings = write_output(Output(path, chain([first], found), "spans", languages.in_use(project), scheme), target)
-    logged(site, project_id, by, f"exported the annotations as {target.name}")
+    logged(site, project_id, by, f"exported the annotations as {target.name}", is_export=True)
     for warning in _caveats(site, project) if is_whole else ():
         log.warning("%s.", warning)
         warnings.append(warning)
@@ -81,7 +81,7 @@ def export_history(site: Site, project_id: int, by: str, path: Path) -> None:
         csv.writer(file).writerows(
             [as_text(str(cell)) for cell in row] for row in chain([_COLUMNS], _history(site, project_id))
         )
-    logged(site, project_id, by, "exported the history")
+    logged(site, project_id, by, "exported the history", is_export=True)
 
 
 def model_to_export(site: Site, project_id: int, by: str) -> Model:
@@ -97,11 +97,11 @@ def trained_model(db: Session, project_id: int) -> Model:
     return model
 
 
-def logged(site: Site, project_id: int, by: str, what: str) -> None:
+def logged(site: Site, project_id: int, by: str, what: str, is_export: bool = False) -> None:
     """Note in the project's log what was taken out. A full disk must not keep anybody from rescuing their work."""
     try:
         with site.changing(project_id, ("live", "deleted")) as (db, project):
-            lifecycle.note(db, project, by, what)
+            lifecycle.note(db, project, by, what, is_export)
     except OperationalError as error:
         if not disk.is_out_of_space(error, site.data):
             raise

@@ -71,8 +71,8 @@ def named(db: Session, name: str) -> Project:
     return project
 
 
-def note(db: Session, project: Project, by: str, what: str) -> None:
-    db.add(LogEntry(project_id=project.id, user=by, what=what))
+def note(db: Session, project: Project, by: str, what: str, is_export: bool = False) -> None:
+    db.add(LogEntry(project_id=project.id, user=by, what=what, exported=project.clock if is_export else None))
 
 
 def rename(db: Session, project: Project, name: str) -> None:

@@ -611,3 +611,5 @@ class LogEntry(Table):
     user: Mapped[str]
     what: Mapped[str]
     at: Mapped[float] = mapped_column(default=time.time)
+    exported: Mapped[int | None]
+    """If labels have left the project, the reading of its clock then."""

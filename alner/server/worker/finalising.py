@@ -69,12 +69,12 @@ def _fitted(fit: _Fit, kind: str) -> tuple[Tagger, dict[str, str] | None]:
         if db.get_one(Project, project.id).restarted != project.restarted:
             raise Outdated
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # Windows keeps a mapped file
-        pool = Pool(site, project, Path(folder)).corpus
-        learner = learner_for(_with_chosen_encoder(fit), pool)
-        ProjectHints(fit, learner)
+        pool = Pool(site, project, Path(folder))
+        learner = learner_for(_with_chosen_encoder(fit), pool.corpus)
+        ProjectHints(fit, pool, learner)
         model = shipping.fit(
             labelled,
-            pool,
+            pool.corpus,
             kind=kind,
             tagger=learner.tagger,
             hints=[hint for hint in learner.hints if not isinstance(hint, LanguageModel)],

@@ -5,26 +5,30 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from sqlalchemy import update
+import numpy as np
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from alner import registry
+from alner.corpus.words import text_keys
 from alner.errors import AlnerError
-from alner.hints import Hint, HuggingFaceModel, LanguageModel, Predictor
+from alner.hints import Hint, HuggingFaceModel, LanguageModel, Predictor, Terms
 from alner.hints.language_model import CALLS
 from alner.loop import ActiveLearner, HintReport
 from alner.server.models import hints
 from alner.server.store import tables
 from alner.server.worker.assignment import Assignment
 from alner.server.worker.learners import Unusable, tagger_of
+from alner.server.worker.pool import Pool
 from alner.storage import Checkpoint
 
 
 class ProjectHints:
     """Gives a learner the project's hints. One that cannot be used says why, and training goes on without it."""
 
-    def __init__(self, assignment: Assignment, learner: ActiveLearner) -> None:
+    def __init__(self, assignment: Assignment, pool: Pool, learner: ActiveLearner) -> None:
         self._assignment = assignment
+        self._pool = pool
         self._learner = learner
         self._in_use: dict[int, Hint] = {}  # by number
         self._stored_counts: Counter[str] = Counter()  # the language model's
@@ -93,7 +97,21 @@ class ProjectHints:
         hint: Hint = registry.hints[row.kind].restored(Checkpoint(values, state.arrays))
         if isinstance(hint, HuggingFaceModel):
             hint.cache_dir = self._assignment.cache
+        if not isinstance(hint, Terms) and (exported := self._exported_before(row)):
+            hint.learnt_from = text_keys(exported)
+            hint.is_origin_presumed = True
         return hint
+
+    def _exported_before(self, row: tables.Hint) -> list[str]:
+        """The sentences whose labels had left the project when the hint came. Another tool may have learnt those."""
+        project, log, answer = self._assignment.project, tables.LogEntry, tables.Answer
+        with self._assignment.site.reading() as db:
+            last = select(func.max(log.exported)).where(log.project_id == project.id, log.exported < row.number)
+            before = answer.project_id == project.id, answer.number <= (db.scalar(last) or 0), answer.status != "draft"
+            was_exported = np.zeros(project.rows, dtype=bool)
+            for first, end in db.execute(select(answer.row, answer.end_row).where(*before)):
+                was_exported[first:end] = True
+        return [sentence.text for sentence in self._pool.where(was_exported)]
 
     def _language_model(self, row: tables.Hint) -> Hint:
         llm, agreed = self._assignment.site.llm, row.state["host"]

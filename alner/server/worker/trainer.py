@@ -51,7 +51,7 @@ class Trainer:
         if saved := self._take_up_models():
             queue_by_saved_model(self.assignment, self._pool, self._queue, saved)
         self.assignment.report(encoder=self._encoder)
-        self._hints = ProjectHints(self.assignment, self._learner)
+        self._hints = ProjectHints(self.assignment, self._pool, self._learner)
         self._asking: Iterator[None] | None = None
         self._teacher.catch_up(project)
         self._suggestions = PageSuggestions(self.assignment, self._pool, self._learner)

@@ -33,6 +33,7 @@ def upgrade() -> None:
         op.add_column("projects", sa.Column(name, sa.Integer(), nullable=False, server_default="0"))
     for name in ("retired_types", "ancestors"):
         op.add_column("projects", sa.Column(name, _JSON, nullable=True))
+    op.add_column("events", sa.Column("exported", sa.Integer(), nullable=True))
 
     def place() -> list[sa.Column]:
         return _required(sa.Integer(), "document_row", "row", "end_row", "start", "end")

@@ -1,6 +1,6 @@
 // The tab Review: likely label errors, one at a time, and how each annotator is doing.
 
-import { get, post } from "../api.js";
+import { post } from "../api.js";
 import { card, count, guarded, h, marked, notice, plural, table, tick, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 import { undo } from "./changing.js";

@@ -47,7 +47,7 @@ def test_an_audit_that_is_trained_on_gives_a_better_model_and_no_flattering_esti
     true_f1 = Evaluator(demo[1])(learner.tagger).f1
     assert true_f1 > Evaluator(demo[1])(plain.tagger).f1 + 0.2
     assert learner.monitor.estimate.f1.low - 0.05 < true_f1 < learner.monitor.estimate.f1.high + 0.05
-    assert (learner.engine.labelled_count, learner.monitor.history[-1]["sentences"], plain.labelled_count) == (
+    assert (learner.engine.labelled_count, learner.monitor.history[-1]["sentences"], plain.engine.labelled_count) == (
         100,
         100,
         20,
