@@ -6,7 +6,7 @@ belongs, if many were made at once.
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -96,6 +96,24 @@ class Edit:
         others = (span for span in spans.difference(self.removed) if span[:2] not in self.beside)
         return not any(overlap(span, other) for other in others for span in self.added)
 
+    def as_it_fits(self, ranked: Sequence[Statement]) -> Edit:
+        """Itself; or if it fits none of these, the same edit of the spans that the strongest has in just those places.
+
+        That is how it outlasts the undoing of an earlier change of their types.
+        """
+        if self.of is not None or not self.removed or any(self.fits(each.labels) for each in ranked):
+            return self
+        places = {span[:2] for span in self.removed}
+        for statement in ranked:
+            there = tuple(span for span in statement.labels.all_spans if span[:2] in places)
+            if len(there) == len(self.removed):
+                return replace(self, removed=there)
+        return self
+
+    def results_for(self, spans: set[Marked]) -> set[Marked]:
+        """The spans that it makes of some of these."""
+        return set(self.added) if self.of is None and self.removed and spans.issuperset(self.removed) else set()
+
     def applied_to(self, statement: Statement) -> Statement:
         """The statement after this edit."""
         is_for_it = self.of in (None, statement.id) and statement.status in ("done", "settled")
@@ -116,6 +134,10 @@ class TypeChange:
     def successor(self, label: Any) -> Any:
         """What a type becomes."""
         return self.into if label == self.type else label
+
+    def results_for(self, spans: set[Marked]) -> set[Marked]:
+        """What becomes of these spans."""
+        return set(retyped(spans, self.successor))
 
     def applied_to(self, event: Any) -> Any:
         """A statement or an edit after this change."""

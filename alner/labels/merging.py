@@ -21,7 +21,7 @@ def merge(
     exported: Collection[Marked],
     in_file: Collection[Marked],
     present: Collection[Marked],
-    replaceable: Collection[Marked] | None = None,
+    wins: bool = False,
 ) -> Merge:
     """Find the edits that bring a file's changes to the present spans, and leave all other changes as they are.
 
@@ -29,14 +29,14 @@ def merge(
         exported: The spans when the file was written.
         in_file: The spans that it has now.
         present: The spans that hold now.
-        replaceable: Spans that the file may replace although it has not seen them, such as its own earlier edits.
+        wins: Whether its changes also replace those that were made in the same places meanwhile.
     """
     found = Merge([], [])
     for extent in _places({*exported} ^ {*in_file}):
         before, wanted, now = (_at(extent, spans) for spans in (exported, in_file, present))
         if now == wanted:
             continue
-        if now == before or (replaceable is not None and now == _at(extent, replaceable)):
+        if now == before or wins:
             found.edits.append(edit_of(present, sorted(now - wanted), sorted(wanted - now)))
         else:
             found.conflicts.append(extent)
@@ -47,6 +47,11 @@ def edit_of(present: Collection[Marked], removed: Sequence[Marked], added: Seque
     """The edit that removes and adds these spans, among the `present` ones. It has no id yet."""
     beside = {span[:2] for span in present if span not in removed and any(overlap(span, new) for new in added)}
     return Edit(None, tuple(removed), tuple(added), tuple(sorted(beside)))
+
+
+def is_same_at(extent: Range, one: Collection[Marked], other: Collection[Marked]) -> bool:
+    """Whether two labellings have the same spans in that place."""
+    return _at(extent, one) == _at(extent, other)
 
 
 def _at(extent: Range, spans: Collection[Marked]) -> set[Marked]:

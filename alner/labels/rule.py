@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from alner.corpus.document import Range
 from alner.labels.events import Edit, Event, Reset, Retraction, Statement, TypeChange
-from alner.labels.schema import Labels, overlap
+from alner.labels.schema import Labels, Marked, overlap
 
 
 class Holding(NamedTuple):
@@ -61,9 +61,10 @@ def in_force(events: Sequence[Event]) -> list[Statement]:
             event = reduce(lambda each, change: change.applied_to(each), type_changes, event)
         if isinstance(event, Statement) and (event.source != "person" or event.question >= reset_at):
             statements.append(event)
-        if isinstance(event, Edit | TypeChange):
-            statements = list(map(event.applied_to, statements))
+        if isinstance(event, Edit):
+            statements = _changed(statements, event.as_it_fits(standing(statements)))
         if isinstance(event, TypeChange):
+            statements = _changed(statements, event)
             type_changes.append(event)
     return statements
 
@@ -114,6 +115,22 @@ def about(ranked: Sequence[Statement], extent: Range) -> list[Statement]:
         return bool(stronger) and any(other.id in stronger for other in ranked)
 
     return [each for each in ranked if overlap(each.extent, extent) and not is_overruled(each)]
+
+
+def _changed(statements: list[Statement], change: Edit | TypeChange) -> list[Statement]:
+    """Apply a change. A span that it gives a new type must not vanish under a statement that never saw the old one."""
+    changed = list(map(change.applied_to, statements))
+    if len({statement.labels.types for statement in statements}) < 2:
+        return changed
+    for span in sorted(change.results_for(_held(statements)) - _held(changed)):
+        changed = list(map(Edit(None, (), (span,)).applied_to, changed))
+    return changed
+
+
+def _held(statements: list[Statement]) -> set[Marked]:
+    ranked = standing(statements)
+    holdings = filter(None, (overlay(ranked, extent) for extent in {statement.extent for statement in ranked}))
+    return {span for holding in holdings for span in holding.labels.spans}
 
 
 def _strength(statement: Statement) -> tuple[bool, bool, int]:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from alner.labels import Edit, Labels, Reset, Retraction, Statement, TypeChange, standing, what_holds
+from alner.labels import Edit, Labels, Reset, Retraction, Statement, TypeChange, in_force, standing, what_holds
 from alner.labels.matching import transferred
 from alner.labels.merging import merge
 
@@ -80,9 +80,18 @@ def test_self_tags_give_way_to_anybody_who_has_looked():
 def test_an_edit_corrects_the_earlier_statements_that_it_fits():
     edit = Edit(3, (X,), ((0, 3, "Y"),))
     assert spans(said(1, X), said(2, X), edit, Retraction(4, {2})) == ((0, 3, "Y"),)
-    assert spans(said(1, (0, 3, "Z")), edit) == ((0, 3, "Z"),)
+    assert in_force([said(1, (0, 3, "Z")), said(2, X), edit])[0].labels.spans == ((0, 3, "Z"),)
     assert spans(edit, said(4, X)) == (X,)
     assert spans(said(1, (0, 5, "X")), Edit(2, (), (X,))) == ((0, 5, "X"),)
+
+
+def test_an_edit_outlasts_the_undoing_of_an_earlier_change_of_its_spans_type():
+    assert spans(said(1, X), TypeChange(2, "X", "Y"), Edit(3, ((0, 3, "Y"),), ()), Retraction(4, {2})) == ()
+
+
+@pytest.mark.parametrize("change", [TypeChange(3, "Y", "X"), Edit(3, (Y,), ((*Y[:2], "X"),))])
+def test_a_span_with_a_new_type_is_not_hidden_by_an_answer_that_never_saw_the_old_one(change):
+    assert spans(said(1, X, Y), said(2, types=["X"]), change) == ((*Y[:2], "X"),)
 
 
 def test_marking_one_span_of_a_type_hides_no_other_of_a_weaker_answer():

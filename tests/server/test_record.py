@@ -273,3 +273,70 @@ def test_an_audit_that_grows_late_takes_sentences_that_selection_never_had(proje
     kept_back = rows("validation")
     lead.send("PATCH", "", {"settings": {"audit_size": 20}}, 204)
     assert (len(rows("audit")), rows("audit") < kept_back, len(rows("validation"))) == (20, True, 30)
+
+
+@sqlite_only
+def test_a_file_that_is_added_again_brings_only_what_is_new_in_it(project):
+    lead, a, _ = project([TEXT])
+    a.answer(item := a.next(), "Ann")
+    (record,) = lead.exported()
+    lead.upload([edited(record, "Ann", "Oslo")])
+    assert lead.upload([record])["conflicts"] == 1
+    a.answer(item, "Ann")
+    lead.upload([edited(record, "Ann", "saw", "Oslo")])
+    assert found(lead) == [("Ann", "X"), ("saw", "X")]
+    lead.upload([record], repeats="update")
+    assert found(lead) == [("Ann", "X")]
+
+
+@sqlite_only
+def test_a_files_new_type_comes_again_after_an_undo_and_a_removed_one_costs_no_span(project):
+    lead, a, _ = project([TEXT])
+    a.answer(a.next(), "Ann")
+    (record,) = lead.exported()
+    lead.post("/changes/remove-type", {"name": "Y"})
+    assert (lead.upload([edited(record, ("Ann", "Y"))])["conflicts"], found(lead)) == (1, [("Ann", "X")])
+    lead.upload([edited(record, ("Ann", "N"))])
+    undo(lead)
+    lead.upload([edited(record, ("Ann", "N"))])
+    assert found(lead) == [("Ann", "N")]
+
+
+@sqlite_only
+def test_undoing_an_upload_keeps_a_type_that_a_withdrawn_answer_has(project):
+    lead, a, _ = project([TEXT])
+    upload = lead.upload([{"text": "Rome is old.", "spans": [[0, 4, "Z"]]}])["change"]
+    a.answer(a.next(), ("Oslo", "Z"))
+    withdrawal = lead.post("/changes/withdraw", {"annotator": "a"})["change"]
+    undo(lead, change=upload)
+    undo(lead, change=withdrawal)
+    assert found(lead) == [("Oslo", "Z")]
+
+
+@sqlite_only
+@KINDS
+def test_text_is_asked_once_the_upload_that_had_its_labels_is_undone(project, kind):
+    lead, a, _ = project([], kind)
+    upload = lead.upload([edited({"text": TEXT}, "Ann")])["change"]
+    lead.upload([f"{TEXT} It rained all day."])
+    undo(lead, change=upload)
+    assert TEXT in {item["text"] for item in a.answer_from({TEXT: (), "It rained all day.": ()}, 2)}
+
+
+@sqlite_only
+def test_an_export_from_before_a_reset_brings_back_no_text_that_was_taken_out(project):
+    lead, a, _ = project([TEXT])
+    a.answer(a.next(), "Ann")
+    records = lead.exported()
+    lead.post("/changes/take-out", {"upload": 1})
+    lead.post("/reset", status=204)
+    assert lead.upload(records)["sentences"] == 0
+
+
+@sqlite_only
+def test_a_tab_from_before_an_undo_is_stale(labelled):
+    lead, a, _, items = labelled
+    relabel(lead, "retype", "Y", text="ann")
+    shown = a.get(f"/items/{items[TEXT]['number']}")
+    undo(lead)
+    assert "A lead has changed" in a.answer(shown, ("Ann", "Y"), revision=shown["revision"], status=409)

@@ -114,7 +114,7 @@ def append(db: Session, project: Project, by: str, proposal: Proposal, is_undoab
     if proposal.finish:
         proposal.finish(db, project, number)
     stale = {each["document_row"] for each in (*proposal.answers, *proposal.edits)}
-    if proposal.effects.keys() - {"adds", "adds_types"}:
+    if proposal.effects.keys() - {"adds", "adds_types", "merges"}:
         involved = list(_with_retracted(db, project, number))
         effects.follow(db, project, involved)
         stale.update(row for change in involved for row in _documents_of(db, project, change))

@@ -79,7 +79,15 @@ def _follow_text(db: Session, project: Project, changes: Changes) -> None:
     for rows in after - before:
         _move_items(db, project, rows, "", "out")
         within = LabelledPassage.row >= rows.start, LabelledPassage.row < rows.stop
-        db.execute(delete(LabelledPassage).filter_by(project_id=project.id).where(*within))
+        if db.connection().execute(delete(LabelledPassage).filter_by(project_id=project.id).where(*within)).rowcount:
+            _ask_repeats(db, project)
+
+
+def _ask_repeats(db: Session, project: Project) -> None:
+    """Labelled text has gone, so the sentences that were not asked because it had them may need labels."""
+    repeats = update(Item).filter_by(project_id=project.id, role="repeat", answered=0).where(Item.away != "retired")
+    as_page = {"role": "page", "state": "open", "wanted": 0}
+    db.execute(repeats.values(changed=project.clock, **(as_page if project.kind == "plain" else {"away": "retired"})))
 
 
 def _move_items(db: Session, project: Project, rows: range, was_away: str, away: str) -> None:

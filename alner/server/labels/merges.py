@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from alner.corpus.document import Range
 from alner.labels import Labels, Marked, overlap
 from alner.labels.matching import printed, squeezed, transferred
-from alner.labels.merging import merge
+from alner.labels.merging import is_same_at, merge
 from alner.labels.schema import retyped
 from alner.server.labels.imports import Import
 from alner.server.labels.stamps import Stamp
@@ -36,7 +36,7 @@ def take_in(db: Session, project: Project, planned: Import, returned: Iterable[R
         project: The project that made the export.
         planned: Gets the edits, and is told of the conflicts and of the text that is no longer there.
         returned: The export's documents.
-        by: Who adds the file. It may replace what that person's earlier files have edited.
+        by: Who adds the file. If they have added the same export before, what they have edited since counts.
         wins: Whether it also replaces whatever else has changed in the same places.
     """
     by_document = defaultdict(list)
@@ -50,6 +50,8 @@ def take_in(db: Session, project: Project, planned: Import, returned: Iterable[R
         for row in rows:
             for each in by_document[row]:
                 merger.merge(each, stretches[row])
+    if merger.merged:
+        planned.proposal.effects["merges"] = sorted(merger.merged)
 
 
 class _Merger:
@@ -59,7 +61,12 @@ class _Merger:
         self._planned = planned
         self._wins = wins
         self._changes = record.changes_of(db, project)
-        self._own_files = {each.number for each in self._changes.in_force if (each.kind, each.user) == ("update", by)}
+        self._earlier_files: dict[int, set[int]] = defaultdict(set)  # this person's changes, by their exports' clocks
+        for number, clocks in self._changes.having("merges"):
+            for clock in clocks if self._changes.all[number].user == by else ():
+                self._earlier_files[clock].add(number)
+        self.merged: set[int] = set()
+        """The clocks of the exports whose edits it has taken in."""
         self._earlier: dict[int, Changes] = {}  # by how many changes there were
         self._unknown: dict[str, int] = {}  # a negative id for each name that the project lacks
 
@@ -72,7 +79,8 @@ class _Merger:
             near = (each for each in stretches if any(overlap((a.start, a.end), own.extent) for a in each.answers))
             return _spans([each.as_of(stamp.clock, then, also or set()) for each in near], own.extent)
 
-        if (as_it_is := labels.shifted(stamp.start)).all_spans == exported(as_it_is):
+        earlier_files = self._earlier_files[stamp.clock]
+        if (as_it_is := labels.shifted(stamp.start)).all_spans == exported(as_it_is) and not earlier_files:
             return
         placed = recent.document(self._db, self._project, stamp.document_row)
         if (text := _found(returned.text, placed.document.text, stamp.start)) is None:
@@ -80,19 +88,26 @@ class _Merger:
             return
         labels = transferred(labels, returned.text, text).shifted(stamp.start)
         present = _spans(stretches, labels.extent)
-        base = retyped(exported(labels), self._project.successor)
+        original = retyped(exported(labels), self._project.successor)
+        base = retyped(exported(labels, earlier_files), self._project.successor)
         left_open = [
             span for span in base if labels.self_tags is None and any(overlap(span, gap) for gap in labels.gaps)
         ]
         in_file = [*retyped(labels.all_spans, self._project.successor), *left_open]
-        replaceable = present if self._wins else retyped(exported(labels, self._own_files), self._project.successor)
-        edits, conflicts = merge(base, in_file, present, replaceable)
+        edits, conflicts = merge(original if self._wins else base, in_file, present, self._wins)
+        if self._wins:
+            edits += [edit for edit in merge(base, in_file, present, wins=True).edits if edit not in edits]
         new = set(labels.all_spans).difference(exported(labels))
-        conflicts += [span[:2] for span in new if self._project.successor(span[2]) is None]
+        refused = [span[:2] for span in new if self._project.successor(span[2]) is None]
+        if not self._wins:  # it may take back an earlier file's edit, or only be a copy that never had it
+            refused += [edit.extent for edit in edits if is_same_at(edit.extent, original, in_file)]
+        edits = [edit for edit in edits if not any(overlap(edit.extent, place) for place in refused)]
+        conflicts += refused
         parts = [part for stretch in stretches for part in stretch.parts() if part.holding]
         names = {type_id: name for name, type_id in self._unknown.items()}
         for edit in edits:
             if part := next((each for each in parts if each.holding and edit.fits(each.holding.labels)), None):
+                self.merged.add(stamp.clock)
                 added = retyped(edit.added, lambda own: self._planned.type_id(names[own]) if own < 0 else own)
                 self._planned.edit(placed, part.rows, replace(edit, added=added))
             else:
@@ -110,6 +125,8 @@ class _Merger:
         """A name stands for the type that had it when the file was written, or else for the one that has it now."""
         project = self._project
         retired = {each[0] for _, types in then.having("retires") for each in types}
+        later = (change for change in self._changes.all.values() if change.number > then.clock)
+        retired.update(type_id for change in later for type_id in change.effects.get("adds_types", ()))
         ids = project.former_types | dict(zip(project.types, project.type_ids, strict=True))
         for type_id, name in reversed(list(enumerate(then.type_names(project.type_names)))):
             if type_id not in retired:

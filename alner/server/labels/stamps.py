@@ -27,11 +27,11 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of_own(cls, project: Project, written: str) -> "Stamp | None":
-        """Read a stamp. None unless it is from this project's record, as that has been since its last reset."""
+        """Read a stamp. None unless it is from this project's record."""
         if not (match := _FORM.fullmatch(written)):
             return None
         stamp = cls(match[1], *map(int, match.groups()[1:]))
         shared_until = (
             project.clock if stamp.project == project.uid else (project.ancestors or {}).get(stamp.project, -1)
         )
-        return stamp if project.reset_at <= stamp.clock <= shared_until and stamp.document_row < project.rows else None
+        return stamp if stamp.clock <= shared_until and stamp.document_row < project.rows else None

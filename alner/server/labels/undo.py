@@ -65,6 +65,8 @@ def undo(site: Site, project_id: int, by: str, number: int | None = None, only_o
         while first.kind == "undo":
             first, is_redo = known.all[first.effects["retracts"][0]], not is_redo
         message = f"{'Redone' if is_redo else 'Undone'}: {first.user} {first.what}."
+        if unused:
+            message += f" Its types go with it: {', '.join(project.type_names[type_id] for type_id in unused)}."
         if overtaken := _answered_since(db, project, first):
             message += f" The answers that came since stay, for {counted(overtaken, 'item')}."
         return Proposal(
@@ -90,18 +92,14 @@ def _chosen(known: Changes, number: int | None) -> Change:
 
 
 def _unused_types(db: Session, project: Project, upload: Change) -> list[int]:
-    """The types that an upload has brought, and that nothing else has marked since."""
+    """The types that an upload has brought, and that nothing else has marked, even if that is taken back for now."""
     unused = set(upload.effects.get("adds_types", ())).intersection(project.type_ids)
     if not unused or models.latest(db, project.id, "start"):
         return []
-    gone = {upload.number, *record.changes_of(db, project).retracted}
-    answers = select(Answer.change, Answer.spans).where(Answer.project_id == project.id, COUNTS)
-    for change, spans in (
-        *db.execute(answers),
-        *db.execute(select(Edit.change, Edit.added).filter_by(project_id=project.id)),
-    ):
-        if change not in gone:
-            unused -= {project.successor(span[2]) for span in spans}
+    for table, marked in ((Answer, Answer.spans), (Edit, Edit.added)):
+        others = table.project_id == project.id, table.change.is_distinct_from(upload.number)
+        for spans in db.scalars(select(marked).where(*others)):
+            unused -= {each for span in spans for each in (span[2], project.successor(span[2]))}
     return sorted(unused)
 
 

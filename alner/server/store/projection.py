@@ -21,8 +21,8 @@ from alner.server.store.record import Part, Stretch
 from alner.server.store.site import Site
 from alner.server.store.tables import Answer, Item, LabelledPassage, Project, Retracted, StaleDocument, State
 
-_AT_ONCE = 200  # documents
-_TURN = 0.3  # seconds for which the project is locked
+_FEWEST, _MOST = 8, 256  # documents at once. Their number doubles while they are quick.
+_TURN = 0.2  # seconds for which the project is locked
 _PAUSE = 0.11  # seconds between two turns. SQLite's other writers try again every 0.1.
 _PLACE = ("document_row", "row", "end_row", "start", "end")
 _UNASKED = ("imported", "joined")
@@ -40,11 +40,15 @@ def catch_up(site: Site, project: Project) -> None:
 def follow_changes(db: Session, project: Project, deadline: float = float("inf")) -> None:
     """Conclude a locked project's stale documents, until none is left or `time.monotonic()` passes the deadline."""
     own = StaleDocument.project_id == project.id
-    while rows := db.scalars(select(StaleDocument.row).where(own).order_by(StaleDocument.row).limit(_AT_ONCE)).all():
+    size = _FEWEST
+    while rows := db.scalars(select(StaleDocument.row).where(own).order_by(StaleDocument.row).limit(size)).all():
+        started = time.monotonic()
         conclude_documents(db, project, rows, project.tick())
         db.execute(delete(StaleDocument).where(own, StaleDocument.row <= rows[-1]))
-        if len(rows) == _AT_ONCE and time.monotonic() > deadline:
+        if len(rows) == size and time.monotonic() > deadline:
             return
+        if time.monotonic() - started < _TURN / 4:
+            size = min(2 * size, _MOST)
     project.projected = project.last_change
 
 

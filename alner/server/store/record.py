@@ -45,6 +45,8 @@ class Effects(TypedDict, total=False):
     """The first row and the end of the text that an upload brought."""
     adds_types: list[int]
     """The ids of the types that it brought."""
+    merges: list[int]
+    """The readings of the clock at which the texts were exported whose edits it took in."""
 
 
 APPENDING = "is appending"
@@ -58,6 +60,7 @@ class Changes:
         made = (change for change in changes if change.number <= clock)
         events = [Retraction(change.number, frozenset(change.effects.get("retracts", ()))) for change in made]
         live = {event.id: event for event in not_retracted(events)}
+        self.clock = clock
         self.all = {change.number: change for change in changes}
         self.in_force = [change for change in changes if change.number in live]
         self.retracted = {number: event.id for event in events if event.id in live for number in event.of}
@@ -113,6 +116,17 @@ class Changes:
     def _last_made_and_undos(self) -> tuple[int, list[tuple[int, int]]]:
         undos = [(each.number, each.effects["retracts"][0]) for each in self.in_force if each.kind == "undo"]
         return max((each.number for each in self.in_force if each.kind != "undo"), default=0), undos
+
+    @cached_property
+    def last_turned(self) -> dict[int, int]:
+        """By the number of each change that was ever undone, that of the last change to undo or redo it."""
+        turned = {}
+        for undo in (change for change in self.all.values() if change.kind == "undo"):
+            first = undo
+            while first.kind == "undo":
+                first = self.all[first.effects["retracts"][0]]
+            turned[first.number] = undo.number
+        return turned
 
     def is_out(self, document_row: int) -> bool:
         """Whether the document that starts in this row is taken out."""

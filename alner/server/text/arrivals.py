@@ -14,7 +14,7 @@ from alner.server.labels.merges import Returned
 from alner.server.labels.stamps import Stamp
 from alner.server.projects import lifecycle
 from alner.server.projects.settings import checked
-from alner.server.store import texts
+from alner.server.store import recent, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Project, Upload
 from alner.server.text.repeats import Arrival
@@ -61,7 +61,7 @@ def store(site: Site, own: Project | None, name: str, reading: Reading, with_lab
         row = 0
         for document, export in _checked(reading, with_labels):
             labels = None if document.is_raw else Labels.of_document(document)
-            if stamp := own and Stamp.of_own(own, export):
+            if own and (stamp := Stamp.of_own(own, export)) and _is_merged(site, own, stamp):
                 returned.extend(Returned(stamp, document.text, each) for each in [labels] if each)
                 continue
             rows = len(document.breaks) - 1
@@ -81,6 +81,14 @@ def store(site: Site, own: Project | None, name: str, reading: Reading, with_lab
     return Arrived(upload, read, returned)
 
 
+def _is_merged(site: Site, project: Project, stamp: Stamp) -> bool:
+    """An export from before a reset gives its labels back as any file does, but no text that has left the project."""
+    if project.reset_at <= stamp.clock:
+        return True
+    with site.reading() as db:
+        return recent.document(db, project, stamp.document_row).is_purged
+
+
 def _types_in(read: list[Read]) -> frozenset[str]:
     return frozenset(span[2] for each in read if each.labels for span in each.labels.all_spans)
 
@@ -94,7 +102,7 @@ def _checked(reading: Reading, with_labels: bool) -> Iterator[tuple[Document, st
         if "\0" in document.text + document.id:
             raise source.error("the text holds the character NUL, which a database cannot. Remove it.", line)
         if provenance.source == twins.SOURCE:
-            source.warn("{} sentences only repeat another one and its labels, so they are left out.", 1, line)
+            source.warn("{} twins are left out, with any edits. Edit the sentences that they repeat.", 1, line)
             continue
         is_predicted = with_labels and provenance.is_machine
         source.warn("the labels of {} documents are a model's, so only their text is added.", is_predicted, line)

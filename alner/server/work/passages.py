@@ -47,7 +47,16 @@ class Passage:
     @property
     def revision(self) -> int:
         """A number that every later answer and edit exceeds."""
-        return max([0, *(each.number for each in self.stretch.answers), *(each.number for each in self.stretch.edits)])
+        return max([0, *(each.number for each in self.stretch.answers), self.edited_at])
+
+    @property
+    def edited_at(self) -> int:
+        """The clock at which an edit of its text was last made, undone or redone. 0 if there is none."""
+        turned = self.stretch.changes.last_turned
+        edits = (
+            each for each in self.stretch.edits if any(overlap(s, self.extent) for s in (*each.removed, *each.added))
+        )
+        return max((turned.get(edit.change, edit.number) for edit in edits), default=0)
 
     @property
     def neighbours(self) -> list[Part]:

@@ -95,9 +95,7 @@ def check_revision(passage: Passage, user: Person, revision: int, settles: bool 
             causes.append("Somebody else has answered this item since it was shown here.")
         elif statement.status != "draft" and any(a < b and overlap(statement.extent, (a, b)) for a, b in added):
             causes.append("Somebody else has saved the text that you joined, since it was shown here.")
-    edits = (edit for edit in passage.stretch.edits if edit.number > revision)
-    is_edited = any(overlap(span, passage.extent) for edit in edits for span in (*edit.removed, *edit.added))
-    if is_edited and (settles or any(statement.author == user.name for statement in given)):
+    if passage.edited_at > revision and (settles or any(statement.author == user.name for statement in given)):
         causes.append("A lead has changed this item's labels since it was shown here.")
     if causes:
         raise Conflict(f"{causes[-1]} Load it again to see that answer.")
@@ -163,7 +161,9 @@ def _sent_before(db: Session, passage: Passage, user: Person, given: Submission,
             _WITH_KEY, {"project": item.project_id, "item": item.number, "user": user.name, "key": given.key}
         )
     last = [passage.stretch.answer(each) for each in passage.answers_to(item, user.name)[-1:]]
-    return next((answer for answer in last if answer.key.startswith(digest)), None)
+    return next(
+        (answer for answer in last if answer.key.startswith(digest) and answer.number > passage.edited_at), None
+    )
 
 
 def _extent(db: Session, project: Project, passage: Passage, given: Submission) -> Range:
