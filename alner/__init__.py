@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from alner.certification import Goal
     from alner.corpus import Corpus, Document, Provenance, Span, read, write
     from alner.errors import AlnerError
     from alner.loop import ActiveLearner, Answer, Query
@@ -22,6 +23,7 @@ __all__ = [
     "Answer",
     "Corpus",
     "Document",
+    "Goal",
     "Provenance",
     "Query",
     "Span",
@@ -32,6 +34,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "certification": ("Goal",),
     "corpus": ("Corpus", "Document", "Provenance", "Span", "read", "write"),
     "errors": ("AlnerError",),
     "loop": ("ActiveLearner", "Answer", "Query"),

@@ -36,6 +36,12 @@ hints:
     budget: 2000     # the most sentences to send
   keep: true         # false makes a model that predicts without any hint
 
+finish:              # a goal for the whole of data.train; the run ends when that is certified
+  recall: null
+  precision: null
+  measure: exact     # or masked: every letter and digit of an entity is inside some span
+  types: null        # those that count; null is all
+
 mistakes:            # the chance of each for a span; a list such as [0,0,0.3] has one for each simulated annotator
   miss: 0.0
   swap: 0.0          # it gets another type

@@ -1,26 +1,22 @@
 """Tables with a row for each entity, which starts with the user's own columns."""
 
-import csv
 import json
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from alner import tables
 from alner.corpus.prediction import Entity, own_names
 from alner.errors import AlnerError, FileError
-from alner.spreadsheets import as_text
-from alner.storage import replacing, write_text
+from alner.storage import write_text
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 Types = dict[str, list[str]]
 """For each of the user's columns, the names of the Python types that its values have."""
-Columns = list[list[Any]]
 
 _OWN_TYPES = {"start": "int64", "end": "int64", "label": "string", "text": "string", "probability": "float64"}
 _ARROW_TYPES = {
@@ -31,17 +27,14 @@ _ARROW_TYPES = {
     ("int", "long"): "int64",
     ("long",): "int64",
 }
-_MAX_SHEET_ROWS = 1_048_575
-_MAX_SHEET_CELL = 32_767  # characters
-_MAX_SHEET_NUMBER = 10**15  # from which on a spreadsheet rounds
 
 
 def require_room(row: dict[str, Any], path: Path) -> None:
     """Raise an `AlnerError` if the table at that path would cut off one of a row's cells."""
     if path.suffix.lower() == ".xlsx":
         for name, value in row.items():
-            if len(_text(value) or "") > _MAX_SHEET_CELL:
-                found = f"the column {name!r} has over {_MAX_SHEET_CELL:,} characters here"
+            if len(_text(value) or "") > tables.MAX_SHEET_CELL:
+                found = f"the column {name!r} has over {tables.MAX_SHEET_CELL:,} characters here"
                 raise AlnerError(f"{found}, which a sheet's cell cannot hold. Write CSV or parquet.")
 
 
@@ -68,15 +61,11 @@ def write_table(parts: Sequence[Path], types: Iterable[Types], count: int, path:
     schema = {names[name]: kind for name, kind in column_types.items()} | _OWN_TYPES
     chunks = (_read_part(part, column_types) for part in parts)
     suffix = path.suffix.lower()
-    if suffix == ".xlsx" and count > _MAX_SHEET_ROWS:
-        raise FileError(path, f"a sheet holds {_MAX_SHEET_ROWS:,} rows, and there are {count:,}. Write CSV or parquet.")
-    with replacing(path) as draft:
-        if suffix == ".parquet":
-            _write_parquet(schema, chunks, draft)
-        elif suffix == ".xlsx":
-            _write_sheet(schema, chunks, draft)
-        else:
-            _write_csv(schema, chunks, draft, "\t" if suffix == ".tsv" else ",")
+    if suffix == ".xlsx" and count > tables.MAX_SHEET_ROWS:
+        raise FileError(
+            path, f"a sheet holds {tables.MAX_SHEET_ROWS:,} rows, and there are {count:,}. Write CSV or parquet."
+        )
+    tables.write_table(schema, chunks, path, "entities")
 
 
 def _is_nan(value: object) -> bool:
@@ -91,7 +80,7 @@ def _type_of(value: object) -> str:
     return type(value).__name__
 
 
-def _read_part(path: Path, types: dict[str, str]) -> Columns:
+def _read_part(path: Path, types: dict[str, str]) -> tables.Columns:
     part = json.loads(path.read_bytes())
     entities = part["entities"]
     columns = [part["columns"].get(name, [None] * len(entities)) for name in types]
@@ -104,48 +93,3 @@ def _read_part(path: Path, types: dict[str, str]) -> Columns:
 
 def _text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def _write_csv(schema: dict[str, str], chunks: Iterator[Columns], path: Path, separator: str) -> None:
-    escaped = lru_cache(maxsize=1 << 16)(lambda cell: cell and as_text(cell))
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
-        writer.writerow(map(as_text, schema))
-        for chunk in chunks:
-            columns = zip(chunk, schema.values(), strict=True)
-            writer.writerows(
-                zip(*(map(escaped, cells) if kind == "string" else cells for cells, kind in columns), strict=True)
-            )
-
-
-def _write_parquet(schema: dict[str, str], chunks: Iterator[Columns], path: Path) -> None:
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    fields = pa.schema(schema.items())
-    with parquet.ParquetWriter(path, fields) as writer:
-        for chunk in chunks:
-            writer.write_batch(pa.record_batch(chunk, schema=fields))
-
-
-def _write_sheet(schema: dict[str, str], chunks: Iterator[Columns], path: Path) -> None:
-    import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
-
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("entities")
-
-    def cell_of(value: Any) -> Any:
-        if isinstance(value, int) and abs(value) >= _MAX_SHEET_NUMBER:
-            value = str(value)
-        if not isinstance(value, str):
-            return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda found: f"_x{ord(found[0]):04X}_", value))
-        cell.data_type = "s"  # and never a formula
-        return cell
-
-    sheet.append(list(map(cell_of, schema)))
-    for chunk in chunks:
-        for row in zip(*chunk, strict=True):
-            sheet.append(list(map(cell_of, row)))
-    book.save(path)

@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 import filelock
 import xxhash
 
+from alner import tables
 from alner.bulk import entity_tables
 from alner.bulk.parts import SUMMARY, Part, Record, Task
 from alner.bulk.processes import Work, tagged
+from alner.certification import dial
 from alner.corpus import Document
 from alner.corpus.document import Kind
 from alner.corpus.files.format import Format, Output, formats
@@ -22,6 +24,7 @@ from alner.corpus.files.losses import Holds
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.files.source import Source
 from alner.corpus.reading import Reading
+from alner.corpus.redaction import Redaction, write_redacted
 from alner.corpus.schemes import PLAIN, scheme_named
 from alner.corpus.writing import format_for, write_output
 from alner.errors import AlnerError, FileError, require_at_least, require_score
@@ -52,6 +55,8 @@ class Job:
     id_column: str | None = None
     min_probability: float = 0.0
     jobs: int = 1
+    recall: float | None = None
+    redaction: Redaction | None = None
 
     @property
     def as_entities(self) -> bool:
@@ -63,6 +68,8 @@ class Done(NamedTuple):
 
     sentences: int = 0
     spans: int = 0
+    note: str = ""
+    """What the wanted recall costs."""
 
 
 def run(job: Job, progress: Callable[[Done], None]) -> Done:
@@ -72,11 +79,17 @@ def run(job: Job, progress: Callable[[Done], None]) -> Done:
         about = read_json(folder / MODEL_FILE, MODEL_VERSION)
         settings = about.get("settings", {})
         kind: Kind = "tags" if about.get("tagset", {}).get("scheme") == PLAIN else "spans"
+        if kind == "tags" and job.redaction:
+            raise AlnerError(
+                "This model tags every token, so a redaction would leave nothing. Give one that finds spans."
+            )
         if kind == "tags" and job.min_probability and not job.as_entities:
             raise AlnerError("This model tags every token, so --min-probability goes only with --to entities.")
         options = {"language": settings.get("language", "en")} | about.get("splitting", {"rules": 1}) | job.reading
-        reading = Reading(job.source, ReadOptions(**options, exact_cells=job.as_entities, defers_splitting=True))
-        with_probabilities = target is None or Holds.DETAILS in (target.holds or Holds(0))
+        reading = Reading(job.source, ReadOptions(**options, exact_cells=target is None, defers_splitting=True))
+        with_probabilities = Holds.DETAILS in (target.holds or Holds(0)) if target else job.as_entities
+        setting = _setting(job, about.get("facts", {}))
+        redaction = job.redaction and job.redaction.of_input(reading.source.columns, reading.source.text_column)
         task = Task(
             folder,
             tuple(job.settings.items()),
@@ -86,6 +99,7 @@ def run(job: Job, progress: Callable[[Done], None]) -> Done:
             job.as_entities,
             with_probabilities,
             job.min_probability,
+            (setting["threshold"], setting["measure"] == "masked") if setting else None,
         )
         batches = _batches(_records(job, reading), _SLOW_BATCH if "encoder" in settings else _BATCH)
         with _parts_folder(job.output) as kept:
@@ -95,27 +109,41 @@ def run(job: Job, progress: Callable[[Done], None]) -> Done:
                 parts.append(part)
                 summary = part.summary()
                 progress(done := Done(done.sentences + summary["sentences"], done.spans + summary["spans"]))
-            if target is None:
+            if redaction:
+                for message in write_redacted(_documents(parts), job.output, redaction):
+                    log.warning("%s", message)
+            elif target is None:
                 types = (part.summary()["columns"] for part in parts)
                 entity_tables.write_table([part.path for part in parts], types, done.spans, job.output)
             else:
                 output = Output(job.output, _documents(parts), kind, task.language, job.to_scheme, is_predicted=True)
                 _write_documents(parts, output, target)
     reading.notes.warn()
-    return done
+    return done._replace(note=dial.described(setting) if setting else "")
+
+
+def _setting(job: Job, facts: dict[str, Any]) -> dial.Setting | None:
+    """The setting of the model's dial for the wanted recall, which for a redaction is the masked one."""
+    if job.recall is None:
+        return None
+    if job.min_probability:
+        raise AlnerError("--min-probability would take back what --recall adds. Give one of them.")
+    setting = dial.setting_for(facts.get("dial", []), job.recall, "masked" if job.redaction else "exact")
+    dial.require_reached(setting)
+    return setting
 
 
 def _checked_target(job: Job) -> Format | None:
-    """The output's format, or None for a table of entities. No fault in the options waits for the end of the job."""
+    """The output's format, or None for entities or a redaction. No fault in the options waits for the job's end."""
     require_at_least("--jobs", job.jobs, 1)
     require_score("--min-probability", job.min_probability or None, 0.8)
     scheme_named(job.to_scheme)
+    if job.redaction:
+        return None
     if not job.as_entities:
         return format_for(job.output, job.to)
-    if job.output.suffix.lower() not in entity_tables.SUFFIXES:
-        raise FileError(
-            job.output, f"a table of entities needs one of the endings {', '.join(entity_tables.SUFFIXES)}."
-        )
+    if job.output.suffix.lower() not in tables.SUFFIXES:
+        raise FileError(job.output, f"a table of entities needs one of the endings {', '.join(tables.SUFFIXES)}.")
     return None
 
 

@@ -34,6 +34,8 @@ class Task:
     as_entities: bool
     with_probabilities: bool
     min_probability: float
+    decoding: tuple[float | None, bool] | None
+    """The fields of a `Decoding`, in place of the model's own."""
 
 
 class Record(NamedTuple):
@@ -62,7 +64,7 @@ def tag(task: Task, batch: bytes, part: Part) -> None:
     """Write the part for a pickled list of `Record`."""
     records: list[Record] = pickle.loads(batch)
     documents = [_split(task, record.document) for record in records]
-    tagger = loaded(task.model, task.settings)
+    tagger = loaded(task.model, task.settings, task.decoding)
     if not tagger.gives_probabilities and (task.as_entities or task.min_probability):
         raise AlnerError(f"The tagger {tagger.name} gives no probabilities. Choose another output, or another model.")
     if task.as_entities:
@@ -76,11 +78,15 @@ def tag(task: Task, batch: bytes, part: Part) -> None:
 
 
 @lru_cache(maxsize=1)
-def loaded(model: Path, settings: tuple[tuple[str, str], ...]) -> "Tagger":
+def loaded(model: Path, settings: tuple[tuple[str, str], ...], decoding: tuple[float | None, bool] | None) -> "Tagger":
     """The model of the running job. Only the processes that tag load it, and with it torch."""
     from alner.taggers import load_model
+    from alner.taggers.decoding import Decoding
 
-    return load_model(model, **dict(settings))
+    tagger = load_model(model, **dict(settings))
+    if decoding:
+        tagger.decoding = Decoding(*decoding)
+    return tagger
 
 
 def _split(task: Task, document: Document) -> Document:

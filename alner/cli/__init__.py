@@ -18,6 +18,7 @@ from alner.cli.report import report
 from alner.cli.select import select
 from alner.cli.serve import serve, worker
 from alner.cli.train import train
+from alner.cli.verify import verify
 from alner.errors import plain_messages
 
 app = typer.Typer(
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(train)
-for command in (fit, select, package, predict, evaluate, check, convert, report, download, serve, worker):
+for command in (fit, select, package, predict, evaluate, verify, check, convert, report, download, serve, worker):
     app.command()(command)
 app.add_typer(project.app, name="project")
 app.add_typer(user.app, name="user")

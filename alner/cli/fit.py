@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from alner.cli.options import Device, reads_files
+from alner.cli.options import Device, Measure, Recall, reads_files
 from alner.errors import AlnerError, FileError, counted, plain_messages, renaming_arguments
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ def fit(
     terms: Annotated[list[Path] | None, typer.Option(help="A list of names and patterns for it to read.")] = None,
     tagger: Annotated[str | None, typer.Option(help="Of the default kind. feature_crf needs no download.")] = None,
     encoder: Annotated[str | None, typer.Option(help="A name on the Hugging Face Hub, a folder, or auto.")] = None,
+    recall: Recall = None,
+    measure: Measure = "exact",
     device: Device = "auto",
     seed: int = 0,
 ) -> None:
@@ -42,7 +44,7 @@ def fit(
     with plain_messages():
         if output.is_file() or (output.is_dir() and any(output.iterdir()) and not (output / MODEL_FILE).exists()):
             raise FileError(output, "there is something here already, and it is no model. Give a new folder.")
-    names = {"kind": "--kind", "test": "--test", "encoder": "--encoder"}
+    names = {"kind": "--kind", "test": "--test", "encoder": "--encoder", "recall": "--recall", "measure": "--measure"}
     with plain_messages(), renaming_arguments(names), own_outputs("fit", output / MODEL_FILE, output / _CARD):
         labelled = _labelled(files, reading)
         of_text = {name: reading[name] for name in ("encoding", "text_column", "abbreviations") if name in reading}
@@ -53,7 +55,9 @@ def fit(
         template = _tagger(tagger, labelled.language, encoder, device)
         with Console(stderr=True).status("Training") as status:
             options: dict[str, Any] = {"kind": kind, "test": tested, "tagger": template, "hints": hints, "seed": seed}
-            model = shipping.fit(labelled, unlabelled, **options, progress=status.update)
+            model = shipping.fit(
+                labelled, unlabelled, **options, recall=recall, measure=measure.lower(), progress=status.update
+            )
         model.save(output)
         write_text(output / _CARD, shipping.model_card(model))
     print(_summary(model))
@@ -99,6 +103,8 @@ def _tagger(name: str | None, language: str, encoder: str | None, device: str) -
 
 
 def _summary(model: "Tagger") -> str:
+    from alner.certification.dial import described
+
     facts = model.facts
     lines = [f"Learnt {', '.join(model.fitted_tagset.types)} from {facts['labels']['sentences']:,} labelled sentences."]
     encoder = model.settings().get("encoder")
@@ -110,6 +116,8 @@ def _summary(model: "Tagger") -> str:
         )
     elif "score_note" not in facts:
         lines.append("The labels are too few to hold some out for a score. Give --test to get one.")
+    if setting := facts.get("setting"):
+        lines.append(described(setting))
     if note := facts.get("score_note"):
         lines.append(note)
     lines.append(

@@ -4,20 +4,27 @@ import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from alner.errors import FileError
+from alner.errors import AlnerError, FileError
+
+if TYPE_CHECKING:
+    from alner.corpus.redaction import Redaction
 
 To = Annotated[
     str | None,
-    typer.Option(help="The output's format, if its name does not say: brat, doccano, huggingface, label_studio ..."),
+    typer.Option(help="The output's format, if its name does not say: brat, doccano, label_studio, redacted ..."),
 ]
 ToScheme = Annotated[str, typer.Option(help="Of the output's tags: IO, IOB1, IOB2, BIOES, BILOU or BMES.")]
 ModelPath = Annotated[Path, typer.Argument(help="A model's folder, or its zip.")]
 Encoder = Annotated[str | None, typer.Option(help="The folder of the model's encoder, if it has moved.")]
 Device = Annotated[str, typer.Option(help="auto takes a GPU where there is one.")]
+Measure = Annotated[str, typer.Option(help="When an entity counts as found: exact, or masked for a redaction.")]
+Recall = Annotated[float | None, typer.Option(help="Find this share of the entities, at the cost of precision.")]
+Numbered = Annotated[bool, typer.Option("--numbered", help="With --to redacted: give each name a number of its own.")]
+Key = Annotated[Path | None, typer.Option(help="With --to redacted: write the names into this file, to undo it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _READING = {
@@ -70,6 +77,19 @@ def require_apart(source: Path, output: Path) -> None:
         raise FileError(output, "this is in the input's folder, and would be read with it. Choose another output.")
     if source.resolve().is_relative_to(output.resolve()):
         raise FileError(output, "this folder holds the input, which would be lost. Choose another output.")
+
+
+def redaction_for(to: str | None, output: Path, numbered: bool, key: Path | None) -> "Redaction | None":
+    """How to redact, if that is what `--to` asks for."""
+    from alner.corpus.redaction import REDACTED, Redaction
+
+    if (to or "").lower() != REDACTED:
+        if numbered or key:
+            raise AlnerError("--numbered and --key go with --to redacted. Give that too.")
+        return None
+    redaction = Redaction(numbered, key)
+    redaction.require_possible(output)
+    return redaction
 
 
 def printable(line: str) -> str:

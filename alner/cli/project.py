@@ -1,14 +1,15 @@
 import json
 import logging
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from alner.cli import model_versions, repair
+from alner.cli import finishing, model_versions, repair
 from alner.cli.hint import hint, terms
-from alner.cli.options import To, ToScheme, printable, reads_files
+from alner.cli.options import Key, Numbered, To, ToScheme, printable, reads_files, redaction_for
 from alner.cli.site import DATA, Data, Database, SiteEncoder, operator, project_at, site_at
 from alner.errors import AlnerError, counted
 
@@ -179,14 +180,25 @@ def export(
     database: Database = None,
     annotator: Annotated[str | None, typer.Option(help="Only this person's labels.")] = None,
     each_version: Annotated[bool, typer.Option("--each-version", help="What each annotator said.")] = False,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="Every document, with a model's labels where nobody has read.")
+    ] = False,
+    numbered: Numbered = False,
+    key: Key = None,
+    encoder: SiteEncoder = None,
 ) -> None:
     """Write the finished annotations."""
     from alner.storage import own_outputs
 
-    with project_at(name, data, database) as (site, project), own_outputs("project export", output, of=project.uid):
+    with (
+        project_at(name, data, database) as (site, project),
+        own_outputs("project export", output, key, of=project.uid),
+    ):
         from alner.server.labels import exports
 
-        exports.export(site, project.id, operator(), output, to, to_scheme, annotator, each_version)
+        redaction = redaction_for(to, output, numbered, key)
+        options = to, to_scheme, annotator, each_version, whole, redaction
+        exports.export(replace(site, encoder=encoder), project.id, operator(), output, *options)
 
 
 @app.command()
@@ -313,7 +325,7 @@ def purge(name: str, document: str, yes: Yes = False, data: Data = DATA, databas
         print(f"It is also in {', '.join(twins)}, which had it restored or uploaded apart. Purge it there too.")
 
 
-for command in (model_versions.models, hint, terms, *repair.COMMANDS):
+for command in (model_versions.models, finishing.finish, finishing.certificate, hint, terms, *repair.COMMANDS):
     app.command()(command)
 
 

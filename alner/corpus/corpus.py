@@ -147,8 +147,10 @@ class Corpus:
         is_whole = self._part is None and more._part is None and len(rows) == store.firsts[-1]
         return self._on(store, None if is_whole else rows)
 
-    def without_labels(self) -> Corpus:
-        """Return the same sentences as text that nobody has labelled."""
+    def without_labels(self, keep_fields: bool = False) -> Corpus:
+        """Return the same sentences as text that nobody has labelled. The user's fields go, unless `keep_fields`."""
+        if keep_fields:
+            return self._changed(lambda document: replace(document.without_labels(), meta=document.meta))
         return self._changed(Document.without_labels)
 
     def without_machines_labels(self) -> Corpus:

@@ -28,7 +28,7 @@ class Writable(Protocol):
 
 
 def write(
-    corpus: Corpus | Iterable[Writable],
+    corpus: Corpus | Iterable[Document | Writable],
     path: str | Path,
     *,
     format: str | None = None,
@@ -39,7 +39,7 @@ def write(
     """Write a corpus to a file, whole or not at all.
 
     Args:
-        corpus: What to write: a corpus, or a learner's queries with any suggestions that they have.
+        corpus: What to write: a corpus, some documents, or a learner's queries with any suggestions that they have.
         path: The file, or for some formats the folder.
         format: The format's name. The default is the one that the path's ending stands for.
         scheme: The tag scheme, for a format that has a tag on each token.
@@ -54,8 +54,9 @@ def write(
     """
     target = format_for(user_path(path), format)
     if not isinstance(corpus, Corpus):
-        queries = [query.to_document() for query in corpus]
-        corpus = Corpus(queries if suggestions else as_a_batch(queries, target))
+        given = list(corpus)
+        documents = [each if isinstance(each, Document) else each.to_document() for each in given]
+        corpus = Corpus(documents if suggestions or documents == given else as_a_batch(documents, target))
     output = Output(user_path(path), corpus.whole_documents(), corpus.kind, corpus.language, scheme)
     return write_output(output, target, strict)
 

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from alner.arrays import Ints, offsets_of, ranges
+from alner.arrays import Bools, Ints, offsets_of, ranges
 
 
 class Paths(NamedTuple):
@@ -100,6 +100,18 @@ class Distribution(ABC):
         constrained = copy.copy(self)
         constrained.emissions = self.emissions.masked_fill(~allowed, -math.inf)
         return constrained
+
+    def favouring(self, scores: Tensor) -> Self:
+        """The distribution with `scores`, of shape [T, K], added to the emissions."""
+        favoured = copy.copy(self)
+        favoured.emissions = self.emissions + scores.to(self.emissions)
+        return favoured
+
+    def path_avoiding(self, tag: int, tokens: Bools) -> Tensor:
+        """Return the best path on which none of the `tokens`, given as booleans of shape [T], has that `tag`."""
+        allowed = torch.ones(self.emissions.shape, dtype=torch.bool)
+        allowed[:, tag] = torch.from_numpy(~tokens)
+        return self.constrain(allowed.to(self.emissions.device)).best_path()
 
     def span_probability(self, firsts: ArrayLike, patterns: Sequence[ArrayLike]) -> Tensor:
         """Return the probability of each of some stretches of tags.

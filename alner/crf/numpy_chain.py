@@ -44,6 +44,17 @@ class NumpyChain:
             path[tokens] = following[: len(tokens)] = tags
         return path
 
+    def path_avoiding(self, tag: int, tokens: Bools) -> Ints:
+        """As `Distribution.path_avoiding`."""
+        emissions = self._emissions.copy()
+        emissions[tokens, tag] = -np.inf
+        return NumpyChain(emissions, self._lengths, self._table).best_path()
+
+    def marginals(self) -> Floats:
+        """[T, K] The probability of each tag at each token."""
+        _, forward, backward = self._messages
+        return forward * backward
+
     def span_probability(self, firsts: Sequence[int], patterns: Sequence[Bools]) -> Floats:
         """As `Distribution.span_probability`: the forward recurrence over the allowed tags, closed by the backward."""
         if not len(firsts):

@@ -4,6 +4,7 @@ from alner.checking.suspects import LabelError
 from alner.loop.answers import Answer, Query
 from alner.loop.cascade import Cascade
 from alner.loop.encoder_choice import EncoderScore
+from alner.loop.finishing.outlook import Outlook
 from alner.loop.hint_reports import HintReport
 from alner.loop.learner import ActiveLearner
 from alner.loop.monitoring.advice import Advice
@@ -38,6 +39,7 @@ __all__ = [
     "LabelError",
     "Monitor",
     "MultiTaskLearner",
+    "Outlook",
     "Pacer",
     "Partial",
     "Query",

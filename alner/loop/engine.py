@@ -5,16 +5,21 @@ from __future__ import annotations
 import zlib
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from alner.acquisition import Experience, Utility
+from alner.acquisition.timing import TimeModel
 from alner.analysis import Curve
 from alner.arrays import Bools, Ints
+from alner.certification import Goal
 from alner.corpus import Corpus, Sentence, Span
 from alner.errors import AlnerError, require_at_least
 from alner.labels import Labels
 from alner.loop.answers import Answer, Query
+from alner.loop.finishing import delivery
+from alner.loop.finishing.finisher import Finisher
 from alner.loop.fitting import Fitting, Material
 from alner.loop.ledger import Ledger
 from alner.loop.log import Entry
@@ -47,8 +52,11 @@ class Engine:
         seed: int,
         seed_sampler: SeedSampler | None,
         suggest: bool | None,
+        goal: Goal | None,
     ) -> None:
-        self.pool = pool
+        self.collection = pool.without_labels(keep_fields=True)
+        """The pool with the user's own fields."""
+        self.pool = pool = pool.without_labels()
         self.ledger = Ledger(pool, types)
         self.selector = selector
         self.fitting = fitting
@@ -60,6 +68,7 @@ class Engine:
         self.horizon = len(pool)
         """Only so many of the pool's first sentences are proposed."""
         self.extra_examples: dict[int, list[Example]] = {}
+        self.finisher = Finisher(self, goal) if goal else None
         self._seed_sampler = seed_sampler
         self._check_parts()
         selector.before_scoring = self._consult_quick_hints
@@ -98,15 +107,27 @@ class Engine:
         """False for a utility that ignores the model, such as `Random`."""
         return self.selector.utility.uses_model
 
+    @property
+    def is_sampling(self) -> bool:
+        """Whether the machine's labels are frozen, so that people must not be shown any."""
+        return bool(self.finisher and self.finisher.frozen)
+
+    def time_model(self) -> TimeModel:
+        """Give the rates and paces that fit the answers' times."""
+        return TimeModel.fitted(self.ledger.timings())
+
     def rng(self, purpose: str) -> np.random.Generator:
         """Give a generator that depends only on the seed, the round and the purpose."""
         return np.random.default_rng([self.seed, self.round, zlib.crc32(purpose.encode())])
 
     # The pool
 
-    def use_pool(self, pool: Corpus) -> None:
-        """Go over to a pool that starts with the present one."""
+    def extend(self, more: Corpus) -> None:
+        """Add text to the pool. Raises an `AlnerError`, and adds nothing, if a sentence's id is taken."""
+        pool = self.pool.extended(more.without_labels())
+        self.selector.cost.take_times(more)
         self.ledger.use_pool(pool)
+        self.collection = self.collection.extended(more.without_labels(keep_fields=True))
         self.monitor.use_pool(pool.words)
         if self.horizon == len(self.pool):
             self.horizon = len(pool)
@@ -150,6 +171,8 @@ class Engine:
     def choose(self, n: int, utility: Utility | None = None) -> list[str]:
         """After an `update`: the ids of up to n sentences to ask, by this learner's utility or another."""
         require_at_least("The number of queries", n, 0)
+        if self.finisher and (at_risk := self.finisher.choose(n, self.rng("select"))) is not None:
+            return self.ids(at_risk)
         free = self.free()
         batch = Batch(self.pool.words, free[free < self.horizon], np.flatnonzero(self.ledger.taken()), n, self.round)
         if not n or not len(batch.free):
@@ -173,7 +196,7 @@ class Engine:
         known = ChainMap(dict(questions or {}), self.annotation.questions)
         audited = self.ledger.audited
         queries = [query_of(self.ledger.sentence(key), known.get(key, Question()), key in audited) for key in ids]
-        if not (self.fitting.hinting.hints if self.suggest is None else self.suggest):
+        if not (self.fitting.hinting.hints if self.suggest is None else self.suggest) or self.is_sampling:
             return queries
         sentences = self.pool.take(self.ledger.rows(query.id for query in queries))
         return with_suggestions(queries, sentences, self.suggestions)
@@ -198,15 +221,24 @@ class Engine:
         """Give what the learner's `teach` would log. Raises `AlnerError` if an answer is invalid."""
         return [self.ledger.entry(answer, self.annotation.asked(answer.query_id), self.round) for answer in answers]
 
-    def mirror(self, query_id: str, labelled: tuple[Answer, Labels] | None, is_finished: bool = True) -> None:
+    def mirror(
+        self,
+        query_id: str,
+        labelled: tuple[Answer, Labels] | None,
+        is_finished: bool = True,
+        as_read: tuple[Answer, Labels] | None = None,
+    ) -> None:
         """Take what holds for a sentence from a record that the caller keeps, in place of all that was taught of it.
 
         Args:
             query_id: The sentence's id.
             labelled: Who labelled it and how, and the labels. None if it has none.
             is_finished: Whether it stays out of the pool.
+            as_read: The labels that count for a goal, if those are others. A span may run on past the sentence's end.
         """
         self.ledger.mirror(query_id, labelled, is_finished, self.round)
+        if as_read:
+            self.ledger.as_read[query_id] = as_read
 
     def teach_extra(self, key: int, sentences: Iterable[Sentence]) -> None:
         """Train also on labelled sentences that are not the pool's. They are neither saved nor exported.
@@ -246,7 +278,17 @@ class Engine:
     def fit_models(self) -> Examples:
         """Fit what selects and suggests, and return its examples."""
         self._consult_quick_hints(np.flatnonzero(self._is_held_out()))
-        return self.fitting.fit(self.material(), self.rng)
+        if self.finisher:
+            self.finisher.before_fit()
+        examples = self.fitting.fit(self.material(), self.rng)
+        if self.finisher:
+            self.finisher.after_fit()
+        return examples
+
+    def prepare(self, rows: Ints) -> None:
+        """Do what the selecting tagger needs before it can read these rows."""
+        self._consult_quick_hints(rows)
+        self.selector.tagger.prepare(self.pool.words.take(rows))
 
     def finish(self) -> None:
         """Bring the tagger that is scored and saved up to the last `fit_models`."""
@@ -258,6 +300,16 @@ class Engine:
     def estimate(self) -> None:
         """Have the monitor estimate that tagger's F1 from the audit."""
         self.monitor.audit(self.ledger.current())
+
+    def certificate(self) -> dict[str, Any]:
+        """Give all of the goal's certificate but the result's hash. Raises an `AlnerError` if there is none."""
+        return delivery.certificate_of(self, self.required_finisher())
+
+    def required_finisher(self) -> Finisher:
+        """Give the `finisher`. Raises an `AlnerError` if there is no goal."""
+        if self.finisher is None:
+            raise AlnerError("This learner has no goal. Make it with one, as in goal=Goal(0.98).")
+        return self.finisher
 
     # Saving
 
@@ -299,8 +351,9 @@ class Engine:
             self.fitting.take_weights(model)
 
     @property
-    def _parts(self) -> dict[str, Annotation | Monitor]:
-        return {"annotation": self.annotation, "monitor": self.monitor}
+    def _parts(self) -> dict[str, Annotation | Monitor | Finisher]:
+        parts: dict[str, Annotation | Monitor | Finisher] = {"annotation": self.annotation, "monitor": self.monitor}
+        return parts | ({"finisher": self.finisher} if self.finisher else {})
 
     def _check_parts(self) -> None:
         tagger = self.fitting.student.tagger
@@ -315,6 +368,12 @@ class Engine:
             raise AlnerError("`train_on_audit` takes several fits, so it needs a linear CRF as the `tagger`.")
         if self.ledger.types is not None:
             self.selector.balance.require_among(self.ledger.types)
+        if self.finisher is None:
+            return
+        if self.pool.kind != "spans" or self.annotation.self_tags or not tagger.gives_probabilities:
+            raise AlnerError("A goal is for spans, and needs a `tagger` with probabilities, and no `annotation`.")
+        if self.ledger.types is not None:
+            self.finisher.goal.require_among(self.ledger.types)
 
     def _note_coverage(self) -> None:
         """Tell the monitor which share of the pool the audit does not cover yet."""
@@ -325,6 +384,7 @@ class Engine:
         ledger = Ledger(pool := self.pool.split_as(state.values.get("language", "en")), self.ledger.types)
         if not ledger.lacking(state.values):
             self.pool = pool
+            self.collection = self.collection.split_as(pool.language)
             self.ledger = ledger
             self.horizon = len(pool)
             self.monitor.use_pool(pool.words)

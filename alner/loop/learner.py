@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
@@ -12,8 +12,10 @@ import numpy as np
 
 from alner.acquisition import Balance, Cost, Margin, Selection, Utility
 from alner.acquisition.compatibility import default_selection
+from alner.certification import Goal
+from alner.certification.result import result_hash
 from alner.checking.suspects import LabelError, label_errors
-from alner.corpus import Corpus
+from alner.corpus import Corpus, Document
 from alner.corpus.language import AUTO
 from alner.corpus.prediction import SpanPredictor
 from alner.errors import AlnerError, require_at_least
@@ -24,6 +26,8 @@ from alner.loop.cascade import Cascade, usual_shortlist
 from alner.loop.encoder_choice import EncoderScore
 from alner.loop.engine import Engine
 from alner.loop.export import exported_corpus
+from alner.loop.finishing import delivery
+from alner.loop.finishing.outlook import Outlook
 from alner.loop.fitting import Fitting
 from alner.loop.hint_reports import HintReport
 from alner.loop.log import AnswerLog
@@ -71,6 +75,8 @@ class ActiveLearner:
         self_training: Whether `tagger` also learns from the unlabelled text. Only a linear CRF can.
         train_on_audit: Whether the audit's labels are trained on as well. Each of its sentences is then tagged for the
             estimate by a model that has not seen it, which takes a few more fits. It needs a linear CRF.
+        goal: A `Goal` for the labels of the whole pool. It then proposes what is most at risk in place of what teaches
+            most, then a random sample, and nothing once the goal is certified.
 
     Raises:
         AlnerError: If an argument is invalid, or two of them do not go together.
@@ -102,6 +108,7 @@ class ActiveLearner:
         keep_hints: bool = True,
         self_training: bool = True,
         train_on_audit: bool = False,
+        goal: Goal | None = None,
     ) -> None:
         if isinstance(pool, str | Path) or isinstance(types, str):
             raise AlnerError("The pool must be a corpus, as from alner.read, or a list of texts, and `types` a list.")
@@ -112,10 +119,14 @@ class ActiveLearner:
             raise AlnerError("`monitor` must be a Monitor, as in monitor=Monitor(Intrinsic()).")
         if isinstance(hints, str | Path | SpanPredictor):
             raise AlnerError("`hints` must be a list of hints, as in hints=[alner.hints.read_terms(path)].")
+        if not isinstance(goal, Goal | None):
+            raise AlnerError("`goal` must be a Goal, as in goal=alner.Goal(0.98).")
         require_at_least("seed", seed, 0)
         if not isinstance(pool, Corpus):
             language = AUTO if tagger is None or tagger.tagger.awaits_language else tagger.tagger.language
             pool = Corpus.from_texts(pool, language)
+        self.goal = goal
+        """What the labels of the whole pool are to be like, if anything."""
         annotation = annotation or Annotation()
         model = tagger or FrozenTransformerCRF()
         model.use_language(pool.language)
@@ -131,9 +142,8 @@ class ActiveLearner:
         fitting = Fitting(selector, Student(self.tagger, selector.tagger, self_training, keep_hints), train_on_audit)
         self.monitor = monitor or Monitor(agreement=False)
         """Has the readings so far, the estimate of F1, and whether to stop."""
-        unlabelled = pool.without_labels()
         self.engine = Engine(
-            unlabelled, types, selector, fitting, annotation, self.monitor, seed, seed_sampler, suggest
+            pool, types, selector, fitting, annotation, self.monitor, seed, seed_sampler, suggest, goal
         )
         for hint in hints:
             self.add_hint(hint)
@@ -265,7 +275,7 @@ class ActiveLearner:
         for query in (each for each in given if isinstance(each, Query)):
             engine.annotation.note_shown(query)
         for query_id in query_ids:
-            engine.ledger.ask(query_id, self.round)
+            engine.ledger.ask(query_id, self.round, for_all_types=self.goal is not None)
         shown = iter(engine.queries(each for each in given if isinstance(each, str)))
         return [each if isinstance(each, Query) else next(shown) for each in given]
 
@@ -313,9 +323,7 @@ class ActiveLearner:
             raise AlnerError("`more` must be a corpus, as from alner.read, or a list of texts.")
         if not isinstance(more, Corpus):
             more = _numbered_on(self.pool, more)
-        pool = self.pool.extended(more.without_labels())
-        self.engine.selector.cost.take_times(more)
-        self.engine.use_pool(pool)
+        self.engine.extend(more)
 
     def hold_out(self, *, audit: Iterable[str] | None = None, validation: Iterable[str] | None = None) -> None:
         """Keep sentences back from selection, in place of those held out before. None leaves a sample as it is.
@@ -455,6 +463,34 @@ class ActiveLearner:
         engine = self.engine
         self_tags = engine.annotation.for_export(engine.selector.tagger, engine.ledger.current())
         return exported_corpus(self.pool, engine.ledger, self_tags)
+
+    # The whole collection
+
+    def outlook(self) -> Outlook:
+        """Say how far the goal is: the stage, the hours that are left, and the bounds so far.
+
+        Raises:
+            AlnerError: If the learner has no goal.
+        """
+        return self.engine.required_finisher().outlook()
+
+    def finished(self) -> Iterator[Document]:
+        """Yield every document of the pool with people's labels, and a machine's wherever nobody has read.
+
+        Each span's `source` is in the document's `details`. It works without a goal too.
+
+        Raises:
+            AlnerError: If there is no model to label the unread sentences.
+        """
+        return delivery.finished_documents(self.engine)
+
+    def certificate(self) -> dict[str, Any]:
+        """Give the certificate of `finished` as JSON values, for `alner.certification.write_certificate`.
+
+        Raises:
+            AlnerError: If the learner has no goal, or the goal is not certified at present.
+        """
+        return self.engine.certificate() | {"sha256": result_hash(self.finished())}
 
     # Saving
 

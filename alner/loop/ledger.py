@@ -50,6 +50,12 @@ class Ledger:
         """The sentences that were asked for the audit."""
         self.held_for_audit: list[str] = []
         self.held_for_validation: list[str] = []
+        self.asked_in_vain: dict[str, None] = {}
+        """The sentences that were asked again, and got an answer that added nothing."""
+        self.as_read: dict[str, tuple[Answer, Labels]] = {}
+        """What people have said of mirrored sentences, where that is more than can be trained on."""
+        self.version = 0
+        """Grows whenever the labels change."""
         self._first_asked: dict[str, FirstAsked] = {}
         self._mirrored = 0  # entries, each of which needs an id of its own
 
@@ -98,16 +104,18 @@ class Ledger:
     def add_to_audit(self, ids: Iterable[str]) -> None:
         """Let these sentences' labels measure the model, whether they have been given or are still to come."""
         self.audited |= dict.fromkeys(ids)
-        self._current = None
+        self._note_change()
 
     def is_new(self, query_id: str) -> bool:
         """Whether the sentence has never been put before a person."""
         was_asked = query_id in self._first_asked or query_id in self.audited
         return not (was_asked or query_id in self.finished or self.log.current_for(query_id))
 
-    def ask(self, query_id: str, round_number: int) -> None:
-        """Make the sentence pending."""
+    def ask(self, query_id: str, round_number: int, for_all_types: bool = False) -> None:
+        """Make the sentence pending. Its answer is about the types of its first asking, unless `for_all_types`."""
         self.pending[query_id] = None
+        if for_all_types and query_id in self._first_asked:
+            self._first_asked[query_id] = self._first_asked[query_id]._replace(types=self.types)
         self._first_asked.setdefault(query_id, FirstAsked(round_number, self.types))
 
     def release(self, query_id: str) -> None:
@@ -140,7 +148,7 @@ class Ledger:
         """
         answer = entry.answer
         query_id = answer.query_id
-        self._current = None
+        self._note_change()
         if answer.is_machine:
             self.log.append(entry)
             return
@@ -148,14 +156,17 @@ class Ledger:
         self.log.append(entry)
         open_after = self._still_open(query_id, asked)
         is_in_vain = query_id in self.pending and open_after == open_before
+        if is_in_vain:
+            self.asked_in_vain[query_id] = None
         if answer.skip or answer.final or answer.audit or is_in_vain or open_after == (0, 0):
             self.finished[query_id] = None
         self.pending.pop(query_id, None)
 
     def mirror(self, query_id: str, labelled: tuple[Answer, Labels] | None, is_finished: bool, now: int) -> None:
         """Take the labels that hold for a sentence from a record which is kept elsewhere, in place of any others."""
-        self._current = None
+        self._note_change()
         self.log.forget(query_id)
+        self.as_read.pop(query_id, None)
         if labelled:
             answer, labels = labelled
             first = self._first_asked.get(query_id, FirstAsked(now, self.types))
@@ -237,7 +248,7 @@ class Ledger:
         if saved["types"] is not None:
             self.types = tuple(dict.fromkeys((*saved["types"], *(self.types or ()))))
         self.log = AnswerLog.of(saved["log"])
-        self._current = None
+        self._note_change()
         answered = (entry.answer.query_id for entry in self.log if not entry.answer.is_machine)
         self.finished = dict.fromkeys(saved.get("finished", answered))
         self.pending = dict.fromkeys(saved["pending"])
@@ -246,6 +257,10 @@ class Ledger:
         self.held_for_validation = list(saved.get("held_for_validation", ()))
         self._ends = sorted({*self._ends, *(end for end in saved.get("part_ends", ()) if end < len(self._pool))})
         self._first_asked = {query_id: FirstAsked(*first) for query_id, first in saved["first_asked"].items()}
+
+    def _note_change(self) -> None:
+        self._current = None
+        self.version += 1
 
     def _still_open(self, query_id: str, asked: Sequence[Range] | None) -> tuple[int, int] | None:
         """How many of the tokens, and of the types, that were asked have no label yet. None if nothing has."""

@@ -69,6 +69,8 @@ class Pacer:
         Args:
             handed_out: The items that people have been given so far.
         """
+        if self.learner.engine.is_sampling:  # its order is fixed, and no random sentence can stand in for it
+            return self.learner.rank(MAX_QUEUED)
         if not self._can_choose():
             return None
         pace = handed_out - self.handed_out
@@ -81,7 +83,7 @@ class Pacer:
     def _can_choose(self) -> bool:
         learner = self.learner
         if not learner.engine.has_model:
-            return False
+            return learner.goal is not None and not learner.remaining
         labelled = learner.engine.labelled_count + sum(map(len, learner.engine.extra_examples.values()))
         return (
             learner.engine.has_initial_model

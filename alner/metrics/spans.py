@@ -3,8 +3,8 @@
 import logging
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 from typing import Any
 
@@ -13,9 +13,10 @@ import numpy as np
 from alner.arrays import offsets_of
 from alner.corpus import Corpus, Document, Span
 from alner.corpus.alignment import outermost
-from alner.errors import AlnerError
+from alner.errors import AlnerError, require_choice
 from alner.labels.matching import printed, squeezed
 from alner.metrics.errors import Judged
+from alner.metrics.measures import MEASURES, matched
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,8 @@ class TypeScores:
     predicted: int
     support: int
     """The number of gold spans."""
+    found: int | None = field(default=None, kw_only=True)
+    """The gold spans that count as found, if the measure is not `exact`."""
 
     @property
     def precision(self) -> float:
@@ -42,12 +45,14 @@ class TypeScores:
     @property
     def recall(self) -> float:
         """The share of the gold spans that were found, or 0 if there are none."""
-        return self.correct / max(self.support, 1)
+        return (self.correct if self.found is None else self.found) / max(self.support, 1)
 
     @property
     def f1(self) -> float:
         """The harmonic mean of precision and recall."""
-        return 2 * self.correct / max(self.predicted + self.support, 1)
+        if self.found is None:
+            return 2 * self.correct / max(self.predicted + self.support, 1)
+        return 2 * self.precision * self.recall / (self.precision + self.recall or 1)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the scores and the support as JSON values."""
@@ -73,6 +78,14 @@ class Scores(TypeScores):
         per_type = {label: scores.to_dict() for label, scores in self.per_type.items()}
         return {**super().to_dict(), "macro_f1": self.macro_f1, "per_type": per_type}
 
+    def table(self) -> str:
+        """Write the scores as a table of plain text, with a row for each type."""
+        rows = [*self.per_type.items(), ("all (micro)", self)]
+        width = max(len(name) for name, _ in rows)
+        lines = (f"{name:{width}}  {s.precision:9.4f}  {s.recall:6.4f}  {s.f1:6.4f}  {s.support:7}" for name, s in rows)
+        heading = f"{'type':{width}}  precision  recall      F1  support"
+        return "\n".join([heading, *lines, f"{'all (macro)':{width}}  {self.macro_f1:25.4f}"])
+
 
 def score_spans(gold: Iterable[Iterable[Span]], predicted: Iterable[Iterable[Span]]) -> Scores:
     """Score spans by exact match.
@@ -95,12 +108,30 @@ def score_spans(gold: Iterable[Iterable[Span]], predicted: Iterable[Iterable[Spa
     return Scores(correct.total(), found.total(), support.total(), per_type)
 
 
+def scores_by_measure(
+    texts: Iterable[tuple[str, Collection[Span], Collection[Span]]], measure: str, types: Collection[str] | None = None
+) -> Scores:
+    """Score texts, each with its gold and its predicted spans, for some `types` or for all.
+
+    Under `masked`, precision is by exact match, since to mask everything would be no achievement.
+    """
+    counts: dict[str, Counter[str]] = {name: Counter() for name in ("correct", "predicted", "support", "found")}
+    for text, gold, predicted in texts:
+        correct = matched(predicted, gold, text, "exact" if measure == "masked" else measure)
+        found = matched(gold, predicted, text, measure)
+        for counter, spans in zip(counts.values(), (correct, predicted, gold, found), strict=True):
+            counter.update(span.label for span in spans if types is None or span.label in types)
+    labels = sorted(counts["support"] | counts["predicted"])
+    per_type = {label: TypeScores(**{name: own[label] for name, own in counts.items()}) for label in labels}
+    return Scores(**{name: own.total() for name, own in counts.items()}, per_type=per_type)
+
+
 def judge(gold: Document, predicted: Iterable[Span]) -> Judged:
     """Pair the spans that count in a score: the outermost gold ones, and the predictions that the labels decide."""
     return Judged(gold.text, outermost(gold.spans), list(filter(gold.was_asked, predicted)))
 
 
-def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
+def evaluate(gold: Corpus, predicted: Corpus, measure: str = "exact") -> Scores:
     """Score two labellings of one text, which may differ in white space, tokens, sentences and documents.
 
     Overlapping spans count as their outermost. A prediction that the gold labels leave open does not count.
@@ -108,9 +139,12 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     Args:
         gold: The text with the right labels.
         predicted: The same text with the labels to score.
+        measure: When an entity counts as found. `exact`: a span has its start, its end and its type. `overlap`: one of
+            its type shares a character with it. `masked`: each of its letters and digits is inside some span, while
+            precision stays that by exact match.
 
     Returns:
-        Precision, recall and F1 by exact match, over all types and for each.
+        Precision, recall and F1, over all types and for each.
 
     Raises:
         AlnerError: If the texts differ, or one of them has no labels.
@@ -118,10 +152,13 @@ def evaluate(gold: Corpus, predicted: Corpus) -> Scores:
     Examples:
         >>> alner.evaluate(gold, tagger.label(gold)).f1
     """
+    require_choice("measure", measure, MEASURES)
     truth, found = _aligned(gold, predicted)
     if gold.kind == "tags":
         log.warning("%s", no_outside_tag(gold, "--outside"))
-    return score_spans([truth.spans], [found])
+    if measure == "exact":
+        return score_spans([truth.spans], [found])
+    return scores_by_measure([(truth.text, truth.spans, found)], measure)
 
 
 def no_outside_tag(gold: Corpus, option: str) -> str:

@@ -21,7 +21,7 @@ from alner.runtime.encoder import OnnxEncoder
 from alner.runtime.releases import require_releases
 from alner.storage import Checkpoint
 from alner.taggers import predicting
-from alner.taggers.decoding import best_spans, scored_spans
+from alner.taggers.decoding import Decoding, best_spans, scored_spans
 from alner.taggers.encoders.subwords import Framing
 from alner.taggers.features import WordFeatures, rows_of
 from alner.taggers.linear.hint_features import with_hints
@@ -69,6 +69,7 @@ class PackagedModel:
         self.types = tuple(tagset["types"])
         """The labels that its spans can have."""
         self._tagset = Tagset(**tagset | {"types": self.types})
+        self._decoding = Decoding(**state.values["decoding"])
         self._tables = Tables(**state.own_arrays)
         self._sparse = np.pad(self._tables.sparse, ((0, 1), (0, 0)))  # the last row is for unknown features
         self._features = WordFeatures(self.language)
@@ -94,11 +95,11 @@ class PackagedModel:
 
     def spans(self, corpus: Corpus) -> list[list[Span]]:
         """Give each sentence's spans, counted from its start."""
-        return list(best_spans(self._tagset, self._posteriors(corpus), corpus))
+        return list(best_spans(self._tagset, self._posteriors(corpus), corpus, self._decoding))
 
     def find_spans(self, sentences: Corpus) -> list[list[ScoredSpan]]:
         """Give the same spans, each with its probability."""
-        return list(scored_spans(self._tagset, self._posteriors(sentences), sentences))
+        return list(scored_spans(self._tagset, self._posteriors(sentences), sentences, self._decoding))
 
     def _posteriors(self, corpus: Corpus) -> Iterator[NumpyChain]:
         tables = self._tables

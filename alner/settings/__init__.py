@@ -2,8 +2,8 @@
 
 from alner.settings.building import build_learner, build_simulation
 from alner.settings.composing import compose
-from alner.settings.data import load_splits
+from alner.settings.data import load_splits, splits_for
 from alner.settings.job import run
 from alner.settings.schema import Settings
 
-__all__ = ["Settings", "build_learner", "build_simulation", "compose", "load_splits", "run"]
+__all__ = ["Settings", "build_learner", "build_simulation", "compose", "load_splits", "run", "splits_for"]

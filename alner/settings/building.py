@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from alner.certification import Goal
 from alner.corpus import Corpus
 from alner.errors import AlnerError, renaming_arguments, require_at_least, require_choice
 from alner.hints import Hint
@@ -26,6 +27,7 @@ from alner.loop import (
 )
 from alner.loop.cascade import usual_shortlist
 from alner.loop.leaks import is_made_from
+from alner.loop.simulated.finishing import FinishingSimulation
 from alner.loop.simulated.project import ProjectSimulation
 from alner.loop.simulated.stream import Stream
 from alner.loop.simulated.task_simulation import HEAD, RELATION, Layer, TaskSimulation
@@ -34,7 +36,7 @@ from alner.settings.data import Splits
 from alner.settings.hints import build_hints
 from alner.settings.parts import build_part
 from alner.settings.replaying import log_to_replay
-from alner.settings.schema import Hints, Loop, Mistakes, Settings
+from alner.settings.schema import Finish, Hints, Loop, Mistakes, Settings
 from alner.taggers import Tagger
 from alner.taggers.devices import device_named
 
@@ -45,6 +47,7 @@ def build_learner(
     chunks: Corpus | None = None,
     validation: Corpus | None = None,
     types: Iterable[str] | None = None,
+    goal: Goal | None = None,
 ) -> ActiveLearner:
     """Make the learner that the settings describe.
 
@@ -54,6 +57,7 @@ def build_learner(
         chunks: The same sentences with chunks as their labels, for `annotation.unit=chunk`.
         validation: Sentences for the agreement curves, in place of some that are set aside from the pool.
         types: The types that answers may use. None is any; hints are then mapped to the types of the pool's labels.
+        goal: In place of the settings' `finish`.
 
     Returns:
         A learner without any answer.
@@ -86,6 +90,7 @@ def build_learner(
             keep_hints=settings.hints.keep,
             self_training=settings.loop.self_training,
             train_on_audit=tagger.can_adapt if train_on_audit is None else train_on_audit,
+            goal=goal or _goal(settings.finish, pool if types is None else None),
         )
         for hint in build_hints(settings):
             learner.add_hint(hint if hint_types is None else hint.for_types(hint_types))
@@ -129,6 +134,17 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     oracle = SimulatedOracle(
         splits.train, learner.engine.selector.cost.reading, _annotators(settings.mistakes), settings.seed
     )
+    if learner.goal:
+        if (
+            layers
+            or loop.partitions
+            or loop.passive
+            or loop.refit_every
+            or settings.replay
+            or settings.consumer["_target_"]
+        ):
+            raise AlnerError("finish goes with loop=active, and without data.layers, replay or a consumer.")
+        return FinishingSimulation(splits.train, learner, oracle, Evaluator(splits.train.take([0])), schedule)
     if not settings.data.keep_overlap:
         _require_unlearnt(splits, learner.hints)
     test = Evaluator(splits.test)
@@ -168,6 +184,18 @@ def _tagger(group: str, config: dict[str, Any], pool: Corpus) -> Any:
     if config.get("transitions") is False and pool.kind == "spans":
         raise AlnerError(f"Spans need transitions between their tags. Set {group}.transitions=true.")
     return tagger
+
+
+def _goal(finish: Finish, labelled: Corpus | None) -> Goal | None:
+    if finish.recall is None:
+        if finish != Finish():
+            raise AlnerError("A goal needs finish.recall, such as finish.recall=0.98.")
+        return None
+    with renaming_arguments(keys.keys_in("finish", asdict(finish))):
+        goal = Goal(**asdict(finish))
+    if labelled and labelled.types:
+        goal.require_among(labelled.types)
+    return goal
 
 
 def _monitor(settings: Settings, validation: Corpus | None, has_committee: bool) -> Monitor:

@@ -20,6 +20,14 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf" / "config.yaml").is_file() else _
 store_built_in_options(CONF)
 
 
+def _without_goal(value: int, _root_: DictConfig) -> int | None:
+    """A default that holds only for a run which finishes no collection."""
+    return value if OmegaConf.select(_root_, "finish.recall") is None else None
+
+
+OmegaConf.register_new_resolver("without_goal", _without_goal, replace=True)
+
+
 def compose(overrides: Sequence[str] = ()) -> Settings:
     """Make the settings that `alner train` would have.
 

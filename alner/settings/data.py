@@ -19,7 +19,7 @@ from alner.errors import AlnerError, renaming_arguments
 from alner.loop.leaks import USUAL_REPEATS
 from alner.metrics.spans import no_outside_tag
 from alner.settings.layers import load_layers
-from alner.settings.schema import Data
+from alner.settings.schema import Data, Settings
 
 log = logging.getLogger(__name__)
 
@@ -50,14 +50,22 @@ class Splits:
     def all(self) -> dict[str, Corpus]:
         """The corpora that there are, by the name of their part."""
         parts = {"train": self.train, "test": self.test, "dev": self.dev, "validation": self.validation}
+        if self.test is self.train:
+            del parts["test"]
         return {name: corpus for name, corpus in parts.items() if corpus}
 
 
-def load_splits(data: Data) -> Splits:
+def splits_for(settings: Settings) -> Splits:
+    """Give a run's corpora. One that finishes a collection holds nothing out."""
+    return load_splits(settings.data, hold_out=settings.finish.recall is None)
+
+
+def load_splits(data: Data, hold_out: bool = True) -> Splits:
     """Read and filter a run's corpora. Without a test set, a fifth of the training data is held out as one.
 
     Args:
         data: The `data` of a run's settings. If it names no file and no dataset, the demo corpus is used.
+        hold_out: False makes the whole of the training data stand for the test set too, as a goal needs.
 
     Returns:
         The corpora.
@@ -74,7 +82,9 @@ def load_splits(data: Data) -> Splits:
     if len({corpus.kind for corpus in corpora.values()}) > 1:
         raise AlnerError("Some of the files hold entities, and others a tag on every token. Set data.scheme for all.")
     note = ""
-    if "test" not in corpora:
+    if not hold_out:
+        corpora["test"] = corpora["train"]
+    elif "test" not in corpora:
         group_by = grouping_for(corpora["train"]) if data.group_by == "auto" else data.group_by
         with renaming_arguments({"seed": "data.split_seed", "group_by": "data.group_by", "test": "data.test"}):
             corpora["train"], corpora["test"] = split(corpora["train"], 0.2, data.split_seed, group_by)

@@ -13,7 +13,7 @@ from alner.loop.simulated.display import Display
 from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.building import build_simulation
 from alner.settings.command_line import new_folder
-from alner.settings.data import Splits, language_of, load_splits
+from alner.settings.data import Splits, language_of, splits_for
 from alner.settings.keys import keys_of
 from alner.settings.parts import build_part
 from alner.settings.replaying import replay_settings
@@ -83,7 +83,7 @@ def _run(settings: Settings, callbacks: list[Callback]) -> Simulation:
         require_same_code(folder, settings)
     else:
         folder.require_free()
-    splits = load_splits(settings.data)
+    splits = splits_for(settings)
     simulation = build_simulation(settings, splits)
     if not settings.resume:
         _load_resources(simulation)
@@ -113,7 +113,11 @@ def _run(settings: Settings, callbacks: list[Callback]) -> Simulation:
         folder.write_summary(simulation, _title(settings, splits, simulation))
     last = simulation.curve[-1]
     also = f" ({last['consumer_f1']:.3f} for the consumer)" if simulation.consumer else ""
-    display.say(f"\nF1 {last['f1']:.3f}{also} from {last['tokens_asked']:,} tokens. The results are in {folder.path}")
+    result = f"F1 {last['f1']:.3f}{also} from {last['tokens_asked']:,} tokens."
+    if simulation.learner.goal:
+        hours = f"{last['seconds'] / 3600:.1f} hours of {last['seconds'] / 3600 + last['hours_by_hand']:.1f} by hand"
+        result = f"{simulation.learner.outlook()}\nThe true recall is {last['recall']:.4f}. It took about {hours}."
+    display.say(f"\n{result} The results are in {folder.path}")
     display.show_more(last)
     display.show_hints(simulation.learner.hint_reports())
     display.show_encoders(simulation.learner.encoder_scores)
@@ -190,6 +194,9 @@ def _strategy(settings: Settings, learner: ActiveLearner) -> Iterator[str]:
     selector = learner.engine.selector
     if settings.replay or settings.loop.passive:
         yield f"the sample of {user_path(settings.replay).name}" if settings.replay else "all labels"
+        return
+    if learner.goal:
+        yield f"finishing at {learner.goal}"
         return
     if selector.selection.uses_utility:
         yield settings.acquisition["_target_"].rpartition(".")[2]

@@ -129,6 +129,16 @@ class Mistakes:
 
 
 @dataclass
+class Finish:
+    """A goal for the whole of `data.train`. The fields are those of `Goal`, and without a `recall` there is none."""
+
+    recall: float | None = None
+    precision: float | None = None
+    measure: str = "exact"
+    types: list[str] | None = None
+
+
+@dataclass
 class Settings:
     """All the settings of a run, as `compose` returns them.
 
@@ -155,4 +165,5 @@ class Settings:
     replay: str | None = MISSING
     hints: Hints = field(default_factory=Hints)
     mistakes: Mistakes = field(default_factory=Mistakes)
+    finish: Finish = field(default_factory=Finish)
     tracker: Any = field(default_factory=lambda: {"_target_": None})

@@ -24,10 +24,10 @@ from alner.loop.simulated.display import Display
 from alner.loop.simulated.run_folder import RunFolder
 from alner.settings.command_line import is_sweep
 from alner.settings.composing import CONF
-from alner.settings.data import load_splits
+from alner.settings.data import splits_for
 from alner.settings.job import run, with_language
 from alner.settings.resuming import config_text, require_same_code, require_same_data
-from alner.settings.schema import Data, Hints, Loop, Mistakes, Settings
+from alner.settings.schema import Data, Finish, Hints, Loop, Mistakes, Settings
 from alner.storage import write_text
 
 _LATER_DEFAULTS = {
@@ -62,7 +62,7 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
         is_finished = (folder / FINISHED).exists() and _budget(folder) == (settings.loop.budget or math.inf)
         if is_finished and not (of_tracker and _saved(folder).get("tracker") != settings.tracker):
             require_same_code(RunFolder(folder), settings)
-            require_same_data(RunFolder(folder), load_splits(settings.data))
+            require_same_data(RunFolder(folder), splits_for(settings))
         else:
             resume = str(folder) if (folder / CONFIG).exists() else None
             changes = ["loop.budget", *of_tracker]
@@ -146,7 +146,9 @@ def _compares_budgets(sweep: Path) -> bool:
 
 def _essence(config: str) -> str:
     """What tells runs apart, but for the budget. A setting that an earlier release lacked has its default."""
-    values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes())} | yaml.safe_load(config)
+    values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes()), "finish": asdict(Finish())} | yaml.safe_load(
+        config
+    )
     values |= {"output_dir": None, "tracker": None}
     data = asdict(Data(rules=1, empty="labelled", keep_overlap=True)) | values["data"]
     return json.dumps(

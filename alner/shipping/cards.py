@@ -7,6 +7,7 @@ from typing import Any
 
 import jinja2
 
+from alner.certification.dial import described
 from alner.corpus import limits
 from alner.policy.final_models import WARNING
 from alner.taggers import Tagger
@@ -30,6 +31,7 @@ def model_card(tagger: Tagger, more: Mapping[str, Any] | None = None) -> str:
         types=tagger.fitted_tagset.types,
         encoder=encoder and (Path(encoder).name if Path(encoder).is_absolute() else encoder),
         hints=[hint.name for hint in tagger.hints],
+        about_recall=described(facts["setting"]) if "setting" in facts else None,
         limits=limits,
         warning=WARNING,
     )

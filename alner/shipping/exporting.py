@@ -48,6 +48,7 @@ def write_tables(tagger: Tagger, folder: Path) -> None:
         tagger.encoder.tokenizer.backend_tokenizer.save(str(folder / TOKENIZER_FILE))
     values = {"language": tagger.language, "tagset": asdict(tagger.fitted_tagset), "framing": framing}
     values["splitting"] = asdict(tagger.splitting)
+    values["decoding"] = tagger.decoding._asdict()
     values["releases"] = {library: metadata.version(library) for library in EXACT}
     tables = _of_network(tagger) if isinstance(tagger, TransformerCRF) else _of_linear_crf(tagger)
     lists = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}

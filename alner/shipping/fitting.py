@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from alner.certification import Goal
+from alner.certification.dial import setting_for
 from alner.corpus import Corpus, Sentence, Words
 from alner.corpus.alignment import complement
 from alner.corpus.document import Kind
@@ -17,7 +19,7 @@ from alner.loop.leaks import INITIAL, Leaks, find_leaks, with_own_spans
 from alner.loop.self_training import sure_labels
 from alner.policy import draws
 from alner.policy.final_models import KINDS, held_out
-from alner.shipping import huggingface, measuring
+from alner.shipping import dial, huggingface, measuring
 from alner.shipping.plain_head import fit_plain_head
 from alner.taggers import Examples, FeatureCRF, FrozenTransformerCRF, Tagger, TransformerCRF
 from alner.taggers.linear.student import fit_student, lexicon_of
@@ -39,6 +41,8 @@ def fit(
     keep_hints: bool = True,
     initial: Tagger | None = None,
     encoder: str | None = None,
+    recall: float | None = None,
+    measure: str = "exact",
     seed: int = 0,
     progress: Callable[[str], None] | None = None,
 ) -> Tagger:
@@ -58,6 +62,9 @@ def fit(
         keep_hints: If not, the lists only teach it too.
         initial: A fitted model to build on.
         encoder: The one that is fine-tuned. The default is the tagger's, or else the language's.
+        recall: Sets the model to find this share of the entities, as measured on the scored labels, at the cost of
+            precision. If no setting reaches it, the nearest is taken. Its fact `setting` has the figures.
+        measure: Of that recall: `exact`, or `masked` for redaction.
         seed: All random choices follow from it.
         progress: Is told what is being done.
 
@@ -71,6 +78,8 @@ def fit(
         >>> fit(alner.read("labels.jsonl"), alner.read("texts.csv"), kind="fast").save("model")
     """
     require_choice("kind", kind, KINDS)
+    if recall is not None:
+        Goal(recall, measure=measure)
     labelled = labelled.without_machines_labels()
     test = None if test is None else test.without_machines_labels()
     measuring.require_labels(test, labelled.kind, labelled.types)
@@ -89,6 +98,11 @@ def fit(
         where = " outside the test set" if test is not None else ""
         raise AlnerError(f"There is no labelled span{where} to learn from. Give labelled text.")
 
+    if recall is not None and not scored:
+        raise AlnerError(
+            "`recall` is set on held-out labels, and these are too few. Label 100 sentences, or give `test`."
+        )
+
     tell("Training on all the labels")
     model = judge = recipe.fitted(sentences, test)
     unseen = _alone(scored, labelled.kind)
@@ -100,6 +114,12 @@ def fit(
         judge = recipe.without(leaks).fitted(others, unseen if test is None else test)
     tell("Measuring")
     scores: dict[str, Any] = {"score_note": leaks.note} if leaks.note else {}
+    if len(judged):
+        scores["dial"] = dial.measured_dial(judge, judged)
+    if recall is not None:
+        setting = setting_for(scores.get("dial", []), recall, measure)
+        dial.apply(judge, setting)
+        dial.apply(model, setting)
     if len(judged):
         scores["score"] = measuring.score(judge, judged) | {"basis": basis}
         if isinstance(judge, TransformerCRF) and (plain := huggingface.f1_without_crf(judge, judged)) is not None:

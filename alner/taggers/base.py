@@ -30,7 +30,7 @@ from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint, user_path
 from alner.taggers import predicting
 from alner.taggers.arguments import NotJson, RemembersArguments, takes_keyword
 from alner.taggers.copying import copy_attributes
-from alner.taggers.decoding import best_spans, scored_spans
+from alner.taggers.decoding import BEST_PATH, Decoding, best_spans, scored_spans
 from alner.taggers.examples import Examples
 from alner.taggers.model import CHUNK, Members, Model
 
@@ -96,6 +96,8 @@ class Tagger(Model, RemembersArguments):
     """Where the models among the hints that `restore` makes will run. The default is the tagger's own `device`."""
     splitting = Splitting()
     """How `predict` splits raw text into sentences. A learner sets it to its pool's."""
+    decoding = BEST_PATH
+    """How its posteriors become spans. `alner.shipping.set_recall` changes it, and a fit puts it back."""
     facts: Mapping[str, Any] = MappingProxyType({})
     """What its model card says, as JSON values: the amount of labels in its last fit, and any measurements since."""
     learnt_from: Ints | None = None
@@ -255,7 +257,7 @@ class Tagger(Model, RemembersArguments):
         if before is not None:
             vars(self).clear()
             copy_attributes(before, self, before.shared_resources())
-        for name in (*(self.fitted_attributes or ()), "facts", "learnt_from"):
+        for name in (*(self.fitted_attributes or ()), "facts", "learnt_from", "decoding"):
             with suppress(KeyError):
                 del vars(self)[name]
         self.tagset = None
@@ -342,7 +344,7 @@ class Tagger(Model, RemembersArguments):
     def spans(self, corpus: Corpus) -> list[list[Span]]:
         """Return each sentence's predicted spans, with offsets that count characters from its start."""
         self._consult_hints(corpus)
-        return list(best_spans(self.fitted_tagset, self.posteriors(corpus.words), corpus))
+        return list(best_spans(self.fitted_tagset, self.posteriors(corpus.words), corpus, self.decoding))
 
     def find_spans(self, sentences: Corpus) -> list[list[ScoredSpan]]:
         """Return the same spans as `spans`, each with a score. This makes every tagger a `SpanPredictor`.
@@ -351,7 +353,7 @@ class Tagger(Model, RemembersArguments):
         same way from the decision values, so it ranks spans from 0 to 1 but is no probability.
         """
         self._consult_hints(sentences)
-        return list(scored_spans(self.fitted_tagset, self.posteriors(sentences.words), sentences))
+        return list(scored_spans(self.fitted_tagset, self.posteriors(sentences.words), sentences, self.decoding))
 
     def _consult_hints(self, sentences: Corpus) -> None:
         """They need the sentences' text, which `posterior` does not get."""
@@ -371,6 +373,8 @@ class Tagger(Model, RemembersArguments):
         hints = {f"hint {place}": hint.state() for place, hint in enumerate(self.hints)}
         state = self.state()
         state.values["splitting"] = asdict(self.splitting)
+        if self.decoding != BEST_PATH:
+            state.values["decoding"] = self.decoding._asdict()
         return state.with_parts(hints) if hints else state
 
     def restore(self, state: Checkpoint) -> None:
@@ -391,6 +395,7 @@ class Tagger(Model, RemembersArguments):
         self.learnt_from = weights.pop(_LEARNT_FROM, np.array([UNKNOWN_TEXT]))
         self.set_weights(weights)
         self.facts = state.values.get("facts", {})
+        self.decoding = Decoding(**state.values.get("decoding", {}))
         if splitting := state.values.get("splitting", {"rules": 1}):
             self.splitting = Splitting(**splitting)
         if saved := list(takewhile(bool, (state.part(f"hint {place}") for place in count()))):
@@ -439,6 +444,7 @@ def _prepared(fit: Callable[..., None]) -> Callable[..., None]:
         self._keep_unfitted_state()
         fit(self, usable, *args, **kwargs)
         self.facts = {"labels": examples.amounts()}
+        self.decoding = BEST_PATH
         self.learnt_from = _learnt_from(self, examples)
 
     prepared_fit.is_prepared = True  # type: ignore[attr-defined]

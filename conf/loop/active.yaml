@@ -1,5 +1,5 @@
 passive: false
-budget: 30000              # null goes on until the pool is used up
+budget: ${without_goal:30000}  # null goes on until the pool is used up, or the goal in finish is certified
 budget_unit: tokens_asked  # or tokens_read, sentences, seconds
 batch_size: 50             # sentences
 seed_size: 20              # sentences; with a hint, 0 scores a first model before any answer

@@ -50,6 +50,10 @@ class TextFile:
         """A reader sets it before it gives a document."""
         self.row: dict[str, Any] | None = None
         """If the last document is a row or a record: its fields besides the text, as the file has them."""
+        self.columns: list[str] = []
+        """If it is a table or has records: the names of its columns, or of its first record's fields."""
+        self.text_column: str | None = None
+        """The one among those that has the text."""
 
     @property
     def name(self) -> str:

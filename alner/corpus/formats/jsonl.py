@@ -36,6 +36,9 @@ class JsonLines(Format):
             with source.at(line):
                 record = offsets.with_known_names(given, names)
                 source.row = {key: value for key, value in given.items() if key.strip().lower() != column.lower()}
+                if number == 1 and "format_version" not in record:
+                    source.columns = [key for key in given if key.strip().lower() not in ("spans", "tokens")]
+                    source.text_column = next((key for key in given if key.strip().lower() == column.lower()), None)
                 check_version(record.pop("format_version", VERSION), VERSION, source.path, line)
                 document = _document(source, line, number, record, _text(record, column))
             yield document
@@ -47,7 +50,7 @@ class JsonLines(Format):
 def _record(document: Document, kind: Kind) -> dict[str, Any]:
     def written(span: Span) -> dict[str, Any]:
         source = {"source": document.source_at(span.start)} if document.provenance.self_tagged is not None else {}
-        return span._asdict() | document.details.get(span, {}) | source
+        return span._asdict() | source | document.details.get(span, {})
 
     optional = {
         "sentences": document.breaks[:-1].tolist() if len(document.breaks) > 2 else None,

@@ -26,6 +26,8 @@ class Table(Format):
         layout = table_layout.layout_of(source)
         column = text_column(source, [dict(zip(layout.names, row, strict=False)) for row in layout.rows])
         source.say(f"the text is the column `{column}`, from line {layout.first_line} on")
+        source.columns = [name for name in layout.names if name == column or name not in layout.blank]
+        source.text_column = column
         for number, line, row in table_layout.numbered_rows(source, layout, column):
             text = row.pop(column)
             source.row = row

@@ -28,6 +28,9 @@ _RESULTS = (
     "curve.png",
     "labelled.jsonl",
     "report.txt",
+    "finished.jsonl",
+    "certificate.json",
+    "certificate.html",
 )
 
 
@@ -100,9 +103,7 @@ class RunFolder:
         if "vsa" in simulation.curve[-1]:
             stage = simulation.learner.monitor.stage
             plot_agreement(simulation.curve, simulation.schedule.budget_unit, stage, self.path / "agreement.png")
-        report = simulation.test.report(simulation.learner.tagger)
-        if consumer := simulation.consumer:
-            report += f"\nThe consumer, {consumer.tagger.name}\n\n{simulation.test.report(consumer.tagger)}"
-        write_text(self.path / "report.txt", report)
+        write_text(self.path / "report.txt", simulation.report())
+        simulation.deliver(self.path)
         (self.path / FAILED).unlink(missing_ok=True)
         write_json(self.path / FINISHED, {"stops": simulation.learner.monitor.stops}, RUN_VERSION)

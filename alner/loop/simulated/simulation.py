@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from alner.acquisition.timing import UNITS, modelled_seconds
@@ -146,6 +147,16 @@ class Simulation:
             self.curve[-1] = self.curve[-1] | self._consumed(self.consumer)
             yield self.curve[-1]
 
+    def report(self) -> str:
+        """Give a table of the last scores by type."""
+        report = self.test.report(self.learner.tagger)
+        if consumer := self.consumer:
+            report += f"\nThe consumer, {consumer.tagger.name}\n\n{self.test.report(consumer.tagger)}"
+        return report
+
+    def deliver(self, folder: Path) -> None:
+        """Write whatever else the run yields at its end."""
+
     def state(self) -> Checkpoint:
         """Give all that is needed to go on after the last round."""
         state = self.learner.engine.state()
@@ -189,7 +200,7 @@ class Simulation:
         if self.learner.encoder_scores:  # the encoder may have changed, and predicting adds nothing to its cache
             for evaluator in filter(None, (self.test, self.dev)):
                 self.learner.tagger.prepare(evaluator.gold.words)
-        scores = self.test(self.learner.tagger)
+        scores = self._scores()
         self._note_types(scores)
         point = {"round": len(self.curve)} | {unit: spent[unit] for unit in _COSTS}
         point |= _headline(scores) | times | spent | self._other_scores()
@@ -199,6 +210,9 @@ class Simulation:
         if self.consumer and self.consumer.is_due(len(self.curve)):
             point |= self._consumed(self.consumer)
         return point
+
+    def _scores(self) -> Scores:
+        return self.test(self.learner.tagger)
 
     def _queries(self) -> list[Query]:
         return self.learner.propose(*self._batch())

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from alner.corpus import Document, Provenance, Span
@@ -135,6 +135,12 @@ def unfinished_documents(site: Site, project: Project) -> int:
     """Count the documents that have labels and that `finished` leaves out, because they have an open page too."""
     with site.reading() as db:
         return len(_unfinished(db, project))
+
+
+def labelled_sentences(db: Session, project: Project) -> int:
+    """Count the sentences that have any labels."""
+    rows = select(func.sum(LabelledPassage.end_row - LabelledPassage.row)).filter_by(project_id=project.id)
+    return db.scalar(rows) or 0
 
 
 class _Twins:

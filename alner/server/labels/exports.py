@@ -15,10 +15,11 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from alner.corpus.files.format import Output
+from alner.corpus.redaction import REDACTED, Redaction, write_redacted
 from alner.corpus.writing import format_for, write_output
-from alner.errors import counted
+from alner.errors import AlnerError, counted
 from alner.server.errors import Conflict, NotFound
-from alner.server.labels import agreement, changes, documents
+from alner.server.labels import agreement, changes, documents, whole
 from alner.server.projects import languages, lifecycle
 from alner.server.store import disk, models, record, texts
 from alner.server.store.site import Site
@@ -55,24 +56,39 @@ def export(
     scheme: str = "IOB2",
     annotator: str | None = None,
     each_version: bool = False,
+    is_whole: bool = False,
+    redaction: Redaction | None = None,
 ) -> list[str]:
-    """Write the finished annotations, or one annotator's, or each one's version, and return the warnings."""
+    """Write the finished annotations, or one annotator's, or each one's version, and return the warnings.
+
+    With `is_whole` or a `redaction`, it is every document, with a machine's labels wherever nobody has read.
+    """
     project = changes.up_to_date(site, project_id)
     annotator = annotator and annotator.lower()
-    target, is_whole = format_for(path, format), not annotator and not each_version
+    target = None if redaction else format_for(path, format)
+    is_whole = is_whole or redaction is not None
+    if is_whole and (annotator or each_version):
+        raise AlnerError("The whole text has everybody's labels. Leave out the annotator and their own versions.")
     if each_version:
         found = documents.each_version(site, project, annotator)
+    elif annotator:
+        found = documents.of_annotator(site, project, annotator)
     else:
-        found = documents.of_annotator(site, project, annotator) if annotator else documents.finished(site, project)
+        found = whole.whole_documents(site, project) if is_whole else documents.finished(site, project)
     if (first := next(found, None)) is None:
         whose = f"No labels of {annotator} count" if annotator else "Nothing is finished yet"
         raise Conflict(f"{whose}, so there is nothing to export.")
-    warnings = write_output(Output(path, chain([first], found), "spans", languages.in_use(project), scheme), target)
-    logged(site, project_id, by, f"exported the annotations as {target.name}", is_export=True)
-    for warning in _caveats(site, project) if is_whole else ():
-        log.warning("%s.", warning)
-        warnings.append(warning)
-    return warnings
+    warnings, caveats = [], []
+    if redaction:
+        caveats = [each.removesuffix(".") for each in write_redacted(chain([first], found), path, redaction)]
+    elif target:
+        warnings = write_output(Output(path, chain([first], found), "spans", languages.in_use(project), scheme), target)
+    logged(site, project_id, by, f"exported the annotations as {target.name if target else REDACTED}", is_export=True)
+    if not annotator and not each_version:
+        caveats += _caveats(site, project, is_whole)
+    for caveat in caveats:
+        log.warning("%s.", caveat)
+    return [*warnings, *caveats]
 
 
 def export_history(site: Site, project_id: int, by: str, path: Path) -> None:
@@ -108,9 +124,11 @@ def logged(site: Site, project_id: int, by: str, what: str, is_export: bool = Fa
         log.warning("The database's disk is full, so the project's log does not say that %s %s.", by, what)
 
 
-def _caveats(site: Site, project: Project) -> Iterator[str]:
-    """Which of people's labels an export lacks, in any format."""
-    if unfinished := documents.unfinished_documents(site, project):
+def _caveats(site: Site, project: Project, is_whole: bool) -> Iterator[str]:
+    """What an export lacks, in any format."""
+    if is_whole:
+        yield from whole.warnings(site, project)
+    elif unfinished := documents.unfinished_documents(site, project):
         yield f"The export leaves out {counted(unfinished, 'document')} of which only some pages are finished"
     if unsettled := agreement.agreement(site, project)["unsettled"]:
         disagreements = counted(unsettled, "unsettled disagreement")

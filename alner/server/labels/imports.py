@@ -99,7 +99,7 @@ def labelled_sentences(placed: Placed, rows: range, labels: Labels) -> Bools:
     """For each of a document's sentences, whether it is in those rows and the labels say anything about it."""
     starts, ends = (placed.document.tokens[places, edge] for edge, places in enumerate(_edges(placed)))
     is_labelled = np.zeros(placed.rows, dtype=bool)
-    for start, end, _ in [(*labels.extent, None)] if labels.self_tags is not None else (*labels.scope, *labels.spans):
+    for start, end, _ in (*labels.scope, *labels.spans):
         is_labelled[ends.searchsorted(start, "right") : starts.searchsorted(end)] = True
     is_labelled[: rows.start - placed.row] = is_labelled[rows.stop - placed.row :] = False
     return is_labelled

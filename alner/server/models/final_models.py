@@ -16,8 +16,10 @@ from alner.server.store.tables import FinalFit, Item, Model, Project
 from alner.server.work import items
 
 
-def ask_for(site: Site, project_id: int, by: str, kind: str) -> None:
-    """Have a worker fit a model of this kind, unless one is being fitted.
+def ask_for(
+    site: Site, project_id: int, by: str, kind: str, recall: float | None = None, measure: str = "exact"
+) -> None:
+    """Have a worker fit a model of this kind, perhaps for a wanted recall, unless one is being fitted.
 
     Raises:
         Conflict: If nothing is labelled.
@@ -27,7 +29,7 @@ def ask_for(site: Site, project_id: int, by: str, kind: str) -> None:
             raise Conflict("Nothing is labelled yet, so there is nothing to train on.")
         db.execute(delete(FinalFit).filter_by(project_id=project.id, kind=kind).where(FinalFit.error != ""))
         if db.get(FinalFit, (project.id, kind)) is None:
-            db.add(FinalFit(project_id=project.id, kind=kind))
+            db.add(FinalFit(project_id=project.id, kind=kind, wanted=recall and {"recall": recall, "measure": measure}))
             lifecycle.note(db, project, by, f"asked for a final model of the kind {kind}")
 
 
@@ -95,14 +97,15 @@ def why_outdated(db: Session, project: Project, model: Model) -> list[str]:
 
 def forms_of(model: Model) -> list[str]:
     """The forms in which a version can be downloaded."""
-    offered = {"model": True, "wheel": model.tagger in PACKABLE, "huggingface": model.tagger == "transformer_crf"}
+    is_plain = model.tagger == "transformer_crf" and "setting" not in (model.facts or {})
+    offered = {"model": True, "wheel": model.tagger in PACKABLE, "huggingface": is_plain}
     return [form for form, is_offered in offered.items() if is_offered]
 
 
 def _about(db: Session, project: Project, model: Model) -> dict[str, Any]:
     reasons = why_outdated(db, project, model)
     forms = forms_of(model)
-    return (model.facts or {}) | {
+    return {name: fact for name, fact in (model.facts or {}).items() if name != "dial"} | {
         "version": model.version,
         "time": model.at,
         "tagger": model.tagger,

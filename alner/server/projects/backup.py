@@ -24,7 +24,7 @@ from alner.policy.final_models import KINDS
 from alner.server.errors import Conflict
 from alner.server.labels.exports import logged
 from alner.server.models import hints, packages
-from alner.server.projects import former_members, lifecycle
+from alner.server.projects import former_members, goals, lifecycle
 from alner.server.projects.settings import Name, Strict, checked
 from alner.server.store import models, texts
 from alner.server.store.inserting import batched
@@ -34,6 +34,7 @@ from alner.server.store.tables import (
     Answer,
     Change,
     Edit,
+    Finishing,
     Flag,
     Hint,
     Item,
@@ -115,6 +116,7 @@ def back_up(site: Site, project_id: int, by: str, path: Path) -> None:
             _write(archive, f"upload-{number}", map(_document_record, texts.of_upload(site, upload)))
         for table in _TABLES:
             _write(archive, table.__tablename__, _records(db, table, project_id))
+        _write(archive, "finishings", goals.record_of(db, project_id))
         _write(archive, "hints", hints.records(db, project_id))
         for origin, model in _models(db, project_id):
             _write_model(archive, f"{origin}-model.zip", models.parts(db, model))
@@ -143,6 +145,8 @@ def restore(site: Site, path: Path, by: str, name: str | None = None) -> Project
                 holdings = ({"first_row": row, "upload_id": u.id, "taken_out": change} for row, u, change in held)
                 _insert(site, ProjectUpload, project, holdings)
                 _restore_rows(site, project, archive, about)
+                if "finishings.jsonl" in archive.namelist():
+                    _insert(site, Finishing, project, map(goals.row_of, _read(archive, "finishings")))
                 if "hints.jsonl" in archive.namelist():
                     _insert(site, Hint, project, map(hints.row_of, _read(archive, "hints")))
                 for origin in (
@@ -168,6 +172,7 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
         with _building(site, about, name, by, f"copied the project from {about['name']}", _carry_over) as project:
             for table in (ProjectUpload, *_TABLES):
                 _insert(site, table, project, _records(db, table, project_id))
+            _insert(site, Finishing, project, map(goals.row_of, goals.record_of(db, project_id)))
             _insert(site, Hint, project, map(hints.row_of, hints.records(db, project_id)))
             for origin, model in _models(db, project_id):
                 _keep(site, project, origin, b"".join(models.parts(db, model)), model.types)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from alner.server.labels import flags
 from alner.server.links import audit
 from alner.server.models import freshness, initial_model
-from alner.server.projects import lifecycle
+from alner.server.projects import goals, lifecycle
 from alner.server.store import texts
 from alner.server.store.tables import Item, LogEntry, Project, Training, Worker
 from alner.server.text import holdouts
@@ -60,6 +60,7 @@ def status(db: Session, project: Project) -> dict[str, Any]:
         "model": model,
         "model_time": model and model["time"],
         "start_model": initial_model.described(db, project),
+        "finishing": goals.described(db, project),
         "monitor": training.summary,
         "uncovered": holdouts.uncovered(db, project),
         "audit_corrected": flags.taken_in_audit(db, project),

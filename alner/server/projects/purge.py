@@ -20,6 +20,7 @@ from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
     Edit,
+    Finishing,
     Flag,
     Hint,
     Item,
@@ -50,6 +51,7 @@ _WITH_TEXT = (
     Listed,
     Mention,
     Training,
+    Finishing,
     LinkedAnnotation,
 )
 """The tables that hold some of a document's text or labels, besides the index of words."""

@@ -169,7 +169,7 @@ def _follow(item: Item, stretch: Stretch, part: Part) -> bool:
     """Give an item the state that follows from the record, and say whether that has changed it."""
     before = item.state, item.answered
     finished = (each for each in stretch.statements if each.question == item.number and each.status != "draft")
-    about_it = (each for each in stretch.ranked if overlap(each.extent, item.extent))
+    about_it = (each for each in stretch.ranked if overlap(each.extent, item.extent) and item.role != "again")
     item.answered = len({statement.author for statement in (*finished, *about_it)})
     if part.holding and item is part.item:
         item.wanted = max(item.wanted, 1)

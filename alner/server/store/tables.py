@@ -17,7 +17,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from alner.labels.events import Status
 
 Role = Literal[
-    "seed", "chosen", "random", "audit", "validation", "page", "picked", "imported", "joined", "repeat", "gone"
+    "seed", "chosen", "random", "audit", "validation", "page", "picked", "imported", "joined", "repeat", "gone", "again"
 ]
 State = Literal["reserved", "open", "closed", "skipped", "merged"]
 Rank = Literal["annotator", "reviewer", "lead"]
@@ -224,7 +224,8 @@ class Item(Table):
     """Empty while it is current; `out` while its text is taken out; or `retired`, as by a reset."""
     role: Mapped[Role]
     """Why it is there. An `imported` or `joined` one only stands for text that was labelled without being asked, a
-    `repeat` for text that is labelled elsewhere, and one that is `gone` for text that is missing."""
+    `repeat` for text that is labelled elsewhere, and one that is `gone` for text that is missing. One that is asked
+    `again` needs an answer of its own, since its text has only some labels."""
     state: Mapped[State]
     rank: Mapped[int] = mapped_column(default=0)
     document_row: Mapped[int]
@@ -529,9 +530,30 @@ class FinalFit(Table):
     uid: Mapped[str] = mapped_column(default=lambda: uuid.uuid4().hex)
     worker: Mapped[str | None]
     """The one that has taken it."""
+    wanted: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """The `recall` and the `measure` that the model is to be set for."""
     activity: Mapped[str] = mapped_column(default="")
     error: Mapped[str] = mapped_column(default="")
     at: Mapped[float] = mapped_column(default=time.time)
+
+
+class Finishing(Table):
+    """A project's goal, and the worker's way there."""
+
+    __tablename__ = "finishings"
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    goal: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """With the ids of its types. If it is taken away the rest stays, so that a sample cannot be had anew for free."""
+    state: Mapped[dict[str, Any] | None] = mapped_column(_JSON, deferred=True)
+    """The values of the learner's state: the samples that were given up, and what the frozen labels are about."""
+    arrays: Mapped[bytes | None] = mapped_column(deferred=True)
+    """The frozen labels and the sample's order, as a safetensors file."""
+    report: Mapped[dict[str, Any] | None] = mapped_column(_JSON)
+    """How far the goal is, with the certificate if there is one."""
+    basis: Mapped[list[Any] | None] = mapped_column(_JSON)
+    """The text and the types that those are about, as `goals.basis_of` gives them."""
+    clock: Mapped[int | None]
+    """Up to which the report has seen every label."""
 
 
 class ModelPart(Table):

@@ -18,7 +18,7 @@ from alner.policy import draws
 from alner.policy.holdouts import holdout_sizes, lacking_in_audit, shares
 from alner.server.store import projection, record, texts
 from alner.server.store.site import Site
-from alner.server.store.tables import COUNTS, Answer, Item, Project, Role
+from alner.server.store.tables import COUNTS, Answer, Finishing, Item, Project, Role
 from alner.server.text import samples
 from alner.server.work import items
 
@@ -27,7 +27,10 @@ _RANKS = 1 << 31  # as many as `draws.priorities` gives
 
 
 def replenish(site: Site, project_id: int) -> None:
-    """Bring both samples to their sizes. It can be called again at any time, and by several processes at once."""
+    """Bring both samples to their sizes. It can be called again at any time, and by several processes at once.
+
+    A project with a goal has neither, since its own sample measures the result.
+    """
     with site.reading() as db:
         project = db.get_one(Project, project_id)
         if project.kind != "active" or not project.rows:
@@ -40,10 +43,11 @@ def replenish(site: Site, project_id: int) -> None:
         ).all()
         as_audits = select(func.count()).where(Answer.project_id == project_id, Answer.is_audit, COUNTS)
         imported_audit = db.scalars(as_audits).one()
+        has_goal = bool(db.scalar(select(Finishing.goal).filter_by(project_id=project_id)))
     labelled = [row for item in imported for row in range(item.row, item.end_row)]
     raw = np.setdiff1d(texts.live_rows(site, project), labelled, assume_unique=True)
     uploads = {range(*ends): raw[slice(*raw.searchsorted(ends))] for ends in pairwise([*firsts, project.rows])}
-    sizes = holdout_sizes(len(raw), project.settings["audit_size"] - imported_audit)
+    sizes = holdout_sizes(0 if has_goal else len(raw), project.settings["audit_size"] - imported_audit)
     _Holdout(site, project, "audit").balance(uploads, sizes.audit)
     _Holdout(site, project, "validation").balance(uploads, sizes.validation)
     _catch_up(site, project_id)

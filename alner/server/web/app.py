@@ -18,6 +18,7 @@ from alner.server.web.routes import (
     choices,
     files,
     final_models,
+    goals,
     hints,
     linked_tools,
     links,
@@ -50,7 +51,7 @@ def create_app(site: Site, prefix: str = "") -> FastAPI:
     app.state.helpers = Helpers(count=2, idle_seconds=60)
     app.state.predictor = Helpers(count=1, idle_seconds=600)
     app.state.trainings = ThreadPoolExecutor(1)  # takes in INCEpTION's documents in the order of their arrival
-    for module in (accounts, projects, choices, annotating, files, final_models, hints, search, repairs, links):
+    for module in (accounts, projects, choices, annotating, files, final_models, goals, hints, search, repairs, links):
         app.include_router(module.router, prefix="/api")
     app.include_router(pages.router)
     app.include_router(linked_tools.router)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from alner.policy import dispatch, draws
 from alner.server.errors import Conflict, NotFound
+from alner.server.projects import goals
 from alner.server.store import recent, texts
 from alner.server.store.tables import COUNTS, Answer, Item, Lease, Member, Project, User
 from alner.server.text.samples import seed_of
@@ -240,6 +241,8 @@ def _offers(db: Session, project: Project, user: str) -> Iterator[Item | None]:
         if queued and queued.document_row in taken:
             yield db.scalar(_QUEUED_ELSEWHERE, asking | {"documents": taken})
         yield queued
+        return
+    if queued is None and goals.is_only_queued(db, project):
         return
     audit = db.scalar(_RESERVED, asking | {"role": "audit"})
     for origin in dispatch.origins(project.handed_out, is_catching_up=bool(audit and audit.rank < 0)):

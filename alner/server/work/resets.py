@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from alner.server.labels import search_index
 from alner.server.store.inserting import batched, insert_all
 from alner.server.store.record import Changes
-from alner.server.store.tables import FinalFit, Flag, Hint, Item, Model, Project, Training
+from alner.server.store.tables import FinalFit, Finishing, Flag, Hint, Item, Model, Project, Training
 from alner.server.work import items
 
 _PLACE = ("document_row", "row", "end_row", "start", "end")
@@ -48,6 +48,7 @@ def follow(db: Session, project: Project, changes: Changes) -> None:
     insert_all(
         db, Item, (items.fields(project, "page", "open", **each) for each in places if each["away"] != "retired")
     )
+    db.execute(update(Finishing).filter_by(project_id=project.id).values(state=None, arrays=None))
     forget_training(db, project, Model.origin != "start", Model.version.is_(None))
 
 
@@ -56,6 +57,7 @@ def forget_training(db: Session, project: Project, *of_models: Any) -> None:
     db.execute(delete(Model).where(Model.project_id == project.id, *of_models))
     db.execute(delete(FinalFit).where(FinalFit.project_id == project.id))
     db.get_one(Training, project.id).summary = {}
+    db.execute(update(Finishing).filter_by(project_id=project.id).values(report=None))
     db.execute(update(Hint).where(Hint.project_id == project.id).values(report=None))
     db.execute(update(Training).where(Training.project_id == project.id).values(errors=None, review=None))
     db.execute(delete(Flag).where(Flag.project_id == project.id, Flag.decision.is_(None)))

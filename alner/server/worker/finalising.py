@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -44,7 +45,7 @@ def fit_and_store(site: Site, uid: str) -> None:
         if (wish := db.scalar(sa.select(FinalFit).where(FinalFit.uid == uid))) is None:
             return
     fit = _Fit(site, changes.up_to_date(site, wish.project_id), uid)
-    tagger, encoder = _fitted(fit, wish.kind)
+    tagger, encoder = _fitted(fit, wish.kind, wish.wanted or {})
     fit.tell("Saving")
     with tempfile.TemporaryDirectory() as folder:
         tagger.save(folder)
@@ -57,7 +58,7 @@ def fit_and_store(site: Site, uid: str) -> None:
         final_models.add_version(db, project, model, facts=dict(tagger.facts), encoder=encoder, **about)
 
 
-def _fitted(fit: _Fit, kind: str) -> tuple[Tagger, dict[str, str] | None]:
+def _fitted(fit: _Fit, kind: str, wanted: dict[str, Any]) -> tuple[Tagger, dict[str, str] | None]:
     """Give the model, and the encoder that it or its teacher has read.
 
     A language model is left out, since its calls count against a budget that the project's own training keeps.
@@ -83,6 +84,7 @@ def _fitted(fit: _Fit, kind: str) -> tuple[Tagger, dict[str, str] | None]:
             encoder=site.encoder,
             seed=seed_of(project),
             progress=fit.tell,
+            **wanted,
         )
         _note_uncovered(site, project, model)
         return model, models.encoder_in(model.settings()) or models.encoder_in(learner.tagger.settings())

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from alner import registry
+from alner.certification import Goal
 from alner.corpus import Corpus
 from alner.errors import AlnerError, EncoderUnavailable
 from alner.loop import ActiveLearner
@@ -29,7 +30,7 @@ class Unusable(AlnerError):
     """A stored model cannot be opened with this site's settings. The message is the cause alone."""
 
 
-def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
+def learner_for(assignment: Assignment, pool: Corpus, goal: Goal | None = None) -> ActiveLearner:
     """Make the project's learner, from the same settings as a simulation with `experiment=project`."""
     project = assignment.project
     settings = Settings(**project.settings)
@@ -39,10 +40,11 @@ def learner_for(assignment: Assignment, pool: Corpus) -> ActiveLearner:
         f"data.language={literal(languages.in_use(project))}",
     ]
     overrides += [*settings.overrides(), f"device={literal(assignment.site.device)}"]
+    overrides += ["annotation=full"] if goal else []
     arguments = _arguments(assignment, settings.tagger)
     overrides += [f"++model.{name}={literal(value)}" for name, value in arguments.items()]
     pool.splitting = settings.splitting
-    learner = build_learner(compose(overrides), pool, types=project.types)
+    learner = build_learner(compose(overrides), pool, types=project.types, goal=goal)
     learner.engine.suggest = True
     learner.engine.load_resources()
     return learner

@@ -72,6 +72,8 @@ class Teacher:
     def _take_in(self, project: Project, item: Item, passage: LabelledPassage | None) -> bool:
         """Say whether the labels of the item's text have changed."""
         is_own = not item.away and item.state != "merged" and item.wanted > 0
+        if item.role == "repeat" and self._learner.goal and not passage:  # nobody has skipped it
+            is_own = False
         rows = range((passage or item).row, (passage or item).end_row) if is_own else range(0)
         is_finished = is_own and (item.answered > 0 or item.state == "skipped")
         state = item.changed if passage else is_finished
@@ -100,16 +102,14 @@ class Teacher:
         mended = self._as_mended(project, passage, stored) if stored.mends else None
         labels = documents.named(project, stored)
         reader, pace = passage.first_reading or ("", None)
+        source = "person" if passage.authors else "imported"
         for sentence in sentences:
-            if mended is not None and not mended.pop((sentence.start, sentence.end), None):
-                self._learner.engine.mirror(sentence.id, None)
-                continue
-            source = "person" if passage.authors else "imported"
-            answer = Answer(
-                sentence.id, (), reader, pace * len(sentence) if pace else None, audit=passage.is_audit, source=source
-            )
+            seconds = pace * len(sentence) if pace else None
+            answer = Answer(sentence.id, (), reader, seconds, audit=passage.is_audit, source=source)
             own = labels.within((sentence.start, sentence.end)).shifted(-sentence.start)
-            self._learner.engine.mirror(sentence.id, (answer, own))
+            is_the_pools = mended is None or mended.pop((sentence.start, sentence.end), None) is not None
+            as_read = (answer, _starting_in(labels, sentence)) if self._learner.goal else None
+            self._learner.engine.mirror(sentence.id, (answer, own) if is_the_pools else None, as_read=as_read)
         if not passage.is_audit or self._learner.engine.trains_on_audit:
             self._learner.engine.teach_extra(passage.item, mended.values() if mended else [])
             self.labels += len(sentences)
@@ -120,6 +120,13 @@ class Teacher:
             placed = texts.document_at(db, project.id, passage.document_row, even_if_out=True)
         found = documents.as_document(project, placed, labels, Provenance()).sentences
         return {(passage.start + sentence.start, passage.start + sentence.end): sentence for sentence in found}
+
+
+def _starting_in(labels: Labels, sentence: Sentence) -> Labels:
+    """What was looked at in a sentence, and the spans that start in it, counted from its start."""
+    scope = Labels(labels.extent, scope=labels.scope).within((sentence.start, sentence.end))
+    spans = tuple(span for span in labels.spans if sentence.start <= span[0] < sentence.end)
+    return replace(scope, spans=spans).shifted(-sentence.start)
 
 
 def _shown(project: Project, item: Item, sentence: Sentence) -> Query:

@@ -13,12 +13,14 @@ from sqlalchemy import delete
 from alner.errors import AlnerError
 from alner.loop import Pacer
 from alner.server.models import freshness
+from alner.server.projects import goals
 from alner.server.store import models
 from alner.server.store.site import Site
-from alner.server.store.tables import Model, Project, Training
+from alner.server.store.tables import Finishing, Model, Project, Training
 from alner.server.text import holdouts
 from alner.server.worker import advice
 from alner.server.worker.assignment import Assignment, Outdated
+from alner.server.worker.finishing import GoalKeeper
 from alner.server.worker.flagging import flag_if_wanted
 from alner.server.worker.hints import ProjectHints
 from alner.server.worker.learners import learner_for, opened, start_model
@@ -45,15 +47,19 @@ class Trainer:
         self.assignment.tell("Reading the text")
         self._pool = Pool(site, project, self.assignment.cache)
         self.assignment.tell("Loading the tagger")
-        self._learner = learner_for(self.assignment, self._pool.corpus)
+        with site.reading() as db:
+            goal = goals.goal_of(project, db.get(Finishing, project.id))
+        self._learner = learner_for(self.assignment, self._pool.corpus, goal)
         self._teacher = Teacher(site, self._pool, self._learner)
         self._queue = Queue(self.assignment, self._pool)
-        if saved := self._take_up_models():
+        if (saved := self._take_up_models()) and goal is None:
             queue_by_saved_model(self.assignment, self._pool, self._queue, saved)
         self.assignment.report(encoder=self._encoder)
         self._hints = ProjectHints(self.assignment, self._pool, self._learner)
         self._asking: Iterator[None] | None = None
         self._teacher.catch_up(project)
+        self._goal_keeper = GoalKeeper(self.assignment, self._pool, self._learner)
+        self._fits = 0
         self._suggestions = PageSuggestions(self.assignment, self._pool, self._learner)
         self._pacer = Pacer(self._learner, project.settings["batch_size"], project.handed_out)
         self._encoding = self._pacer.encode_pool()
@@ -90,6 +96,8 @@ class Trainer:
             return True
         if is_due:
             self._fit()
+        self._goal_keeper.store(self._teacher.clock, self._fits)
+        if is_due:
             self._refresh_queue()
             self._hints.store_reports()
         if self._is_unsaved and (has_paused or time.monotonic() - self._saved_time > _SAVE_EVERY):
@@ -185,20 +193,21 @@ class Trainer:
             next(self._encoding, None)  # from this step on, nothing waits for the whole pool's vectors
         self._pacer.fit()
         self._fitted_at = labels
+        self._fits += 1
         self._is_stale = False
         self._is_unsaved = True
         self.assignment.report(summary=advice.summary(self._learner), error="", encoder=self._encoder)
 
     def _refresh_queue(self) -> None:
         project = self.assignment.project
-        if not self._learner.engine.has_model:
+        if not self._learner.engine.has_model and self._learner.goal is None:
             return
         if project.kind == "plain":
             self._suggestions.after_fit()
             return
         self.assignment.tell("Selecting")
         if (queries := self._pacer.queue(project.handed_out)) is not None:
-            self._queue.replace(queries, self._teacher.clock)
+            self._queue.replace(queries, self._teacher.clock, may_be_labelled=self._learner.goal is not None)
 
     def _save_model(self) -> None:
         if self._is_stale:

@@ -78,7 +78,10 @@ class TiedChain(Chain):
         emissions = torch.from_numpy(products.tag_scores(scores, model.parts_of_tags))
         super().__init__(emissions, words.lengths, table[:-1, :-1], table[-1, :-1], table[:-1, -1])
         self._scores, self._phi = scores, phi
+        self._emissions_of_scores = emissions
 
     def marginals(self) -> torch.Tensor:
+        if self.emissions is not self._emissions_of_scores:  # it was constrained or favoured
+            return super().marginals()
         found = by_type.marginals(self._scores, self.offsets, self._phi)
         return super().marginals() if np.isnan(found[:, 0]).any() else torch.from_numpy(found)

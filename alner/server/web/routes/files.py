@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, StreamingResponse
 from pydantic import Field
 
+from alner.corpus.redaction import REDACTED, Redaction
 from alner.errors import AlnerError, FileError
 from alner.policy.final_models import WARNING
 from alner.server.labels import exports
@@ -40,6 +41,7 @@ _ENDINGS = {
     "prodigy": ".jsonl",
     "huggingface": ".parquet",
     "alner": ".alner",
+    REDACTED: "",
 }
 
 
@@ -125,9 +127,12 @@ def export(
     scheme: Literal["IO", "IOB1", "IOB2", "BIOES", "BILOU", "BMES"] = "IOB2",
     annotator: Annotated[Name | None, Query(description="Only this person's labels.")] = None,
     each_version: Annotated[bool, Query(description="What each annotator said, whether or not it holds.")] = False,
+    whole: Annotated[bool, Query(description="Every document, with a model's labels where nobody has read.")] = False,
+    numbered: Annotated[bool, Query(description="For `redacted`: give each name a number of its own.")] = False,
 ) -> FileResponse:
     """The finished annotations. The header `X-Warnings` lists, as JSON, what the format cannot hold."""
-    return download(access, request, _export, _ENDINGS[format] or ".zip", format, scheme, annotator, each_version)
+    options = format, scheme, annotator, each_version, whole, Redaction(numbered) if format == REDACTED else None
+    return download(access, request, _export, _ENDINGS[format] or ".zip", *options)
 
 
 @router.get("/projects/{project_id}/history")

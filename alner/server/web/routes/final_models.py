@@ -1,8 +1,8 @@
 """Models for production: training them on all the labels, and downloading or deleting their versions."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse
 
 from alner.server.models import final_models, packages
@@ -25,9 +25,14 @@ def list_final_models(access: AsLead) -> dict[str, Any]:
 
 
 @router.post("/{kind}/fit", status_code=204)
-def fit_final_model(access: AsLead, kind: Kind) -> None:
+def fit_final_model(
+    access: AsLead,
+    kind: Kind,
+    recall: Annotated[float | None, Query(gt=0, le=1, description="The share of the entities to find.")] = None,
+    measure: Literal["exact", "masked"] = "exact",
+) -> None:
     """A worker trains it on every label that holds, while annotation goes on. It becomes a further version."""
-    final_models.ask_for(access.site, access.project.id, access.user.name, kind)
+    final_models.ask_for(access.site, access.project.id, access.user.name, kind, recall, measure)
 
 
 @router.delete("/{kind}/fit", status_code=204)

@@ -1,7 +1,7 @@
 // The card under Results that trains models for production, and lists, downloads and deletes their versions.
 
-import { api, download, post } from "../api.js";
-import { card, count, h, notice, plural, score, table, when } from "../dom.js";
+import { api, download, post, queryOf } from "../api.js";
+import { card, choice, count, field, h, notice, plural, score, table, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 
 const KINDS = {
@@ -17,10 +17,12 @@ export async function finalModels(base, onEvent) {
   const path = `${base}/final-models`;
   const content = h("div");
   const downloads = new Map(); // Their buttons outlast a redrawing, so one that is under way stays disabled.
+  const recall = h("input", { name: "recall", type: "number", min: 0.01, max: 1, step: "any" });
+  const measure = choice("measure", { exact: "Exact", masked: "Masked, for a redaction" });
   const actions = {
     train(kind) {
       notice(null);
-      return post(`${path}/${kind}/fit`).then(update).then(onEvent);
+      return post(`${path}/${kind}/fit?${queryOf({ recall: recall.value, measure: measure.value })}`).then(update).then(onEvent);
     },
     stop: (kind) => api("DELETE", `${path}/${kind}/fit`).then(update),
     async remove(version) {
@@ -62,6 +64,7 @@ export async function finalModels(base, onEvent) {
   return card(
     "Models for production",
     h("p", "Each is trained on every label that holds, while annotation goes on, and is kept as a version."),
+    h("div.row", field("Wanted recall, if any", recall, "It finds that share of the entities, at the cost of precision."), field("Measure", measure, "When an entity counts as found.")),
     content,
   );
 }
@@ -129,12 +132,13 @@ function originOf({ tagger, teacher, encoder }) {
   return [tagger, teacher && `taught by ${teacher}`, encoder && `with ${encoder}`].filter(Boolean);
 }
 
-function f1Of({ score: scored, score_note: note, f1_without_crf }) {
+function f1Of({ score: scored, score_note: note, f1_without_crf, setting }) {
   if (!scored) return h("small", note ?? "The labels are too few to hold some out.");
   const on = plural(scored.sentences, scored.basis === "audit" ? "audit sentence" : "labelled sentence");
   return [
     h("strong", score(scored.f1)),
     h("small", `${score(scored.low)} to ${score(scored.high)}, on ${on}`),
+    setting && h("small", `Set for a recall of ${setting.wanted}: ${setting.measure} recall ${score(setting.recall)}, precision ${score(setting.precision)}`),
     note && h("small", note),
     f1_without_crf != null && h("small", `${score(f1_without_crf)} in Hugging Face, without its CRF`),
   ];

@@ -4,18 +4,21 @@ import { card, colour, count, h, plural, score, table, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 import { chart } from "./chart.js";
 import { flattery } from "./errors.js";
+import { finishing } from "./finishing.js";
 import { modelState } from "./model.js";
 
 const VERDICTS = { "go on": "Go on", slowing: "Slowing down", stop: "You can stop", done: "Nothing left to ask" };
 const MIN_AUDIT = 30; // sentences, as in the monitor
 
-export function show(body, project) {
-  return keepFresh(body, `/projects/${project.id}/status`, (status) => content(project, status));
+export async function show(body, project) {
+  const update = await keepFresh(body, `/projects/${project.id}/status`, (status) => content(project, status, () => update()));
 }
 
-function content(project, status) {
+function content(project, status, update) {
   const { monitor, labelled, sentences } = status;
   const isActive = project.kind === "active";
+  const goal = isActive && sentences > 0 && finishing(project, status, update);
+  const aimsAtModel = isActive && !status.finishing;
   const model = modelState(status);
   const amount = `of ${plural(sentences, "sentence")}, with ${plural(labelled.tokens, "token")} (words and punctuation).`;
   return [
@@ -26,16 +29,17 @@ function content(project, status) {
         project.role === "lead" && h("a", { href: "#text" }, "Add some."),
       ),
     sentences > 0 && problem(status.worker, isActive),
+    status.finishing && goal,
     h(
       "div.tiles",
       tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
-      isActive && estimate(status),
-      isActive && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
+      aimsAtModel && estimate(status),
+      aimsAtModel && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
     ),
-    isActive && monitor.estimate && status.uncovered.map((upload) => notCovered(upload, status.audit_ended)),
-    isActive && card(null, charts(monitor)),
-    h("div.columns", card("People", people(status.people)), card("Types", types(status, isActive))),
+    aimsAtModel && monitor.estimate && status.uncovered.map((upload) => notCovered(upload, status.audit_ended)),
+    aimsAtModel && [card(null, charts(monitor)), goal],
+    h("div.columns", card("People", people(status.people)), card("Types", types(status, aimsAtModel))),
     card("Comments", comments(project, status.comments)),
   ];
 }

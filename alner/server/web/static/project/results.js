@@ -19,6 +19,7 @@ const FORMATS = {
   prodigy: "Prodigy",
   huggingface: "Hugging Face parquet",
   alner: "alner's columnar file",
+  redacted: "Redacted text: every document, with each span replaced by its type",
 };
 
 export async function show(body, project) {
@@ -56,6 +57,7 @@ export async function show(body, project) {
             saving("export"),
             field("Format", choice("format", FORMATS)),
             field("Whose labels", whose),
+            tick("Every document", { name: "whole" }, "With the model's labels wherever nobody has read."),
             tick("Each annotator's own version", { name: "each_version" }, "Also where another answer holds."),
             h("button.primary", "Export"),
           ),
