@@ -46,6 +46,7 @@ nav:
   - Annotate with people:
       - guides/annotating.md
       - guides/projects.md
+      - guides/finishing.md
       - guides/fixing.md
       - guides/other-tools.md
       - guides/production.md
@@ -82,6 +83,7 @@ nav:
           - reference/api/taggers.md
           - reference/api/hints.md
           - reference/api/shipping.md
+          - reference/api/certification.md
           - reference/api/acquisition.md
           - reference/api/corpus.md
           - reference/api/crf.md

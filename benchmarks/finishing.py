@@ -77,7 +77,7 @@ def _run(overrides: list[str]) -> tuple[float, ...]:
     holds = early["hours_left_low"] <= (last["seconds"] - early["seconds"]) / 3600 <= early["hours_left_high"]
     samples = len(simulation.learner.engine.certificate()["samples"])
     figures = by_hand / 3600, last["seconds"] / by_hand, last["recall"], last["precision"], samples, holds
-    print(overrides, figures, file=sys.stderr)
+    print(overrides, figures, early, file=sys.stderr)
     return figures
 
 

@@ -15,6 +15,7 @@ def python_in(page):
 
 
 OUTCOMES = {
+    "finishing": lambda names: names["true"].recall >= names["certificate"]["recall"] >= 0.97,
     "first_run": lambda names: all(result.curve[-1]["f1"] > 0.8 for result in names["runs"].values()),
     "comparing_strategies": lambda names: names["saved"].saving.max() > 0.1,
     "when_to_stop": lambda names: (
@@ -55,6 +56,13 @@ def test_the_tutorial_prints_what_it_shows(tmp_path, monkeypatch, capsys):
         "person": 160,
         "twin": 6,
     }
+
+
+def test_the_guide_to_finishing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(python_in("docs/guides/finishing.md"), {})
+    assert len(alner.read("finished.jsonl")) == 800
+    assert "95% confidence" in (tmp_path / "certificate.html").read_text()
 
 
 def test_the_crf_page():

@@ -78,6 +78,8 @@ class Tagger(Model, RemembersArguments):
     """Stands for the class in settings and in saved models. See `load_model`."""
     is_calibrated: ClassVar[bool] = False
     """Whether its marginals are near enough the truth to self-tag before any has been checked."""
+    unseen_misses: ClassVar[float] = 1.6
+    """By which factor its probabilities hide more misses in text that it is sure of than in text that it doubts."""
     is_slow: ClassVar[bool] = False
     """Whether a new sentence costs it a pass of a neural network."""
     caches_vectors: ClassVar[bool] = False

@@ -21,7 +21,7 @@ def finishing(person):
 
 
 @pytest.fixture
-def go_on(lead):
+def go_on(lead, work):
     def call(person, until="certified"):
         for _ in range(30):
             work()
@@ -51,11 +51,16 @@ def certified(sampling, go_on):
     return sampling
 
 
-def test_a_project_is_finished_and_its_certificate_is_for_its_export(sampling, go_on, file):
+def test_a_project_is_finished_and_its_certificate_is_for_its_export(sampling, go_on, work, file):
     lead, a, b = sampling
     assert "no certificate now" in lead.get("/certificate", status=409)
     assert not any(item["suggested"] for item in b.answer_from(SPANS, 10))
-    b.answer(item := b.next(), spans=[span._asdict() for span in SPANS[item["text"]]], next=False)
+    held = b.next()
+    for _ in range(4):
+        a.answer_from(SPANS, 30)
+        work()
+    assert (finishing(lead)["stage"], a.next()) == ("sampling", None)  # nobody reads in vain meanwhile
+    b.answer(held, spans=[span._asdict() for span in SPANS[held["text"]]])
     go_on(a)
     response = lead.raw("GET", "/export?whole=true")
     assert json.loads(response.headers["x-warnings"]) == []
@@ -69,6 +74,7 @@ def test_a_project_is_finished_and_its_certificate_is_for_its_export(sampling, g
     a.get("/certificate", status=403)
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_the_certificate_outlasts_a_new_worker_a_copy_and_a_backup(certified, site, tmp_path):
     lead = certified[0]
@@ -82,6 +88,7 @@ def test_the_certificate_outlasts_a_new_worker_a_copy_and_a_backup(certified, si
         assert lead.at(project_id).get("/certificate") == certificate
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_more_text_voids_the_certificate_at_once(certified, work):
     lead = certified[0]
@@ -92,9 +99,10 @@ def test_more_text_voids_the_certificate_at_once(certified, work):
     assert "no certificate says" in lead.raw("GET", "/export?whole=true").headers["x-warnings"]
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_a_withdrawn_annotators_text_is_asked_again(certified, go_on):
-    lead, a, b = certified
+    lead, _, b = certified
     before = whole(lead)
     lead.post("/changes/withdraw", {"annotator": "a"})
     assert "void" in lead.get("/certificate", status=409)
@@ -103,6 +111,7 @@ def test_a_withdrawn_annotators_text_is_asked_again(certified, go_on):
     assert len(whole(lead)) == len(before)
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_a_skipped_sentence_of_the_sample_is_named_and_a_lead_can_label_it(sampling, go_on):
     lead, a, _ = sampling
@@ -110,10 +119,11 @@ def test_a_skipped_sentence_of_the_sample_is_named_and_a_lead_can_label_it(sampl
     a.answer(item := a.next(), state="skip")
     go_on(a, "waiting")
     assert finishing(lead)["skipped"] == [item["number"]]
-    lead.answer(item, spans=[span._asdict() for span in SPANS[item["text"]]], next=False)
+    lead.answer(item, spans=[span._asdict() for span in SPANS[item["text"]]])
     go_on(a)
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_a_new_type_has_read_sentences_asked_again(certified, go_on):
     lead, a, _ = certified
@@ -123,6 +133,7 @@ def test_a_new_type_has_read_sentences_asked_again(certified, go_on):
     assert lead.get("/certificate")["recall"] >= 0.8
 
 
+@pytest.mark.slow
 @sqlite_only
 def test_taking_the_goal_away_gives_no_second_try_for_free(certified, work):
     lead = certified[0]

@@ -13,7 +13,7 @@ import torch
 from packaging.requirements import Requirement
 from pytest import approx
 
-from alner import AlnerError, Corpus, Span, read, shipping
+from alner import AlnerError, Corpus, Span, evaluate, read, shipping
 from alner.corpus import Splitting
 from alner.corpus.prediction import ScoredSpan
 from alner.hints import Predictor
@@ -232,3 +232,14 @@ def test_a_types_name_stays_text_in_the_card(demo):
     sentences = demo[0].take(range(9))
     (tagger := FeatureCRF()).fit(Examples.of(sentences.with_spans([[(0, 1, "<b>|x")]] * 9)), np.random.default_rng(0))
     assert r"| \<b\>\|x | 9 |" in shipping.model_card(tagger)
+
+
+@pytest.mark.parametrize("measure", ["exact", "masked"])
+def test_a_wheel_keeps_its_models_recall(demo, imported, measure):
+    tagger, texts = FeatureCRF(), [sentence.text for sentence in demo[1]]
+    tagger.fit(Examples.of(demo[0].take(range(40))), np.random.default_rng(0))
+    plain = tagger.predict(texts)
+    shipping.set_recall(tagger, evaluate(demo[1], tagger.label(demo[1]), measure).recall + 0.02, measure, demo[1])
+    assert sum(map(len, tagger.predict(texts))) > sum(map(len, plain))
+    found = imported(tagger, f"eager_{measure}").load().predict(texts, probabilities=True)
+    assert_alike(found, tagger.predict(texts, probabilities=True))

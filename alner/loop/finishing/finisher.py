@@ -98,8 +98,8 @@ class Finisher:
         self._survey = None
         standing = self.standing()
         if standing.stage == "certified":
-            return
-        if self.frozen is None:
+            self._voided = ""
+        elif self.frozen is None:
             survey = self._surveyed()
             plan = survey and planning.quickest(survey.rest(self._factors), self.goal, len(self.given_up))
             if survey and plan and not plan.reading and self._checked >= _FEWEST_CHECKED:
@@ -118,7 +118,7 @@ class Finisher:
         if standing.stage in ("certified", "waiting"):
             return standing.owed[~is_out[standing.owed]][:n]
         if self.frozen and standing.verdict:
-            sample = () if standing.verdict.meets(self.goal) else self.frozen.rows
+            sample = () if self._may_suffice(standing) else self.frozen.rows
             in_order = np.concatenate([standing.owed, sample]).astype(np.int64)
             return in_order[~is_out[in_order]][:n]
         if (survey := self._surveyed()) is None:
@@ -191,7 +191,7 @@ class Finisher:
     def _factors(self) -> Floats:
         """The real misses, and the real false spans, for each one that the model expects."""
         expected, real = self._checks + _PRIOR
-        return self._caution * real / expected
+        return self._caution * real / expected * [self._engine.fitting.student.tagger.unseen_misses, 1]
 
     def _follow_basis(self) -> None:
         pool = self._engine.pool
@@ -250,7 +250,16 @@ class Finisher:
         left_out = [*reading.whole, *engine.ledger.rows(engine.ledger.pending).tolist()]
         if len(rows := np.delete(np.arange(len(engine.pool)), left_out)):
             self.frozen = survey.frozen(rows, self._factors, engine.rng(f"sample {len(self.given_up)}"))
-            self._voided = ""
+
+    def _may_suffice(self, standing: Standing) -> bool:
+        """Whether the sample proves the goal, or will if the pending sentences turn out to have no errors."""
+        assert self.frozen and standing.verdict
+        pool, ledger = self._engine.pool, self._engine.ledger
+        hoped = {row: self.frozen.spans_of(row, pool[row]) for row in ledger.rows(ledger.pending).tolist()}
+        if standing.verdict.meets(self.goal) or not hoped:
+            return standing.verdict.meets(self.goal)
+        verdict = verdict_on(pool, hoped | standing.reading.whole, self.frozen, self.goal, len(self.given_up))
+        return verdict.meets(self.goal)
 
     def _surprise(self, verdict: Verdict) -> Floats:
         """The misses and the false spans in the sample, for each one that was expected at the freezing."""

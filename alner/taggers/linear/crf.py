@@ -50,6 +50,7 @@ class FeatureCRF(SparseTagger):
 
     name = "feature_crf"
     is_calibrated = True
+    unseen_misses = 1.0
     fitted_attributes = ("_model", "_flat")
     vector_norm = 0.0
 

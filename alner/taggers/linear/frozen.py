@@ -47,6 +47,7 @@ class FrozenTransformerCRF(FeatureCRF):
 
     name = "frozen_transformer_crf"
     is_slow = True
+    unseen_misses = 1.6
     caches_vectors = True
     dropout_layers = ("head",)
     local_arguments = (*FeatureCRF.local_arguments, "candidates")

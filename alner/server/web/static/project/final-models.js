@@ -22,7 +22,9 @@ export async function finalModels(base, onEvent) {
   const actions = {
     train(kind) {
       notice(null);
-      return post(`${path}/${kind}/fit?${queryOf({ recall: recall.value, measure: measure.value })}`).then(update).then(onEvent);
+      return post(`${path}/${kind}/fit?${queryOf({ recall: recall.value, measure: measure.value })}`)
+        .then(update)
+        .then(onEvent);
     },
     stop: (kind) => api("DELETE", `${path}/${kind}/fit`).then(update),
     async remove(version) {
@@ -64,7 +66,11 @@ export async function finalModels(base, onEvent) {
   return card(
     "Models for production",
     h("p", "Each is trained on every label that holds, while annotation goes on, and is kept as a version."),
-    h("div.row", field("Wanted recall, if any", recall, "It finds that share of the entities, at the cost of precision."), field("Measure", measure, "When an entity counts as found.")),
+    h(
+      "div.row",
+      field("Wanted recall, if any", recall, "It finds that share of the entities, at the cost of precision."),
+      field("Measure", measure, "When an entity counts as found."),
+    ),
     content,
   );
 }
@@ -138,7 +144,11 @@ function f1Of({ score: scored, score_note: note, f1_without_crf, setting }) {
   return [
     h("strong", score(scored.f1)),
     h("small", `${score(scored.low)} to ${score(scored.high)}, on ${on}`),
-    setting && h("small", `Set for a recall of ${setting.wanted}: ${setting.measure} recall ${score(setting.recall)}, precision ${score(setting.precision)}`),
+    setting &&
+      h(
+        "small",
+        `Set for a recall of ${setting.wanted}: ${setting.measure} recall ${score(setting.recall)}, precision ${score(setting.precision)}`,
+      ),
     note && h("small", note),
     f1_without_crf != null && h("small", `${score(f1_without_crf)} in Hugging Face, without its CRF`),
   ];

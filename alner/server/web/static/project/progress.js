@@ -11,7 +11,9 @@ const VERDICTS = { "go on": "Go on", slowing: "Slowing down", stop: "You can sto
 const MIN_AUDIT = 30; // sentences, as in the monitor
 
 export async function show(body, project) {
-  const update = await keepFresh(body, `/projects/${project.id}/status`, (status) => content(project, status, () => update()));
+  const update = await keepFresh(body, `/projects/${project.id}/status`, (status) =>
+    content(project, status, () => update()),
+  );
 }
 
 function content(project, status, update) {
@@ -34,7 +36,8 @@ function content(project, status, update) {
       "div.tiles",
       tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
       aimsAtModel && estimate(status),
-      aimsAtModel && tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
+      aimsAtModel &&
+        tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
       tile("Model", model.title, model.seen, model.doing),
     ),
     aimsAtModel && monitor.estimate && status.uncovered.map((upload) => notCovered(upload, status.audit_ended)),
