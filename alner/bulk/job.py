@@ -209,7 +209,7 @@ def _parts_folder(output: Path) -> Iterator[Path]:
             yield folder
     except AlnerError:
         if any(folder.glob(f"*{SUMMARY}")):
-            log.warning("What is tagged so far waits in %s for the next try. Delete that if you give up.", folder)
+            log.warning("What is tagged so far waits in %s, with your texts. Delete that if you give up.", folder)
         else:
             shutil.rmtree(folder)
         raise

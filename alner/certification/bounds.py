@@ -11,12 +11,14 @@ is a positive martingale at the true T, and by Ville's inequality it ever reache
 `risk`. The wealth grows with T. So the bound is the greatest T whose wealth has never reached that.
 """
 
+import math
 from bisect import bisect_left
 
 import numpy as np
 
 from alner.arrays import Floats, Ints
 from alner.certification.goal import CONFIDENCE
+from alner.corpus import Words
 
 MOST_ERRORS = 3
 """That count in a sentence of size 1. No sample can rule out a rare sentence with any number of them."""
@@ -24,13 +26,16 @@ TOKENS_A_SIZE = 40
 STAKE = 0.3
 """It must be below 1 / MOST_ERRORS."""
 
+_SEPARATORS = frozenset(",;|\N{BULLET}\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{ARABIC COMMA}")
 _SPENT = 0.8  # of the risk that is left, on each sample
 _ON_MISSES = 7 / 8  # of a sample's risk. The rest is for its false spans.
 
 
-def sizes_of(lengths: Ints) -> Floats:
-    """The size of each sentence with so many tokens. It is 1 unless the sentence is long."""
-    return np.maximum(lengths / TOKENS_A_SIZE, 1.0)
+def sizes_of(words: Words) -> Floats:
+    """Each sentence's size. It is 1, unless the sentence is long, or is a list whose every item may be an error."""
+    is_separator = np.array([word in _SEPARATORS for word in words.vocabulary], dtype=bool)
+    items = 1 + np.add.reduceat(is_separator[words.ids], words.offsets[:-1], dtype=np.int64)
+    return np.maximum(np.maximum(MOST_ERRORS * words.lengths // TOKENS_A_SIZE, items) / MOST_ERRORS, 1.0)
 
 
 def random_order(sizes: Floats, rng: np.random.Generator) -> Ints:
@@ -48,6 +53,7 @@ def errors_left(errors: Ints, is_read: np.ndarray, sizes: Floats, risk: float) -
     """Bound the errors in the sentences that nobody has read.
 
     If the sample has a sentence with more errors than count, the bound grows by the share that those are of all.
+    It is infinite if people have found more errors than the sample allows for, which shows that it has misled.
 
     Args:
         errors: For each sentence in the order of the draws, its errors, or 0 if it is unread.
@@ -58,7 +64,7 @@ def errors_left(errors: Ints, is_read: np.ndarray, sizes: Floats, risk: float) -
     if is_read.all():
         return 0.0
     drawn = int(is_read.argmin())
-    most = np.floor(MOST_ERRORS * sizes)
+    most = np.round(MOST_ERRORS * sizes)
     counted = np.minimum(errors, most)
     found_before = np.cumsum(counted[:drawn]) - counted[:drawn]
     size_left = sizes.sum() - np.cumsum(sizes[:drawn]) + sizes[:drawn]
@@ -69,7 +75,7 @@ def errors_left(errors: Ints, is_read: np.ndarray, sizes: Floats, risk: float) -
         return bool(np.log1p(STAKE * gains).cumsum().max(initial=0) >= -np.log(risk))
 
     least_ruled_out = bisect_left(range(int(most[~is_read].sum()) + 1), True, key=is_ruled_out)
-    return max(least_ruled_out - 1, 0) * max(errors.sum() / max(found, 1), 1.0)
+    return (least_ruled_out - 1) * max(errors.sum() / max(found, 1), 1.0) if least_ruled_out else math.inf
 
 
 def expected_share(errors: float, allowed: float, mean_size: float, risk: float) -> float:

@@ -20,9 +20,9 @@ VERSION = 1
 LIMITS = (
     "It takes people's labels as true. An entity that a person has overlooked is not counted as missed.",
     "It speaks of entities, and not of documents. Any one document may have a miss.",
-    f"A sample cannot rule out rare sentences with very many errors. Up to {bounds.MOST_ERRORS} are allowed for in "
-    f"each sentence, or in each {bounds.TOKENS_A_SIZE} tokens of a longer one, and more only as far as the sample "
-    "shows them.",
+    f"It assumes that no unread sentence has more errors than {bounds.MOST_ERRORS}; or, if that is more, than "
+    f"{bounds.MOST_ERRORS} in each {bounds.TOKENS_A_SIZE} tokens, or one for each item of a list. More are allowed for "
+    "only as far as the sample shows them, since no sample can rule out a rare sentence with very many.",
     "It holds only for the text and the spans that have this hash, and for the goal's types.",
     "It says nothing about other text, or about any model.",
 )

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from alner.arrays import Ints
+from alner.arrays import Floats, Ints
 from alner.corpus import Sentence, Span
 from alner.corpus.document import to_characters
 from alner.storage import Checkpoint
@@ -20,6 +20,7 @@ class Frozen:
 
     Attributes:
         rows: The sentences, in the random order in which the sample takes them.
+        sizes: Theirs, in that order.
         types: The names for which the tables' types stand.
         in_tokens: The model's spans, in the order of their rows.
         in_characters: The spans of the `twins` and of the `partly_read`, in place of the model's.
@@ -29,6 +30,7 @@ class Frozen:
     """
 
     rows: Ints
+    sizes: Floats
     types: tuple[str, ...]
     in_tokens: Ints
     in_characters: Ints
@@ -55,7 +57,7 @@ class Frozen:
 
     def state(self) -> Checkpoint:
         """All of it, to be saved."""
-        arrays = {each.name: getattr(self, each.name) for each in fields(self) if each.type == "Ints"}
+        arrays = {each.name: getattr(self, each.name) for each in fields(self) if each.type in ("Ints", "Floats")}
         return Checkpoint({"types": list(self.types), "expected": self.expected}, arrays)
 
     @classmethod

@@ -13,6 +13,7 @@ import numpy as np
 from alner.certification.frozen import Frozen
 from alner.corpus import Corpus, Document, Provenance, Sentence, Span
 from alner.corpus.alignment import complement, covered, runs
+from alner.corpus.segmentation import breaks_at
 from alner.labels import Labels, overlap
 from alner.labels.matching import squeezed, transferred
 
@@ -171,4 +172,7 @@ def _whole(each: Unfinished, machines: dict[Span, str]) -> Document:
         source = "person" if any(own.source == "person" for _, own in given) else "imported"
         provenance = Provenance(source, ", ".join(people), self_tagged=self_tagged or None)
     details = {span: {"source": source} for span, source in sources.items()}
+    if mends := tuple(mend for labels, _ in given for mend in labels.mends):
+        starts = Labels((0, 0), mends=mends).breaks(sentence.start for sentence in document.sentences[1:])
+        document = replace(document, breaks=breaks_at(document.tokens, starts))
     return replace(document.relabelled(sources, provenance), details=details)

@@ -11,6 +11,9 @@ from alner.certification.goal import Goal
 from alner.corpus import Corpus, Span
 from alner.metrics.measures import matched
 
+LEAST_SAMPLED = 20
+"""Sentences, even where so few are unread that the bounds need no sample."""
+
 
 class Errors(NamedTuple):
     """Those of the machine's labels for one sentence, in the goal's types."""
@@ -33,6 +36,7 @@ class Verdict(NamedTuple):
     Attributes:
         recall: By the goal's measure.
         precision: By exact match.
+        unread: The frozen sentences that nobody has read.
         sampled: The length of the sample: the frozen sentences that are read, up to the first that is not.
         errors: By row, those that it has found.
         misses_left: The upper bound on the misses in the unread sentences.
@@ -43,6 +47,7 @@ class Verdict(NamedTuple):
 
     recall: float
     precision: float
+    unread: int
     sampled: int
     errors: dict[int, Errors]
     misses_left: float
@@ -52,7 +57,7 @@ class Verdict(NamedTuple):
 
     def meets(self, goal: Goal) -> bool:
         """Whether the bounds reach the goal. A sample never vouches for a share of 1."""
-        if 1 in (goal.recall, goal.precision) and self.sampled:
+        if self.unread and (1 in (goal.recall, goal.precision) or self.sampled < LEAST_SAMPLED):
             return False
         return self.recall >= goal.recall and self.precision >= (goal.precision or 0)
 
@@ -75,7 +80,7 @@ def verdict_on(
     entities = sum(goal.counts(span.label) for spans in read.values() for span in spans)
     is_read = np.isin(frozen.rows, list(read)) if frozen else np.ones(0, dtype=bool)
     if frozen is None or is_read.all():
-        return Verdict(1.0, 1.0, 0, {}, 0, 0, entities, 0)
+        return Verdict(1.0, 1.0, 0, 0, {}, 0, 0, entities, 0)
     sampled = int(is_read.argmin())
     errors = {}
     counts = np.zeros((2, len(frozen.rows)), dtype=np.int64)
@@ -85,10 +90,9 @@ def verdict_on(
         counts[:, place] = len(found.misses), len(found.false_spans)
         if place < sampled and any(found):
             errors[row] = found
-    sizes = bounds.sizes_of(pool.words.lengths[frozen.rows])
     risks = bounds.risks(earlier_samples)
     misses, false_spans = (
-        bounds.errors_left(own, is_read, sizes, risk) for own, risk in zip(counts, risks, strict=True)
+        bounds.errors_left(own, is_read, frozen.sizes, risk) for own, risk in zip(counts, risks, strict=True)
     )
     counted = list(filter(goal.counts, frozen.types))
     spans = int(frozen.span_counts(counted, len(pool))[frozen.rows[~is_read]].sum())
@@ -96,4 +100,4 @@ def verdict_on(
     right = entities + spans - false_spans
     recall = right / (right + misses) if right else 0.0
     precision = right / (entities + spans) if right else 0.0
-    return Verdict(recall, precision, sampled, errors, misses, false_spans, entities, spans)
+    return Verdict(recall, precision, int((~is_read).sum()), sampled, errors, misses, false_spans, entities, spans)

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from alner.cli.options import Measure
 from alner.cli.site import DATA, Data, Database, operator, project_at
 from alner.errors import AlnerError
 
@@ -16,21 +15,29 @@ def finish(
     precision: Annotated[
         float | None, typer.Option(help="The least share of the spans that are exactly right.")
     ] = None,
-    measure: Measure = "exact",
+    measure: Annotated[str | None, typer.Option(help="exact, which is the default; or masked for a redaction.")] = None,
     types: Annotated[str, typer.Option(help="Only these count. Separate them by commas.")] = "",
     remove: Annotated[bool, typer.Option("--remove", help="Take the goal away.")] = False,
     data: Data = DATA,
     database: Database = None,
 ) -> None:
-    """Set a goal for the whole of a project's text. `alner project show` reports on it."""
+    """Set a goal for a project's whole text, or change some parts of it. `alner project show` reports on it."""
     with project_at(name, data, database) as (site, project):
         from alner.server.projects import goals
         from alner.server.projects.settings import checked
 
-        if remove == (recall is not None):
-            raise AlnerError("Give --recall, such as --recall 0.98, or else --remove.")
         named = [part for part in map(str.strip, types.split(",")) if part]
-        fields = {"recall": recall, "precision": precision, "measure": measure.lower(), "types": named}
+        given = {
+            "recall": recall,
+            "precision": precision,
+            "measure": measure and measure.lower(),
+            "types": named or None,
+        }
+        with site.reading() as db:
+            earlier = (goals.described(db, project) or {}).get("goal", {})
+        fields = earlier | {name: value for name, value in given.items() if value is not None}
+        if not remove and "recall" not in fields:
+            raise AlnerError("Give --recall, such as --recall 0.98.")
         goals.set_goal(site, project.id, operator(), None if remove else checked(goals.Wanted, fields))
         with site.reading() as db:
             found = goals.described(db, project)

@@ -16,6 +16,8 @@ def verify(
     from alner.corpus.reading import Reading
 
     with plain_messages():
+        if certificate.suffix.lower() != ".json" or collection.suffix.lower() not in (".jsonl", ".ndjson"):
+            raise AlnerError("Give the certificate's .json file, and then the unredacted export as .jsonl.")
         if not is_certified_by(certificate, Reading(collection, ReadOptions(language="en", empty="labelled"))):
             raise AlnerError(f"The certificate is void for {collection}, whose text or spans are not those certified.")
     print(f"The certificate holds for {collection}.")

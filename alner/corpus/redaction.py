@@ -21,8 +21,8 @@ from alner.storage import new_folder, replacing
 REDACTED = "redacted"
 """What `--to` calls it."""
 
-_OF_A_PLACE = ("file", "document", "start")  # the fields by which alner says where a text is from
-_SHORTEST_WORD = 3  # of a name, that is sought in the other fields
+_SHORTEST_NAME = 3  # characters, from which a name is sought elsewhere
+_LETTER = r"[^\W\d_]"
 _CHUNK = 1000  # rows
 
 
@@ -68,6 +68,7 @@ class _Redacted(NamedTuple):
 def write_redacted(documents: Iterable[Document], path: Path, how: Redaction) -> list[str]:
     """Write the documents with a stand-in for each span, whole or not at all.
 
+    A name that is marked in a document is also replaced wherever else it stands there.
     A folder gets a text file for each, named by its number. A table gets a row for each, with the user's other fields.
     Wherever one of those has a word of the row's own spans, that is replaced too.
 
@@ -75,12 +76,12 @@ def write_redacted(documents: Iterable[Document], path: Path, how: Redaction) ->
         What the user must be told: which of their columns were passed through.
 
     Raises:
-        AlnerError: If a document has unlabelled text, whose names would show.
+        AlnerError: If some text is unlabelled, or was not read for every type, so that its names would show.
     """
     how.require_possible(path)
     passed: list[str] = []
     with ExitStack() as stack:
-        redacted = _redacted(documents, how.numbered)
+        redacted = _redacted(_fully_labelled(documents), how.numbered)
         if how.key:
             draft = stack.enter_context(replacing(how.key))
             file = stack.enter_context(open(draft, "w", encoding="ascii", opener=_for_its_owner))
@@ -96,17 +97,30 @@ def write_redacted(documents: Iterable[Document], path: Path, how: Redaction) ->
     return [f"These columns were passed through, and may still tell who is meant: {', '.join(passed)}. Check them."]
 
 
-def _redacted(documents: Iterable[Document], numbered: bool) -> Iterator[_Redacted]:
-    numbers: dict[tuple[str, str], int] = {}
-    counts: Counter[str] = Counter()
-    number, file = 0, None
+def _fully_labelled(documents: Iterable[Document]) -> Iterator[Document]:
+    types: set[str] = set()
+    first_with: dict[tuple[str, ...], str] = {}  # by the types that were looked for, a document's id
     for document in documents:
         if covered(document.tokens, document.unlabelled).any():
             raise AlnerError(
                 f"Some of {document.id} is unlabelled, so its names would show. Have a model label it first."
             )
+        types.update((span.label for span in document.spans), document.known_types or ())
+        if document.known_types is not None:
+            first_with.setdefault(document.known_types, document.id)
+        yield document
+    for known, name in first_with.items():
+        if lacking := types.difference(known):
+            raise AlnerError(f"Nobody has looked for {min(lacking)} in {name}, so those would show. Label it first.")
+
+
+def _redacted(documents: Iterable[Document], numbered: bool) -> Iterator[_Redacted]:
+    numbers: dict[tuple[str, str], int] = {}
+    counts: Counter[str] = Counter()
+    number, file = 0, None
+    for document in documents:
         pieces, replaced, at, length = [], [], 0, 0
-        for start, end, label in _merged(document.spans):
+        for start, end, label in _merged([*document.spans, *_further_mentions(document)]):
             original = document.text[start:end]
             if numbered and (name := (label, " ".join(original.casefold().split()))) not in numbers:
                 counts[label] += 1
@@ -116,10 +130,31 @@ def _redacted(documents: Iterable[Document], numbered: bool) -> Iterator[_Redact
             length += start - at + len(stand_in)
             replaced.append({"start": length - len(stand_in), "end": length, "text": original})
             at = end
-        is_continuation = file is not None and file == document.meta.get("file") and bool(document.meta.get("start"))
-        file = document.meta.get("file")
+        place = _place_of(document)
+        is_continuation = file is not None and file == place.get("file") and bool(place["start"])
+        file = place.get("file")
         number += not is_continuation
         yield _Redacted(document, "".join([*pieces, document.text[at:]]), replaced, str(number), is_continuation)
+
+
+def _place_of(document: Document) -> dict[str, Any]:
+    """The fields by which alner says where a part of a file, or a sentence of a document, is from."""
+    meta = document.meta
+    for name, separator in {"file": "@", "document": ":"}.items():
+        if name in meta and document.id.startswith(f"{meta[name]}{separator}{meta.get('start')}"):
+            return {name: meta[name], "start": meta["start"]}
+    return {}
+
+
+def _further_mentions(document: Document) -> Iterator[Span]:
+    """The other places at which whole tokens spell a marked name."""
+    names = {document.text[start:end]: label for start, end, label in document.spans if end - start >= _SHORTEST_NAME}
+    starts, ends = map(set, document.tokens.T.tolist()) if names else (set(), set())
+    marked = {span[:2] for span in document.spans}
+    for name, label in names.items():
+        for start, end in (match.span() for match in re.finditer(re.escape(name), document.text)):
+            if start in starts and end in ends and (start, end) not in marked:
+                yield Span(start, end, label)
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:
@@ -166,11 +201,8 @@ def _write_rows(redacted: Iterator[_Redacted], path: Path, how: Redaction) -> li
     names = dict.fromkeys([*how.columns, *own])
     with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
         for count, each in enumerate(redacted, 1):
-            fields = {
-                name: value
-                for name, value in each.document.meta.items()
-                if name in how.columns or name not in _OF_A_PLACE
-            }
+            place = _place_of(each.document)
+            fields = {name: value for name, value in each.document.meta.items() if name not in place}
             fields |= {id_column: each.document.id} if id_column else {}
             row = (
                 _without_names(fields, each) | ({} if how.columns else {"id": each.name}) | {how.text_column: each.text}
@@ -206,24 +238,28 @@ def _without_names(fields: dict[str, Any], redacted: _Redacted) -> dict[str, Any
     """Replace the text's names, and their words, in a row's other fields. An underscore separates words too."""
     stand_ins: dict[str, str] = {}
     for each in redacted.replaced if fields else ():
-        words = (
-            word for word in re.findall(r"[^\W_]+", each["text"]) if len(word) >= _SHORTEST_WORD and not word.islower()
-        )
-        for name in (each["text"], *words) if len(each["text"]) >= _SHORTEST_WORD else ():
-            stand_ins.setdefault(name.lower(), redacted.text[each["start"] : each["end"]])
+        for name in (each["text"], *re.findall(r"[^\W_]+", each["text"])):
+            if len(name) >= _SHORTEST_NAME or (len(name) > 1 and name.isalpha() and not name.islower()):
+                stand_ins.setdefault(name.lower(), redacted.text[each["start"] : each["end"]])
     if not stand_ins:
         return fields
     longest_first = sorted(stand_ins, key=len, reverse=True)
-    groups = "|".join(f"({re.escape(name)})" for name in longest_first)
-    pattern = re.compile(rf"(?<![^\W\d_])(?:{groups})(?![^\W\d_])", re.IGNORECASE)
+    pattern = re.compile("|".join(map(_pattern_of, longest_first)), re.IGNORECASE)
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
-            return {name: cleaned(inner) for name, inner in value.items()}
+            return {cleaned(name): cleaned(inner) for name, inner in value.items()}
         if isinstance(value, list):
             return list(map(cleaned, value))
         if value is None or not pattern.search(str(value)):
             return value
         return pattern.sub(lambda match: stand_ins[longest_first[(match.lastindex or 1) - 1]], str(value))
 
-    return cleaned(fields)
+    return {name: cleaned(value) for name, value in fields.items()}
+
+
+def _pattern_of(name: str) -> str:
+    """A short name in a script with letter case must stand apart, as it is part of many words. Others need not."""
+    group = f"({re.escape(name)})"
+    is_short = len(name) <= _SHORTEST_NAME and name.upper() != name
+    return f"(?<!{_LETTER}){group}(?!{_LETTER})" if is_short else group

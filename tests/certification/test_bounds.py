@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from alner.certification import bounds
+from alner.corpus import Words
 
 
 def bounds_along(errors, sizes, order, risk, steps):
@@ -37,9 +38,10 @@ def test_looking_again_and_again_keeps_the_risk_and_the_bound_is_not_idle(togeth
 
 
 def test_a_sentence_is_drawn_in_proportion_to_its_size():
-    rng, sizes = np.random.default_rng(0), bounds.sizes_of(np.array([5, 40, 120]))
+    sentences = [["word"] * 5, ["Ann", ","] * 2 + ["word"] * 36, ["word"] * 120, ["Ann", ","] * 14 + ["Bo"]]
+    rng, sizes = np.random.default_rng(0), bounds.sizes_of(Words.of(sentences))
     firsts = [bounds.random_order(sizes, rng)[0] for _ in range(5000)]
-    assert np.bincount(firsts) / 5000 == pytest.approx([0.2, 0.2, 0.6], abs=0.02)
+    assert np.bincount(firsts) / 5000 == pytest.approx([0.1, 0.1, 0.3, 0.5], abs=0.02)
 
 
 def test_all_samples_together_have_a_risk_of_5_percent():
@@ -53,6 +55,12 @@ def test_what_is_read_beyond_a_gap_does_not_shorten_the_sample():
     assert bounds.errors_left(nothing, with_a_gap, sizes, 0.05) == bounds.errors_left(
         nothing, until_the_gap, sizes, 0.05
     )
+
+
+def test_a_bound_that_errors_beyond_the_sample_refute_says_nothing():
+    errors, is_read = np.zeros(5000, dtype=int), np.arange(5000) < 500
+    errors[-150:], is_read[-150:] = 1, True
+    assert bounds.errors_left(errors, is_read, np.ones(5000), 0.035) == np.inf
 
 
 def test_the_predicted_share_is_that_at_which_the_bound_comes_down():

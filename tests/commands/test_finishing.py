@@ -126,3 +126,50 @@ def test_the_dial_trades_precision_for_recall_alike_in_fit_and_predict(alner, de
     assert f"set for a recall of {wanted}" in Path("eager/README.md").read_text()
     assert load_model("eager").facts["score"]["f1"] == pytest.approx(eager["f1"], abs=1e-3)
     assert "No setting" in alner("predict", "plain", test, "--recall", 1, "-o", "all.jsonl", status=1)
+
+
+def redacted(alner, file, *records):
+    alner("convert", file("\n".join(map(json.dumps, records)), "in.jsonl"), "out.jsonl", "--to", "redacted")
+    return [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
+
+
+def test_a_marked_name_is_hidden_throughout_its_document(alner, file):
+    (found,) = redacted(alner, file, {"text": "Name: Ann. Then Ann met Anna.", "spans": [[6, 9, "N"]]})
+    assert found["text"] == "Name: [N]. Then [N] met Anna."
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "expected"),
+    [
+        ("john smith", "Smith, John", "[N], [N]"),
+        ("Li Wu", "Wu, Li, Lisbon", "[N], [N], Lisbon"),
+        ("Maria Lopez", "MariaLopez.pdf", "[N][N].pdf"),
+        ("王小明", "患者王小明", "患者[N]"),
+        ("Maria Lopez", {"Maria Lopez": 1}, {"[N]": 1}),
+    ],
+)
+def test_a_name_is_hidden_in_other_fields_however_they_spell_it(alner, file, name, field, expected):
+    (found,) = redacted(alner, file, {"text": name, "spans": [[0, len(name), "N"]], "about": field})
+    assert found["about"] == expected
+
+
+def test_a_users_fields_are_not_taken_for_the_place_of_a_part(alner, file):
+    records = [{"text": "Ann spoke.", "spans": [[0, 3, "N"]], "file": "call.wav", "start": start} for start in (0, 9)]
+    assert [each["start"] for each in redacted(alner, file, *records)] == [0, 9]
+    alner("convert", "in.jsonl", "out", "--to", "redacted")
+    assert len(list(Path("out").glob("*.txt"))) == 2
+
+
+def test_text_that_was_not_read_for_every_type_is_not_redacted(alner, file):
+    records = {"text": "Karl went.", "spans": [], "known_types": ["Date"]}, {"text": "Ann", "spans": [[0, 3, "Name"]]}
+    given = file("\n".join(map(json.dumps, records)), "in.jsonl")
+    assert "Nobody has looked for Name" in alner("convert", given, "out", "--to", "redacted", status=1)
+    assert not Path("out").exists()
+
+
+def test_a_goal_keeps_the_parts_that_are_not_given(alner):
+    alner("project", "create", "p", "--types", "X,Y")
+    assert "Give --recall" in alner("project", "finish", "p", status=1)
+    alner("project", "finish", "p", "--recall", 0.9, "--measure", "masked", "--types", "X")
+    assert "a masked recall of 0.95 for X" in alner("project", "finish", "p", "--recall", 0.95)
+    assert "no goal" in alner("project", "finish", "p", "--remove")

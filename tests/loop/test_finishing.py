@@ -87,7 +87,7 @@ def test_a_skipped_sentence_of_the_sample_holds_it_up_until_it_is_labelled(saved
     first, *others = learner.propose(300)
     learner.teach([Answer(first.id, skip=True), *oracle(others)])
     outlook = learner.outlook()
-    assert (outlook.stage, outlook.skipped, outlook.sampled) == ("waiting", (first.id,), 0)
+    assert (outlook.stage, outlook.awaited, outlook.sampled) == ("waiting", (first.id,), 0)
     with pytest.raises(AlnerError, match="waits for 1 skipped sentence"):
         learner.certificate()
     learner.teach(oracle([first]))
@@ -117,6 +117,24 @@ def test_other_text_or_types_void_the_certificate(saved, change, cause):
     assert learner.outlook().stage == "reading"
     with pytest.raises(AlnerError, match=f"{cause}, so .* void"):
         learner.certificate()
+
+
+@pytest.mark.parametrize(("stage", "risk"), [("sampling", 0.008), ("certified", 0.04)])
+def test_a_change_gives_a_failing_sample_no_second_try_for_free(saved, stage, risk):
+    learner = saved(stage)
+    learner.teach(SimulatedOracle(GOLD)(learner.propose(10)))
+    learner.fit()
+    learner.extend(more := Corpus.from_texts(["Thanks."], "en"))
+    learner.teach([Answer(more[0].id)])
+    assert go_on(learner).certificate()["samples"][-1]["risk"] == risk
+
+
+def test_even_a_little_unread_text_needs_a_sample():
+    learner = new(Goal(0.5))
+    learner.teach(SimulatedOracle(GOLD)(learner.propose(600)))
+    learner.fit()
+    certificate = go_on(learner).certificate()
+    assert not certificate["collection"]["unread"] or certificate["samples"][-1]["sentences"] >= 20
 
 
 def test_a_higher_goal_goes_on_with_the_sample_and_another_measure_does_not(saved):

@@ -60,6 +60,7 @@ def test_a_project_is_finished_and_its_certificate_is_for_its_export(sampling, g
         a.answer_from(SPANS, 30)
         work()
     assert (finishing(lead)["stage"], a.next()) == ("sampling", None)  # nobody reads in vain meanwhile
+    assert held["number"] in finishing(lead)["awaited"]
     b.answer(held, spans=[span._asdict() for span in SPANS[held["text"]]])
     go_on(a)
     response = lead.raw("GET", "/export?whole=true")
@@ -118,7 +119,7 @@ def test_a_skipped_sentence_of_the_sample_is_named_and_a_lead_can_label_it(sampl
     a.answer_from(SPANS, 1)  # which was handed out before the labels were frozen
     a.answer(item := a.next(), state="skip")
     go_on(a, "waiting")
-    assert finishing(lead)["skipped"] == [item["number"]]
+    assert finishing(lead)["awaited"] == [item["number"]]
     lead.answer(item, spans=[span._asdict() for span in SPANS[item["text"]]])
     go_on(a)
 

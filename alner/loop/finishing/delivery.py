@@ -114,7 +114,7 @@ def _documents_with_a_miss(pool: Corpus, finisher: Finisher, verdict: Verdict, r
     """It takes every unread sentence to have a miss as often as the sample's had, whatever its neighbours have."""
     if finisher.frozen is None or not verdict.sampled:
         return 0.0
-    sizes = bounds.sizes_of(pool.words.lengths)
+    sizes = bounds.sizes_of(pool.words)
     with_a_miss = sum(bool(each.misses) for each in verdict.errors.values())
     rate = (with_a_miss + 0.5) / sizes[finisher.frozen.rows[: verdict.sampled]].sum()
     sizes[list(reading.whole)] = 0

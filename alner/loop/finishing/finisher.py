@@ -62,10 +62,13 @@ class Finisher:
         self.goal = goal
         self.frozen: Frozen | None = None
         self.given_up: list[dict[str, Any]] = []
-        """The earlier samples, as `sample_summary` gave them."""
+        """The samples that have failed since the last certificate, as `sample_summary` gave them."""
         self._engine = engine
         self._basis: dict[str, str] = {}  # what the samples are about
         self._voided = ""
+        self._sample: dict[str, Any] | None = None  # the present one's summary
+        self._has_certified = False  # whether it has met the goal
+        self._freezes = 0
         self._checks = np.zeros((2, 2))  # expected and real, for misses and false spans
         self._checked = 0
         self._caution = np.ones(2)  # by how much a sample has shown those checks to flatter
@@ -79,6 +82,9 @@ class Finisher:
         self._follow_basis()
         if self._standing is None or self._standing[0] != (ledger.version, self.frozen):
             self._standing = (ledger.version, self.frozen), self._stand(Reading.of(ledger))
+            verdict = self._standing[1].verdict
+            self._sample = self.sample_summary(verdict) if verdict and verdict.sampled else None
+            self._has_certified = bool(verdict and verdict.meets(self.goal))
         return self._standing[1]
 
     def before_fit(self) -> None:
@@ -106,8 +112,7 @@ class Finisher:
                 self._freeze(survey, standing.reading)
         elif standing.verdict and self._is_hopeless(standing.verdict):
             self._caution = self._caution * np.maximum(self._surprise(standing.verdict), 1)
-            self.given_up.append(self.sample_summary(standing.verdict))
-            self.frozen = None
+            self._end_sample()
 
     def choose(self, n: int, rng: np.random.Generator) -> Ints | None:
         """The rows to ask next. None while there is no model to tell the risks."""
@@ -151,7 +156,7 @@ class Finisher:
             sampled=verdict.sampled if verdict else 0,
             recall=verdict and rounded_down(verdict.recall),
             precision=verdict and rounded_down(verdict.precision),
-            skipped=tuple(engine.pool[row].id for row in standing.blocking),
+            awaited=tuple([engine.pool[row].id for row in standing.blocking] or self._last_pending(standing)),
             voided="" if standing.stage == "certified" else self._voided,
         )
 
@@ -173,6 +178,9 @@ class Finisher:
             "given_up": self.given_up.copy(),
             "voided": self._voided,
             "checked": self._checked,
+            "sample": self._sample,
+            "has_certified": self._has_certified,
+            "freezes": self._freezes,
         }
         values |= {"checks": self._checks.tolist(), "caution": self._caution.tolist()}
         return Checkpoint(values).with_parts({"frozen": self.frozen.state()} if self.frozen else {})
@@ -185,6 +193,9 @@ class Finisher:
         self._checks = np.array(values["checks"])
         self._caution = np.array(values["caution"])
         self.frozen = Frozen.restored(frozen) if (frozen := state.part("frozen")) else None
+        self._sample, self._has_certified, self._freezes = values["sample"], values["has_certified"], values["freezes"]
+        if self.frozen is None:  # they may have been deleted, as by a project's reset
+            self._end_sample()
         self._survey = None
 
     @property
@@ -210,8 +221,14 @@ class Finisher:
             cause = next(words for name, words in _VOIDED.items() if basis[name] != self._basis[name])
             self._voided = f"{cause}, so the earlier sample and any certificate are void."
         self._basis = basis
-        self.frozen = self._survey = self._standing = None
-        self.given_up = []
+        self._end_sample()
+        self._survey = self._standing = None
+
+    def _end_sample(self) -> None:
+        """A failed one has spent its risk, whatever ends it. After a certificate, the next is a claim of its own."""
+        self.given_up = [] if self._has_certified else [*self.given_up, *filter(None, [self._sample])]
+        self.frozen = self._sample = None
+        self._has_certified = False
 
     def _stand(self, reading: Reading) -> Standing:
         pool, frozen = self._engine.pool, self.frozen
@@ -249,7 +266,8 @@ class Finisher:
         engine = self._engine
         left_out = [*reading.whole, *engine.ledger.rows(engine.ledger.pending).tolist()]
         if len(rows := np.delete(np.arange(len(engine.pool)), left_out)):
-            self.frozen = survey.frozen(rows, self._factors, engine.rng(f"sample {len(self.given_up)}"))
+            self.frozen = survey.frozen(rows, self._factors, engine.rng(f"sample {self._freezes}"))
+            self._freezes += 1
 
     def _may_suffice(self, standing: Standing) -> bool:
         """Whether the sample proves the goal, or will if the pending sentences turn out to have no errors."""
@@ -260,6 +278,13 @@ class Finisher:
             return standing.verdict.meets(self.goal)
         verdict = verdict_on(pool, hoped | standing.reading.whole, self.frozen, self.goal, len(self.given_up))
         return verdict.meets(self.goal)
+
+    def _last_pending(self, standing: Standing) -> list[str]:
+        """The pending sentences, if the goal needs only their answers."""
+        if standing.stage != "sampling" or not self._may_suffice(standing):
+            return []
+        pending = self._engine.ledger.pending
+        return list(pending) if pending.keys() >= set(self._engine.ids(standing.owed)) else []
 
     def _surprise(self, verdict: Verdict) -> Floats:
         """The misses and the false spans in the sample, for each one that was expected at the freezing."""
@@ -275,7 +300,7 @@ class Finisher:
             return 0.0
         expected, rows = self.frozen.expected, self.frozen.rows
         misses, false_spans = self._surprise(verdict) * [expected["misses"], expected["false_spans"]]
-        size = float(bounds.sizes_of(self._engine.pool.words.lengths[rows]).mean())
+        size = float(self.frozen.sizes.mean())
         share = planning.sample_share(misses, false_spans, expected["entities"], size, goal, len(self.given_up))
         done = verdict.sampled / len(rows)
         return min(max(share - done, done / 5), 1 - done) * expected["seconds"]
@@ -288,7 +313,8 @@ class Finisher:
 
     def _is_hopeless(self, verdict: Verdict) -> bool:
         left = self._seconds_of_sample(verdict, self.goal)
-        return left > 0 and self._plan_after_giving_up(verdict, self.goal) < _GIVING_UP * left
+        is_refuted = math.isinf(verdict.misses_left)
+        return is_refuted or (left > 0 and self._plan_after_giving_up(verdict, self.goal) < _GIVING_UP * left)
 
     def _has_few_entities(self) -> bool:
         """Whether even a model without errors would need a sample of half the unread text, or more."""

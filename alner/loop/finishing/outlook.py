@@ -19,7 +19,7 @@ class Outlook:
 
     Attributes:
         stage: `reading` while people get the sentences that are most at risk; `sampling` while they label the random
-            sample; `waiting` if somebody must label the `skipped` sentences first; or `certified`.
+            sample; `waiting` if somebody must label skipped sentences first; or `certified`.
         read: The sentences that people have read whole.
         unread: The others.
         hours_left: The range of people's time until the goal is certified.
@@ -29,7 +29,7 @@ class Outlook:
         sampled: The sentences of the present sample so far.
         recall: The lower bound that it gives so far, if there is a sample or all is read.
         precision: Likewise.
-        skipped: The ids of the skipped sentences that hold the work up.
+        awaited: The ids of the sentences that hold the work up: skipped ones, or else the last that are pending.
         voided: Why the last sample or certificate no longer holds, if so.
     """
 
@@ -43,7 +43,7 @@ class Outlook:
     sampled: int = 0
     recall: float | None = None
     precision: float | None = None
-    skipped: tuple[str, ...] = ()
+    awaited: tuple[str, ...] = ()
     voided: str = ""
 
     def __str__(self) -> str:
@@ -56,9 +56,11 @@ class Outlook:
             )
         if self.stage == "waiting":
             return (
-                f"The goal waits for {counted(len(self.skipped), 'skipped sentence')}, which may hide a miss. "
+                f"The goal waits for {counted(len(self.awaited), 'skipped sentence')}, which may hide a miss. "
                 "Have somebody label what was skipped, even if only as having no entity."
             )
+        if self.awaited:
+            return f"The goal waits for the answers to {counted(len(self.awaited), 'sentence')} that people hold."
         voided = f"{self.voided} " if self.voided else ""
         if self.read_it_all:
             return (

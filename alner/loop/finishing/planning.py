@@ -19,6 +19,7 @@ _EVENNESS = 0.7  # the power that spreads the expected errors as evenly as the r
 _LEARNING = 0.5  # errors fall as this power of the time that people have spent
 _SLACK = 0.97  # of the misses that a goal allows. The rest goes on not knowing the number of entities.
 _ENTITIES_A_TOKEN = 0.04  # before any is known
+_SIZE = 1.2  # of a sentence
 _FIRST_ERRORS = 0.25  # for each entity, after `_FIRST_SECONDS` of labelling
 _FIRST_SECONDS = 1800.0
 
@@ -62,7 +63,7 @@ def typical_rest(lengths: Ints, times: TimeModel) -> Rest:
     places = np.linspace(1, 0, min(len(lengths), 1000) + 1)[:-1] ** 2
     errors = _FIRST_ERRORS * entities * places / places.sum()
     seconds = np.full(len(places), times.seconds(lengths, _ENTITIES_A_TOKEN * lengths).sum() / len(places))
-    return Rest(errors, errors, seconds, float(bounds.sizes_of(lengths).mean()), entities, _FIRST_SECONDS)
+    return Rest(errors, errors, seconds, _SIZE, entities, _FIRST_SECONDS)
 
 
 def sample_share(

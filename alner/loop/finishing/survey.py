@@ -91,7 +91,7 @@ class Survey:
             misses[order],
             false_spans[order],
             self.seconds[order] * self._scale,
-            float(bounds.sizes_of(lengths[self.rows]).mean()),
+            self._mean_size,
             self._peoples_entities + float(self.found.entities.sum()) * self._scale,
             max(float(spent), 60.0),
         )
@@ -105,7 +105,8 @@ class Survey:
         in_tokens = found.spans.copy()
         in_tokens[:, 3] = np.array([types.index(tag.label) if tag.label else -1 for tag in self._tags])[in_tokens[:, 3]]
         nothing = np.empty(0, dtype=np.int64)
-        models = Frozen(rows, types, in_tokens, table_of({}, types), nothing, nothing, {})
+        sizes = bounds.sizes_of(self._pool.words)[rows]
+        models = Frozen(rows, sizes, types, in_tokens, table_of({}, types), nothing, nothing, {})
 
         firsts = dict(zip(self._pool.words.keys[self._read].tolist()[::-1], self._read.tolist()[::-1], strict=True))
         twins = rows[self._is_twin(rows)]
@@ -125,9 +126,13 @@ class Survey:
             "seconds": float(self._times.seconds(lengths, found.entities).sum()),
             "entities": self._peoples_entities + float(found.entities.sum()),
         }
-        order = rows[bounds.random_order(bounds.sizes_of(lengths), rng)]
+        order = bounds.random_order(sizes, rng)
         in_tokens = in_tokens[~np.isin(in_tokens[:, 0], list(given))]
-        return Frozen(order, types, in_tokens, table_of(given, types), twins, partly_read, expected)
+        return Frozen(rows[order], sizes[order], types, in_tokens, table_of(given, types), twins, partly_read, expected)
+
+    @cached_property
+    def _mean_size(self) -> float:
+        return float(bounds.sizes_of(self._pool.words.take(self._part(_PROBED))).mean())
 
     @cached_property
     def _peoples_entities(self) -> int:

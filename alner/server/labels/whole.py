@@ -1,6 +1,5 @@
 """A project's whole text with labels: people's, and elsewhere the frozen ones or else the latest model's."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -12,11 +11,9 @@ from alner.certification import result, write_certificate
 from alner.certification.frozen import Frozen
 from alner.certification.result import Given, Unfinished
 from alner.corpus import Corpus, Document, Span
-from alner.corpus.segmentation import breaks_at
 from alner.errors import counted
-from alner.labels import Labels
 from alner.server.errors import Conflict
-from alner.server.labels import changes, documents
+from alner.server.labels import agreement, changes, documents
 from alner.server.models import freshness
 from alner.server.projects import goals, lifecycle
 from alner.server.store import models, texts
@@ -27,18 +24,7 @@ from alner.server.text import names
 
 def whole_documents(site: Site, project: Project) -> Iterator[Document]:
     """Yield every document, in the order in which they were added, with the `source` of each span."""
-    mends: deque[Labels] = deque()
-
-    def unfinished() -> Iterator[Unfinished]:
-        for each in _unfinished(site, project):
-            mends.append(Labels((0, 0), mends=tuple(mend for labels, _ in each.given for mend in labels.mends)))
-            yield each
-
-    for document in result.finished(unfinished(), _machine(site, project), project.types):
-        if (own := mends.popleft()).mends:
-            starts = own.breaks(sentence.start for sentence in document.sentences[1:])
-            document = replace(document, breaks=breaks_at(document.tokens, starts))
-        yield document
+    return result.finished(_unfinished(site, project), _machine(site, project), project.types)
 
 
 def warnings(site: Site, project: Project) -> list[str]:
@@ -46,8 +32,11 @@ def warnings(site: Site, project: Project) -> list[str]:
     with site.reading() as db:
         found = goals.described(db, project)
         unread = texts.sentence_count(db, project) - documents.labelled_sentences(db, project)
-    if (found and found["stage"] == "certified") or not unread:
+    if not unread:
         return []
+    if found and found["stage"] == "certified":
+        others = sorted(set(project.types).difference(found["goal"]["types"] or project.types))
+        return [f"The certificate says nothing about {', '.join(others)} in the unread text"] if others else []
     return [
         f"Nobody has read {counted(unread, 'sentence')}, and no certificate says how many entities are missed there"
     ]
@@ -63,7 +52,9 @@ def export_certificate(site: Site, project_id: int, by: str, path: Path) -> None
         if goals.certificate_of(db, now) != certificate:
             raise Conflict("Labels have changed meanwhile. Ask for the certificate again.")
         lifecycle.note(db, now, by, "took the certificate")
-    write_certificate(certificate | {"sha256": sha256}, path)
+    write_certificate(
+        certificate | {"sha256": sha256, "unsettled": agreement.agreement(site, project)["unsettled"]}, path
+    )
 
 
 def _unfinished(site: Site, project: Project) -> Iterator[Unfinished]:

@@ -100,8 +100,8 @@ def described(db: Session, project: Project) -> dict[str, Any] | None:
             "stage": "checking",
             "message": "Labels have changed, so the certificate is void until the worker has checked it.",
         }
-    skipped = [item.number for each in row.report["skipped"] if (item := items.covering(db, project, each))]
-    return about | {name: value for name, value in row.report.items() if name != "certificate"} | {"skipped": skipped}
+    awaited = [item.number for each in row.report["awaited"] if (item := items.covering(db, project, each))]
+    return about | {name: value for name, value in row.report.items() if name != "certificate"} | {"awaited": awaited}
 
 
 def certificate_of(db: Session, project: Project) -> dict[str, Any]:

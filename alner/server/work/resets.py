@@ -48,7 +48,7 @@ def follow(db: Session, project: Project, changes: Changes) -> None:
     insert_all(
         db, Item, (items.fields(project, "page", "open", **each) for each in places if each["away"] != "retired")
     )
-    db.execute(update(Finishing).filter_by(project_id=project.id).values(state=None, arrays=None))
+    db.execute(update(Finishing).filter_by(project_id=project.id).values(arrays=None))
     forget_training(db, project, Model.origin != "start", Model.version.is_(None))
 
 

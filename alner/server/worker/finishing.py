@@ -40,7 +40,7 @@ class GoalKeeper:
             "message": str(outlook),
             "costs": [[recall, *hours] for recall, hours in outlook.costs.items()],
         }
-        report["skipped"] = [self._pool.place_of(query_id)["row"] for query_id in outlook.skipped]
+        report["awaited"] = [self._pool.place_of(query_id)["row"] for query_id in outlook.awaited]
         if outlook.stage == "certified":
             report["certificate"] = engine.certificate()
         state = finisher.state()

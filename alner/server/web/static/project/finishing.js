@@ -24,10 +24,10 @@ export function finishing(project, status, update) {
     "Finish the collection",
     h("p", "The goal is ", h("strong", found.in_words), ", at 95% confidence."),
     h(`p.callout${found.stage === "waiting" || found.voided ? ".warning" : ""}`, { role: "status" }, found.message),
-    found.skipped?.length > 0 &&
+    found.awaited?.length > 0 &&
       h(
         "p",
-        found.skipped.map((item) => [h("a", { href: `${base}/annotate?item=${item}` }, `Label item ${item}`), " "]),
+        found.awaited.map((item) => [h("a", { href: `${base}/annotate?item=${item}` }, `Label item ${item}`), " "]),
       ),
     found.read != null && h("p", amounts(found)),
     hasForecast &&
