@@ -82,13 +82,12 @@ class Balance:
             examples = self.for_tagger(examples)
         if self.method != "focus" or not rare.intersection(examples.types) or examples.kind == "tags":
             return examples
-        items = [replace(item, spans=[span for span in item.spans if span.label in rare]) for item in examples.items]
-        return Examples(items, examples.kind)
+        return Examples([item.with_types(rare) for item in examples.items], examples.kind)
 
     def for_tagger(self, examples: Examples) -> Examples:
         """Return the examples on which to fit the tagger that is kept."""
         rare = self.rare(examples) if self.oversample else set()
-        repeated = [item for item in examples.items if any(span.label in rare for span in item.spans)]
+        repeated = [item for item in examples.items if any(span.label in rare for span in item.all_spans)]
         return replace(examples, items=[*examples.items, *repeated * (self.copies - 1)]) if repeated else examples
 
     def rare(self, examples: Examples) -> set[str]:

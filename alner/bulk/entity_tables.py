@@ -44,22 +44,24 @@ def write_part(rows: Sequence[dict[str, Any]], entities: Sequence[list[Entity]],
     rows = [{name: None if _is_nan(value) else value for name, value in row.items()} for row in rows]
     repeated = [row for row, found in zip(rows, entities, strict=True) for _ in found]
     columns = {name: [row.get(name) for row in repeated] for name in names}
-    write_text(path, json.dumps({"columns": columns, "entities": [each for found in entities for each in found]}))
+    own = [[*entity, entity.concept] for found in entities for entity in found]
+    write_text(path, json.dumps({"columns": columns, "entities": own}))
     return {name: sorted({_type_of(row.get(name)) for row in rows} - {"NoneType"}) for name in names}
 
 
-def write_table(parts: Sequence[Path], types: Iterable[Types], count: int, path: Path) -> None:
+def write_table(parts: Sequence[Path], types: Iterable[Types], count: int, path: Path, with_concepts: bool) -> None:
     """Write parts with `count` entities as one table, whole or not at all. A column of mixed types becomes text."""
     merged: dict[str, set[str]] = {}
     for of_part in types:
         for name, found in of_part.items():
             merged.setdefault(name, set()).update(found)
     column_types = {name: _ARROW_TYPES.get(tuple(sorted(found)), "string") for name, found in merged.items()}
-    names = own_names(column_types)
+    own_types = _OWN_TYPES | ({"concept": "string"} if with_concepts else {})
+    names = own_names(column_types, own_types)
     for name in (name for name in names if names[name] != name):
         log.warning("Your column `%s` is called `%s` in %s.", name, names[name], path)
-    schema = {names[name]: kind for name, kind in column_types.items()} | _OWN_TYPES
-    chunks = (_read_part(part, column_types) for part in parts)
+    schema = {names[name]: kind for name, kind in column_types.items()} | own_types
+    chunks = (_read_part(part, column_types)[: len(schema)] for part in parts)
     suffix = path.suffix.lower()
     if suffix == ".xlsx" and count > tables.MAX_SHEET_ROWS:
         raise FileError(
@@ -81,6 +83,7 @@ def _type_of(value: object) -> str:
 
 
 def _read_part(path: Path, types: dict[str, str]) -> tables.Columns:
+    """The user's columns, the entities' own, and their concepts."""
     part = json.loads(path.read_bytes())
     entities = part["entities"]
     columns = [part["columns"].get(name, [None] * len(entities)) for name in types]
@@ -88,7 +91,7 @@ def _read_part(path: Path, types: dict[str, str]) -> tables.Columns:
         list(map(_text, cells)) if kind == "string" else cells
         for cells, kind in zip(columns, types.values(), strict=True)
     ]
-    return [*typed, *([entity[place] for entity in entities] for place in range(len(_OWN_TYPES)))]
+    return [*typed, *([entity[place] for entity in entities] for place in range(len(_OWN_TYPES) + 1))]
 
 
 def _text(value: object) -> str | None:

@@ -114,12 +114,19 @@ def run(job: Job, progress: Callable[[Done], None]) -> Done:
                     log.warning("%s", message)
             elif target is None:
                 types = (part.summary()["columns"] for part in parts)
-                entity_tables.write_table([part.path for part in parts], types, done.spans, job.output)
+                entity_tables.write_table(
+                    [part.path for part in parts], types, done.spans, job.output, _has_concepts(about)
+                )
             else:
                 output = Output(job.output, _documents(parts), kind, task.language, job.to_scheme, is_predicted=True)
                 _write_documents(parts, output, target)
     reading.notes.warn()
     return done._replace(note=dial.described(setting) if setting else "")
+
+
+def _has_concepts(about: dict[str, Any]) -> bool:
+    """Whether a saved model has a list of terms with ids."""
+    return any(part.get("has_concepts") for part in about.get("parts", {}).values())
 
 
 def _setting(job: Job, facts: dict[str, Any]) -> dial.Setting | None:

@@ -104,7 +104,8 @@ def _write_entities(
     from alner.taggers.predicting import entities_in
 
     rounded = (
-        [e._replace(probability=round(e.probability, 4)) for e in each] for each in entities_in(tagger, documents)
+        [e._replace(probability=round(e.probability, 4)).of_concept(e.concept) for e in each]
+        for each in entities_in(tagger, documents)
     )
     found = [[entity for entity in entities if entity.probability >= task.min_probability] for entities in rounded]
     return {"spans": sum(map(len, found)), "columns": entity_tables.write_part(rows, found, path)}

@@ -13,8 +13,9 @@ import numpy as np
 from alner.certification.frozen import Frozen
 from alner.corpus import Corpus, Document, Provenance, Sentence, Span
 from alner.corpus.alignment import complement, covered, runs
+from alner.corpus.nesting import holds, nested
 from alner.corpus.segmentation import breaks_at
-from alner.labels import Labels, overlap
+from alner.labels import Labels, Marked, overlap
 from alner.labels.matching import squeezed, transferred
 
 _BATCH = 50_000  # tokens
@@ -88,12 +89,17 @@ def twins_spans(sentence: Sentence, twins_text: str, spans: Sequence[Span]) -> l
 
 def under(peoples: Iterable[Labels], spans: Iterable[Span]) -> list[Span]:
     """Those of a machine's spans that people's labels leave open."""
-    given = list(peoples)
+    given, machines = list(peoples), list(spans)
+    inner = nested(machines)
+
+    def is_inside(span: Span, own: Marked) -> bool:
+        return span in inner and holds(own, span) and span != own
+
     return [
         span
-        for span in spans
+        for span in machines
         if not any(scope.decides(span) for labels in given for scope in labels.scope)
-        and not any(overlap(span, own) for labels in given for own in labels.spans)
+        and not any(overlap(span, own) and not is_inside(span, own) for labels in given for own in labels.spans)
     ]
 
 
@@ -138,6 +144,11 @@ def _finished_batch(batch: Sequence[Unfinished], machine: Machine, types: Sequen
             sources |= dict.fromkeys(under(near[place], shifted), source)
             place += 1
         yield _whole(each, sources)
+
+
+def for_nesting(labels: Labels, text: str) -> Labels:
+    """Labels that were given when spans could not nest say nothing of what is inside a span of several words."""
+    return labels.without_scope([span[:2] for span in labels.spans if not text[span[0] : span[1]].isalnum()])
 
 
 def has_read(given: Sequence[Labels], sentence: Sentence, types: Iterable[str] | None) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 from alner.arrays import offsets_of
 from alner.checking.profile import UNLABELLED, Profile
 from alner.corpus.files.tagged import STRAY_STARTS, UNCLOSED
+from alner.corpus.nesting import NOT_LEARNT
 
 RARE = 10  # spans of a type
 _EXAMPLES = 5
@@ -40,8 +41,7 @@ def _of_reading(profile: Profile) -> Iterator[Finding]:
         yield _finding("unread_labels" if message in notes.misses else kind, message, [notes.firsts[message]], number)
     for message in notes.about_files():
         yield _finding("passed_over", message, [str(profile.reading.path)])
-    nested = "{} spans overlap a longer one. Training and scoring leave them out."
-    yield _finding("nested_spans", nested, [str(profile.reading.path)], profile.counts["nested"])
+    yield _finding("nested_spans", NOT_LEARNT, [str(profile.reading.path)], profile.counts["unlearnable"])
 
 
 def _of_types(profiles: Sequence[Profile]) -> Iterator[Finding]:

@@ -10,8 +10,8 @@ import numpy as np
 
 from alner.arrays import Ints
 from alner.corpus import Corpus, Document, Sentence
-from alner.corpus.alignment import outermost
 from alner.corpus.document import tokens_touching
+from alner.corpus.nesting import unlearnable
 from alner.corpus.reading import Reading
 from alner.corpus.words import hashes
 
@@ -35,7 +35,7 @@ class Profile:
         """The one that was just read."""
         self.formats[self.reading.format.name] += 1
         self.counts["documents"] += 1
-        self.counts["nested"] += len(document.spans) - len(outermost(document.spans))
+        self.counts["unlearnable"] += len(unlearnable(document.spans))
         for start, end, label in document.spans:
             first, last = tokens_touching(document.tokens, start, end)
             self.mentions[document.text[start:end], label] += 1

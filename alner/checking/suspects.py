@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from alner.arrays import Floats, Ints
+from alner.arrays import Floats
 from alner.corpus import Sentence, Span, Tagset
 from alner.corpus.document import to_characters
+from alner.corpus.nesting import cross, holds
 from alner.errors import AlnerError
 from alner.metrics.errors import Difference, Kind, differences
 from alner.taggers import Example, Examples, Tagger
@@ -68,17 +69,36 @@ def label_errors(
     labelled = Examples(examples)
     if len(examples) < MIN_SENTENCES or not labelled.types:
         raise AlnerError(f"To find label errors takes {MIN_SENTENCES} labelled sentences, with some spans. Label more.")
-    usage = _Usage(examples)
-    found = []
-    for row, tagset, marginals, predicted in held_out(tagger, labelled, rng):
-        sentence, example = sentences[row], examples[row]
-        changes = {*differences(example.spans, predicted), *usage.changes(example)}
-        scored = [
-            (_score(each, example, tagset, marginals, usage), each) for each in changes if _is_open(each, example)
-        ]
-        if scored:
-            found.append((row, _in_characters(sentence, example, *max(scored), usage)))
-    return [error for _, error in sorted(found, key=lambda pair: (-pair[1].score, pair[0]))]
+    nests = labelled.nests
+    worst: dict[int, LabelError] = {}
+    for place, view in enumerate(labelled.views()):
+        usage = _Usage(view.items)
+        for row, tagset, marginals, predicted in held_out(tagger, view, rng):
+            example = view.items[row]
+            for change in sorted({*differences(example.spans, predicted), *usage.changes(example)}):
+                fitting = (_inside if place else _around)(change, examples[row]) if nests else change
+                if fitting and _is_open(change, example):
+                    score = _score(change, example, tagset, marginals, usage)
+                    if row not in worst or score >= worst[row].score:
+                        worst[row] = _in_characters(sentences[row], example, score, fitting, usage)
+    return [worst[row] for row in sorted(worst, key=lambda row: (-worst[row].score, row))]
+
+
+def _around(change: Difference, example: Example) -> Difference | None:
+    """A change of the outermost spans, as one of them all. None if it would cross a nested one, or repeat it."""
+    if any(cross(span, inner) for span in change.predicted for inner in example.nested):
+        return None
+    new = tuple(span for span in change.predicted if span not in example.nested)
+    return Difference(change.gold, new) if change.gold or new else None
+
+
+def _inside(change: Difference, example: Example) -> Difference | None:
+    """A change of the innermost spans, as one of them all. None unless it lies within an outermost span."""
+    outer = next((span for span in example.spans if holds(span, change.extent)), None)
+    if outer is None or (outer in change.gold and all(span[:2] == outer[:2] for span in change.predicted)):
+        return None
+    inner = Difference(*(tuple(span for span in spans if span != outer) for spans in change))
+    return inner if any(inner) else None
 
 
 def held_out(
@@ -178,18 +198,7 @@ def _score(change: Difference, example: Example, tagset: Tagset, marginals: Floa
 
 
 def _in_characters(sentence: Sentence, example: Example, score: float, change: Difference, usage: _Usage) -> LabelError:
-    tokens = _tokens_of(sentence, example)
+    tokens = example.tokens_in(sentence)
     given, proposed = (tuple(to_characters(spans, tokens)) for spans in change)
     elsewhere = min((usage.elsewhere(example, span) for span in change.predicted), default=0)
     return LabelError(sentence, score, _reason(change), given, proposed, elsewhere)
-
-
-def _tokens_of(sentence: Sentence, example: Example) -> Ints:
-    """The example's tokens in the sentence's text. They are more than the sentence's if a span ends inside one."""
-    if len(example.words) == len(sentence):
-        return sentence.tokens
-    ranges = [(0, 0)]
-    for word in example.words:
-        start = sentence.text.index(word, ranges[-1][1])
-        ranges.append((start, start + len(word)))
-    return np.array(ranges[1:])

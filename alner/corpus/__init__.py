@@ -1,7 +1,7 @@
 """Documents, spans, tag schemes, segmentation and file formats."""
 
 from alner.corpus.corpus import Corpus
-from alner.corpus.document import Document, Sentence, Span
+from alner.corpus.document import Document, Relation, Sentence, Span
 from alner.corpus.formats.huggingface import read_dataset
 from alner.corpus.layers import join
 from alner.corpus.provenance import MACHINE_SOURCES, Provenance
@@ -17,6 +17,7 @@ __all__ = [
     "Corpus",
     "Document",
     "Provenance",
+    "Relation",
     "Sentence",
     "Span",
     "Splitting",

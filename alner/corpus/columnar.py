@@ -15,14 +15,14 @@ import numpy as np
 
 from alner.arrays import Ints, offsets_of
 from alner.corpus.checksum import checksum_in_file, checksum_of
-from alner.corpus.document import Document, Span
+from alner.corpus.document import Document, Relation, Span
 from alner.corpus.flat_fields import stored_fields, with_typed_fields
 from alner.corpus.store import DocumentStore, InMemoryStore, LazyStore, batches
 from alner.corpus.words import Words
 from alner.errors import FileError
 from alner.storage import check_version
 
-VERSION = 1
+VERSION = 2
 MAX_IN_MEMORY = 500_000  # tokens
 _BATCH = 50_000  # tokens
 
@@ -64,12 +64,14 @@ class Columnar(LazyStore):
 
     def _load(self, number: int) -> Document:
         start, end = self._arrays["records.offsets"][number : number + 2]
-        id, text, spans, gaps, meta, names, details = json.loads(self._arrays["records"][start:end].tobytes())
+        id, text, spans, gaps, meta, names, details, *more = json.loads(self._arrays["records"][start:end].tobytes())
         breaks = self._arrays["words.offsets"][self.firsts[number] : self.firsts[number + 1] + 1]
         tokens = self._arrays["tokens"][2 * breaks[0] : 2 * breaks[-1]].reshape(-1, 2).astype(np.int64)
         labels = tuple(Span(*span) for span in spans), tuple(map(tuple, gaps))
         details = {Span(*span): fields for span, fields in details}
-        return with_typed_fields(Document(id, text, tokens, breaks - breaks[0], *labels, meta, tuple(names), details))
+        relations = tuple(Relation(Span(*head), Span(*tail), label) for head, tail, label in more)
+        fields = id, text, tokens, breaks - breaks[0], *labels, meta, tuple(names), details
+        return with_typed_fields(Document(*fields, relations=relations))
 
 
 def store_of(documents: Iterable[Document]) -> DocumentStore:
@@ -136,7 +138,9 @@ class _Spool:
 
 
 def _record(d: Document) -> bytes:
-    return _encoded([d.id, d.text, d.spans, d.unlabelled, stored_fields(d), d.names, list(d.details.items())])
+    return _encoded(
+        [d.id, d.text, d.spans, d.unlabelled, stored_fields(d), d.names, [*d.details.items()], *d.relations]
+    )
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=int).encode

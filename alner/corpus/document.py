@@ -31,6 +31,14 @@ class Span(NamedTuple):
     label: str
 
 
+class Relation(NamedTuple):
+    """The span `head` stands in this relation to the span `tail`. It is void unless both hold."""
+
+    head: Span
+    tail: Span
+    label: str
+
+
 @dataclass(frozen=True, eq=False)
 class Document:
     """A text with its tokens, sentences and labels. Make one with `from_text` or `from_words`.
@@ -59,13 +67,21 @@ class Document:
     names: tuple[str, ...] = ()
     """The sentences' ids in their file, if it gives any."""
     details: dict[Span, dict[str, Any]] = field(default_factory=dict)
-    """Further fields of some spans, such as `probability` or `concept`."""
+    """Further fields of some spans, such as `probability`, `concept`, `attributes`, `note` and `gaps`."""
     lines: Sequence[int] = ()
     """For messages: where each sentence, or else the document, starts in its file."""
     provenance: Provenance = IMPORTED
     """Where its labels came from."""
     known_types: tuple[str, ...] | None = None
     """The types that were looked for, so that the text is no negative example for others. None is all types."""
+    relations: tuple[Relation, ...] = ()
+    """Between its spans, in order. No model learns them."""
+
+    def __post_init__(self) -> None:
+        if self.relations:
+            spans = set(self.spans)
+            holding = {each for each in self.relations if each.head in spans and each.tail in spans}
+            object.__setattr__(self, "relations", tuple(sorted(holding)))
 
     @classmethod
     def from_text(cls, id: str, text: str, spans: Iterable[Span] = (), language: str = AUTO) -> Document:
@@ -109,7 +125,9 @@ class Document:
     def relabelled(self, spans: Iterable[Span], provenance: Provenance = IMPORTED) -> Document:
         """The document labelled throughout with these spans, which have this provenance. The user's fields stay."""
         spans = tuple(sorted(spans))
-        return replace(self, spans=spans, unlabelled=(), details={}, provenance=provenance, known_types=None)
+        return replace(
+            self, spans=spans, unlabelled=(), details={}, provenance=provenance, known_types=None, relations=()
+        )
 
     def without_labels(self) -> Document:
         """The text and tokens alone, as a pool has them: without labels, their provenance, or the user's fields."""
@@ -218,8 +236,9 @@ class Sentence:
 
     def alone(self) -> Document:
         """This sentence as a document of its own."""
-        moved = ((Span(a + self.start, b + self.start, label), Span(a, b, label)) for a, b, label in self.spans)
-        details = {own: self.document.details[span] for span, own in moved if span in self.document.details}
+        moved = {Span(a + self.start, b + self.start, label): Span(a, b, label) for a, b, label in self.spans}
+        details = {own: self.document.details[span] for span, own in moved.items() if span in self.document.details}
+        inside = (each for each in self.document.relations if each.head in moved and each.tail in moved)
         breaks = np.array([0, len(self)])
         return Document(
             self.id,
@@ -232,6 +251,7 @@ class Sentence:
             details=details,
             provenance=self._provenance(),
             known_types=self.document.known_types,
+            relations=tuple(Relation(moved[head], moved[tail], label) for head, tail, label in inside),
         )
 
     def _provenance(self) -> Provenance:

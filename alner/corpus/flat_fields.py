@@ -127,8 +127,8 @@ def _checked_overflow(overflow: object) -> dict[str, Any]:
             return _is_list_of(Collection, value) and all(len(v) == 2 and _is_list_of(Integral, v) for v in value)
         if value is None:
             return name in _DEFAULTS
-        if name == "export":
-            return isinstance(value, str)
+        if name in ("export", "flat"):
+            return isinstance(value, type(_DEFAULTS[name]))
         return value in LABEL_SOURCES if name == "source" else name in _FITS and _FITS[name](value)
 
     if not isinstance(overflow, dict) or not all(fits(*item) for item in overflow.items()):

@@ -1,6 +1,6 @@
 """What anything that finds spans has in common, be it a tagger, a term list or another library's model."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from alner.corpus.corpus import Corpus
@@ -28,7 +28,15 @@ class ScoredSpan(NamedTuple):
         return Span(self.start, self.end, self.label)
 
 
-class Entity(NamedTuple):
+class _Entity(NamedTuple):
+    start: int
+    end: int
+    label: str
+    text: str
+    probability: float
+
+
+class Entity(_Entity):
     """A span that was found in a text, with its characters and its probability.
 
     Attributes:
@@ -37,13 +45,20 @@ class Entity(NamedTuple):
         label: Its type.
         text: Its characters.
         probability: That of exactly this span with this type, according to the model.
+        concept: The id that the model's list of terms has for its text, if any. It is not one of the tuple's values.
     """
 
-    start: int
-    end: int
-    label: str
-    text: str
-    probability: float
+    concept: str | None = None
+
+    def of_concept(self, concept: str | None) -> "Entity":
+        """Give the same entity with this `concept`."""
+        entity = Entity(*self)
+        entity.concept = concept
+        return entity
+
+    def __repr__(self) -> str:
+        plain = super().__repr__()
+        return plain if self.concept is None else f"{plain[:-1]}, concept={self.concept!r})"
 
 
 @runtime_checkable
@@ -69,10 +84,10 @@ class SpanPredictor(Protocol):
         ...
 
 
-def own_names(columns: Iterable[str]) -> dict[str, str]:
+def own_names(columns: Iterable[str], taken: Collection[str] = Entity._fields) -> dict[str, str]:
     """Name a user's columns for a table that also has the fields of `Entity`. One that clashes gets `_` after it."""
     names = {name: name for name in columns}
-    for name in [name for name in names if name.lower() in Entity._fields]:
+    for name in [name for name in names if name.lower() in taken]:
         while names[name] == name or list(names.values()).count(names[name]) > 1:
             names[name] += "_"
     return names

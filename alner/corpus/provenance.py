@@ -34,6 +34,7 @@ class Provenance:
         suggested: The ranges of the spans that a model suggested and the person kept.
         export: In a project's export, that project's id, its clock and the text's place in it. By these, the project
             knows what has been edited when the file comes back.
+        flat: Whether nobody could mark a span inside another here, though other text may have such spans.
 
     Raises:
         AlnerError: If `source` is none of the six.
@@ -53,6 +54,7 @@ class Provenance:
     self_tagged: tuple[tuple[int, int], ...] | None = None
     suggested: tuple[tuple[int, int], ...] = ()
     export: str = ""
+    flat: bool = False
 
     def __post_init__(self) -> None:
         require_choice("source", self.source, LABEL_SOURCES)

@@ -10,7 +10,6 @@ from itertools import chain, count
 from pathlib import Path
 
 from alner.corpus import limits
-from alner.corpus.alignment import outermost
 from alner.corpus.columnar import Columnar, store_of
 from alner.corpus.corpus import Corpus
 from alner.corpus.document import Document, Kind
@@ -21,6 +20,7 @@ from alner.corpus.files.options import ReadOptions
 from alner.corpus.files.source import Source
 from alner.corpus.files.text_file import Unreadable, suffix_of
 from alner.corpus.language import AUTO, FALLBACK, checked_language, language_of
+from alner.corpus.nesting import NOT_LEARNT, unlearnable
 from alner.corpus.splitting import RULES
 from alner.corpus.unopened import find_unbegun, find_unopened
 from alner.errors import FileError, require_choice
@@ -274,6 +274,5 @@ def with_unique_ids(documents: Iterable[Document], on_repeat: Callable[[], None]
 
 def _counting_overlaps(reading: Reading) -> Iterator[Document]:
     for document in reading:
-        nested = len(document.spans) - len(outermost(document.spans))
-        reading.source.warn("{} spans overlap a longer one. Training and scoring leave them out.", nested)
+        reading.source.warn(NOT_LEARNT, len(unlearnable(document.spans)))
         yield document

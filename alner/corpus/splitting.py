@@ -13,7 +13,8 @@ from alner.errors import AlnerError
 RULES = 3
 """The version of the rules by which text is read and split. Version 1 is that of release 0.1.
 
-Version 3 splits as 2 does, and reads tables as a spreadsheet shows them.
+Version 3 splits as 2 does, and reads tables as a spreadsheet shows them. It also reads every level of a column
+file, and a discontinuous span as one.
 """
 
 LONG = 200

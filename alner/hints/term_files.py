@@ -28,12 +28,14 @@ class Entry(NamedTuple):
     type: str
     sources: str = ""
     """In an exported list, the hashes of the sentences that it is from."""
+    concept: str = ""
 
 
 Found = Iterator[Entry]
 
 _TERM_COLUMNS = ("term", "terms", "name", "names", "pattern", "phrase", "mention", "text", "word", "entity")
 _TYPE_COLUMNS = ("type", "label", "entitytype", "category", "class", "tag")
+_ID_COLUMNS = ("concept", "conceptid", "id", "cui", "identifier", "kbid", "code")
 _SOURCES_COLUMN = "sentence_hashes"
 _SOURCE = re.compile(r"#([0-9a-f]{16})\b")  # with a mark in front, so that no spreadsheet takes it for a number
 _MAX_SOURCES = 8  # of one name. A name with more is hardly ever in the scored sentences alone.
@@ -46,8 +48,8 @@ def read_terms(path: str | Path, type: str | None = None, *, name: str | None = 
     """Read a list of names and patterns.
 
     Args:
-        path: A table (CSV, TSV or xlsx) with the columns `term` and `type`; a file with one term a line; or spaCy's or
-            Prodigy's patterns, as JSON Lines. A regular expression stands between slashes.
+        path: A table (CSV, TSV or xlsx) with the columns `term`, `type` and perhaps `id`; a file with one term a line;
+            or spaCy's or Prodigy's patterns, as JSON Lines. A regular expression stands between slashes.
         type: That of the terms for which the file gives none. A learner with only one type needs none.
         name: The hint's name. The default is the file's.
         encoding: That of a text file.
@@ -64,13 +66,13 @@ def read_terms(path: str | Path, type: str | None = None, *, name: str | None = 
     line: int | None = None
     sources: dict[str, list[int]] = {}
 
-    def entries() -> Iterator[tuple[Term, str]]:
+    def entries() -> Iterator[tuple[Term, str, str]]:
         nonlocal line
         is_json = source.suffix in (".json", ".jsonl") or source.start.startswith(('{"', '[{"'))
-        for line, term, label, hashes in _of_patterns(source) if is_json else _of_table(source):  # noqa: B007
+        for line, term, label, hashes, concept in _of_patterns(source) if is_json else _of_table(source):  # noqa: B007
             if keys := [int.from_bytes(bytes.fromhex(each), signed=True) for each in _SOURCE.findall(hashes)]:
                 sources.setdefault(name_of(str(term)), []).extend(keys)
-            yield term, label or type or UNTYPED
+            yield term, label or type or UNTYPED, concept
 
     try:
         terms = Terms(entries(), name or source.path.name)
@@ -121,9 +123,12 @@ def _of_patterns(source: Source) -> Found:
         fields = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
         term = next((fields[key] for key in _TERM_COLUMNS if key in fields), None)
         label = next((fields[key] for key in _TYPE_COLUMNS if key in fields), UNTYPED)
+        concept = next((fields[key] for key in _ID_COLUMNS if key in fields), None)
         if not isinstance(term, str | list) or not isinstance(label, str):
             raise source.error('this is no pattern. Write one as {"label": "City", "pattern": "Oslo"}.', line)
-        yield Entry(line, term if isinstance(term, str) else _as_name(term) or term, label.strip())
+        yield Entry(
+            line, term if isinstance(term, str) else _as_name(term) or term, label.strip(), concept=str(concept or "")
+        )
 
 
 def _as_name(steps: list[Any]) -> str | None:
@@ -195,6 +200,7 @@ def _of_columns(source: Source, separator: str, header: int, term: int, label: i
     headings = next(cells for line, cells in _first_rows(source, separator) if line >= header)
     width = len(headings)
     sources = _column(headings, (_SOURCES_COLUMN.replace("_", ""),))
+    concept = _column(headings, _ID_COLUMNS) if header else None
     for line, cells in rows_of(source, lines, separator):
         if any(cells[max(width, 2) :]):
             raise source.error(
@@ -203,7 +209,8 @@ def _of_columns(source: Source, separator: str, header: int, term: int, label: i
         cells += [""] * (max(width, 2) - len(cells))
         if cells[term]:
             its_type = UNTYPED if label is None else unescaped(cells[label])
-            yield Entry(line, unescaped(cells[term]), its_type, "" if sources is None else cells[sources])
+            further = ("" if column is None else cells[column] for column in (sources, concept))
+            yield Entry(line, unescaped(cells[term]), its_type, *further)
 
 
 def _of_lines(source: Source) -> Found:

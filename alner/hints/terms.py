@@ -46,7 +46,8 @@ class Terms(Hint):
 
     Args:
         terms: Pairs of a term and its type, or a mapping from terms to types. A term is a name, a regular expression
-            between slashes, or one of spaCy's token patterns. Of two equal names, the first holds.
+            between slashes, or one of spaCy's token patterns. Of two equal names, the first holds. A name may have
+            a concept's id as a third value, which a model that keeps the list gives to the spans with that text.
         name: Tells it from a learner's other hints.
         types: A map from the list's types to the learner's. Without one, they must have the same names.
 
@@ -65,7 +66,7 @@ class Terms(Hint):
 
     def __init__(
         self,
-        terms: Mapping[str, str] | Iterable[tuple[Term, str]],
+        terms: Mapping[str, str] | Iterable[tuple[Term, str] | tuple[Term, str, str]],
         name: str = "terms",
         types: Mapping[str, str | None] | None = None,
     ) -> None:
@@ -74,6 +75,8 @@ class Terms(Hint):
         """Each term with its type."""
         self.sources: dict[str, list[int]] = {}
         """For each name that was exported from labels, by `name_of`: the hashes of some sentences that mark it."""
+        self.concepts: dict[str, str] = {}
+        """The ids of the names that have one, by `name_of`."""
         self._patterns: dict[int, Pattern] = {}  # by their place among the terms
         for pair in terms.items() if isinstance(terms, Mapping) else terms:
             self._add(pair)
@@ -106,6 +109,9 @@ class Terms(Hint):
         """Give `name_of` each of the list's names in a sentence. The matches of patterns are not among them."""
         text = sentence.text
         return [name_of(text[start:end]) for start, end, place in self.matches(sentence) if place not in self._patterns]
+
+    def concept_of(self, mention: str) -> str | None:
+        return self.concepts.get(name_of(mention)) if self.concepts else None
 
     def note_sources(self, sources: Mapping[str, list[int]]) -> None:
         """Take the `sources` of its names."""
@@ -147,7 +153,9 @@ class Terms(Hint):
 
     def state(self) -> Checkpoint:
         sources = {"sources": _compressed(self.sources)} if self.sources else {}
-        return Checkpoint(super().state().values, {"terms": self._packed_terms, **sources})
+        concepts = {"concepts": _compressed(self.concepts)} if self.concepts else {}
+        values = super().state().values | ({"has_concepts": True} if concepts else {})
+        return Checkpoint(values, {"terms": self._packed_terms, **sources, **concepts})
 
     def state_without(self, sentences: Collection[int], mentions: Iterable[str]) -> Checkpoint | None:
         """Give its `state` without what it has from some sentences, or None if no term is left.
@@ -165,6 +173,7 @@ class Terms(Hint):
             if place in self._patterns or name_of(str(term)) not in gone
         ]
         arrays = {"terms": _compressed(kept), "sources": _compressed({n: keys for n, keys in sources.items() if keys})}
+        arrays["concepts"] = _compressed({name: own for name, own in self.concepts.items() if name not in gone})
         return Checkpoint(super().state().values, arrays) if kept else None
 
     @classmethod
@@ -174,6 +183,8 @@ class Terms(Hint):
         hint._is_stored = True  # which the constructor must know, to take every pattern that was once taken
         cls.__init__(hint, terms, state.values["name"], state.values["types"])
         hint._packed_terms = state.arrays["terms"]
+        if "concepts" in state.arrays:
+            hint.concepts = _decompressed(state.arrays["concepts"])
         if "sources" in state.arrays:
             hint.note_sources(_decompressed(state.arrays["sources"]))
         return hint
@@ -194,10 +205,10 @@ class Terms(Hint):
             )
         return type_map
 
-    def _add(self, pair: tuple[Term, str]) -> None:
-        if isinstance(pair, str) or len(pair) != 2 or not isinstance(pair[1], str):
+    def _add(self, pair: Sequence[Any]) -> None:
+        if isinstance(pair, str) or len(pair) not in (2, 3) or not isinstance(pair[1], str):
             raise AlnerError(f'{pair!r:.100} is no term with a type. Give pairs such as ("Oslo", "City").')
-        term, label = pair
+        term, label, *concept = pair
         if len(term) > MAX_LENGTH:
             raise AlnerError(
                 f"The term {term!r:.60} has over {MAX_LENGTH} characters. Give one name or pattern a line."
@@ -208,6 +219,8 @@ class Terms(Hint):
             if len(self._patterns) == MAX_PATTERNS:
                 raise AlnerError(f"The list has over {MAX_PATTERNS} patterns, besides its names. Leave some out.")
             self._patterns[len(self.terms)] = pattern
+        elif any(concept):
+            self.concepts.setdefault(name_of(term), str(concept[0]))
         self.terms.append((term, label))
 
     @cached_property

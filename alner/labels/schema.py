@@ -170,6 +170,10 @@ class Labels:
             tuple(mend for mend in self.mends if start < mend[0] < end),
         )
 
+    def without_scope(self, ranges: Sequence[Range]) -> Labels:
+        """The same spans, as if nobody had looked for any others in these ranges."""
+        return replace(self, scope=_without(self.scope, ranges))
+
     def edited(self, removed: Sequence[Marked], added: Sequence[Marked], looked_for: Iterable[Any] = ()) -> Labels:
         """The labels after a person has removed and added some spans, and has `looked_for` further types everywhere.
 

@@ -18,7 +18,7 @@ from alner.corpus.document import Range
 from alner.corpus.provenance import LABEL_SOURCES, MACHINE_SOURCES
 from alner.errors import AlnerError, require_choice
 
-_LATER_DEFAULTS = {"weight": 1.0, "final": False, "settles": False}
+_LATER_DEFAULTS = {"weight": 1.0, "final": False, "settles": False, "flat": False}
 """Fields that an answer's `id` leaves out while they have these values, so that ids saved without them still match."""
 
 
@@ -81,6 +81,7 @@ class Answer:
         weight: How much the labels count in training. Give less than 1 for labels that you trust less.
         final: The sentence is not asked again, even if this answer leaves some of its text or types open.
         settles: It is a lead's decision, which outranks all other answers, even later ones.
+        flat: Its author could not mark a span inside another, so it is no evidence against nested spans.
 
     Raises:
         AlnerError: If `spans`, `asked` or `types` is not a list. `ActiveLearner.teach` checks the rest.
@@ -102,6 +103,7 @@ class Answer:
     weight: float = field(default=1.0, kw_only=True)
     final: bool = field(default=False, kw_only=True)
     settles: bool = field(default=False, kw_only=True)
+    flat: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("spans", "asked", "types"):

@@ -42,7 +42,7 @@ class Cascade(Shortlist):
     def fit(self, tagger: Tagger, examples: Examples, rng: np.random.Generator) -> None:
         if self._sieve is None:
             self._sieve = FeatureCRF(tagger.language, transitions=tagger.fitted_tagset.transitions)
-        self._sieve.fit(examples, rng)
+        self._sieve.fit(examples.views()[0], rng)
 
     def draw(self, batch: Batch, rng: np.random.Generator) -> Ints:
         is_kept, wanted = np.isin(batch.free, self._rows), round(self.passed * batch.n)

@@ -31,7 +31,9 @@ def exported_corpus(pool: Corpus, ledger: Ledger, self_tags: Mapping[str, Sequen
 def exported(sentence: Sentence, entry: Entry, self_tags: Sequence[Span] | None = None) -> Document:
     """Give one sentence as a document. With `self_tags`, the ranges that were not asked hold those."""
     answer = entry.answer
-    provenance = Provenance(answer.source, answer.annotator, entry.round, answer.seconds, audit=answer.audit)
+    provenance = Provenance(
+        answer.source, answer.annotator, entry.round, answer.seconds, audit=answer.audit, flat=answer.flat
+    )
     labels = replace(_labels(sentence, entry), self_tags=None if self_tags is None else tuple(self_tags))
     return _with_place(labels.on(sentence.alone(), provenance), sentence)
 

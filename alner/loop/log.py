@@ -76,7 +76,8 @@ class Entry:
         answer = self.answer
         unlabelled = answer.unlabelled(len(sentence.text))
         options: dict[str, Any] = {"weight": answer.weight, "source": answer.source, "scope": self.scope or ()}
-        return Example.of(sentence, self.spans, unlabelled, answer.types, **options)
+        is_flat = answer.flat or answer.source == "hint"
+        return Example.of(sentence, self.spans, unlabelled, answer.types, is_flat=is_flat, **options)
 
 
 def merged(entries: Sequence[Entry], others: Sequence[Event] = ()) -> Entry | None:

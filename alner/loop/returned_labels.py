@@ -79,4 +79,5 @@ def _answer(sentence: Sentence, target: Sentence) -> Answer:
         asked=labels.asked,
         types=sentence.document.known_types,
         source=given.source,
+        flat=given.flat,
     )

@@ -5,16 +5,19 @@ score for each type from the teacher's marginals over all its occurrences. The t
 scores added, and a student learns from the tags that it is sure of. Plain self-training would only repeat the teacher.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from alner.arrays import Floats
-from alner.corpus import Words
+from alner.corpus import Tagset, Words
+from alner.corpus.alignment import outermost
+from alner.crf import Distribution
 from alner.taggers import Example, Examples, FeatureCRF, Tagger
-from alner.taggers.model import CHUNK
+from alner.taggers.decoding import token_spans
+from alner.taggers.model import CHUNK, confidence
 
 SAMPLE_TOKENS = 100_000
 """The most unlabelled tokens from which the words' scores are gathered."""
@@ -64,6 +67,13 @@ def teach_student(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, 
         unlabelled: Sentences in random order.
     """
     teacher.prepare(unlabelled)
+    for place, (view, its_examples) in enumerate(zip(teacher.views, examples.views(), strict=False)):
+        own = student.views[place]  # the first takes over the teacher's inner view, which then learns in its turn
+        assert isinstance(own, FeatureCRF) and isinstance(view, FeatureCRF)
+        _teach_view(own, view, its_examples, unlabelled)
+
+
+def _teach_view(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, unlabelled: Words) -> None:
     words, scores = _word_scores(teacher, Words.concatenate([examples.words, unlabelled.compact()]))
     hints_share = sum(each.weight for each in examples.items if each.source == "hint") / examples.weights.sum()
     after_hints = _AFTER_A_MODEL if any(hint.is_exhaustive for hint in teacher.hints) else _AFTER_A_LIST
@@ -79,7 +89,8 @@ def teach_student(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, 
     else:
         labeller = teacher.clone()
         add_word_scores(labeller, _IN_THE_TEACHER)
-        labelled = sure_labels(labeller, unlabelled.take(np.arange(min(lesson.sentences, len(unlabelled)))))
+        sample = unlabelled.take(np.arange(min(lesson.sentences, len(unlabelled))))
+        labelled = _sure_labels(labeller.fitted_tagset, zip(labeller.posteriors(sample)), sample)
         lessons = replace(examples, items=[*peoples, *labelled], more_types=examples.types)
         student.fit_from(teacher, lessons, lesson.iterations)
     add_word_scores(student, _IN_THE_STUDENT)
@@ -98,12 +109,16 @@ def _word_scores(teacher: FeatureCRF, words: Words) -> tuple[list[str], Floats]:
 
 def sure_labels(teacher: Tagger, words: Words) -> Iterator[Example]:
     """The teacher's best tags where it is sure of them. A span is given whole or left open."""
-    for chunk, posterior in zip(words.chunks(CHUNK), teacher.posteriors(words), strict=True):
-        path = posterior.best_path()
-        is_sure = posterior.marginals().gather(1, path[:, None])[:, 0].numpy(force=True) > _SURE
-        found = teacher.fitted_tagset.spans(path.numpy(force=True), posterior.offsets)
-        for sentence, spans, asked in zip(chunk, found, np.split(is_sure, posterior.offsets[1:-1]), strict=True):
-            for start, end, _ in spans:
+    return _sure_labels(teacher.fitted_tagset, teacher.view_posteriors(words), words)
+
+
+def _sure_labels(tagset: Tagset, chunks: Iterable[Sequence[Distribution]], words: Words) -> Iterator[Example]:
+    for chunk, views in zip(words.chunks(CHUNK), chunks, strict=True):
+        is_sure = np.split(confidence(views) > _SURE, chunk.offsets[1:-1])
+        for sentence, spans, asked in zip(chunk, token_spans(tagset, views), is_sure, strict=True):
+            outer = outermost(spans)
+            for start, end, _ in outer:
                 asked[start:end] = asked[start:end].all()
-            sure = [span for span in spans if asked[span.start]]
-            yield Example(sentence, sure, asked, weight=_WEIGHT, source="model")
+            sure = [span for span in outer if asked[span.start]]
+            inner = [span for span in spans if span not in outer and asked[span.start]]
+            yield Example(sentence, sure, asked, weight=_WEIGHT, source="model", nested=inner, is_flat=len(views) == 1)

@@ -14,7 +14,7 @@ from alner.loop.answers import Query
 from alner.loop.learner import ActiveLearner
 from alner.loop.returned_labels import Finder
 from alner.taggers import FeatureCRF, Tagger
-from alner.taggers.decoding import scored_spans
+from alner.taggers.decoding import runners_up
 
 
 class Assessment(NamedTuple):
@@ -31,7 +31,7 @@ def assess(model: Tagger, sentences: Corpus) -> list[Assessment]:
     with model.remembering():
         found = model.find_spans(sentences)
         doubts = Margin()(model, sentences.words, np.random.default_rng(0))
-        others = scored_spans(model.fitted_tagset, model.posteriors(sentences.words), sentences, runners_up=True)
+        others = runners_up(model.fitted_tagset, model.view_posteriors(sentences.words), sentences, model.decoding)
         seconds = list(others) if len(model.fitted_tagset.types) > 1 else [[] for _ in found]
     return [
         Assessment([[span, *second[place : place + 1]] for place, span in enumerate(spans)], 1 - float(doubt))

@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from alner.corpus import Span
-from alner.corpus.alignment import outermost
 from alner.corpus.context import around
 from alner.labels.matching import squeezed
 from alner.metrics.intervals import Interval, bootstrap
@@ -80,7 +80,6 @@ def analyse(texts: Sequence[Judged], seen: Collection[str] | None = None) -> dic
         `kinds`: the `count` and some `examples` of each of `KINDS`.
         `mentions`: the `support` and `recall` of `seen` and of `unseen` ones, or None without `seen`.
     """
-    texts = [Judged(text, outermost(gold), outermost(predicted)) for text, gold, predicted in texts]
     types = sorted({span.label for judged in texts for span in (*judged.gold, *judged.predicted)})
     return {
         "all": _scores(texts, types),
@@ -124,9 +123,15 @@ def _share(hits: np.ndarray, misses: np.ndarray) -> Interval | None:
 def _confusion(texts: Sequence[Judged]) -> list[dict[str, Any]]:
     counts: Counter[tuple[str | None, str | None]] = Counter()
     for _, gold, predicted in texts:
-        true, found = ({span[:2]: span.label for span in spans} for spans in (gold, predicted))
-        counts.update((true.get(edges), found.get(edges)) for edges in true | found)
-    return [{"gold": gold, "predicted": predicted, "count": count} for (gold, predicted), count in counts.items()]
+        right = set(gold).intersection(predicted)
+        counts.update((span.label, span.label) for span in right)
+        for edges in {span[:2] for span in set(gold).symmetric_difference(predicted)}:
+            true, found = ([s.label for s in own if s[:2] == edges and s not in right] for own in (gold, predicted))
+            counts.update(zip_longest(true, found))
+    return [
+        {"gold": gold, "predicted": predicted, "count": count}
+        for (gold, predicted), count in sorted(counts.items(), key=repr)
+    ]
 
 
 def _kinds(texts: Sequence[Judged]) -> dict[str, Any]:

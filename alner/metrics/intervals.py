@@ -10,7 +10,7 @@ from alner.arrays import Floats
 from alner.corpus import Span
 from alner.errors import require_score
 
-_DRAWS = 2000
+DRAWS = 2000
 
 
 class Interval(NamedTuple):
@@ -40,7 +40,7 @@ def bootstrap(hits: Floats, misses: Floats, rng: np.random.Generator) -> Interva
     Sentences with the same counts are drawn together, so a large test set takes no longer than a small one.
     """
     counts, sentences = np.unique(np.stack([hits, misses], axis=1), axis=0, return_counts=True)
-    return _share(rng.standard_gamma(sentences, (_DRAWS, len(counts))) @ counts, hits, misses, rng)
+    return _share(rng.standard_gamma(sentences, (DRAWS, len(counts))) @ counts, hits, misses, rng)
 
 
 def estimate(gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]], rng: np.random.Generator) -> Estimate:
@@ -49,7 +49,7 @@ def estimate(gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]]
     Half a hit and half a miss are added, so that a sample without errors or entities still leaves doubt.
     """
     pairs = [(set(true), set(found)) for true, found in zip(gold, predicted, strict=True)]
-    weights = rng.standard_exponential((_DRAWS, len(pairs)))
+    weights = rng.standard_exponential((DRAWS, len(pairs)))
 
     def share(hits: Floats, misses: Floats) -> Interval:
         drawn = np.stack([np.einsum("ds,s->d", weights, counts) for counts in (hits, misses)], axis=1)
@@ -65,7 +65,7 @@ def estimate(gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]]
 
 def _share(drawn: Floats, hits: Floats, misses: Floats, rng: np.random.Generator) -> Interval:
     """`drawn` has a row for each draw, with its weighted sums of hits and of misses."""
-    good, bad = (sums + rng.standard_gamma(0.5, _DRAWS) for sums in drawn.T)
+    good, bad = (sums + rng.standard_gamma(0.5, DRAWS) for sums in drawn.T)
     value = hits.sum() / max((hits + misses).sum(), 0.5)
     low, high = np.quantile(good / (good + bad), [0.025, 0.975])
     return Interval(float(value), float(min(low, value)), float(max(high, value)))

@@ -5,16 +5,15 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from alner.arrays import offsets_of
 from alner.corpus import Corpus, Document, Span
 from alner.corpus.alignment import outermost
-from alner.errors import AlnerError, require_choice
-from alner.labels.matching import printed, squeezed
+from alner.errors import require_choice
+from alner.metrics.alignment import aligned
 from alner.metrics.errors import Judged
 from alner.metrics.measures import MEASURES, matched
 
@@ -127,14 +126,16 @@ def scores_by_measure(
 
 
 def judge(gold: Document, predicted: Iterable[Span]) -> Judged:
-    """Pair the spans that count in a score: the outermost gold ones, and the predictions that the labels decide."""
-    return Judged(gold.text, outermost(gold.spans), list(filter(gold.was_asked, predicted)))
+    """Pair the spans that count in a score: the gold ones, and the predictions that the labels decide."""
+    predicted = outermost(predicted) if gold.provenance.flat else predicted
+    return Judged(gold.text, gold.spans, list(filter(gold.was_asked, predicted)))
 
 
-def evaluate(gold: Corpus, predicted: Corpus, measure: str = "exact") -> Scores:
+def evaluate(gold: Corpus, predicted: Corpus, measure: str = "exact", outermost: bool = False) -> Scores:
     """Score two labellings of one text, which may differ in white space, tokens, sentences and documents.
 
-    Overlapping spans count as their outermost. A prediction that the gold labels leave open does not count.
+    Documents may come in any order. Every span counts, nested or not. A prediction that the gold labels leave open
+    does not count.
 
     Args:
         gold: The text with the right labels.
@@ -142,6 +143,7 @@ def evaluate(gold: Corpus, predicted: Corpus, measure: str = "exact") -> Scores:
         measure: When an entity counts as found. `exact`: a span has its start, its end and its type. `overlap`: one of
             its type shares a character with it. `masked`: each of its letters and digits is inside some span, while
             precision stays that by exact match.
+        outermost: Whether to count, of spans that overlap, only the longest.
 
     Returns:
         Precision, recall and F1, over all types and for each.
@@ -153,7 +155,7 @@ def evaluate(gold: Corpus, predicted: Corpus, measure: str = "exact") -> Scores:
         >>> alner.evaluate(gold, tagger.label(gold)).f1
     """
     require_choice("measure", measure, MEASURES)
-    truth, found = _aligned(gold, predicted)
+    truth, found = aligned(gold, predicted, outermost)
     if gold.kind == "tags":
         log.warning("%s", no_outside_tag(gold, "--outside"))
     if measure == "exact":
@@ -175,7 +177,7 @@ def side_by_side(gold: Corpus, predicted: Corpus) -> list[Judged]:
 
     Sentences that a span runs across come as one.
     """
-    truth, found = _aligned(gold, predicted)
+    truth, found = aligned(gold, predicted)
     judged = []
     for document, true, guessed in zip(truth.documents, *map(truth.by_document, (truth.spans, found)), strict=True):
         crossed = np.zeros(len(document.text) + 1, dtype=bool)
@@ -191,53 +193,3 @@ def _within(spans: list[Span], start: int, end: int) -> list[Span]:
     """Those of the sorted spans that start in `start:end`, counted from there."""
     inside = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
     return [Span(span.start - start, span.end - start, span.label) for span in inside]
-
-
-def _aligned(gold: Corpus, predicted: Corpus) -> tuple["_Squeezed", list[Span]]:
-    """The gold corpus, and those predicted spans that it judges."""
-    for name, corpus in (("gold", gold), ("predicted", predicted)):
-        if not any(sentence.has_labels for sentence in corpus):
-            raise AlnerError(f"The {name} corpus has no labels. Give the gold labels first, and then the predictions.")
-    truth, found = _Squeezed(gold), _Squeezed(predicted)
-    if found.text != truth.text:
-        at = next(i for i, (ours, theirs) in enumerate(zip_longest(found.text, truth.text)) if ours != theirs)
-        raise AlnerError(
-            f"The gold and predicted texts differ after {at:,} characters, spaces aside, in the gold document "
-            f"{truth.document_at(at).id}. Predict on the gold file itself, and keep its order."
-        )
-    return truth, list(filter(truth.was_asked, found.spans))
-
-
-class _Squeezed:
-    """A corpus as one string without white space, and its outermost spans in that string."""
-
-    def __init__(self, corpus: Corpus) -> None:
-        self.documents = list(corpus.whole_documents())
-        self._places = [printed(document.text) for document in self.documents]
-        self._offsets = offsets_of([len(places) for places in self._places])
-        self.text = "".join(squeezed(document.text) for document in self.documents)
-        self.spans = [
-            Span(int(offset + places.searchsorted(start)), int(offset + places.searchsorted(end)), label)
-            for document, places, offset in zip(self.documents, self._places, self._offsets, strict=False)
-            for start, end, label in outermost(document.spans)
-        ]
-
-    def document_at(self, place: int) -> Document:
-        return self.documents[min(int(self._offsets.searchsorted(place, side="right")), len(self.documents)) - 1]
-
-    def was_asked(self, span: Span) -> bool:
-        row, in_document = self._located(span)
-        return in_document is not None and self.documents[row].was_asked(in_document)
-
-    def by_document(self, spans: Iterable[Span]) -> list[list[Span]]:
-        """Spans of the one string as spans of the documents' own texts, in order."""
-        found: list[list[Span]] = [[] for _ in self.documents]
-        for row, in_document in map(self._located, sorted(spans)):
-            if in_document:
-                found[row].append(in_document)
-        return found
-
-    def _located(self, span: Span) -> tuple[int, Span | None]:
-        row = int(self._offsets.searchsorted(span.start, side="right")) - 1
-        places = self._places[row][span.start - self._offsets[row] : span.end - self._offsets[row]]
-        return row, Span(int(places[0]), int(places[-1]) + 1, span.label) if len(places) else None

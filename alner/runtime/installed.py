@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from alner.corpus.prediction import Entity, own_names
+from alner.corpus.prediction import own_names
 from alner.runtime.model import PackagedModel
 
 DATA_FOLDER = "model"
@@ -46,8 +46,9 @@ def load(threads: int | None = None) -> PackagedModel:
 def for_spark(frame: Any, text_column: str = "text", min_probability: float = 0.0) -> tuple[Callable[..., Any], Any]:
     """Give the arguments of `frame.mapInPandas`, whose result has a row for each entity.
 
-    A row has the frame's other columns, and then `start`, `end`, `label`, `text` and `probability`. A column that has
-    one of these names already gets `_` after it. A null is taken for an empty text.
+    A row has the frame's other columns, and then `start`, `end`, `label`, `text` and `probability`, and `concept` if
+    the model's terms have ids. A column that has one of these names already gets `_` after it.
+    A null is taken for an empty text.
 
     Spark gives pandas a `long` column with nulls as floats, which round large ids. So if the frame can have one, this
     turns on the session's setting `preferIntExtensionDtype`. Where Spark lacks that, the job stops at such an id.
@@ -65,21 +66,22 @@ def for_spark(frame: Any, text_column: str = "text", min_probability: float = 0.
 
     if text_column not in frame.columns:
         raise ValueError(f"There is no column {text_column!r}. Give one of: {', '.join(frame.columns)}.")
-    names = own_names(name for name in frame.columns if name != text_column)
+    own_types = _SPARK_TYPES | ({"concept": "string"} if any(terms.concepts for terms in load().hints) else {})
+    names = own_names((name for name in frame.columns if name != text_column), own_types)
     schema = StructType()
     for name, new_name in names.items():
         schema.add(new_name, frame.schema[name].dataType)
-    for name, kind in _SPARK_TYPES.items():
+    for name, kind in own_types.items():
         schema.add(name, kind)
     longs = [field.name for field in frame.schema if field.nullable and field.dataType == LongType()]
     if longs:
         with suppress(PySparkException):  # some hosts let nobody change a setting
             frame.sparkSession.conf.set(_KEEP_INTEGERS, "true")
-    return partial(_entity_frames, text_column, names, longs, min_probability), schema
+    return partial(_entity_frames, text_column, names, list(own_types), longs, min_probability), schema
 
 
 def _entity_frames(
-    text_column: str, names: dict[str, str], longs: list[str], least: float, frames: Iterable[Any]
+    text_column: str, names: dict[str, str], own: list[str], longs: list[str], least: float, frames: Iterable[Any]
 ) -> Iterator[Any]:
     model = load(threads=1)  # Spark runs a task on each core
     for frame in frames:
@@ -89,7 +91,7 @@ def _entity_frames(
         pairs = [(row, each) for row, entities in enumerate(found) for each in entities if each.probability >= least]
         if pairs:
             rows, entities = zip(*pairs, strict=True)
-            columns = dict(zip(Entity._fields, map(list, zip(*entities, strict=True)), strict=True))
+            columns = {name: [getattr(entity, name) for entity in entities] for name in own}
             yield frame.iloc[list(rows)][list(names)].rename(columns=names).assign(**columns)
 
 
@@ -102,7 +104,11 @@ def _require_unrounded(column: Any) -> None:
 
 
 class SpacyComponent:
-    """Adds the model's spans to `doc.ents`, widened to spaCy's tokens. Entities that are there already stay."""
+    """Adds the model's spans to `doc.ents`, widened to spaCy's tokens. Entities that are there already stay.
+
+    Entities cannot overlap, so a model that finds nested spans gives only its outermost there. It puts all of them in
+    `doc.spans["sc"]`, as spaCy's own span categoriser does.
+    """
 
     def __call__(self, doc: Any) -> Any:
         return next(self.pipe([doc]))
@@ -112,15 +118,17 @@ class SpacyComponent:
         rest = iter(stream)
         while docs := list(islice(rest, batch_size)):
             for doc, spans in zip(docs, load().predict(doc.text for doc in docs), strict=True):
-                _add_entities(doc, spans)
+                found = [doc.char_span(*span, alignment_mode="expand") for span in spans]
+                if load().nests:
+                    doc.spans["sc"] = [*doc.spans.get("sc", ()), *found]
+                _add_entities(doc, found)
                 yield doc
 
 
 def _add_entities(doc: Any, spans: list[Any]) -> None:
     entities = list(doc.ents)
     taken = {token.i for entity in entities for token in entity}
-    for start, end, label in spans:
-        entity = doc.char_span(start, end, label, alignment_mode="expand")
+    for entity in sorted(spans, key=lambda span: (span.start, -span.end)):
         if taken.isdisjoint(tokens := range(entity.start, entity.end)):
             entities.append(entity)
             taken.update(tokens)

@@ -70,11 +70,14 @@ class PackagedModel:
         """The labels that its spans can have."""
         self._tagset = Tagset(**tagset | {"types": self.types})
         self._decoding = Decoding(**state.values["decoding"])
-        self._tables = Tables(**state.own_arrays)
-        self._sparse = np.pad(self._tables.sparse, ((0, 1), (0, 0)))  # the last row is for unknown features
+        views = [Tables(**each.own_arrays) for each in (state, state.part("inner")) if each]
+        self._views = [each._replace(sparse=np.pad(each.sparse, ((0, 1), (0, 0)))) for each in views]
+        """The last row of `sparse` is for unknown features."""
+        self.nests = len(views) > 1
+        """Whether it finds spans inside others."""
         self._features = WordFeatures(self.language)
         lists = takewhile(bool, (state.part(f"hint {place}") for place in count()))
-        self._terms = [Terms.restored(each) for each in filter(None, lists)]
+        self.hints = [Terms.restored(each) for each in filter(None, lists)]
         self._encoder = OnnxEncoder(folder, Framing(**framing), threads) if framing else None
         self._lock = threading.Lock()  # guards what the features and the terms remember
 
@@ -101,29 +104,39 @@ class PackagedModel:
         """Give the same spans, each with its probability."""
         return list(scored_spans(self._tagset, self._posteriors(sentences), sentences, self._decoding))
 
-    def _posteriors(self, corpus: Corpus) -> Iterator[NumpyChain]:
-        tables = self._tables
-        words, word_scores = self._word_scores(corpus)
+    def _posteriors(self, corpus: Corpus) -> Iterator[list[NumpyChain]]:
+        """The encoder runs once for all views."""
+        words, keys = self._with_features(corpus)
+        word_scores = [_word_scores(tables, keys) for tables in self._views]
+        dense = np.concatenate([tables.dense for tables in self._views])
         for chunk in words.chunks(_MAX_SCORES // len(self._tagset)):
-            scores = _token_scores(word_scores, chunk) + tables.bias
+            scores = np.hstack([_token_scores(own, chunk) for own in word_scores])
             if self._encoder:
-                scores += np.concatenate([vectors @ tables.dense.T for vectors in self._encoder.vectors(chunk)])
-            with_none = np.pad(scores, ((0, 0), (0, 1)))
-            emissions = with_none.take(tables.parts[:, 0], 1) + with_none.take(tables.parts[:, 1], 1)
-            yield NumpyChain(emissions, chunk.lengths, tables.transitions if self._tagset.transitions else None)
+                scores += np.concatenate([vectors @ dense.T for vectors in self._encoder.vectors(chunk)])
+            by_view = zip(self._views, np.hsplit(scores, len(self._views)), strict=True)
+            yield [self._chain(tables, own + tables.bias, chunk) for tables, own in by_view]
 
-    def _word_scores(self, corpus: Corpus) -> tuple[Words, Floats]:
-        """The sentences with a vocabulary whose every word has one set of features, and [V, 3 C] scores for those."""
+    def _chain(self, tables: Tables, scores: Floats, words: Words) -> NumpyChain:
+        with_none = np.pad(scores, ((0, 0), (0, 1)))
+        emissions = with_none.take(tables.parts[:, 0], 1) + with_none.take(tables.parts[:, 1], 1)
+        return NumpyChain(emissions, words.lengths, tables.transitions if self._tagset.transitions else None)
+
+    def _with_features(self, corpus: Corpus) -> tuple[Words, Ints]:
+        """The sentences with a vocabulary whose every word has one set of features, and the keys of those."""
         words = corpus.words.compact()
         with self._lock:
-            for terms in self._terms:
+            for terms in self.hints:
                 terms.forget()
                 terms.consult(corpus)
-            words, keys = with_hints(words, self._features.keys(words.vocabulary), self._terms)
-        scores = np.zeros((len(keys), self._sparse.shape[1]), dtype=np.float32)
-        for rows in rows_of(keys, self._tables.features).T:
-            scores += self._sparse[rows]
-        return words, scores
+            return with_hints(words, self._features.keys(words.vocabulary), self.hints)
+
+
+def _word_scores(tables: Tables, keys: Ints) -> Floats:
+    """[V, 3 C] for the words whose features have these keys."""
+    scores = np.zeros((len(keys), tables.sparse.shape[1]), dtype=np.float32)
+    for rows in rows_of(keys, tables.features).T:
+        scores += tables.sparse[rows]
+    return scores
 
 
 def _token_scores(word_scores: Floats, words: Words) -> Floats:

@@ -22,7 +22,7 @@ def measured_dial(model: Tagger, gold: Corpus) -> list[Setting]:
         return []
     for hint in model.hints:
         hint.consult(sentences)
-    posteriors = list(model.posteriors(sentences.words))
+    posteriors = list(model.view_posteriors(sentences.words))
     settings = []
     for measure in MEASURES:
         for threshold in _THRESHOLDS:

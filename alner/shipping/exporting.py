@@ -50,9 +50,10 @@ def write_tables(tagger: Tagger, folder: Path) -> None:
     values["splitting"] = asdict(tagger.splitting)
     values["decoding"] = tagger.decoding._asdict()
     values["releases"] = {library: metadata.version(library) for library in EXACT}
-    tables = _of_network(tagger) if isinstance(tagger, TransformerCRF) else _of_linear_crf(tagger)
-    lists = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}
-    Checkpoint(values, tables._asdict()).with_parts(lists).write(folder / TABLES_FILE, TABLES_VERSION)
+    tables, *inner = map(_of_network if isinstance(tagger, TransformerCRF) else _of_linear_crf, tagger.views)
+    parts = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}
+    parts |= {"inner": Checkpoint({}, inner[0]._asdict())} if inner else {}
+    Checkpoint(values, tables._asdict()).with_parts(parts).write(folder / TABLES_FILE, TABLES_VERSION)
 
 
 def write_graph(tagger: WithEncoder, path: Path, sample: Words) -> None:
@@ -113,7 +114,7 @@ def _of_linear_crf(tagger: Tagger) -> Tables:
     return Tables(model.features, weights.sparse, dense, bias, model.parts_of_tags, model.transitions(weights))
 
 
-def _of_network(tagger: TransformerCRF) -> Tables:
+def _of_network(tagger: Tagger) -> Tables:
     """Each tag has one score of its own, and there are no sparse features."""
     arrays, tagset = tagger.weights(), tagger.fitted_tagset
     return Tables(

@@ -113,7 +113,8 @@ def fit(
         tell(f"Training without {len(unseen):,} sentences, to score on those")
         judge = recipe.without(leaks).fitted(others, unseen if test is None else test)
     tell("Measuring")
-    scores: dict[str, Any] = {"score_note": leaks.note} if leaks.note else {}
+    scores: dict[str, Any] = {"nests": True} if model.inner else {}
+    scores |= {"score_note": leaks.note} if leaks.note else {}
     if len(judged):
         scores["dial"] = dial.measured_dial(judge, judged)
     if recall is not None:
@@ -122,7 +123,11 @@ def fit(
         dial.apply(model, setting)
     if len(judged):
         scores["score"] = measuring.score(judge, judged) | {"basis": basis}
-        if isinstance(judge, TransformerCRF) and (plain := huggingface.f1_without_crf(judge, judged)) is not None:
+        if (
+            isinstance(judge, TransformerCRF)
+            and not judge.inner
+            and (plain := huggingface.f1_without_crf(judge, judged)) is not None
+        ):
             scores["f1_without_crf"] = plain
     text = labelled if pool is None else pool
     model.splitting = labelled.splitting
@@ -214,7 +219,7 @@ class _Recipe:
         if len(sample):
             teacher.prepare(sample)
             items += sure_labels(teacher, sample)
-        return Examples(items, examples.kind, teacher.fitted_tagset.types)
+        return Examples(items, examples.kind, teacher.fitted_tagset.types, nesting=teacher.inner is not None)
 
 
 def _for_teaching(given: Iterable[Hint]) -> list[Hint]:
@@ -237,7 +242,15 @@ def _without(sentences: Sequence[Sentence], others: Corpus) -> list[Sentence]:
 
 def _answer(sentence: Sentence) -> Answer:
     asked = complement(sentence.unlabelled, len(sentence.text)) if sentence.unlabelled else None
-    return Answer(sentence.id, sentence.spans, asked=asked, types=sentence.document.known_types, source="imported")
+    document = sentence.document
+    return Answer(
+        sentence.id,
+        sentence.spans,
+        asked=asked,
+        types=document.known_types,
+        source="imported",
+        flat=document.provenance.flat,
+    )
 
 
 def _fast_student(teacher: Tagger, examples: Examples, rng: np.random.Generator) -> FeatureCRF:

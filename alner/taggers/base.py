@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict
 from functools import wraps
@@ -108,6 +108,10 @@ class Tagger(Model, RemembersArguments):
     awaits_language = False
     """Whether it was made with `language="auto"`, and has met no text yet. Its `language` is `en` until then."""
 
+    fits_views_at_once: ClassVar[bool] = False
+    """Whether its `fit` learns all of `Examples.views()`, and it overrides `inner`. If not, a copy helps."""
+
+    _inner: Tagger | None = None
     _before_first_fit: Tagger | None = None
     _follows_text = False
 
@@ -170,6 +174,26 @@ class Tagger(Model, RemembersArguments):
     def posteriors(self, words: Words) -> Iterator[Distribution]:
         """Yield a distribution for each of `words.chunks(CHUNK)`, so that any number of sentences fits in memory."""
         return map(self.posterior, words.chunks(CHUNK))
+
+    @property
+    def inner(self) -> Tagger | None:
+        """If its labels nest: a tagger with the same tags for the innermost spans. Its own are then the outermost."""
+        if self._inner is not None:
+            self._inner.hints = self.hints
+        return self._inner
+
+    @property
+    def views(self) -> list[Tagger]:
+        """This tagger, and the `inner` one if there is one."""
+        return [self] if (inner := self.inner) is None else [self, inner]
+
+    def view_posteriors(self, words: Words) -> Iterator[Sequence[Distribution]]:
+        """As `posteriors`, with a distribution for each of the `views`."""
+        if self.inner is None:
+            yield from zip(self.posteriors(words))
+            return
+        with self.remembering():
+            yield from zip(*(view.posteriors(words) for view in self.views), strict=True)
 
     @property
     def tagger(self) -> Tagger:
@@ -259,20 +283,21 @@ class Tagger(Model, RemembersArguments):
         if before is not None:
             vars(self).clear()
             copy_attributes(before, self, before.shared_resources())
-        for name in (*(self.fitted_attributes or ()), "facts", "learnt_from", "decoding"):
+        for name in (*(self.fitted_attributes or ()), "facts", "learnt_from", "decoding", "_inner"):
             with suppress(KeyError):
                 del vars(self)[name]
         self.tagset = None
 
     def unfitted(self) -> Self:
         """Return an independent copy that has not been fitted: `clone` and `reset`, without copying the weights."""
-        other = (self._before_first_fit or self)._copy(without=self.fitted_attributes or ())
+        other = (self._before_first_fit or self)._copy(without=(*(self.fitted_attributes or ()), "_inner"))
         other.reset()
         return other  # type: ignore[return-value]
 
     def _copy(self, without: Collection[str] = (), warn: bool = True) -> Self:
         other = object.__new__(type(self))
         shared = [self._arguments, self._before_first_fit, *self.shared_resources()]
+        shared += [self._inner._before_first_fit, *self._inner.shared_resources()] if self._inner else []
         uncopied = copy_attributes(self, other, shared, without)
         if uncopied and warn:
             log.warning(
@@ -327,6 +352,8 @@ class Tagger(Model, RemembersArguments):
     def label(self, corpus: Corpus, probabilities: bool = False) -> Corpus:
         """Return a copy of a corpus with predicted spans in place of its own.
 
+        A span whose text has an id in one of its lists of terms gets that as `concept` in its document's `details`.
+
         Args:
             corpus: The sentences to label.
             probabilities: Whether to put each span's `probability` in its document's `details`. An SVM gives none.
@@ -340,13 +367,17 @@ class Tagger(Model, RemembersArguments):
                     sentence.document.details[in_document] = {"probability": round(score, 4)}
         else:
             labelled = corpus.with_spans(self.spans(corpus), Provenance("model"))
+        for document in labelled.documents if self.hints else ():
+            for span in document.spans:
+                if concept := predicting.concept_of(document.text[span.start : span.end], self.hints):
+                    document.details.setdefault(span, {})["concept"] = concept
         labelled.kind = self.kind
         return labelled
 
     def spans(self, corpus: Corpus) -> list[list[Span]]:
         """Return each sentence's predicted spans, with offsets that count characters from its start."""
         self._consult_hints(corpus)
-        return list(best_spans(self.fitted_tagset, self.posteriors(corpus.words), corpus, self.decoding))
+        return list(best_spans(self.fitted_tagset, self.view_posteriors(corpus.words), corpus, self.decoding))
 
     def find_spans(self, sentences: Corpus) -> list[list[ScoredSpan]]:
         """Return the same spans as `spans`, each with a score. This makes every tagger a `SpanPredictor`.
@@ -355,7 +386,7 @@ class Tagger(Model, RemembersArguments):
         same way from the decision values, so it ranks spans from 0 to 1 but is no probability.
         """
         self._consult_hints(sentences)
-        return list(scored_spans(self.fitted_tagset, self.posteriors(sentences.words), sentences, self.decoding))
+        return list(scored_spans(self.fitted_tagset, self.view_posteriors(sentences.words), sentences, self.decoding))
 
     def _consult_hints(self, sentences: Corpus) -> None:
         """They need the sentences' text, which `posterior` does not get."""
@@ -368,7 +399,9 @@ class Tagger(Model, RemembersArguments):
         settings = {name: value for name, value in self._saved_settings().items() if not isinstance(value, NotJson)}
         values = {"tagger": self.name, "settings": settings, "tagset": tagset, "facts": dict(self.facts)}
         sources = {} if self.learnt_from is None else {_LEARNT_FROM: self.learnt_from}
-        return Checkpoint(values | {"splitting": None}, self.weights() | sources)
+        inner = {} if self._inner is None else {"inner": self._inner.state()}
+        state = Checkpoint(values | {"splitting": None}, self.weights() | sources)
+        return state.with_parts(inner) if inner else state
 
     def whole_state(self) -> Checkpoint:
         """Return what `save` writes: `state`, with the hints and the `splitting` that it needs to predict."""
@@ -396,6 +429,10 @@ class Tagger(Model, RemembersArguments):
         weights = state.own_arrays
         self.learnt_from = weights.pop(_LEARNT_FROM, np.array([UNKNOWN_TEXT]))
         self.set_weights(weights)
+        self._inner = None
+        if inner := state.part("inner"):
+            self._inner = self.unfitted()
+            self._inner.restore(inner)
         self.facts = state.values.get("facts", {})
         self.decoding = Decoding(**state.values.get("decoding", {}))
         if splitting := state.values.get("splitting", {"rules": 1}):
@@ -444,7 +481,13 @@ def _prepared(fit: Callable[..., None]) -> Callable[..., None]:
         if self.awaits_language:
             self.use_language(resolved_language(AUTO, (" ".join(example.words) for example in examples.items)))
         self._keep_unfitted_state()
-        fit(self, usable, *args, **kwargs)
+        own, *inner = [usable] if self.fits_views_at_once else usable.views()
+        earlier, self._inner = self.inner, None
+        fit(self, own, *args, **kwargs)
+        if inner:
+            self._inner = earlier or self.unfitted()
+            self._inner.use_hints(self.hints)
+            self._inner.fit(inner[0], *args, **kwargs)
         self.facts = {"labels": examples.amounts()}
         self.decoding = BEST_PATH
         self.learnt_from = _learnt_from(self, examples)

@@ -1,6 +1,7 @@
 """Committees: several opinions on a sentence, given one at a time. Each wraps the tagger that is scored and saved."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,15 @@ class Committee(Model):
     def size(self) -> int:
         """The number of opinions that it gives on a sentence."""
         return len(self.taggers)
+
+    @property
+    def views(self) -> Sequence[Model]:
+        if (inner := self.tagger.inner) is None:
+            return [self]
+        other = copy.copy(self)
+        other._tagger = inner
+        other.taggers = [tagger.views[-1] for tagger in self.taggers]
+        return [self, other]
 
     @property
     def is_fitted(self) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from alner.arrays import Floats
 from alner.corpus import Words
 from alner.crf import Distribution
 from alner.hint import Hint
@@ -34,6 +35,11 @@ class Model(ABC):
     @abstractmethod
     def tagger(self) -> Tagger:
         """The tagger that is fitted on all the labels. Every member has the same tags as it has."""
+
+    @property
+    def views(self) -> Sequence[Model]:
+        """This model, whose posteriors are about the outermost spans; and if spans nest, one for the innermost."""
+        return [self]
 
     @abstractmethod
     def members(self, words: Words, rng: np.random.Generator) -> Members:
@@ -131,3 +137,9 @@ class Model(ABC):
     def _all_taggers(self) -> list[Tagger]:
         """The taggers that hold this model's weights."""
         return [self.tagger]
+
+
+def confidence(views: Sequence[Distribution]) -> Floats:
+    """For each token, the marginal of its best tag, in the view that is least sure."""
+    own = (view.marginals().gather(1, view.best_path()[:, None])[:, 0].numpy(force=True) for view in views)
+    return np.minimum.reduce(list(own)).astype(float)

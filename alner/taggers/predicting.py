@@ -1,6 +1,6 @@
 """From raw texts to their spans. A loaded tagger and a packaged one both predict with this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from alner.corpus.corpus import Corpus, raw_documents
@@ -9,6 +9,7 @@ from alner.corpus.prediction import Entity, SpanPredictor
 from alner.corpus.splitting import Splitting
 from alner.corpus.store import batches
 from alner.errors import AlnerError
+from alner.hint import Hint
 
 BATCH = 50_000
 """The tokens that are split into sentences at once."""
@@ -19,6 +20,9 @@ class SentenceTagger(SpanPredictor, Protocol):
 
     language: str
     splitting: Splitting
+
+    @property
+    def hints(self) -> Sequence[Hint]: ...
 
     def spans(self, corpus: Corpus) -> list[list[Span]]:
         """Give the spans of `find_spans`, without the work for their scores."""
@@ -40,12 +44,19 @@ def spans_in(tagger: SentenceTagger, documents: list[Document]) -> list[list[Spa
     return list(corpus.by_document(tagger.spans(corpus) if len(corpus) else []).values())
 
 
-def entities_in(tagger: SpanPredictor, documents: list[Document]) -> list[list[Entity]]:
+def entities_in(tagger: SentenceTagger, documents: list[Document]) -> list[list[Entity]]:
     """Give each document's entities, counted from its start."""
     corpus = Corpus(documents)
     found: dict[Document, list[Entity]] = {document: [] for document in documents}
     for sentence, spans in zip(corpus, tagger.find_spans(corpus) if len(corpus) else [], strict=True):
         for start, end, label, score in spans:
             in_document = sentence.start + start, sentence.start + end
-            found[sentence.document].append(Entity(*in_document, label, sentence.text[start:end], score))
+            entity = Entity(*in_document, label, sentence.text[start:end], score)
+            concept = concept_of(entity.text, tagger.hints)
+            found[sentence.document].append(entity.of_concept(concept) if concept else entity)
     return list(found.values())
+
+
+def concept_of(mention: str, hints: Iterable[Hint]) -> str | None:
+    """Give the id that the first of the hints to know one has for a span's text."""
+    return next(filter(None, (hint.concept_of(mention) for hint in hints)), None)

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -7,11 +8,12 @@ import numpy as np
 import pytest
 import torch
 
-from alner import read
+from alner import Corpus, read, write
 from alner.corpus import Words
-from alner.corpus.alignment import align
+from alner.corpus.alignment import align, outermost
 from alner.taggers import FeatureCRF
 from tests.commands.results import curve
+from tests.nested import nested_corpus
 
 
 @pytest.mark.parametrize("output", ["predicted.jsonl", "predicted.tsv"])
@@ -93,3 +95,33 @@ def test_help_and_evaluate_import_no_torch(files):
         )
         assert b"typer" in run.stderr
         assert b"torch" not in run.stderr
+
+
+def test_every_span_counts_in_any_order_of_documents_unless_only_the_outermost_are_wanted(alner):
+    gold = nested_corpus(6)
+    write(gold, "gold.jsonl")
+    write(Corpus([each.relabelled(outermost(each.spans)) for each in gold.documents[::-1]]), "flat.jsonl")
+    scores = json.loads(alner("evaluate", "gold.jsonl", "flat.jsonl", "--json"))
+    assert (scores["precision"], scores["recall"]) == (1, 0.6)
+    assert json.loads(alner("evaluate", "gold.jsonl", "flat.jsonl", "--json", "--outermost"))["f1"] == 1
+
+
+def test_two_predictions_are_compared_in_pairs(alner):
+    gold = nested_corpus(60)
+    write(gold, "gold.jsonl")
+    write(Corpus([each.relabelled(outermost(each.spans)) for each in gold.documents]), "flat.jsonl")
+    lead = json.loads(alner("evaluate", "gold.jsonl", "gold.jsonl", "flat.jsonl", "--json"))["f1_difference"]
+    assert 0.15 < lead["low"] < lead["value"] == pytest.approx(0.25) and lead["high"] < 0.35
+    assert "neither is clearly better" in alner("evaluate", "gold.jsonl", "flat.jsonl", "flat.jsonl")
+
+
+def test_a_listed_names_id_reaches_documents_and_tables(alner, file):
+    write(nested_corpus(60), "labels.jsonl")
+    terms = file("Term;Type;Concept ID\nRiga;Town;Q1773\nOslo;Town;\n", "terms.csv")
+    alner("fit", "labels.jsonl", "--terms", terms, "--tagger", "feature_crf", "-o", "model")
+    notes = file("concept,text\nmine,We saw Riga today .\nyours,We saw Oslo today .\n", "notes.csv")
+    alner("predict", "model", notes, "-o", "out.jsonl")
+    assert [each.details[each.spans[0]].get("concept") for each in read("out.jsonl").documents] == ["Q1773", None]
+    alner("predict", "model", notes, "-o", "out.csv", "--to", "entities")
+    rows = csv.DictReader(Path("out.csv").read_text("utf-8-sig").splitlines())
+    assert [(row["concept_"], row["concept"]) for row in rows] == [("mine", "Q1773"), ("yours", "")]

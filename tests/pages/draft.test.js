@@ -146,3 +146,41 @@ test("a span keeps the type that was pressed when the names are swapped before a
   draft.label("LOC");
   assert.deepEqual(labelsOf(draft.joined(itemOf("Oslo x", { types: ["ORG", "LOC"] }))), ["Oslo:ORG"]);
 });
+
+const nesting = (...spans) => new Draft(itemOf(UNIVERSITY, { spans, nesting: true }), true);
+
+test("where spans nest, one is marked inside and around another, and takes the place of one that it crosses", () => {
+  const draft = nesting(["New York University", "ORG"]);
+  select(draft, "York");
+  draft.label("LOC");
+  select(draft, "New York");
+  draft.label("LOC");
+  assert.deepEqual(labelsOf(draft), ["New York University:ORG", "New York:LOC", "York:LOC"]);
+  select(draft, "York University");
+  draft.label("ORG");
+  assert.deepEqual(labelsOf(draft), ["New York University:ORG", "York University:ORG", "York:LOC"]);
+  assert.equal(draft.answer("done").nesting, true);
+});
+
+test("the arrows reach every level, and a key changes or removes only that span", () => {
+  const draft = nesting(["New York University", "ORG"], ["New York", "ORG"]);
+  select(draft, "today");
+  const reached = [1, 1, 1, -1].map((step) => {
+    draft.jump(step);
+    return draft.textOf(draft.cursor.selection);
+  });
+  assert.deepEqual(reached, ["New York University", "New York", "New York University", "New York"]);
+  draft.label("LOC");
+  assert.deepEqual(labelsOf(draft), ["New York University:ORG", "New York:LOC"]);
+  select(draft, "York");
+  draft.remove();
+  assert.deepEqual(labelsOf(draft), ["New York University:ORG"]);
+});
+
+test("the same words get a second type, and none twice", () => {
+  const draft = nesting(["York", "LOC"]);
+  select(draft, "York");
+  for (const label of ["ORG", "ORG"]) draft.addType(label);
+  draft.label("LOC");
+  assert.deepEqual(labelsOf(draft), ["York:LOC", "York:ORG"]);
+});

@@ -13,14 +13,15 @@ import torch
 from packaging.requirements import Requirement
 from pytest import approx
 
-from alner import AlnerError, Corpus, Span, evaluate, read, shipping
+from alner import AlnerError, Corpus, Span, evaluate, read, registry, shipping
 from alner.corpus import Splitting
 from alner.corpus.prediction import ScoredSpan
-from alner.hints import Predictor
+from alner.hints import Predictor, Terms
 from alner.shipping import exporting, precision, vendoring, wheels
 from alner.shipping.smoothing import smooth
 from alner.taggers import HMM, Examples, FeatureCRF
 from tests.conftest import missing
+from tests.nested import nested_corpus
 
 ODD = ["", " \n", "😀 Zzyzx and q7-x, or QQ.\r\nMore [SEP] of it. 東京", "word " * 90]
 
@@ -243,3 +244,27 @@ def test_a_wheel_keeps_its_models_recall(demo, imported, measure):
     assert sum(map(len, tagger.predict(texts))) > sum(map(len, plain))
     found = imported(tagger, f"eager_{measure}").load().predict(texts, probabilities=True)
     assert_alike(found, tagger.predict(texts, probabilities=True))
+
+
+@pytest.mark.parametrize("name", ["feature_crf", pytest.param("transformer_crf", marks=pytest.mark.slow)])
+def test_a_wheel_finds_nested_spans_and_puts_them_in_spacys_spans(imported, tiny, name):
+    tagger = registry.taggers[name](**tiny[name] | ({"min_steps": 150} if tiny[name] else {}))
+    tagger.fit(Examples.of(nested_corpus(90)), np.random.default_rng(0))
+    texts = [sentence.text for sentence in nested_corpus(20, seed=1)]
+    package = imported(tagger, f"nested_{name}")
+    assert_alike(package.load().predict(texts, probabilities=True), tagger.predict(texts, probabilities=True))
+    spacy = pytest.importorskip("spacy")
+    component = importlib.import_module(f"nested_{name}._alner.runtime.installed").SpacyComponent()
+    doc = component(spacy.blank("en")("We saw Bank of Riga today ."))
+    assert ([span.text for span in doc.spans["sc"]], [span.text for span in doc.ents]) == (
+        ["Bank of Riga", "Riga"],
+        ["Bank of Riga"],
+    )
+
+
+def test_a_wheel_gives_a_listed_name_its_id(imported):
+    tagger = FeatureCRF()
+    tagger.use_hints([Terms([("Riga", "Town", "Q1773"), ("Oslo", "Town")])])
+    tagger.fit(Examples.of(nested_corpus(90)), np.random.default_rng(0))
+    found = imported(tagger, "linked").load().predict(["We saw RIGA today .", "We saw Oslo today ."], True)
+    assert [entity.concept for entities in found for entity in entities] == ["Q1773", None]

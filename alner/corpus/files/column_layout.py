@@ -10,6 +10,7 @@ from alner.corpus.files.source import Source
 from alner.corpus.files.table_layout import TITLE_LINES
 from alner.corpus.files.tagged import NO_TAG
 from alner.corpus.files.text_column import is_prose
+from alner.corpus.provenance import LABEL_SOURCES
 from alner.corpus.schemes import has_prefix, is_outside
 
 DOCUMENT_START = "-DOCSTART-"
@@ -47,6 +48,10 @@ class Layout:
     """Whether only the entities were tagged."""
     other_tags: tuple[int, ...] = ()
     """Further columns that hold span tags."""
+    levels: tuple[int, ...] = ()
+    """Further columns that hold the same layer's nested spans, or only O."""
+    source: int | None = None
+    """A column that says where each token's label came from."""
 
     @property
     def description(self) -> str:
@@ -141,8 +146,28 @@ def find_layout(source: Source) -> Layout:
     if not header and tag is not None:
         first_line = _below_title(source, separator, columns, tag)
     numbered = numbered and sentence is None and document is None
-    others = (i for i in range(width) if i not in (token, tag) and _has_spans(columns[i]))
-    return Layout(separator, width, first_line, numbered, token, tag, sentence, document, blank_is_outside, (*others,))
+    further = [i for i in range(width) if i not in (token, tag)]
+    has_levels = tag is not None and options.tag_column is None and options.rules > 2
+    levels = tuple(i for i in further if has_levels and _is_a_level(columns[i], columns[tag or 0], header[i : i + 1]))
+    others = tuple(i for i in further if i not in levels and _has_spans(columns[i]))
+    of_sources = next((i for i in further if options.rules > 2 and {*columns[i]} <= {*LABEL_SOURCES}), None)
+    if levels:
+        source.say(f"nested spans are in column {', '.join(str(i + 1) for i in levels)}")
+    place = separator, width, first_line, numbered, token, tag, sentence, document
+    return Layout(*place, blank_is_outside, others, levels, of_sources)
+
+
+def _is_a_level(column: Sequence[str], tags: Sequence[str], heading: list[str]) -> bool:
+    """Whether a column's spans nest with those of the tags, unlike chunks or another person's version of them."""
+    if not all(is_outside(cell) or has_prefix(cell) for cell in column) or heading == ["chunk"]:
+        return False
+    pairs = [(cell, tag) for cell, tag in zip(column, tags, strict=True) if not is_outside(cell)]
+    starts = [(cell, tag) for cell, tag in pairs if cell[0] != "I"]
+    types, own_types = ({cell[2:] for cell in each if has_prefix(cell)} for each in (tags, column))
+    is_inside = all(not is_outside(tag) for _, tag in pairs)
+    is_a_copy = len(starts) > _FEW and sum(cell == tag for cell, tag in pairs) > 0.7 * len(pairs)
+    is_sparse = 2 * len(pairs) < len(column)
+    return not is_a_copy and (is_inside or (is_sparse and 2 * len(own_types & types) > len(own_types)))
 
 
 def _has_spans(column: Sequence[str]) -> bool:

@@ -51,8 +51,8 @@ class Output:
         self.losses.others["{} documents get another id, to have a file name of their own"] += 1
         return f"{name[:_LONGEST_NAME]}~{number}"
 
-    def rows(self, sentence: Sentence) -> Rows:
-        rows = rows_of(sentence, PLAIN if self.kind == "tags" else self.scheme)
+    def rows(self, sentence: Sentence, with_levels: bool = False) -> Rows:
+        rows = rows_of(sentence, PLAIN if self.kind == "tags" else self.scheme, with_levels)
         self.losses.of_labels["{} spans merge with the one before, since IO tags mark no beginnings"] += rows.merged
         return rows
 

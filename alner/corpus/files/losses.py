@@ -30,6 +30,16 @@ class Holds(Flag):
     IDS = auto()
     FIELDS = auto()
     DETAILS = auto()
+    """Any further fields of a span."""
+    ATTRIBUTES = auto()
+    """Those, a span's concept and its note."""
+    FRAGMENTS = auto()
+    RELATIONS = auto()
+    LEVELS = auto()
+    """Spans that overlap, within a sentence."""
+
+
+_FIELDS_HELD_BY = dict.fromkeys(("attributes", "concept", "note"), Holds.ATTRIBUTES) | {"gaps": Holds.FRAGMENTS}
 
 
 class Losses:
@@ -60,9 +70,15 @@ class Losses:
     def _count_labels(self, document: Document, lacks: Holds, kind: Kind) -> None:
         count, spans = self.of_labels, document.spans
         if Holds.NESTING in lacks:
-            count["{} spans overlap a longer one, and are left out"] += len(spans) - len(outermost(spans))
+            inside = len(spans) - len(outermost(spans)) if Holds.LEVELS in lacks else 0
+            count["{} spans overlap a longer one, and are left out"] += inside
             pieces = sum(len(sentence.spans) for sentence in document.sentences) - len(spans)
             count["spans are cut at {} sentence ends"] += pieces
+        if Holds.RELATIONS in lacks:
+            count["{} relations are left out"] += len(document.relations)
+        for name, holder in _FIELDS_HELD_BY.items() if document.details and Holds.DETAILS in lacks else ():
+            if holder in lacks:
+                count[f"{{}} spans lose their {name}"] += sum(name in own for own in document.details.values())
         if Holds.GAPS in lacks and is_labelled(document):
             gaps = sum(bool(range(*tokens_touching(document.tokens, *gap))) for gap in document.unlabelled)
             count["{} unlabelled ranges will look free of entities"] += gaps
@@ -88,7 +104,8 @@ class Losses:
         if Holds.FIELDS in lacks:
             count["{} documents lose their further fields"] += bool(flat_fields(document).keys() - LABEL_FIELDS)
         if Holds.DETAILS in lacks:
-            count["{} spans lose their further fields, such as a probability"] += len(document.details)
+            further = sum(bool(own.keys() - _FIELDS_HELD_BY.keys()) for own in document.details.values())
+            count["{} spans lose their further fields, such as a probability"] += further
 
 
 def is_labelled(document: Document) -> bool:

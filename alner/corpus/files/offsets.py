@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from alner.arrays import Ints
 from alner.corpus import limits
 from alner.corpus.alignment import checked_span
-from alner.corpus.document import Document, Range, Span, tokens_touching
+from alner.corpus.document import Document, Range, Relation, Span, tokens_touching
 from alner.corpus.files.source import Source
 from alner.corpus.flat_fields import OVERFLOW, with_typed_fields
 from alner.corpus.segmentation import segment
@@ -41,6 +41,7 @@ def document(
     tokens: Ints | None = None,
     breaks: Ints | None = None,
     meta: dict[str, Any] | None = None,
+    relations: Sequence[Relation] = (),
 ) -> Document:
     """Without `spans`, nobody was asked. Raises ValueError, with the remedy."""
     text, meta, ordered = checked_text(text), meta or {}, tuple(sorted(spans or ()))
@@ -55,7 +56,7 @@ def document(
     built = Document(
         str(name).encode(errors="replace").decode(), text, tokens, breaks, ordered, gaps, meta, (), details, (line,)
     )
-    built = with_typed_fields(built)
+    built = with_typed_fields(replace(built, relations=tuple(relations)) if relations else built)
     seconds = built.provenance.seconds if OVERFLOW in meta else meta.get("seconds")
     if seconds is not None and not (isinstance(seconds, int | float) and 0 <= seconds < math.inf):
         raise ValueError("`seconds` is no annotation time. Give a number from 0, or leave it out.")

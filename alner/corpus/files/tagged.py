@@ -3,15 +3,19 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from alner.arrays import Ints
 from alner.corpus import limits
-from alner.corpus.alignment import align, covered
+from alner.corpus.alignment import align, covered, runs, split_at
 from alner.corpus.document import Document, Sentence, Span, to_characters, words_at
 from alner.corpus.files.source import Source
+from alner.corpus.nesting import levels
+from alner.corpus.provenance import MACHINE_SOURCES, Provenance
 from alner.corpus.schemes import OUTSIDE, PLAIN, TagReader, is_outside, to_tags
 
 NO_TAG = "_"
@@ -35,6 +39,10 @@ class TaggedSentence:
     """What follows each word, if not one space."""
     spans: Sequence[Span] = ()
     """In tokens, besides those of the tags."""
+    levels: Sequence[Sequence[str]] = ()
+    """Further columns of tags, for spans that nest."""
+    sources: Sequence[str] = ()
+    """Where each token's label came from, if the file says."""
 
 
 def documents(source: Source, items: Iterable[TaggedSentence | str], scheme: str | None) -> Iterator[Document]:
@@ -44,7 +52,8 @@ def documents(source: Source, items: Iterable[TaggedSentence | str], scheme: str
     first = deque(islice(rest, _SAMPLE))
     if is_lenient and first and not isinstance(first[0], str) and any(isinstance(item, str) for item in first):
         first.appendleft("")
-    counts = Counter(chain.from_iterable(item.tags for item in first if not isinstance(item, str)))
+    columns = (tags for item in first if not isinstance(item, str) for tags in (item.tags, *item.levels))
+    counts = Counter(chain.from_iterable(columns))
     renamed = _other_names(source, counts, scheme) if is_lenient else {}
     for tag, name in renamed.items():
         counts[name] += counts.pop(tag, 0)
@@ -74,7 +83,10 @@ def _without_blanks(items: Iterable[TaggedSentence | str]) -> Iterator[TaggedSen
                     tags[place] = tags[place - 1]
             columns = item.words, tags, item.lines, item.spaces or ()
             words, kept_tags, lines, spaces = (_taken(each, kept) for each in columns)
-            yield TaggedSentence(words, kept_tags, lines, item.name, spaces)
+            levels = [_taken(level, kept) for level in item.levels]
+            yield TaggedSentence(
+                words, kept_tags, lines, item.name, spaces, (), levels, _taken(item.sources, kept) or ()
+            )
 
 
 def _taken(items: Sequence[Any], places: list[int]) -> Any:
@@ -115,6 +127,8 @@ def _document(source: Source, name: str, sentences: list[TaggedSentence], reader
     shift = 0
     for sentence in sentences:
         spans += _spans(source, sentence, reader, shift)
+        for level in sentence.levels:
+            spans += _spans(source, replace(sentence, tags=level), reader, shift)
         for position, tag in enumerate(sentence.tags, start=shift) if NO_TAG in sentence.tags else ():
             if tag == NO_TAG:
                 gaps.append(Span(gaps.pop().start if gaps and gaps[-1].end == position else position, position + 1, ""))
@@ -127,7 +141,10 @@ def _document(source: Source, name: str, sentences: list[TaggedSentence], reader
     unlabelled = tuple((gap.start, gap.end) for gap in to_characters(gaps, built.tokens))
     names = tuple(s.name for s in sentences) if any(s.name for s in sentences) else ()
     lines = [sentence.lines[0] for sentence in sentences]
-    return Document(name, built.text, built.tokens, built.breaks, built.spans, unlabelled, names=names, lines=lines)
+    document = Document(name, built.text, built.tokens, built.breaks, built.spans, unlabelled, names=names, lines=lines)
+    if any(is_machines := [each in MACHINE_SOURCES for sentence in sentences for each in sentence.sources]):
+        return replace(document, provenance=Provenance(self_tagged=runs(built.tokens, np.array(is_machines))))
+    return document
 
 
 def _spans(source: Source, sentence: TaggedSentence, reader: TagReader, shift: int) -> list[Span]:
@@ -162,15 +179,20 @@ class Rows(NamedTuple):
     tags: list[str]
     merged: int
     """Spans that the scheme cannot tell from the one before."""
+    levels: list[list[str]]
+    """If they were asked for, the tags of the spans inside or across those of `tags`, a level at a time."""
 
 
-def rows_of(sentence: Sentence, scheme: str) -> Rows:
+def rows_of(sentence: Sentence, scheme: str, with_levels: bool = False) -> Rows:
     """With the outermost spans, and `NO_TAG` for a token that nobody was asked about."""
-    tokens, spans = align(sentence.tokens[[bool(word.strip()) for word in sentence.words]], sentence.spans)
+    tokens = sentence.tokens[[bool(word.strip()) for word in sentence.words]]
+    inner = levels(sentence.spans)[1:] if with_levels else []
+    tokens, spans = align(split_at(tokens, chain(*inner)) if inner else tokens, sentence.spans)
     tags = to_tags(spans, len(tokens), scheme)
     unlabelled = covered(tokens, sentence.unlabelled) | (scheme == PLAIN)
     for start, end, _ in spans:
         unlabelled[start:end] = False
     merged = sum(scheme == "IO" and start > 0 and tags[start - 1] == tags[start] != OUTSIDE for start, _, _ in spans)
     tags = [NO_TAG if gap else tag for tag, gap in zip(tags, unlabelled.tolist(), strict=True)]
-    return Rows(tokens, words_at(sentence.text, tokens), tags, merged)
+    further = [to_tags(align(tokens, level)[1], len(tokens), scheme) for level in inner]
+    return Rows(tokens, words_at(sentence.text, tokens), tags, merged, further)

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from alner.corpus import limits
 from alner.corpus.document import Document, Span
-from alner.corpus.files import offsets, shapes
+from alner.corpus.files import attachments, offsets, shapes
 from alner.corpus.files.format import Format
 from alner.corpus.files.source import Source
 from alner.corpus.schemes import UNTYPED
@@ -15,7 +15,7 @@ from alner.corpus.schemes import UNTYPED
 Record = dict[str, Any]
 
 _START = re.compile(r"(?>\s*(?:<\?.*?\?>|<!--.*?-->))*+\s*<(?:!DOCTYPE\s+)?collection\b", re.DOTALL)
-_LISTS = ("passage", "sentence", "annotation", "location", "relation")
+_LISTS = ("passage", "sentence", "annotation", "location", "relation", "node")
 _OWN_FIELDS = {"text", "infons", *(f"{name}s" for name in _LISTS)}
 
 
@@ -86,29 +86,43 @@ def _annotations_in(part: object) -> list[Record]:
 def _document(source: Source, line: int, number: int, record: Record, is_labelled: bool) -> Document:
     text = ""
     spans: dict[Span, Record] = {}
+    by_id: dict[Any, Span] = {}
     parts: list[tuple[int, int, str]] = []  # each one's offset in the file, its start here, and its text
     for passage in record["passages"]:
         for place, part in enumerate([passage] if passage.get("text") else passage.get("sentences") or ()):
             text += (" " if place else "\n\n") if text else ""
             parts.append((int(part["offset"]), len(text), part.get("text") or ""))
             text += parts[-1][2]
-        source.leave_unread("{} relations", len(passage.get("relations") or ()))
-    source.leave_unread("{} relations", len(record.get("relations") or ()))
     for part in (record, *record["passages"]):
         for path in dict(shapes.labels_in({key: value for key, value in part.items() if key not in _OWN_FIELDS})):
             source.miss(f"`{path}` is not read in {{}} places. Give labels as BioC's `annotations`.", 1, line)
     for annotation in _annotations_in(record):
         locations, infons = annotation["locations"], annotation.get("infons") or {}
-        source.warn("{} discontinuous spans are read as a span for each fragment.", len(locations) > 1, line)
         source.miss("{} annotations have no location, and are not read.", not locations, line)
         quote = annotation.get("text") if len(locations) == 1 else None
         identifier = infons.get("identifier") or infons.get("MESH")
-        concept = {"concept": identifier} if identifier else {}
+        fields: Record = {"concept": identifier} if identifier else {}
         label = infons.get("type") or infons.get(shapes.keys_among(tuple(infons)).label)
         source.warn(f"{{}} annotations have no infon `type`, and get the type {UNTYPED}.", not label, line)
-        spans |= {_span(parts, each, label or UNTYPED, quote): concept for each in locations}
+        if attributes := {key: value for key, value in infons.items() if value not in (label, identifier, None)}:
+            fields["attributes"] = attributes
+        found = attachments.joined(source, (_span(parts, each, label or UNTYPED, quote) for each in locations), line)
+        spans |= {span: fields | gaps for span, gaps in found.items()}
+        by_id |= {annotation.get("id"): span for span in found}
+    ends = (_ends(each) for part in (record, *record["passages"]) for each in part.get("relations") or ())
+    relations = attachments.relations_between(source, attachments.by_concept(spans) | by_id, ends)
     name = offsets.id_of(record, source, number)
-    return offsets.document(source, line, name, text, spans if is_labelled else None)
+    return offsets.document(source, line, name, text, spans if is_labelled else None, relations=relations)
+
+
+def _ends(relation: Record) -> tuple[Any, Any, Any]:
+    """Its two ends and its label. The ends are concepts in its infons, as in BioRED and BC5CDR, or else its nodes."""
+    infons = dict(relation.get("infons") or {})
+    label = infons.pop("type", None) or infons.pop("relation", None)
+    nodes = [node.get("refid") for node in relation.get("nodes") or ()]
+    concepts = [infons[key] for key in ("entity1", "entity2") if key in infons]
+    ends = concepts or nodes or list(infons.values())
+    return (ends[0], ends[1], label) if len(ends) == 2 else ("", "", label)
 
 
 def _span(parts: list[tuple[int, int, str]], location: Record, label: str, quote: str | None) -> Span:

@@ -1,7 +1,7 @@
 """Column files (CoNLL): a token a line, and a blank line between sentences, or a column of sentence ids."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from alner.corpus.files.losses import Holds, is_labelled
 from alner.corpus.files.source import Source
 from alner.corpus.files.table_layout import TITLE_LINES
 from alner.corpus.files.tagged import NO_TAG, TaggedSentence
+from alner.corpus.nesting import levels
 from alner.corpus.schemes import OUTSIDE, has_prefix, is_outside
 from alner.corpus.store import batches
 
@@ -30,7 +31,7 @@ _LOOK_AHEAD = 200_000  # tokens
 
 class Conll(Format):
     name, suffixes, vagueness = "conll", (".conll", ".tsv", ".txt", ".iob", ".iob2", ".bio", ".bmes"), 4
-    holds = Holds.GAPS | Holds.SELF_TAGS | Holds.KIND | Holds.TOKENS
+    holds = Holds.GAPS | Holds.SELF_TAGS | Holds.KIND | Holds.TOKENS | Holds.LEVELS
     hides_unbegun = True
 
     def recognises(self, source: Source) -> bool:
@@ -43,23 +44,26 @@ class Conll(Format):
     def read(self, source: Source) -> Iterator[Document]:
         layout = find_layout(source)
         used = {layout.token, layout.tag, layout.sentence, layout.document, 0 if layout.numbered else None} - {None}
-        source.leave_unread("{} further columns", layout.width - len(used))
+        source.leave_unread("{} further columns", layout.width - len(used | {layout.source, *layout.levels} - {None}))
         for column in layout.other_tags if source.options.tag_column is None else ():
             read = "no column" if layout.tag is None else f"only column {layout.tag + 1}"
             source.miss(f"column {column + 1} looks like tags, and {read} is read. Choose one with --tag-column.")
         return tagged.documents(source, sentences(source, layout), source.options.scheme)
 
     def lines(self, output: Output) -> Iterator[str]:
-        """If tokens were self-tagged, a third column gives each one's source."""
+        """Each level of nested spans gets a further column. If tokens were self-tagged, the last has their sources."""
         rest = iter(output.documents)
         first = next(batches(rest, _LOOK_AHEAD), [])
         marked, with_sources = (any(map(test, first)) for test in (_has_sentences, _has_self_tags))
+        depth = max((len(levels(document.spans)) - 1 for document in first), default=0)
         for document in chain(first, rest):
+            deeper = levels(document.spans)[depth + 1 :]
+            output.losses.of_labels["{} spans overlap a longer one, and are left out"] += sum(map(len, deeper))
             if marked := marked or _has_sentences(document):
                 yield f"{DOCUMENT_START}\t{OUTSIDE}\n\n"
             lost = len(document.provenance.self_tagged or ()) * (not with_sources)
             output.losses.of_labels["{} self-tagged ranges will look like a person's work"] += lost
-            yield from (_written(sentence, output, with_sources) for sentence in document.sentences)
+            yield from (_written(sentence, output, depth, with_sources) for sentence in document.sentences)
 
 
 class Conll2002(Format):
@@ -81,7 +85,7 @@ class Conll2002(Format):
             others["{} documents are split into their sentences"] += _has_sentences(document)
             of_labels["{} unlabelled documents will look free of entities"] += not is_labelled(document)
             for sentence in document.sentences:
-                _, words, tags, _ = output.rows(sentence)
+                _, words, tags, *_ = output.rows(sentence)
                 rows = [[_SPACE.sub("_", word), _SPACE.sub("_", tag)] for word, tag in zip(words, tags, strict=True)]
                 of_labels["{} tokens or tags get _ for their spaces"] += sum(
                     map(bool, map(_SPACE.search, words + tags))
@@ -91,7 +95,7 @@ class Conll2002(Format):
 
 def sentences(source: Source, layout: Layout) -> Iterator[TaggedSentence | str]:
     """And at the start of each document its name, which may be empty."""
-    rows: list[tuple[str, str, int]] = []
+    rows: list[tuple[list[str], int]] = []
     sentence_id = document_id = ""
     for number, row in chain(_rows(source, layout), [(0, _Break(None))]):
         if isinstance(row, TaggedSentence):
@@ -102,19 +106,19 @@ def sentences(source: Source, layout: Layout) -> Iterator[TaggedSentence | str]:
             sentence_id = sentence_id if rows else row.name
             continue
         if isinstance(row, _Break):
-            yield from _sentence(source, rows, sentence_id)
+            yield from _sentence(source, layout, rows, sentence_id)
             rows, sentence_id = [], "" if rows else sentence_id
             yield from [] if row.document is None else [row.document]
             continue
         if layout.sentence is not None or layout.document is not None:
             own, document = ("" if column is None else row[column] for column in (layout.sentence, layout.document))
             if own not in ("", sentence_id) or document not in ("", document_id):
-                yield from _sentence(source, rows, sentence_id)
+                yield from _sentence(source, layout, rows, sentence_id)
                 yield from [document] if document not in ("", document_id) else []
                 rows, sentence_id, document_id = [], own, document or document_id
-        rows.append((row[layout.token], NO_TAG if layout.tag is None else row[layout.tag], number))
+        rows.append((row, number))
         if len(rows) > limits.SENTENCE:
-            tagged.require_short(source, len(rows), rows[0][2])
+            tagged.require_short(source, len(rows), rows[0][1])
 
 
 class _Break(NamedTuple):
@@ -136,7 +140,7 @@ def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, list[str] | _Br
         is_whole = not (in_sentence or has_ids or lines[-1]) and len(lines) <= _SUSPICIOUS_LENGTH
         if is_whole and layout.tag is not None and are_plain("\n".join(lines)):
             flat, numbers = separator.join(lines[:-1]).split(separator), range(first, first + len(lines) - 1)
-            yield first, TaggedSentence(flat[layout.token :: width], flat[layout.tag :: width], numbers)
+            yield first, _of_columns(layout, [flat[column::width] for column in range(width)], numbers)
             continue
         for number, line in enumerate(lines, first):
             if (row := _row(source, layout, number, line, in_sentence)) is not None:
@@ -189,7 +193,7 @@ def _mended(source: Source, layout: Layout, number: int, line: str, row: list[st
     if layout.separator == " " and len(row) > last and has_prefix(row[last]):
         is_label = not any(map(_is_tag, row[last + 1 :]))
         return [*row[:last], " ".join(row[last:])] if is_label else row  # a type with a space
-    is_clear = layout.token == 0 and not layout.other_tags and not any(map(_is_tag, row[1:-1]))
+    is_clear = layout.token == 0 and not layout.other_tags and not layout.levels and not any(map(_is_tag, row[1:-1]))
     if is_clear and last > 1 and len(row) > 1 and _is_tag(row[-1]):
         source.warn(
             "{} rows have another number of cells. The first is taken for the token, and the last for the tag.",
@@ -200,13 +204,22 @@ def _mended(source: Source, layout: Layout, number: int, line: str, row: list[st
     return row
 
 
-def _sentence(source: Source, rows: list[tuple[str, str, int]], name: str) -> list[TaggedSentence]:
+def _of_columns(
+    layout: Layout, columns: Sequence[Sequence[str]], lines: Sequence[int], name: str = ""
+) -> TaggedSentence:
+    tags = [NO_TAG] * len(lines) if layout.tag is None else columns[layout.tag]
+    further = [columns[level] for level in layout.levels]
+    sources = () if layout.source is None else columns[layout.source]
+    return TaggedSentence(columns[layout.token], tags, lines, name, levels=further, sources=sources)
+
+
+def _sentence(source: Source, layout: Layout, rows: list[tuple[list[str], int]], name: str) -> list[TaggedSentence]:
     if not rows:
         return []
-    words, tags, lines = zip(*rows, strict=True)
+    by_token, lines = zip(*rows, strict=True)
     if len(rows) > _SUSPICIOUS_LENGTH and len(source.head) - len(rows) <= TITLE_LINES:
         source.warn("all {} tokens are one sentence. Put a blank line between sentences.", len(rows))
-    return [TaggedSentence(words, tags, lines, name)]
+    return [_of_columns(layout, list(zip(*by_token, strict=True)), lines, name)]
 
 
 def _is_comment(line: str, row: list[str], layout: Layout, between_sentences: bool) -> bool:
@@ -225,12 +238,13 @@ def _has_self_tags(document: Document) -> bool:
     return document.provenance.self_tagged is not None
 
 
-def _written(sentence: Sentence, output: Output, with_sources: bool) -> str:
-    tokens, words, tags, _ = output.rows(sentence)
+def _written(sentence: Sentence, output: Output, depth: int, with_sources: bool) -> str:
+    tokens, words, tags, _, inner = output.rows(sentence, with_levels=depth > 0)
+    inner = [*inner, *[[OUTSIDE] * len(tags)] * depth][:depth]
     if output.kind == "spans":
         output.losses.others[_NO_TAGS] += tags.count(NO_TAG)
     sources = [[sentence.document.source_at(sentence.start + start) for start in tokens[:, 0]]] if with_sources else []
-    return "".join("\t".join(map(_cell, row)) + "\n" for row in zip(words, tags, *sources, strict=True)) + "\n"
+    return "".join("\t".join(map(_cell, row)) + "\n" for row in zip(words, tags, *inner, *sources, strict=True)) + "\n"
 
 
 def _cell(text: str) -> str:

@@ -167,7 +167,7 @@ def _bracketed(source: Source, words: list[_Word], type_place: int) -> list[Span
 
 
 def _written(sentence: Sentence, until: int, output: Output) -> Iterator[str]:
-    tokens, words, tags, _ = output.rows(sentence)
+    tokens, words, tags, *_ = output.rows(sentence)
     name = sentence.name or f"{sentence.document.id}-{sentence.index + 1}"
     yield f"# sent_id = {_one_line(name).replace(' ', '_')}\n"
     yield f"# text = {_one_line(sentence.text)}\n"

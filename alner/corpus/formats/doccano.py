@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from alner.corpus.document import Document, Span
-from alner.corpus.files import offsets
+from alner.corpus.document import Document, Relation, Span
+from alner.corpus.files import attachments, offsets
 from alner.corpus.files.format import Format, Output, fields_for_others, json_lines
 from alner.corpus.files.losses import Holds, is_labelled
 from alner.corpus.files.source import Source
@@ -26,7 +26,7 @@ _MAX_ZIP = 1 << 30  # bytes, unpacked
 
 class Doccano(Format):
     name = "doccano"
-    holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS | Holds.FIELDS
+    holds = Holds.NESTING | Holds.WHITE_SPACE | Holds.IDS | Holds.FIELDS | Holds.RELATIONS
     hides_unopened = True
 
     def recognises(self, source: Source) -> bool:
@@ -81,14 +81,15 @@ class Doccano(Format):
                 record = offsets.with_known_names(given, (*_KEYS, "id", "relations", column))
                 text = offsets.checked_text(record.get(column))
                 items = [item for key in _KEYS for item in offsets.listed(record, key)]
-                spans = _spans(source, text, items)
+                found = _spans(source, text, items)
+                spans = dict(found)
                 source.warn("{} spans repeat another one exactly, and count once.", len(items) - len(spans), line)
-                source.leave_unread("{} relations", len(offsets.listed(record, "relations")))
+                relations = _relations(source, offsets.listed(record, "relations"), items, [span for span, _ in found])
                 meta = offsets.further_fields(record, *_KEYS, "id", "relations", column)
                 meta = {key: value for key, value in meta.items() if (key, value) != ("Comments", [])}
                 labels = spans if any(record.get(key) is not None for key in _KEYS) else None
                 document = offsets.document(
-                    source, line, offsets.id_of(record, source, number), text, labels, meta=meta
+                    source, line, offsets.id_of(record, source, number), text, labels, meta=meta, relations=relations
                 )
             yield document
 
@@ -125,27 +126,43 @@ def _with_the_same_keys(records: Iterator[dict[str, Any]], output: Output) -> It
             if "label" in keys and "label" not in record:
                 output.losses.of_labels["{} unlabelled documents will look free of entities"] += 1
                 record["label"] = []
-            yield keys | {key: value for key, value in record.items() if value is not None}
+            record = keys | {key: value for key, value in record.items() if value is not None}
+            yield _with_entities(record) if "relations" in keys else record
 
 
-def _spans(source: Source, text: str, items: list[Any]) -> offsets.Spans:
+def _with_entities(record: dict[str, Any]) -> dict[str, Any]:
+    """As a project with relations imports it."""
+    spans = enumerate(record.pop("label"))
+    entities = [{"id": number, "label": label, "start_offset": a, "end_offset": b} for number, (a, b, label) in spans]
+    return record | {"entities": entities, "relations": record["relations"] or []}
+
+
+def _spans(source: Source, text: str, items: list[Any]) -> list[tuple[Span, dict[str, Any]]]:
     """The two countings differ after a character such as an emoji. Code points hold if they alone fit the words."""
     if not items or max(text, default="") <= "\uffff":
-        return dict(_span(text, item) for item in items)
+        return [_span(text, item) for item in items]
     places = offsets.utf16_places(text)
-    given = dict(_span("".join(text[place] for place in places[:-1]), item) for item in items)
-    as_units = {Span(int(places[s.start]), int(places[s.end - 1]) + 1, s.label): fields for s, fields in given.items()}
+    given = [_span("".join(text[place] for place in places[:-1]), item) for item in items]
+    as_units = [(Span(int(places[s.start]), int(places[s.end - 1]) + 1, s.label), fields) for s, fields in given]
     starts, ends = map(set, segment(text, source.options.language)[0].T.tolist())
     fit_as_units = all(
-        s.start in starts and s.end in ends and places[g.end] == s.end for g, s in zip(given, as_units, strict=False)
+        s.start in starts and s.end in ends and places[g.end] == s.end
+        for (g, _), (s, _) in zip(given, as_units, strict=True)
     )
     with suppress(ValueError):
-        as_points = dict(_span(text, item) for item in items)
-        if not fit_as_units and all(span.start in starts and span.end in ends for span in as_points):
+        as_points = [_span(text, item) for item in items]
+        if not fit_as_units and all(span.start in starts and span.end in ends for span, _ in as_points):
             source.say("some offsets count code points")
             return as_points
     source.say("offsets count UTF-16 units")
     return as_units
+
+
+def _relations(source: Source, given: list[Any], items: list[Any], spans: list[Span]) -> list[Relation]:
+    by_id = {str(item.get("id")): span for item, span in zip(items, spans, strict=True) if isinstance(item, dict)}
+    records = (each if isinstance(each, dict) else {} for each in given)
+    ends = ((str(each.get("from_id")), str(each.get("to_id")), each.get("type")) for each in records)
+    return attachments.relations_between(source, by_id, ends)
 
 
 def _span(text: str, item: object) -> tuple[Any, dict[str, Any]]:
@@ -160,4 +177,10 @@ def _record(document: Document) -> dict[str, Any]:
     if spans and max(document.text) > "\uffff":
         spans = [[*offsets.utf16_places(document.text).searchsorted(span[:2]), span.label] for span in spans]
     labels = {"label": spans} if is_labelled(document) else {}
+    ids = {span: number for number, span in enumerate(document.spans)}
+    if document.relations:
+        labels["relations"] = [
+            {"id": number, "from_id": ids[head], "to_id": ids[tail], "type": label}
+            for number, (head, tail, label) in enumerate(document.relations)
+        ]
     return {"id": document.id, "text": document.text, **labels, **fields_for_others(document, *_KEYS, "relations")}

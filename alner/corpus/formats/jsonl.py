@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from alner.arrays import Ints
-from alner.corpus.document import Document, Kind, Span
-from alner.corpus.files import offsets, records
+from alner.corpus.document import Document, Kind, Relation, Span
+from alner.corpus.files import attachments, offsets, records
 from alner.corpus.files.format import Format, Output, json_lines
 from alner.corpus.files.losses import Holds
 from alner.corpus.files.source import Source
@@ -64,8 +64,19 @@ def _record(document: Document, kind: Kind) -> dict[str, Any]:
         "spans": list(map(written, document.spans)),
         "tokens": document.tokens.tolist(),
         **{name: value for name, value in optional.items() if value},
-        **stored_fields(document),
+        **_with_relations(stored_fields(document), document),
         "format_version": VERSION,
+    }
+
+
+def _with_relations(fields: dict[str, Any], document: Document) -> dict[str, Any]:
+    """A relation's ends are places in the list of spans. A user's own field of that name makes way."""
+    if not document.relations:
+        return fields
+    places = {span: place for place, span in enumerate(document.spans)}
+    relations = [{"head": places[a], "tail": places[b], "label": label} for a, b, label in document.relations]
+    return {"relations": relations} | {
+        "relations_" if name == "relations" else name: own for name, own in fields.items()
     }
 
 
@@ -77,7 +88,10 @@ def _document(source: Source, line: int, number: int, record: dict[str, Any], te
     meta = {f"{name}_" if name in reserved else name: value for name, value in record.items() if name not in own}
     _check_fields(record, len(text))
     source.kind = own.get("kind") or "spans"
-    spans = None if own.get("spans") is None else dict(offsets.span_from(text, s) for s in offsets.listed(own, "spans"))
+    given = [offsets.span_from(text, item) for item in offsets.listed(own, "spans")]
+    spans = None if own.get("spans") is None else dict(given)
+    ends = ((each["head"], each["tail"], each["label"]) for each in own.get("relations", ()))
+    relations = attachments.relations_between(source, dict(enumerate(span for span, _ in given)), ends)
     for fields in (spans or {}).values() if "self_tagged" in meta else ():
         fields.pop("source", None)
     tokens = _tokens(text, own["tokens"]) if own.get("tokens") else None
@@ -86,7 +100,9 @@ def _document(source: Source, line: int, number: int, record: dict[str, Any], te
         tuple, offsets.ranges(own["unlabelled"], len(text), "unlabelled").tolist() if own.get("unlabelled") else ()
     )
     name = offsets.id_of(own, source, number)
-    built = offsets.document(source, line, name, text, spans, unlabelled=gaps, tokens=tokens, breaks=breaks, meta=meta)
+    built = offsets.document(
+        source, line, name, text, spans, unlabelled=gaps, tokens=tokens, breaks=breaks, meta=meta, relations=relations
+    )
     names = own.get("sentence_ids") if meta.get("sent_id") is None else [meta["sent_id"]]
     return replace(built, names=tuple(map(str, names))) if names and len(names) == len(built.breaks) - 1 else built
 
@@ -97,13 +113,19 @@ def _text(record: dict[str, Any], column: str) -> object:
     return "" if text is None or (isinstance(text, float) and math.isnan(text)) else text
 
 
-def _is_own(name: str, value: object) -> bool:
+def _is_own(name: str, value: Any) -> bool:
     """A user's own `kind`, or count of `tokens`, is a further field."""
     if name == "kind":
         return value in ("spans", "tags", None)
+    if name == "relations":
+        return isinstance(value, list) and bool(value) and all(map(_is_relation, value))
     if name in ("tokens", "sentences", "sentence_ids"):
         return value is None or isinstance(value, list)
     return name in offsets.OWN_FIELDS and name != "text"
+
+
+def _is_relation(item: object) -> bool:
+    return isinstance(item, dict) and item.keys() == {*Relation._fields} and type(item["head"]) is int
 
 
 def _check_fields(record: dict[str, Any], length: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from alner.corpus.document import Document
-from alner.corpus.files import offsets
+from alner.corpus.files import attachments, offsets
 from alner.corpus.files.format import Format
 from alner.corpus.files.source import Source
 
@@ -36,6 +36,7 @@ class PubTator(Format):
 def _document(source: Source, lines: list[tuple[int, str]], labelled: bool) -> Document:
     passages = [match for _, line in lines[:2] if (match := _PASSAGE.match(line))]
     name, text, spans = passages[0][1], " ".join(match[3] for match in passages), {}
+    ends = []
     for number, line in lines[1:]:
         with source.at(number):
             cells = [cell.strip() for cell in line.strip().split("\t")]
@@ -45,8 +46,10 @@ def _document(source: Source, lines: list[tuple[int, str]], labelled: bool) -> D
                 fields = {key: cell for key, cell in zip(("concept", "parts"), cells[5:], strict=False) if cell}
                 spans[offsets.span_at(text, cells[1], cells[2], cells[4], cells[3])] = fields
             elif len(cells) >= 4 and not cells[1].isdecimal():
-                source.leave_unread("{} relations")
+                ends.append((cells[2], cells[3], cells[1]))
             elif not (number == lines[1][0] and len(passages) == 2):
                 raise ValueError("this line is cut off. A mention has the id, start, end, text and type, between tabs.")
     with source.at(lines[0][0]):
-        return offsets.document(source, lines[0][0], name, text, spans if labelled or spans else None)
+        relations = attachments.relations_between(source, attachments.by_concept(spans), ends)
+        labels = spans if labelled or spans else None
+        return offsets.document(source, lines[0][0], name, text, labels, relations=relations)

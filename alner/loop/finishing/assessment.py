@@ -8,12 +8,13 @@ import torch
 
 from alner.arrays import Floats, Ints, chunks, row_of_item
 from alner.certification.goal import Goal
-from alner.corpus import Corpus, Tagset, Words
+from alner.corpus import Corpus, Span, Tagset, Words
+from alner.corpus.nesting import nested
 from alner.crf import Distribution
 from alner.loop.finishing import evidence
 from alner.loop.finishing.evidence import Names
 from alner.taggers import Tagger
-from alner.taggers.decoding import Decoding, decoded_path
+from alner.taggers.decoding import Decoding, decoded_path, token_spans
 from alner.taggers.model import CHUNK
 
 _CONFIDENT = 0.9  # the probability from which the model's own span is evidence
@@ -50,11 +51,31 @@ def _parts(
     tagger: Tagger, pool: Corpus, rows: Ints, goal: Goal, threshold: float | None, names: Names
 ) -> Iterator[Assessment]:
     words, tagset = pool.words.take(rows), tagger.fitted_tagset
-    for places, posterior in zip(chunks(words.offsets, CHUNK), tagger.posteriors(words), strict=True):
+    decoding = Decoding(threshold, widens=goal.measure == "masked")
+    for places, plain in zip(chunks(words.offsets, CHUNK), tagger.view_posteriors(words), strict=True):
         documents = pool.document_numbers[rows[places]]
-        posterior, marginals = _with_evidence(posterior, words.take(places), documents, names, tagset)
-        path = decoded_path(tagset, posterior, Decoding(threshold, widens=goal.measure == "masked"))
-        yield _expected(rows[places], posterior.offsets, path, marginals, tagset, goal)
+        views = [_with_evidence(posterior, words.take(places), documents, names, tagset) for posterior in plain]
+        outer, *inner = (
+            _expected(rows[places], view.offsets, decoded_path(tagset, view, decoding), marginals, tagset, goal)
+            for view, marginals in views
+        )
+        if inner:
+            outer = _of_both(outer, inner[0], token_spans(tagset, [view for view, _ in views], decoding), tagset, goal)
+        yield outer
+
+
+def _of_both(outer: Assessment, inner: Assessment, found: list[list[Span]], tagset: Tagset, goal: Goal) -> Assessment:
+    """Most entities are in both views, and so are most errors. An inner span that is missed is still masked."""
+    tags = {tag.label: place for place, tag in enumerate(tagset.tags)}
+    table = [(row, a, b, tags[label]) for row, own in zip(outer.rows, found, strict=True) for a, b, label in own]
+    inside = [sum(goal.counts(span.label) for span in nested(own)) for own in found]
+    return Assessment(
+        outer.rows,
+        outer.entities + inside,
+        outer.misses if goal.measure == "masked" else np.maximum(outer.misses, inner.misses),
+        np.maximum(outer.false_spans, inner.false_spans),
+        np.array(table, dtype=np.int64).reshape(-1, 4),
+    )
 
 
 def _with_evidence(

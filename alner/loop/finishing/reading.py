@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from alner.certification.result import has_read
+from alner.certification.result import for_nesting, has_read
 from alner.corpus import Span
 from alner.labels import Labels
 from alner.loop.answers import Answer
@@ -32,6 +32,7 @@ class Reading(NamedTuple):
         whole: dict[int, Sequence[Span]] = {}
         for query_id, (answer, labels) in labelled.items():
             row, sentence = ledger.row(query_id), ledger.sentence(query_id)
+            labels = for_nesting(labels, sentence.text) if answer.flat else labels
             given[row] = answer, labels
             scope = Labels(labels.extent, scope=labels.scope).shifted(sentence.start)
             if has_read([scope], sentence, ledger.types):

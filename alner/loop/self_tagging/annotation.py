@@ -11,6 +11,7 @@ from alner.arrays import Bools, Floats
 from alner.corpus import Corpus, Sentence, Span
 from alner.corpus.alignment import covered, runs, token_tags
 from alner.corpus.document import Range, to_characters
+from alner.corpus.nesting import innermost
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_at_least, require_choice, require_score, require_share
 from alner.loop.answers import Query
@@ -19,6 +20,8 @@ from alner.loop.self_tagging.calibration import Calibration
 from alner.loop.self_tagging.filling import filled
 from alner.storage import Checkpoint
 from alner.taggers import Tagger
+from alner.taggers.decoding import token_spans
+from alner.taggers.model import confidence
 
 _MIN_EVIDENCE = 500  # predicted tokens that are checked before an uncalibrated tagger may self-tag
 _MARGIN = 0.9  # of the errors that the threshold allows, so many are planned for: the calibration is an estimate
@@ -146,25 +149,24 @@ class Partial(Annotation):
             if question.confidence and not entry.answer.audit:
                 # Only what was asked: whatever else a person marks, they mark because it is wrong.
                 asked = answered & covered(sentence.tokens, question.asked or [(0, len(sentence.text))])
-                guessed, given = (token_tags(sentence.tokens, spans) for spans in (question.suggested, entry.spans))
                 confidence.append(np.array(question.confidence)[asked])
-                right.append((guessed == given)[asked])
+                right.append(_agree(sentence, question.suggested, entry.spans)[asked])
         unproven = self.calibrate and not tagger.is_calibrated and sum(map(len, right)) < _MIN_EVIDENCE
         self._is_delayed = unproven or sum(map(np.count_nonzero, paid)) < self.delay
         if self.calibrate:
             self._calibration = Calibration.fitted(np.concatenate(confidence), np.concatenate(right))
 
     def doubtful(self, posterior: Distribution) -> Bools:
-        return self._doubtful(_confidence(posterior))
+        return self._doubtful(confidence([posterior]))
 
     def ask(self, tagger: Tagger, sentences: Corpus, rng: np.random.Generator) -> dict[str, Question]:
         if tagger.tagset is None or not tagger.tagset.types or not len(sentences):
             return {}
-        posterior = tagger.posterior(sentences.words)
-        confidence, cuts = _confidence(posterior), posterior.offsets[1:-1]
-        asked = self._doubtful(confidence) | (rng.random(len(confidence)) < self.spot_checks)
-        spans = tagger.tagset.spans(posterior.best_path().numpy(force=True), posterior.offsets)
-        parts = zip(sentences, spans, np.split(confidence, cuts), np.split(asked, cuts), strict=True)
+        views = [view.posterior(sentences.words) for view in tagger.views]
+        sureness, cuts = confidence(views), views[0].offsets[1:-1]
+        asked = self._doubtful(sureness) | (rng.random(len(sureness)) < self.spot_checks)
+        spans = token_spans(tagger.tagset, views)
+        parts = zip(sentences, spans, np.split(sureness, cuts), np.split(asked, cuts), strict=True)
         return {sentence.id: self._question(sentence, found, sure, wanted) for sentence, found, sure, wanted in parts}
 
     def for_export(self, tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
@@ -211,5 +213,9 @@ class SelfTagging(Partial):
         return self.for_training(tagger, labelled)
 
 
-def _confidence(posterior: Distribution) -> Floats:
-    return posterior.marginals().gather(1, posterior.best_path()[:, None])[:, 0].numpy(force=True).astype(float)
+def _agree(sentence: Sentence, one: Sequence[Span], other: Sequence[Span]) -> Bools:
+    """For each token, whether two labellings give it the same tags in both views."""
+    outer = token_tags(sentence.tokens, one) == token_tags(sentence.tokens, other)
+    if all(len(innermost(spans)) == len(spans) for spans in (one, other)):
+        return outer
+    return outer & (token_tags(sentence.tokens, innermost(one)) == token_tags(sentence.tokens, innermost(other)))

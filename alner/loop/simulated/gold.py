@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -96,9 +97,8 @@ class SimulatedOracle:
         seconds = self._seconds(sentence, ~covered(sentence.tokens, gaps), len(spans), reading)
         types = sentence.document.known_types
         knows_no_more = bool(sentence.unlabelled) or types is not None
-        return Answer(
-            sentence.id, spans, name, seconds=seconds, asked=asked, types=types, source="imported", final=knows_no_more
-        )
+        answer = Answer(sentence.id, spans, name, seconds, asked=asked, types=types, source="imported")
+        return replace(answer, final=knows_no_more, flat=sentence.document.provenance.flat)
 
     def _seconds(self, sentence: Sentence, asked: Bools, entities: int, reading: str) -> float:
         """The modelled time of the part that is asked, scaled to the sentence's recorded time if it has one."""
@@ -135,18 +135,20 @@ class Evaluator:
 
     def __init__(self, gold: Corpus) -> None:
         self.gold = Corpus(gold.whole_documents(), gold.kind, gold.language)
-        self.spans = [outermost(document.spans) for document in self.gold.documents]
+        self.spans = [list(document.spans) for document in self.gold.documents]
 
     def __call__(self, tagger: Tagger) -> Scores:
         """Score a tagger. One that is not fitted finds nothing."""
         return score_spans(self.spans, self.judged(tagger))
 
     def report(self, tagger: Tagger) -> str:
-        """Give seqeval's table of a `tagger`'s scores by type."""
+        """Give a table of a `tagger`'s scores by type, which for flat spans is seqeval's."""
         from seqeval.metrics import classification_report
 
         if not any(self.spans):
             return "The test set has no entities.\n"
+        if any(len(outermost(spans)) < len(spans) for spans in self.spans):  # which tags cannot hold
+            return f"{self(tagger).table()}\n"
         gold, predicted = [], []
         for document, true, found in zip(self.gold.documents, self.spans, self.judged(tagger), strict=True):
             tokens, true = align(document.tokens, true)

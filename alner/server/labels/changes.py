@@ -16,7 +16,7 @@ from alner.server.store import projection, record
 from alner.server.store.inserting import batched, insert_all
 from alner.server.store.record import Changes, Effects, Kind, Stretch
 from alner.server.store.site import Site
-from alner.server.store.tables import Answer, Change, Edit, Item, Project
+from alner.server.store.tables import Answer, Attachment, Change, Edit, Item, Project
 from alner.server.text import seed_set
 from alner.server.work import items
 
@@ -34,6 +34,7 @@ class Proposal:
         effects: What it does besides its answers and edits.
         answers: The columns of its answers, but for their numbers.
         edits: The same for its edits.
+        attachments: The same for what hangs on its spans.
         finish: Writes whatever else belongs to it, and is given its number.
     """
 
@@ -43,6 +44,7 @@ class Proposal:
     effects: Effects = field(default_factory=lambda: Effects())
     answers: list[dict[str, Any]] = field(default_factory=list)
     edits: list[dict[str, Any]] = field(default_factory=list)
+    attachments: list[dict[str, Any]] = field(default_factory=list)
     finish: Callable[[Session, Project, int], None] | None = None
 
     def add_edit(self, document_row: int, rows: Range, edit: labels.Edit) -> None:
@@ -110,7 +112,8 @@ def append(db: Session, project: Project, by: str, proposal: Proposal, is_undoab
     about = {"kind": proposal.kind, "what": proposal.what, "effects": proposal.effects, "is_undoable": is_undoable}
     db.add(Change(project_id=project.id, number=number, user=by, **about))
     insert_all(db, Answer, (_numbered(project, each) | own for each in proposal.answers))
-    insert_all(db, Edit, (each | own | {"number": project.tick()} for each in proposal.edits))
+    for table, rows in ((Edit, proposal.edits), (Attachment, proposal.attachments)):
+        insert_all(db, table, (each | own | {"number": project.tick()} for each in rows))
     if proposal.finish:
         proposal.finish(db, project, number)
     stale = {each["document_row"] for each in (*proposal.answers, *proposal.edits)}

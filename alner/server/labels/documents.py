@@ -1,5 +1,6 @@
 """The labels that hold now, as documents."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -15,6 +16,8 @@ from alner.corpus.segmentation import breaks_at
 from alner.labels import Labels
 from alner.labels.matching import squeezed
 from alner.labels.twins import from_twin
+from alner.server.labels import attachments
+from alner.server.labels.attachments import Attached
 from alner.server.labels.stamps import Stamp
 from alner.server.store import projection, record, texts
 from alner.server.store.inserting import batched
@@ -71,10 +74,11 @@ def as_document(project: Project, placed: Placed, labels: Labels, provenance: Pr
     return named(project, labels).shifted(-start).on(text, provenance, project.types)
 
 
-def provenance_of(passages: Collection[LabelledPassage]) -> Provenance:
+def provenance_of(project: Project, passages: Collection[LabelledPassage]) -> Provenance:
     """Labels count as imported only if no person of the project has given any of them."""
     people = sorted({name for passage in passages for name in passage.authors.split(", ")} - {""})
-    return Provenance("person" if people else "imported", ", ".join(people))
+    is_flat = any(projection.is_flat(project, passage) for passage in passages)
+    return Provenance("person" if people else "imported", ", ".join(people), flat=is_flat)
 
 
 def finished(site: Site, project: Project) -> Iterator[Document]:
@@ -82,22 +86,49 @@ def finished(site: Site, project: Project) -> Iterator[Document]:
 
     A plain project gives each document that has labels and no open page, in their order. Its skipped pages are
     unlabelled. Any other project gives each labelled passage, with the fields `document` and `start`, which say where
-    it is from. After those come the sentences that only repeat a labelled one, with its labels.
+    it is from; but a document whole if a relation joins two of its passages. After those come the sentences that only
+    repeat a labelled one, with its labels.
     """
     with site.reading() as db:
         ids = names.export_ids(db, project.id)
         unfinished = _unfinished(db, project)
         changes = record.changes_of(db, project)
+    attached_to = attachments_of(site, project)
     found = (Labelled(_renamed(placed, ids), passage) for placed, passage in in_order(site, project))
-    if project.kind == "plain":
-        groups = groupby(found, key=lambda labelled: labelled.placed.row)
-        yield from (_whole(project, changes, list(pages)) for row, pages in groups if row not in unfinished)
-        return
     twins = _Twins(project)
-    for labelled in found:
-        twins.add(labelled)
-        yield _exported(project, changes, labelled)
+    for row, passages in groupby(found, key=lambda labelled: labelled.placed.row):
+        pages, attached = list(passages), attached_to(row)
+        is_whole = project.kind == "plain" or _are_related(pages, attached)
+        for page in pages if project.kind != "plain" else ():
+            twins.add(page, is_whole)
+        if not is_whole:
+            yield from (
+                attachments.onto(_exported(project, changes, each), attached, each.passage.start) for each in pages
+            )
+        elif row not in unfinished:
+            yield attachments.onto(_whole(project, changes, pages), attached)
     yield from twins.documents(site, ids)
+
+
+def attachments_of(site: Site, project: Project) -> Callable[[int], list[Attached]]:
+    """Give a function from a document's first row to what hangs on its spans."""
+    with site.reading() as db:
+        rows = attachments.documents_with_any(db, project)
+
+    def attached_to(row: int) -> list[Attached]:
+        if row not in rows:
+            return []
+        with site.reading() as db:
+            return attachments.of_document(db, project, row)
+
+    return attached_to
+
+
+def _are_related(pages: list[Labelled], attached: list[Attached]) -> bool:
+    """Whether a relation joins two of a document's passages."""
+    starts = [page.passage.start for page in pages]
+    ends = ((each.spans[head], each.spans[tail]) for each in attached for head, tail, _ in each.relations)
+    return any(bisect_right(starts, head[0]) != bisect_right(starts, tail[0]) for head, tail in ends)
 
 
 def of_annotator(site: Site, project: Project, annotator: str) -> Iterator[Document]:
@@ -105,8 +136,10 @@ def of_annotator(site: Site, project: Project, annotator: str) -> Iterator[Docum
     with site.reading() as db:
         ids = names.export_ids(db, project.id)
         changes = record.changes_of(db, project)
+    attached_to = attachments_of(site, project)
     for placed, passage in in_order(site, project, LabelledPassage.user == annotator):
-        yield _exported(project, changes, Labelled(_renamed(placed, ids), passage))
+        excerpt = _exported(project, changes, Labelled(_renamed(placed, ids), passage))
+        yield attachments.onto(excerpt, attached_to(placed.row), passage.start)
 
 
 def each_version(site: Site, project: Project, annotator: str | None) -> Iterator[Document]:
@@ -151,9 +184,10 @@ class _Twins:
         self._is_taken = bytearray(project.rows)
         self._first: dict[str, tuple[LabelledPassage, int, str]] = {}  # by squeezed text: its passage, start and text
 
-    def add(self, labelled: Labelled) -> None:
+    def add(self, labelled: Labelled, is_whole: bool) -> None:
+        """With `is_whole`, all of its document is in the export."""
         placed, passage = labelled
-        self._take(passage.row, passage.end_row)
+        self._take(*((placed.row, placed.row + placed.rows) if is_whole else (passage.row, passage.end_row)))
         for row in range(passage.row, passage.end_row):
             start, end = placed.extent(row, row + 1)
             text = placed.document.text[start:end]
@@ -202,7 +236,7 @@ def named(project: Project, labels: Labels) -> Labels:
 def _exported(project: Project, changes: Changes, labelled: Labelled) -> Document:
     placed, passage = labelled
     stamp = Stamp.of(project, changes.clock_for(passage.latest), placed.row, passage.start)
-    provenance = replace(provenance_of([passage]), audit=passage.is_audit, export=str(stamp))
+    provenance = replace(provenance_of(project, [passage]), audit=passage.is_audit, export=str(stamp))
     return _with_place(as_document(project, placed, labelled.labels, provenance), placed, passage.start)
 
 
@@ -235,7 +269,7 @@ def _whole(project: Project, changes: Changes, pages: list[Labelled]) -> Documen
     mends = Labels((0, len(whole.text)), mends=tuple(mend for page in pages for mend in page.labels.mends))
     stamp = Stamp.of(project, changes.clock_for(max(page.passage.latest for page in pages)), placed.row, 0)
     provenance = replace(
-        provenance_of([page.passage for page in pages]),
+        provenance_of(project, [page.passage for page in pages]),
         self_tagged=joined(lambda part: part.provenance.self_tagged) or None,
         suggested=joined(lambda part: part.provenance.suggested),
         export=str(stamp),

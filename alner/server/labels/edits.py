@@ -1,11 +1,13 @@
 """Changing the spans that a search has found."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 from sqlalchemy.orm import Session
 
+from alner.corpus.nesting import cross
 from alner.errors import counted
 from alner.labels import Edit, Labels, overlap
 from alner.labels.merging import edit_of
@@ -69,7 +71,9 @@ def relabel(site: Site, project_id: int, by: str, wanted: Relabelling) -> dict[s
         for passage in documents.passages_of(db, project, by_item):
             labels = projection.labels_of(passage)
             for index, hit in by_item[passage.item]:
-                edit = _edit(labels, hit, wanted.action, type_id) if hit.answer == passage.answer else OVERTAKEN
+                edit = (
+                    _edit(project, labels, hit, wanted.action, type_id) if hit.answer == passage.answer else OVERTAKEN
+                )
                 if isinstance(edit, str):
                     reasons[index] = edit
                     continue
@@ -84,14 +88,14 @@ def relabel(site: Site, project_id: int, by: str, wanted: Relabelling) -> dict[s
     return changes.make(site, project_id, by, plan, wanted.preview)
 
 
-def _edit(labels: Labels, hit: Hit, action: str, type_id: int | None) -> Edit | str:
+def _edit(project: Project, labels: Labels, hit: Hit, action: str, type_id: int | None) -> Edit | str:
     """The edit of one hit, or why there is none. To give a self-tag its own type makes it a person's."""
     old, new = (hit.start, hit.end, hit.type_id), (hit.start, hit.end, type_id)
     spans = labels.all_spans
     if action == "mark":
         if not labels.extent[0] <= hit.start < hit.end <= labels.extent[1]:
             return NOT_THERE
-        if any(overlap(span, new) for span in spans):
+        if is_in_the_way(project, spans, new):
             return UNCHANGED if new in spans else OVERLAPS
         return edit_of(spans, [], [new])
     if old not in spans:
@@ -99,6 +103,13 @@ def _edit(labels: Labels, hit: Hit, action: str, type_id: int | None) -> Edit | 
     if old == new and old in labels.spans:
         return UNCHANGED
     return edit_of(spans, [old], [] if type_id is None else [new])
+
+
+def is_in_the_way(project: Project, spans: Iterable[Sequence[Any]], place: Sequence[Any]) -> bool:
+    """Whether some spans keep a place from being marked. Where spans nest, one may lie inside or around it."""
+    if project.nests:
+        return any(cross(span, place) or (span[0], span[1]) == (place[0], place[1]) for span in spans)
+    return any(overlap(span, place) for span in spans)
 
 
 def _in_words(wanted: Relabelling, changed: int) -> str:

@@ -11,6 +11,7 @@ from alner.arrays import Bools
 from alner.corpus.document import Range
 from alner.labels import Edit, Labels, Marked
 from alner.labels.merging import edit_of
+from alner.server.labels.attachments import Attached
 from alner.server.labels.changes import Proposal
 from alner.server.store import projection, record
 from alner.server.store.tables import Item, LabelledPassage, Project
@@ -49,13 +50,15 @@ class Import:
         ids = {name: self.type_id(name) for name in sorted(types)}
         return replace(labels, scope=tuple(each._replace(types=types) for each in labels.scope)).retyped(ids.get)
 
-    def label(self, placed: Placed, is_wanted: Bools, labels: Labels, is_audit: bool) -> None:
+    def label(self, placed: Placed, is_wanted: Bools, labels: Labels, is_audit: bool, may_nest: bool) -> None:
         """Give some of a document's sentences a file's labels, as one answer for each page."""
         for rows in items.pages(placed, is_wanted.tolist(), labels.all_spans):
-            self.proposal.answers.append(_answer(placed, rows, labels) | {"is_audit": is_audit})
+            self.proposal.answers.append(_answer(placed, rows, labels) | {"is_audit": is_audit, "may_nest": may_nest})
             self.counts["labelled"] += rows[1] - rows[0]
 
-    def replace(self, placed: Placed, passage: LabelledPassage, labels: Labels, its_items: Sequence[Item]) -> None:
+    def replace(
+        self, placed: Placed, passage: LabelledPassage, labels: Labels, its_items: Sequence[Item], may_nest: bool
+    ) -> None:
         """Let a file's labels outrank those of a passage, if they differ. People's answers stay their opinions."""
         present = projection.labels_of(passage).all_spans
         own = labels.within((passage.start, passage.end))
@@ -68,10 +71,14 @@ class Import:
             return
         rows = passage.row, passage.end_row
         strength = {"status": "settled" if passage.is_settled else "done", "is_join": len(its_items) > 1}
-        self.proposal.answers.append(_answer(placed, rows, labels) | strength)
+        self.proposal.answers.append(_answer(placed, rows, labels) | strength | {"may_nest": may_nest})
         for span in retyped:
             self.proposal.add_edit(placed.row, rows, edit_of(present, [span], []))
         self._note_change(placed, rows, sorted(set(present) - wanted), sorted(wanted.difference(present)))
+
+    def attach(self, document_row: int, attached: Attached) -> None:
+        """Keep what hangs on a file's spans, whose offsets are the document's."""
+        self.proposal.attachments.append({"document_row": document_row} | attached.retyped(self.type_id)._asdict())
 
     def edit(self, placed: Placed, rows: Range, edit: Edit) -> None:
         """Edit the labels of the passage in those rows."""

@@ -15,6 +15,7 @@ from alner.corpus.words import is_acronym
 from alner.errors import AlnerError
 from alner.labels import overlap
 from alner.server.labels import search_index
+from alner.server.labels.edits import is_in_the_way
 from alner.server.projects.lifecycle import place_of_type
 from alner.server.projects.settings import Name, Prose, Strict
 from alner.server.store import phrases
@@ -103,7 +104,7 @@ def mentions(site: Site, project: Project, search: Search) -> dict[str, Any]:
         labelled = _items(project, search.model_copy(update={"find": "unmarked"}))
         scanned = db.scalars(labelled.limit(_MAX_SCANNED + 1)).all()
     ranked = sorted(groups.values(), key=lambda group: (-group["types"].total(), group["text"].casefold()))[:_GROUPS]
-    unmarked = _count_unmarked(scanned[:_MAX_SCANNED], [group["text"] for group in ranked])
+    unmarked = _count_unmarked(project, scanned[:_MAX_SCANNED], [group["text"] for group in ranked])
     described = [group | {"unmarked": unmarked[group["text"]]} for group in ranked]
     return {"mentions": described, "is_complete": len(scanned) <= _MAX_SCANNED}
 
@@ -182,7 +183,7 @@ def _unmarked(
             if any(_is_that_span(listed, span, extent) for span in listed.spans):
                 continue
             if phrase.is_spelt(mention := _text_at(listed, extent)):
-                yield listed, extent, {"overlaps": any(overlap(span, extent) for span in listed.spans)}
+                yield listed, extent, {"overlaps": is_in_the_way(project, listed.spans, extent)}
             else:
                 other_spellings[mention] += 1
 
@@ -201,16 +202,16 @@ def _occurrences(listed: Listed, phrase: Phrase) -> Iterator[Range]:
             yield start, end
 
 
-def _count_unmarked(scanned: Sequence[Listed], names: list[str]) -> Counter[str]:
+def _count_unmarked(project: Project, scanned: Sequence[Listed], names: list[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
     sought = {name: phrase for name in names if (phrase := Phrase(name))}
     for listed in scanned:
         if present := {name: phrase for name, phrase in sought.items() if phrase.folded in listed.folded}:
             marked = "|".join(phrases.folded(_text_at(listed, span)) for span in listed.spans)
             for name, phrase in present.items():
-                if listed.folded.count(phrase.folded.rstrip()) > marked.count(phrase.folded):
+                if project.nests or listed.folded.count(phrase.folded.rstrip()) > marked.count(phrase.folded):
                     extents = [each for each in _occurrences(listed, phrase) if phrase.is_spelt(_text_at(listed, each))]
-                    counts[name] += sum(not any(overlap(span, each) for span in listed.spans) for each in extents)
+                    counts[name] += sum(not is_in_the_way(project, listed.spans, each) for each in extents)
     return counts
 
 

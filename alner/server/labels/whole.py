@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import groupby
+from itertools import groupby, tee
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from alner.certification.result import Given, Unfinished
 from alner.corpus import Corpus, Document, Span
 from alner.errors import counted
 from alner.server.errors import Conflict
-from alner.server.labels import agreement, changes, documents
+from alner.server.labels import agreement, attachments, changes, documents
 from alner.server.models import freshness
 from alner.server.projects import goals, lifecycle
 from alner.server.store import models, texts
@@ -24,7 +24,10 @@ from alner.server.text import names
 
 def whole_documents(site: Site, project: Project) -> Iterator[Document]:
     """Yield every document, in the order in which they were added, with the `source` of each span."""
-    return result.finished(_unfinished(site, project), _machine(site, project), project.types)
+    attached_to = documents.attachments_of(site, project)
+    first, second = tee(_unfinished(site, project))
+    found = result.finished((each for _, each in first), _machine(site, project), project.types)
+    return (attachments.onto(document, attached_to(row)) for document, (row, _) in zip(found, second, strict=True))
 
 
 def warnings(site: Site, project: Project) -> list[str]:
@@ -57,8 +60,8 @@ def export_certificate(site: Site, project_id: int, by: str, path: Path) -> None
     )
 
 
-def _unfinished(site: Site, project: Project) -> Iterator[Unfinished]:
-    """The rows are those of the worker's pool, which has no gaps for the text that has gone."""
+def _unfinished(site: Site, project: Project) -> Iterator[tuple[int, Unfinished]]:
+    """Each with its first row in the project. Its own rows are those of the worker's pool, which has no gaps."""
     with site.reading() as db:
         ids = names.export_ids(db, project.id)
     labelled = groupby(documents.in_order(site, project), key=lambda each: each.placed.row)
@@ -67,17 +70,18 @@ def _unfinished(site: Site, project: Project) -> Iterator[Unfinished]:
     for placed in (each for each in texts.documents(site, project.id, range(project.rows)) if not each.is_purged):
         while document_row < placed.row:
             document_row, passages = next(labelled, (project.rows, iter(())))
-        given = [
-            Given(
-                documents.named(project, replace(each.labels, self_tags=None)), documents.provenance_of([each.passage])
-            )
-            for each in (passages if document_row == placed.row else ())
-        ]
+        given = [_given(project, each) for each in (passages if document_row == placed.row else ())]
         document = replace(
             placed.document.without_labels(), id=ids.get(placed.row, placed.document.id), meta=placed.document.meta
         )
-        yield Unfinished(document, range(row, row + placed.rows), given)
+        yield placed.row, Unfinished(document, range(row, row + placed.rows), given)
         row += placed.rows
+
+
+def _given(project: Project, labelled: documents.Labelled) -> Given:
+    labels = documents.named(project, replace(labelled.labels, self_tags=None))
+    provenance = documents.provenance_of(project, [labelled.passage])
+    return Given(result.for_nesting(labels, labelled.placed.document.text) if provenance.flat else labels, provenance)
 
 
 def _machine(site: Site, project: Project) -> result.Machine:
@@ -109,7 +113,7 @@ def _machine(site: Site, project: Project) -> result.Machine:
 
 def _read(site: Site, project: Project) -> Iterator[tuple[str, Sequence[Span]]]:
     for each in documents.in_order(site, project):
-        labels, placed = documents.named(project, each.labels), each.placed
+        labels, placed = _given(project, each).labels, each.placed
         for sentence in placed.document.sentences[each.passage.row - placed.row : each.passage.end_row - placed.row]:
             own = labels.within((sentence.start, sentence.end))
             if result.has_read([own], sentence, project.types):

@@ -251,6 +251,7 @@ def _answer(
         "item": item.number,
         "user": given.user,
         "status": "done",
+        "may_nest": project.nests,
         "is_join": extent != item.extent,
         "tokens": tokens,
         "saw_suggestions": given.suggested is not None,

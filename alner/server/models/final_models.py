@@ -97,7 +97,7 @@ def why_outdated(db: Session, project: Project, model: Model) -> list[str]:
 
 def forms_of(model: Model) -> list[str]:
     """The forms in which a version can be downloaded."""
-    is_plain = model.tagger == "transformer_crf" and "setting" not in (model.facts or {})
+    is_plain = model.tagger == "transformer_crf" and {"setting", "nests"}.isdisjoint(model.facts or {})
     offered = {"model": True, "wheel": model.tagger in PACKABLE, "huggingface": is_plain}
     return [form for form, is_offered in offered.items() if is_offered]
 

@@ -32,6 +32,7 @@ from alner.server.store.migrations.records import Former, convert
 from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
+    Attachment,
     Change,
     Edit,
     Finishing,
@@ -63,6 +64,7 @@ _TABLES: tuple[Any, ...] = (
     Item,
     Answer,
     Edit,
+    Attachment,
     Change,
     LabelledPassage,
     Retracted,
@@ -271,7 +273,7 @@ def _restore_rows(site: Site, project: Project, archive: zipfile.ZipFile, about:
     version = about["format_version"]
 
     def rows(table: Any) -> Iterable[dict[str, Any]]:
-        may_lack = version < 3 and table in (Change, Flag, LinkedAnnotation)
+        may_lack = table is Attachment or (version < 3 and table in (Change, Flag, LinkedAnnotation))
         is_lacking = may_lack and f"{table.__tablename__}.jsonl" not in archive.namelist()
         return () if is_lacking else _read(archive, table.__tablename__)
 

@@ -63,7 +63,7 @@ def goal_of(project: Project, row: Finishing | None) -> Goal | None:
 
 def basis_of(project: Project) -> list[Any]:
     """What tells whether a project still has the text and the types that it had."""
-    return [project.rows, project.text_revised, project.purges, sorted(project.types)]
+    return [project.rows, project.text_revised, project.purges, sorted(project.types), project.nests]
 
 
 def state_of(row: Finishing) -> Checkpoint | None:

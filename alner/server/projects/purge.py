@@ -19,6 +19,7 @@ from alner.server.store import models, texts, word_index
 from alner.server.store.site import Site
 from alner.server.store.tables import (
     Answer,
+    Attachment,
     Edit,
     Finishing,
     Flag,
@@ -45,6 +46,7 @@ _WITH_TEXT = (
     StoredDocument,
     Answer,
     Edit,
+    Attachment,
     LabelledPassage,
     ModelPart,
     Hint,
@@ -185,7 +187,7 @@ def _erase_items(db: Session, project_id: int, rows: range) -> None:
         )
     answers = select(Answer.number).filter_by(project_id=project_id, document_row=rows.start)
     db.execute(delete(Retracted).filter_by(project_id=project_id).where(Retracted.answer.in_(answers)))
-    for of_text in (Answer, Edit, LabelledPassage):
+    for of_text in (Answer, Edit, Attachment, LabelledPassage):
         db.execute(delete(of_text).filter_by(project_id=project_id, document_row=rows.start))
     db.execute(delete(Item).where(*within))
     linked = LinkedAnnotation.project_id == project_id, LinkedAnnotation.document_row == rows.start

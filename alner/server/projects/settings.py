@@ -72,6 +72,8 @@ class Settings(Strict):
     tagger: str = _one_of("tagger", default="frozen_transformer_crf")
     strategy: str = _one_of("strategy", default="uncertainty")
     committee: str = _one_of("committee", default="none")
+    nesting: bool = False
+    """A span may lie inside another, or have the same edges."""
     self_tagging: bool = False
     """Ask only the stretches that the model doubts."""
     suggestions: bool = True

@@ -125,7 +125,7 @@ def _set(db: Session, project: Project, by: str, settings: dict[str, Any]) -> li
     project.settings = after.model_dump()
     of_release_1 = Model.project_id == project.id, Model.origin == "start", Model.tagger.is_(None)
     db.execute(update(Model).where(*of_release_1).values(tagger=before.tagger))
-    if (before.overrides(), before.splitting) != (after.overrides(), after.splitting):
+    if (before.overrides(), before.splitting, before.nesting) != (after.overrides(), after.splitting, after.nesting):
         project.restart()
     if (before.keep_hints, before.chooses_encoder) != (after.keep_hints, after.chooses_encoder):
         project.revised = project.tick()

@@ -12,7 +12,8 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from alner.corpus.document import tokens_touching
+from alner.corpus.document import Span, tokens_touching
+from alner.corpus.nesting import nested
 from alner.labels import Labels, Scope, overlap
 from alner.labels.rule import about
 from alner.server.store import recent, record
@@ -91,6 +92,13 @@ def labels_of(passage: LabelledPassage) -> Labels:
     spans, suggested, mends = (tuple(map(tuple, content.get(name, ()))) for name in ("spans", "suggested", "mends"))
     self_tags = tuple(map(tuple, content["self_tags"])) if "self_tags" in content else None
     return Labels((passage.start, passage.end), spans, scope, self_tags, suggested, mends)
+
+
+def is_flat(project: Project, passage: LabelledPassage) -> bool:
+    """Whether a project's spans may nest, while these were marked when they could not."""
+    if not project.nests or "may_nest" in passage.content:
+        return False
+    return not nested(map(Span._make, passage.content.get("spans", ())))
 
 
 def _stored(db: Session, project: Project, condition: Any) -> dict[int, Mapping[str, Any]]:
@@ -202,7 +210,7 @@ def _passage(db: Session, project: Project, stretch: Stretch, part: Part) -> dic
     return dict(zip(_PLACE, (stretch.document_row, *part.rows, *part.extent), strict=True)) | {
         "item": part.item.number,
         "tokens": tokens,
-        "content": _content(labels),
+        "content": _content(labels) | ({"may_nest": True} if strongest.may_nest else {}),
         "answer": strongest.number,
         "latest": max(each.id for each in stretch.statements if each.status != "draft"),
         "user": strongest.user,

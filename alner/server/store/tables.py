@@ -11,7 +11,19 @@ import time
 import uuid
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String, Text, UniqueConstraint, exists, false, text
+from sqlalchemy import (
+    JSON,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    String,
+    Text,
+    UniqueConstraint,
+    exists,
+    false,
+    text,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from alner.labels.events import Status
@@ -119,6 +131,11 @@ class Project(Table):
     def types(self) -> list[str]:
         """The names of the types that it has now."""
         return [name for name in self.type_names if name]
+
+    @property
+    def nests(self) -> bool:
+        """Whether its spans may lie inside others."""
+        return bool(self.settings.get("nesting"))
 
     @property
     def type_ids(self) -> list[int]:
@@ -287,6 +304,8 @@ class Answer(Table):
     is_first: Mapped[bool] = mapped_column(default=False)
     """Whether it is the one with which its user first finished the item."""
     is_join: Mapped[bool] = mapped_column(default=False)
+    may_nest: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether its author could mark a span inside another."""
     is_audit: Mapped[bool] = mapped_column(default=False)
     """Whether a file gave it as an audit's."""
     document_row: Mapped[int]
@@ -326,6 +345,19 @@ class Edit(Table):
     beside: Mapped[Ranges | None] = mapped_column(_JSON)
     of: Mapped[int | None]
     looked_for: Mapped[list[int] | None] = mapped_column(_JSON)
+
+
+class Attachment(Table):
+    """What an upload brought with the spans of one document, as `attachments.Attached` describes it."""
+
+    __tablename__ = "attachments"
+    __table_args__ = (Index("ix_attachments_text", "project_id", "document_row"),)
+    project_id: Mapped[int] = _of_project(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    change: Mapped[int]
+    document_row: Mapped[int]
+    spans: Mapped[list[list[Any]]] = mapped_column(_JSON)
+    relations: Mapped[list[list[Any]]] = mapped_column(_JSON)
 
 
 class Change(Table):

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from alner.corpus import Document, Provenance
+from alner.corpus import Document, Provenance, Span
+from alner.corpus.nesting import nested
 from alner.corpus.reading import Reading
 from alner.labels import Labels, twins
+from alner.server.labels.attachments import Attached
 from alner.server.labels.merges import Returned
 from alner.server.labels.stamps import Stamp
 from alner.server.projects import lifecycle
@@ -29,6 +31,9 @@ class Read:
     arrival: Arrival
     labels: Labels | None
     is_audit: bool
+    attached: Attached | None
+    may_nest: bool
+    """Whether its file has nested spans, and does not say that this document was labelled without them."""
     known: Collection[int] = ()
     """Those of its sentences, counted from 0, that the project has labelled as documents of their own."""
 
@@ -66,7 +71,13 @@ def store(site: Site, own: Project | None, name: str, reading: Reading, with_lab
                 continue
             rows = len(document.breaks) - 1
             of_file = by_file[reading.source.path]
-            of_file.append(Read(row, rows, Arrival.of(document, len(by_file)), labels, document.provenance.audit))
+            attached = Attached.of(document)
+            about = (
+                document.provenance.audit,
+                attached and Attached(**_as_json(attached._asdict())),
+                not document.provenance.flat,
+            )
+            of_file.append(Read(row, rows, Arrival.of(document, len(by_file)), labels, *about))
             read.append(of_file[-1])
             yield rows, replace(document, meta=_as_json(document.meta), provenance=Provenance(), known_types=None)
             row += rows
@@ -75,7 +86,9 @@ def store(site: Site, own: Project | None, name: str, reading: Reading, with_lab
     of_upload = _types_in(read)
     for of_file in by_file.values():
         types = _types_in(of_file) or of_upload
+        nests = any(nested(map(Span._make, each.labels.all_spans)) for each in of_file if each.labels)
         for each in of_file:
+            each.may_nest &= nests
             if each.labels and not each.labels.types:
                 each.labels = replace(each.labels, scope=tuple(own._replace(types=types) for own in each.labels.scope))
     return Arrived(upload, read, returned)
@@ -111,7 +124,6 @@ def _checked(reading: Reading, with_labels: bool) -> Iterator[tuple[Document, st
         with source.at(line):
             for label in {span.label for span in document.spans} - types:
                 types.add(checked(lifecycle.TypeName, {"name": label}).name)
-        source.warn("{} spans lose their further fields, which a project does not keep.", len(document.details), line)
         if len(document.tokens):
             yield document, provenance.export
 

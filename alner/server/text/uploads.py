@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any, Literal
 
 import numpy as np
@@ -16,8 +17,10 @@ from alner.corpus.files.options import ReadOptions
 from alner.corpus.language import language_of
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError, counted
+from alner.labels import Labels
 from alner.server.errors import RepeatedText
-from alner.server.labels import changes, merges
+from alner.server.labels import attachments, changes, merges
+from alner.server.labels.attachments import Attached
 from alner.server.labels.changes import Proposal
 from alner.server.labels.imports import Import, labelled_sentences
 from alner.server.projects import languages, lifecycle
@@ -153,7 +156,9 @@ class _Plan:
         if read.labels:
             labels = self._planned.with_ids(read.labels)
             is_free = ~labelled_sentences(placed, range(placed.row, placed.row + placed.rows), labels)
-            self._planned.label(placed, ~is_free, labels, read.is_audit)
+            self._planned.label(placed, ~is_free, labels, read.is_audit, read.may_nest)
+        if read.attached:
+            self._planned.attach(placed.row, read.attached)
         self._land(placed, is_free, landings)
         is_known = is_free & np.isin(np.arange(placed.rows), list(read.known))
         self._add_items(placed, is_known, "repeat")
@@ -186,7 +191,9 @@ class _Plan:
             labels = repeats.in_place(read.labels, given, placed, rows)
             is_labelled = labelled_sentences(placed, rows, labels)
             if (is_labelled & is_free).any():
-                self._planned.label(placed, is_labelled & is_free, self._planned.with_ids(labels), read.is_audit)
+                self._planned.label(
+                    placed, is_labelled & is_free, self._planned.with_ids(labels), read.is_audit, read.may_nest
+                )
             if not self._replaces:
                 self._planned.counts["kept"] += int((is_labelled & ~is_free).sum())
             is_free &= ~is_labelled
@@ -198,7 +205,17 @@ class _Plan:
             passages = select(LabelledPassage).filter_by(project_id=self._project.id).where(*within)
             for passage in self._db.scalars(passages).all() if self._replaces and its_items else ():
                 own = [item for item in its_items if passage.row <= item.row < passage.end_row]
-                self._planned.replace(placed, passage, self._planned.with_ids(labels), own)
+                self._planned.replace(placed, passage, self._planned.with_ids(labels), own, read.may_nest)
+            if read.attached:
+                self._land_attached(read.attached, given, placed, rows)
+
+    def _land_attached(self, attached: Attached, given: Document, placed: Placed, rows: range) -> None:
+        """The project's text may be spaced in another way than the file's. What it has already is not kept twice."""
+        numbered = [(start, end, place) for place, (start, end, *_) in enumerate(attached.spans)]
+        moved = repeats.in_place(Labels.of((0, len(given.text)), numbered), given, placed, rows).spans
+        spans = [[start, end, *attached.spans[place][2:]] for start, end, place in sorted(moved, key=itemgetter(2))]
+        if (here := attached._replace(spans=spans)) not in attachments.of_document(self._db, self._project, placed.row):
+            self._planned.attach(placed.row, here)
 
     def _add_items(self, placed: Placed, is_wanted: Bools, role: str) -> None:
         pages = items.pages(placed, is_wanted.tolist(), ()) if is_wanted.any() else ()
@@ -213,6 +230,9 @@ class _Plan:
             f"updated the labels of {counted(updated, 'item')} from a file": updated,
         }
         proposal.what = ", and ".join(words for words, count in deeds.items() if count)
+        if proposal.attachments and not proposal.what:
+            proposal.what = f"imported attributes and relations for {counted(len(proposal.attachments), 'document')}"
+        nests = any(answer["may_nest"] for answer in proposal.answers)
         proposal.kind = "update" if updated else "upload"
         if new.sentences:
             proposal.effects["adds"] = [first_row, first_row + new.sentences]
@@ -223,6 +243,9 @@ class _Plan:
 
         def finish(db: Session, project: Project, number: int) -> None:
             languages.settle(db, project, self._by, language)
+            if nests and not project.nests:
+                project.settings = project.settings | {"nesting": True}
+                project.restart()
             for name in planned.new_types:
                 lifecycle.add_type(project, name)
             if new.sentences:

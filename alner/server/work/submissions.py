@@ -46,6 +46,8 @@ class Submission(Strict):
     """Those that were looked for; by default all."""
     type_ids: list[int] | None = Field(None, max_length=1000)
     """One for each of the `types`, as it was shown. With them, a label keeps its meaning if types are renamed."""
+    nesting: bool | None = None
+    """Whether spans could nest, as the item was shown. By default it is as in the project now."""
     saw_suggestions: bool = False
     keeps_labels: bool = False
     """With a skip: its spans and breaks count for nothing, and are shown again if the user comes back."""
@@ -87,6 +89,7 @@ def stored_fields(
         **items.place(passage.placed, *items.rows_touching(passage.placed, *passage.extent)),
         **record.fields_of(labels),
         "status": status,
+        "may_nest": project.nests if given.nesting is None else given.nesting,
         "tokens": items.tokens_in(passage.placed, passage.extent),
         "is_join": passage.extent != item.extent,
     }

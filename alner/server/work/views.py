@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
 from alner.corpus.document import Range, tokens_touching
-from alner.labels import Statement
+from alner.labels import Statement, overlap
+from alner.server.labels import attachments
 from alner.server.projects.roles import Person
 from alner.server.projects.settings import Strict
 from alner.server.store.tables import Item, Project, Status, StoredSpans
@@ -32,6 +33,28 @@ class Comment(BaseModel):
     user: str
     status: Status
     comment: str
+
+
+class Marked(BaseModel):
+    """A span by its edges, which may lie outside the item, and its text."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Details(Marked):
+    """What an upload said of a span, such as its `attributes` and its `concept`."""
+
+    fields: dict[str, Any]
+
+
+class Relation(BaseModel):
+    """One that came with an upload."""
+
+    head: Marked
+    tail: Marked
+    label: str
 
 
 class ItemView(BaseModel, use_attribute_docstrings=True):
@@ -71,6 +94,11 @@ class ItemView(BaseModel, use_attribute_docstrings=True):
     types: list[str]
     type_ids: list[int]
     """One for each of the `types`. It stays the same when the type is renamed."""
+    nesting: bool
+    """Whether a span may lie inside another. Send it with the answer."""
+    details: list[Details]
+    relations: list[Relation]
+    """These and the `details` count while spans have their edges."""
     pages: list[int]
     """In a plain project, the items of its document."""
     page_states: list[items.Progress]
@@ -122,6 +150,8 @@ def view(db: Session, project: Project, passage: Passage, user: Person, review: 
         comments=_comments(passage) if reviews else [],
         types=project.types,
         type_ids=project.type_ids,
+        nesting=project.nests,
+        **_attached(db, project, passage),
         pages=[page.number for page in pages],
         page_states=[items.progress(page) for page in pages],
     )
@@ -136,6 +166,23 @@ def suggestions(project: Project, item: Item) -> StoredSpans:
     """The model's spans that people are shown. The audit has none, since they would sway it."""
     are_shown = item.role != "audit" and (project.settings["suggestions"] or item.asked is not None)
     return (item.suggested or []) if are_shown else []
+
+
+def _attached(db: Session, project: Project, passage: Passage) -> dict[str, Any]:
+    text, shift = passage.placed.document.text, passage.extent[0]
+
+    def marked(span: Sequence[Any]) -> dict[str, Any]:
+        return {"start": span[0] - shift, "end": span[1] - shift, "text": text[span[0] : span[1]]}
+
+    details: dict[Range, dict[str, Any]] = {}
+    relations = {}
+    for spans, ends in attachments.of_document(db, project, passage.placed.row):
+        for span in (span for span in spans if span[3] and overlap(span, passage.extent)):
+            details.setdefault((span[0], span[1]), marked(span) | {"fields": {}})["fields"] |= span[3]
+        for head, tail, label in ((spans[head], spans[tail], label) for head, tail, label in ends):
+            if overlap(head, passage.extent) or overlap(tail, passage.extent):
+                relations[*head[:2], *tail[:2], label] = {"head": marked(head), "tail": marked(tail), "label": label}
+    return {"details": list(details.values()), "relations": list(relations.values())}
 
 
 def _asked(passage: Passage, mine: list[Statement]) -> Sequence[Sequence[int]] | None:

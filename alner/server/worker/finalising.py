@@ -119,7 +119,7 @@ def _labelled(site: Site, project: Project) -> Corpus:
     found = {}
     for each in documents.in_order(site, project):
         passage = each.passage
-        provenance = replace(documents.provenance_of([passage]), audit=passage.is_audit)
+        provenance = replace(documents.provenance_of(project, [passage]), audit=passage.is_audit)
         document = documents.as_document(project, each.placed, replace(each.labels, self_tags=None), provenance)
         found[passage.answer, passage.item] = replace(document, id=str(passage.item))
     labelled = Corpus([found[answered] for answered in sorted(found)], language=languages.in_use(project))

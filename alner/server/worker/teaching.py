@@ -103,9 +103,10 @@ class Teacher:
         labels = documents.named(project, stored)
         reader, pace = passage.first_reading or ("", None)
         source = "person" if passage.authors else "imported"
+        is_flat = projection.is_flat(project, passage)
         for sentence in sentences:
             seconds = pace * len(sentence) if pace else None
-            answer = Answer(sentence.id, (), reader, seconds, audit=passage.is_audit, source=source)
+            answer = Answer(sentence.id, (), reader, seconds, audit=passage.is_audit, source=source, flat=is_flat)
             own = labels.within((sentence.start, sentence.end)).shifted(-sentence.start)
             is_the_pools = mended is None or mended.pop((sentence.start, sentence.end), None) is not None
             as_read = (answer, _starting_in(labels, sentence)) if self._learner.goal else None

@@ -62,7 +62,9 @@ def fit_student(student: FeatureCRF, lexicon: Lexicon, examples: Examples, rng: 
     reader.use_hints(student.hints)
     reader.read(lexicon)
     reader.fit(examples, rng)
-    reader.fold()
+    for view in reader.views:
+        assert isinstance(view, _LexiconReader)
+        view.fold()
     student.restore(reader.state())
 
 
@@ -80,6 +82,9 @@ class _LexiconReader(FeatureCRF):
         self._rows = {word: row for row, word in enumerate(lexicon.words)}
         with_unknown = np.pad(lexicon.vectors, ((0, 1), (0, 0)))
         self._table = (with_unknown.view(np.uint32) >> 16).astype(np.uint16)  # bfloat16
+
+    def shared_resources(self) -> list[object]:
+        return [*super().shared_resources(), self._rows, self._table]
 
     def fold(self) -> None:
         """Move what the vectors say of each word into its sparse weights, in lower case, title case and capitals."""

@@ -57,9 +57,18 @@ class Head(nn.Module):
 
 
 class Network(nn.Module):
-    def __init__(self, body: Body, head: Head) -> None:
-        super().__init__()
-        self.body, self.head = body, head
+    """With an `inner_head`, the innermost spans are found from the same vectors as the outermost."""
 
-    def forward(self, words: Words) -> Distribution:
-        return self.head(self.body(words), words.lengths)
+    def __init__(self, body: Body, head: Head, inner_head: Head | None = None) -> None:
+        super().__init__()
+        self.body = body
+        self.head = head
+        self.inner_head = inner_head
+
+    @property
+    def heads(self) -> list[Head]:
+        return [self.head] if self.inner_head is None else [self.head, self.inner_head]
+
+    def forward(self, words: Words) -> list[Distribution]:
+        vectors = self.body(words)
+        return [head(vectors, words.lengths) for head in self.heads]

@@ -1,5 +1,6 @@
 """What the neural taggers share: fitting round after round, scoring in batches, and dropout passes."""
 
+import copy
 import hashlib
 import json
 from abc import abstractmethod
@@ -13,7 +14,7 @@ import torch
 from torch import Tensor
 
 from alner.arrays import Floats, Ints, by_length, ranges
-from alner.corpus import Words
+from alner.corpus import Tagset, Words
 from alner.crf import Distribution
 from alner.crf.chain import BACKENDS
 from alner.errors import require_choice, require_share
@@ -33,6 +34,7 @@ class NeuralTagger(Tagger):
 
     is_slow = True
     uses_weights = True
+    fits_views_at_once = True
     dropout_layers = ("all", "head")
     fitted_attributes: ClassVar[tuple[str, ...]] = ("_network", "_trained_on", "_remembered")
     _remembered: dict[int, Tensor] | None = None
@@ -83,15 +85,27 @@ class NeuralTagger(Tagger):
         words, tagset = examples.words, examples.tagset(self.scheme, self.transitions)
         earlier = self._network if self.warm_start and self.tagset is not None else None
         keys = np.array([_key(example) for example in examples.items], dtype=np.int64)
-        known = np.isin(keys, self._trained_on if earlier and tagset == self.tagset else [])
+        views = examples.views()
+        is_same_task = earlier and tagset == self.tagset and len(earlier.heads) == len(views)
+        known = np.isin(keys, self._trained_on if is_same_task else [])
         with seeded(int(rng.integers(1 << 62)), self.device), _kept_on_failure(earlier):
             body = self._body_for(words, earlier.body if earlier else None)
-            network = Network(body, Head(body.size, tagset, self.dropout, self.backend)).to(self.device)
+            network = self._with_heads(body, tagset, len(views)).to(self.device)
             if earlier:
-                network.head.take_over(earlier.head)
+                network.heads[0].take_over(earlier.heads[0])
+                network.heads[-1].take_over(earlier.heads[-1 if examples.nests else 0])
             batches = self.training.batches(body.lengths(words), known, rng)
-            self.training.run(network, words, examples.allowed(tagset), batches, examples.weights)
+            self.training.run(network, words, [view.allowed(tagset) for view in views], batches, examples.weights)
         self._network, self.tagset, self._trained_on = network, tagset, keys
+
+    @property
+    def inner(self) -> Tagger | None:
+        """It shares this tagger's body, and what that remembers."""
+        if not self.is_fitted or self._network.inner_head is None:
+            return None
+        view = copy.copy(self)
+        view._network = Network(self._network.body, self._network.inner_head)
+        return view
 
     @torch.no_grad()
     def posterior(self, words: Words) -> Distribution:
@@ -111,11 +125,12 @@ class NeuralTagger(Tagger):
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
-        self._remembered = {}
+        before = self._remembered
+        self._remembered = {} if before is None else before
         try:
             yield
         finally:
-            self._remembered = None
+            self._remembered = before
 
     def shared_resources(self) -> list[object]:
         return list(_frozen(self._network).values()) if self.is_fitted else []
@@ -139,9 +154,12 @@ class NeuralTagger(Tagger):
         tensors = {name: torch.tensor(array) for name, array in weights.items() if name != "trained_on"}
         with seeded(0, self.device):
             body = self._body_like({name.removeprefix("body."): tensor for name, tensor in tensors.items()})
-            network = Network(body, Head(body.size, self.fitted_tagset, self.dropout, self.backend))
+            network = self._with_heads(body, self.fitted_tagset, 1 + ("inner_head.bias" in tensors))
         network.load_state_dict(_frozen(network) | tensors)
         self._network, self._trained_on = network.to(self.device), weights["trained_on"]
+
+    def _with_heads(self, body: Body, tagset: Tagset, count: int) -> Network:
+        return Network(body, *(Head(body.size, tagset, self.dropout, self.backend) for _ in range(count)))
 
     def _vectors(self, words: Words) -> Tensor:
         """[T, D] without dropout."""
@@ -184,5 +202,11 @@ def _frozen(network: Network) -> dict[str, Tensor]:
 
 
 def _key(example: Example) -> int:
-    content = example.words, example.spans, example.asked.tolist(), example.known and sorted(example.known)
+    content: tuple[object, ...] = (
+        example.words,
+        example.spans,
+        example.asked.tolist(),
+        example.known and sorted(example.known),
+    )
+    content += (example.nested,) if example.nested else ()
     return int.from_bytes(hashlib.blake2b(json.dumps(content, default=int).encode(), digest_size=7).digest())

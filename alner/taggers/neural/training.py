@@ -1,6 +1,7 @@
 """The one training loop. It needs no dev set: how long it runs follows from the amount of data alone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,14 +68,19 @@ class Training:
         return batches
 
     def run(
-        self, network: Network, words: Words, allowed: Bools, batches: list[Ints], weights: Floats | None = None
+        self,
+        network: Network,
+        words: Words,
+        allowed: Sequence[Bools],
+        batches: list[Ints],
+        weights: Floats | None = None,
     ) -> None:
         """Minimise `NetworkLoss` with AdamW, in place. No step reads a value back from the device.
 
         Args:
             network: The network to train.
             words: All the sentences.
-            allowed: [T, K] The tags that the labels leave open.
+            allowed: For each head, [T, K] the tags that the labels leave open.
             batches: The plan from `batches`.
             weights: Each sentence's weight. None is 1 for all.
 
@@ -84,7 +90,7 @@ class Training:
         body = [parameter for parameter in network.body.parameters() if parameter.requires_grad]
         groups = [
             {"params": body, "lr": network.body.learning_rate if self.learning_rate is None else self.learning_rate},
-            {"params": network.head.parameters(), "lr": self.head_learning_rate},
+            {"params": [each for head in network.heads for each in head.parameters()], "lr": self.head_learning_rate},
         ]
         optimiser = torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._rate_factor(step, len(batches)))
@@ -114,18 +120,19 @@ class NetworkLoss:
     sentences therefore counts for less than one of heavy sentences.
     """
 
-    def __init__(self, words: Words, allowed: Bools, weights: Floats) -> None:
+    def __init__(self, words: Words, allowed: Sequence[Bools], weights: Floats) -> None:
         self._words = words
         self._lengths = words.lengths
-        self._allowed = torch.from_numpy(allowed)
+        self._allowed = list(map(torch.from_numpy, allowed))
         mean_weight = np.average(weights, weights=self._lengths)
         self._weights = None if (weights == 1).all() else torch.from_numpy(weights / mean_weight)
 
     def __call__(self, network: Network, rows: Ints) -> torch.Tensor:
         """Return the loss of the sentences in these rows."""
-        posterior = network(self._words.take(rows))
         tokens = ranges(self._words.offsets[rows], self._lengths[rows])
-        likelihoods = posterior.log_likelihood(self._allowed[tokens].to(posterior.emissions.device))
+        views = zip(network(self._words.take(rows)), self._allowed, strict=True)
+        by_view = [view.log_likelihood(allowed[tokens].to(view.emissions.device)) for view, allowed in views]
+        likelihoods = torch.stack(by_view).mean(0)
         if self._weights is not None:
             likelihoods = likelihoods * self._weights[rows].to(likelihoods)
         return -likelihoods.sum() / len(tokens)

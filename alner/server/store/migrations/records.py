@@ -14,6 +14,8 @@ from typing import Any
 from sqlalchemy import exists, update
 from sqlalchemy.orm import Session
 
+from alner.corpus import Span
+from alner.corpus.nesting import nested
 from alner.labels import overlap, overlay
 from alner.labels.schema import mends_between
 from alner.server.labels import effects, search_index
@@ -103,7 +105,10 @@ class _Conversion:
         for answer in self._former.answers:
             authors[answer["item"]].add(answer["user"])
         insert_all(db, Item, (self._item(item, authors[item["number"]]) | own for item in self._former.items))
-        insert_all(db, Answer, (self._answer(versions) | own for versions in self._versions.values()))
+        answers: list[Row] = [self._answer(versions) | own for versions in self._versions.values()]
+        insert_all(db, Answer, answers)
+        if any(nested(map(Span._make, answer["spans"])) for answer in answers):
+            self._project.settings = self._project.settings | {"nesting": True}
         insert_all(db, Edit, (edit | own for versions in self._versions.values() for edit in self._edits(versions)))
         resets = list(map(self._reset, range(self._former.epoch)))
         changes = [*map(self._change, self._changes.values()), *resets]

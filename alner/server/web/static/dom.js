@@ -1,7 +1,7 @@
 // Building pages. Strings only ever become text nodes and attribute values, so that nobody's text can become markup.
 
 import { address } from "./paths.js";
-import { outermost } from "./spans.js";
+import { tree } from "./spans.js";
 
 const SVG = new Set(["svg", "g", "path", "circle", "line", "text"]);
 const COLOURS = ["#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#d6c91e", "#d55e00", "#0072b2", "#999999"]; // Okabe and Ito
@@ -153,13 +153,14 @@ export const mark = (types, label, ...children) =>
 /** Makes a paragraph of `text` with its spans highlighted. Their offsets count code points. */
 export function marked(text, spans, types) {
   const characters = Array.from(text);
-  const parts = [];
-  let at = 0;
-  for (const { start, end, label } of outermost(spans)) {
-    parts.push(characters.slice(at, start).join(""), mark(types, label, characters.slice(start, end).join("")));
-    at = end;
+  function parts(nodes, from, to) {
+    const own = nodes.map(({ span, inside }, place) => [
+      characters.slice(nodes[place - 1]?.span.end ?? from, span.start).join(""),
+      mark(types, span.label, parts(inside, span.start, span.end)),
+    ]);
+    return [own, characters.slice(nodes.at(-1)?.span.end ?? from, to).join("")];
   }
-  return h("p.marked", { dir: "auto" }, parts, characters.slice(at).join(""));
+  return h("p.marked", { dir: "auto" }, parts(tree(spans), 0, characters.length));
 }
 
 /** Writes a whole number with separators: "12,000". */

@@ -25,3 +25,26 @@ export function outermost(spans) {
   }
   return kept.sort((a, b) => a.start - b.start);
 }
+
+/** Says whether a range lies within another, or has the same edges. */
+export const holds = (outer, inner) => outer.start <= inner.start && inner.end <= outer.end;
+
+/** Says whether two ranges overlap, while neither holds the other. */
+export const cross = (a, b) => overlaps(a, b) && !holds(a, b) && !holds(b, a);
+
+/**
+ * Arranges spans as they are drawn, each inside those that hold it. Of two that cross, the shorter is left out.
+ * @param {Span[]} spans
+ * @returns {{span: Span, inside: object[]}[]} The outermost spans, each with the same for those inside it.
+ */
+export function tree(spans) {
+  return outermost(spans).map((span) => ({
+    span,
+    inside: tree(spans.filter((other) => other !== span && holds(span, other))),
+  }));
+}
+
+/** Returns the spans that are drawn, each before those inside it. */
+export const drawn = (spans) => flattened(tree(spans));
+
+const flattened = (nodes) => nodes.flatMap(({ span, inside }) => [span, ...flattened(inside)]);

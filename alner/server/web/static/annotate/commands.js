@@ -29,6 +29,11 @@ export function commandsOf(editor, view) {
     previousSpan: moving((draft) => draft.jump(-1)),
     label: (_event, place) => editor.label(place),
     findType: () => editor.canEdit && askForType(editor.draft.item.types, (place) => editor.label(place)),
+    addType() {
+      if (!editor.canEdit || !editor.draft.item.nesting) return;
+      const { types } = editor.draft.item;
+      askForType(types, (place) => editor.edit((draft) => draft.addType(types[place])));
+    },
     remove: () => editor.edit((draft) => draft.remove()),
     splitWord: () => editor.edit((draft) => draft.cursor.splitWord()),
     toggleBreak: () => editor.edit((draft) => draft.toggleBreak()),

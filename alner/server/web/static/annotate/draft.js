@@ -1,6 +1,6 @@
 // An item while it is being labelled: its spans, its sentence breaks and a selection. It knows nothing of the page.
 
-import { coincides, outermost, overlaps, shifted } from "../spans.js";
+import { coincides, cross, drawn, holds, outermost, overlaps, shifted } from "../spans.js";
 import { Cursor } from "./cursor.js";
 
 /** @typedef {object} Item An item as the server shows it: `ItemView` in the API's description. */
@@ -73,10 +73,15 @@ export class Draft {
     return this.item.asked?.some(([start, end]) => overlaps({ start, end }, range)) ?? true;
   }
 
-  /** Returns the spans that are drawn and that the selection touches. */
+  /** Returns the spans that the selection touches. Where spans nest, it is the one with its edges, or the innermost. */
   selectedSpans() {
     const { selection } = this.cursor;
-    return selection ? outermost(this.spans).filter((span) => overlaps(span, selection)) : [];
+    if (!selection) return [];
+    if (!this.item.nesting) return outermost(this.spans).filter((span) => overlaps(span, selection));
+    const touched = drawn(this.spans).filter((span) => overlaps(span, selection));
+    const exact = touched.findLast((span) => coincides(span, selection));
+    const isInnermost = (span, place) => !touched.slice(place + 1).some((other) => holds(span, other));
+    return exact ? [exact] : touched.filter(isInnermost);
   }
 
   /** Selects the whole of the span that the selection touches, if there is one. */
@@ -97,15 +102,19 @@ export class Draft {
   jump(step) {
     const stretches = (this.item.asked ?? []).map(([start, end]) => ({ start, end }));
     const bare = stretches.filter((stretch) => !this.spans.some((span) => overlaps(span, stretch)));
-    const stops = outermost([...this.spans, ...bare]);
-    const { start, end } = this.cursor.range;
-    const next = stops.find((stop) => stop.start > start || (stop.start === start && stop.end > end)) ?? stops[0];
-    const previous = stops.findLast((stop) => stop.start < start) ?? stops.at(-1);
+    const all = (this.item.nesting ? drawn : outermost)([...this.spans, ...bare]);
+    const stops = all.filter((stop, place) => place === 0 || !coincides(stop, all[place - 1]));
+    const { range, isFresh } = this.cursor;
+    const here = this.item.nesting && isFresh ? stops.findIndex((stop) => coincides(stop, range)) : -1;
+    const isAhead = (stop) => stop.start > range.start || (stop.start === range.start && stop.end > range.end);
+    const next = (here < 0 ? stops.find(isAhead) : stops[here + 1]) ?? stops[0];
+    const previous = (here < 0 ? stops.findLast((stop) => stop.start < range.start) : stops[here - 1]) ?? stops.at(-1);
     if (stops.length > 0) this.cursor.selectRange(step > 0 ? next : previous);
   }
 
   /**
    * Makes the selection a span, in place of those drawn there. Spans that are nested inside the new one stay.
+   * Where spans may nest, it takes the place only of one with the same edges, and of those that it crosses.
    * @param {string} label
    * @param {boolean} exactly If false, a selection of one unit inside a span of another type stands for that span.
    */
@@ -113,6 +122,11 @@ export class Draft {
     const { selection, anchor, focus } = this.cursor;
     if (!selection) return;
     const replaced = this.selectedSpans();
+    if (this.item.nesting)
+      return this.#nest(
+        label,
+        replaced.filter((span) => coincides(span, selection)),
+      );
     const around = !exactly && anchor === focus && replaced.find((span) => span.label !== label);
     const { start, end } = around || selection;
     const added = { start, end, label, origin: "own" };
@@ -123,6 +137,11 @@ export class Draft {
     const isKept = (span) => !overlaps(span, added) || isNested(span) || (isRetyped && !coincides(span, added));
     this.#change({ spans: [added, ...this.spans.filter((span) => !replaced.includes(span) && isKept(span))] });
     this.cursor.isFresh = false;
+  }
+
+  /** Gives the selection a type, beside any that it has. */
+  addType(label) {
+    if (this.cursor.selection) this.#nest(label, []);
   }
 
   /** Removes the spans that the selection touches, which uncovers any nested ones, and then selects nothing. */
@@ -220,8 +239,9 @@ export class Draft {
   /** Shows or hides the suggestions that the person has not touched, in an item that has no answer yet. */
   showSuggestions(isShown) {
     if (this.item.spans !== null || this.item.asked !== null) return;
+    const isInTheWay = this.item.nesting ? (a, b) => cross(a, b) || coincides(a, b) : overlaps;
     const untouched = this.spans.filter((span) => span.origin === "suggestion");
-    const free = this.#hidden.filter((span) => !this.spans.some((other) => overlaps(other, span)));
+    const free = this.#hidden.filter((span) => !this.spans.some((other) => isInTheWay(other, span)));
     if (isShown && free.length > 0) {
       this.#change({ spans: [...this.spans, ...free], hidden: [] });
       this.sawSuggestions = true;
@@ -250,7 +270,7 @@ export class Draft {
    * @param {"done" | "draft" | "skip" | "settled"} status A skip carries a person's work along, so that Back shows it.
    */
   answer(status) {
-    const { start, end, types, type_ids, revision } = this.item;
+    const { start, end, types, type_ids, revision, nesting } = this.item;
     const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
     const { comment, seconds, breaks } = this;
     const answer = {
@@ -261,6 +281,7 @@ export class Draft {
       types,
       type_ids,
       revision,
+      nesting,
       comment,
       seconds,
       saw_suggestions: this.sawSuggestions,
@@ -272,6 +293,16 @@ export class Draft {
     if (confirmed.length > 0) answer.confirmed = confirmed;
     if (status !== "skip") return { ...answer, spans, breaks };
     return this.hasWork ? { ...answer, spans, breaks, keeps_labels: true } : answer;
+  }
+
+  #nest(label, replaced) {
+    const added = { ...this.cursor.selection, label, origin: "own" };
+    const isSame = (span) => coincides(span, added) && span.label === label;
+    const isThere = this.spans.some(isSame);
+    const isNewPlace = !this.spans.some((span) => coincides(span, added));
+    const goes = (span) => isSame(span) || (!isThere && replaced.includes(span)) || (isNewPlace && cross(span, added));
+    this.#change({ spans: [...this.spans.filter((span) => !goes(span)), added] });
+    this.cursor.isFresh = false;
   }
 
   #change(labels) {

@@ -26,6 +26,7 @@ const COMMANDS = {
   g: "toggleGuidelines",
   "?": "toggleKeys",
   "/": "findType",
+  "+": "addType",
 };
 
 /** A key that is held down must not answer one item after another. */
@@ -69,7 +70,7 @@ export function commandOf(event) {
 function latinKey({ key, code, shiftKey }) {
   const cased = (letter) => (shiftKey ? letter.toUpperCase() : letter.toLowerCase());
   if (/^[a-z]$/i.test(key)) return cased(key);
-  if (key === "?") return key;
+  if (key === "?" || key === "+") return key;
   if (code.startsWith("Key")) return cased(code.at(-1));
   if (key === "/") return key;
   if (code.startsWith("Digit")) return code.at(-1);

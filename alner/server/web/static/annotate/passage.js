@@ -1,7 +1,7 @@
 // A draft's text on the page, inside its context.
 
 import { fill, h, mark } from "../dom.js";
-import { outermost, overlaps } from "../spans.js";
+import { cross, drawn, overlaps } from "../spans.js";
 
 const CONTEXT_CHARACTERS = 400; // as many as the server sends on each side
 
@@ -38,9 +38,9 @@ export function revealCursor(passage, draft) {
 }
 
 function markedText(draft, selection) {
-  const drawn = outermost(draft.spans);
+  const shown = drawn(draft.spans);
   const wordStarts = new Set(draft.item.tokens.map(([start]) => start));
-  const parts = [];
+  const text = h("span");
   const marks = new Map();
   let offset = 0;
   for (const [place, unit] of draft.cursor.units.entries()) {
@@ -56,24 +56,23 @@ function markedText(draft, selection) {
     word.classList.toggle("cut", !wordStarts.has(unit.start));
     if (draft.item.asked) word.classList.add(draft.isAsked(unit) ? "asked" : "unasked");
 
-    const span = drawn.find((span) => overlaps(span, unit));
-    if (span && marks.has(span)) {
-      marks.get(span).append(...between, word);
-    } else if (span) {
-      marks.set(span, spanMark(draft, span, word));
-      parts.push(between, marks.get(span));
-    } else {
-      parts.push(between, word);
+    const around = shown.filter((span) => overlaps(span, unit));
+    let parent = marks.get(around.findLast((span) => marks.has(span))) ?? text;
+    parent.append(...between);
+    for (const span of around.filter((span) => !marks.has(span))) {
+      parent = parent.appendChild(spanMark(draft, span, shown));
+      marks.set(span, parent);
     }
+    parent.append(word);
     offset = unit.end;
   }
-  return parts;
+  return [...text.childNodes];
 }
 
-function spanMark(draft, span, firstWord) {
-  const element = mark(draft.item.types, span.label, firstWord);
-  const hidden = draft.spans.filter((other) => other !== span && overlaps(other, span));
-  const notes = hidden.map((other) => `Covers “${draft.textOf(other)}” (${other.label})`);
+function spanMark(draft, span, shown) {
+  const element = mark(draft.item.types, span.label);
+  const hidden = draft.spans.filter((other) => !shown.includes(other) && cross(other, span));
+  const notes = hidden.map((other) => `Crosses “${draft.textOf(other)}” (${other.label})`);
   if (hidden.length > 0) element.dataset.covers = hidden.length;
   element.dataset.origin = span.origin;
   element.classList.toggle("suggested", span.origin === "suggestion" || span.origin === "self_tag");

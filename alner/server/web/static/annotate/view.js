@@ -1,6 +1,7 @@
 // Draws the editor's state. Its buttons run the same commands as the keys.
 
 import { card, colour, count, fill, h, table } from "../dom.js";
+import { attachedTo } from "./attached.js";
 import { HELP, TYPE_KEYS } from "./keys.js";
 import { drawPassage, preview, revealCursor } from "./passage.js";
 
@@ -14,6 +15,7 @@ export class View {
   #done = h("span.faint", { id: "done", title: "Items that you have saved or skipped" });
   #waiting = h("span.badge.waiting", { role: "status" });
   #spoken = h("div.unseen", { "aria-live": "polite" });
+  #attached = h("div");
   #suggestions = h("span");
   #body = h("div");
   #aside;
@@ -73,6 +75,7 @@ export class View {
 
   #renderDraft(draft) {
     drawPassage(this.passage, draft);
+    fill(this.#attached, attachedTo(draft));
     const { selection } = draft.cursor;
     this.#spoken.textContent = selection ? `${draft.textOf(selection)} ${draft.selectedSpans()[0]?.label ?? ""}` : "";
     this.#suggestions.textContent = `Suggestions ${this.#editor.withSuggestions ? "on" : "off"}`;
@@ -92,7 +95,14 @@ export class View {
       return card("Nothing is left", h("p", "There is no text for you to annotate at the moment."), back);
     }
     if (mode === "viewing") return this.#review(draft);
-    const parts = [this.#source(draft), comments(draft.item), this.#types(draft), this.passage, this.#spoken];
+    const parts = [
+      this.#source(draft),
+      comments(draft.item),
+      this.#types(draft),
+      this.passage,
+      this.#attached,
+      this.#spoken,
+    ];
     return h("div.desk", card(null, parts, this.#actions(draft), this.#tools()), this.#aside);
   }
 
@@ -128,6 +138,7 @@ export class View {
       this.#source(draft),
       comments(draft.item),
       h("div.review", context(before), preview(draft), context(after)),
+      attachedTo(draft),
       h("div.row", this.#exit("a.button.primary", "Close"), this.#button("button", "Edit and settle", "startSettling")),
     );
   }
@@ -203,6 +214,7 @@ export class View {
   #tools() {
     return h(
       "div.row.tools",
+      this.#editor.draft.item.nesting && this.#button("button.quiet", "Second type", "addType", "+"),
       this.#button("button.quiet", "Split word", "splitWord", "w"),
       this.#button("button.quiet", "New sentence", "toggleBreak", "s"),
       this.#button("button.quiet", "Join with previous", "joinPrevious", "J"),

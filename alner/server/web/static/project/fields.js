@@ -7,6 +7,7 @@ const ROLES = { annotator: "Annotator", reviewer: "Reviewer", lead: "Lead" };
 const SETTINGS = {
   guidelines: (control) => control.value,
   suggestions: (control) => control.checked,
+  nesting: (control) => control.checked,
   overlap: (control) => control.valueAsNumber / 100,
   tagger: (control) => control.value,
   examples: (control) => listed(control.value),
@@ -50,6 +51,11 @@ function general({ name, kind, language, settings }, choices) {
       "Guidelines",
       h("textarea", { name: "guidelines", rows: 7, dir: "auto" }, settings.guidelines),
       "Annotators have them beside the text.",
+    ),
+    tick(
+      "Spans may nest",
+      { name: "nesting", checked: settings.nesting },
+      "People can mark a span inside another, as “England” in “Bank of England”.",
     ),
     tick(
       "Show suggestions",
