@@ -66,6 +66,7 @@ nav:
       - guides/stopping.md
   - Handle data:
       - guides/data.md
+      - guides/nested.md
       - guides/large-pools.md
       - guides/offline.md
   - Reference:

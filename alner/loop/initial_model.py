@@ -59,6 +59,6 @@ class InitialModel:
             self.tagger.prepare(sentences.words)
             types = self.tagger.fitted_tagset.types
             for row, sentence, spans in zip(new, sentences, self.tagger.spans(sentences), strict=True):
-                answer = Answer(sentence.id, spans, types=types, source="model", flat=self.tagger.inner is None)
+                answer = Answer(sentence.id, spans, types=types, source="model", flat=self.tagger.inner_view is None)
                 self._tagged[row] = sentence, Entry(f"initial model on {sentence.id}", answer, 0)
         return [self._tagged[row] for row in sample]

@@ -126,7 +126,7 @@ class Selector:
         self.before_scoring(rows)
         self.model.prepare(words)
         with tagger.remembering():
-            by_view = [utility(view, words, rng) for view in self.model.views if self.selection.uses_utility]
+            by_view = [utility(view, words, rng) for view in self.model.span_views if self.selection.uses_utility]
             values = np.mean(by_view, axis=0) if by_view else np.zeros(len(rows))
             candidates = Candidates(words, values, tagger, batch.pool.take(batch.asked), rng)
             return values, rows[self.selection(candidates, batch.n)]

@@ -67,8 +67,8 @@ def teach_student(student: FeatureCRF, teacher: FeatureCRF, examples: Examples, 
         unlabelled: Sentences in random order.
     """
     teacher.prepare(unlabelled)
-    for place, (view, its_examples) in enumerate(zip(teacher.views, examples.views(), strict=False)):
-        own = student.views[place]  # the first takes over the teacher's inner view, which then learns in its turn
+    for place, (view, its_examples) in enumerate(zip(teacher.span_views, examples.views(), strict=False)):
+        own = student.span_views[place]  # the first takes over the teacher's inner view, which then learns in its turn
         assert isinstance(own, FeatureCRF) and isinstance(view, FeatureCRF)
         _teach_view(own, view, its_examples, unlabelled)
 

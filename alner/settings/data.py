@@ -56,7 +56,7 @@ class Splits:
 
 
 def splits_for(settings: Settings) -> Splits:
-    """Give a run's corpora. One that finishes a collection holds nothing out."""
+    """Give the corpora of a run with these `settings`. One that finishes a collection holds nothing out."""
     return load_splits(settings.data, hold_out=settings.finish.recall is None)
 
 

@@ -50,7 +50,7 @@ def write_tables(tagger: Tagger, folder: Path) -> None:
     values["splitting"] = asdict(tagger.splitting)
     values["decoding"] = tagger.decoding._asdict()
     values["releases"] = {library: metadata.version(library) for library in EXACT}
-    tables, *inner = map(_of_network if isinstance(tagger, TransformerCRF) else _of_linear_crf, tagger.views)
+    tables, *inner = map(_of_network if isinstance(tagger, TransformerCRF) else _of_linear_crf, tagger.span_views)
     parts = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}
     parts |= {"inner": Checkpoint({}, inner[0]._asdict())} if inner else {}
     Checkpoint(values, tables._asdict()).with_parts(parts).write(folder / TABLES_FILE, TABLES_VERSION)

@@ -113,7 +113,7 @@ def fit(
         tell(f"Training without {len(unseen):,} sentences, to score on those")
         judge = recipe.without(leaks).fitted(others, unseen if test is None else test)
     tell("Measuring")
-    scores: dict[str, Any] = {"nests": True} if model.inner else {}
+    scores: dict[str, Any] = {"nests": True} if model.inner_view else {}
     scores |= {"score_note": leaks.note} if leaks.note else {}
     if len(judged):
         scores["dial"] = dial.measured_dial(judge, judged)
@@ -125,7 +125,7 @@ def fit(
         scores["score"] = measuring.score(judge, judged) | {"basis": basis}
         if (
             isinstance(judge, TransformerCRF)
-            and not judge.inner
+            and not judge.inner_view
             and (plain := huggingface.f1_without_crf(judge, judged)) is not None
         ):
             scores["f1_without_crf"] = plain
@@ -219,7 +219,7 @@ class _Recipe:
         if len(sample):
             teacher.prepare(sample)
             items += sure_labels(teacher, sample)
-        return Examples(items, examples.kind, teacher.fitted_tagset.types, nesting=teacher.inner is not None)
+        return Examples(items, examples.kind, teacher.fitted_tagset.types, nesting=teacher.inner_view is not None)
 
 
 def _for_teaching(given: Iterable[Hint]) -> list[Hint]:

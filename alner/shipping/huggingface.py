@@ -41,7 +41,7 @@ def write_token_classifier(tagger: Tagger, folder: str | Path, *, test: Corpus |
             "Only a fine-tuned model that finds entities can be written for Hugging Face. "
             "Make one with `alner fit --kind fine_tuned`, or package this one as a wheel."
         )
-    if tagger.inner:
+    if tagger.inner_view:
         raise AlnerError(
             "Hugging Face's pipeline gives one tag a token, and would lose the nested spans. Make a wheel."
         )

@@ -109,9 +109,9 @@ class Tagger(Model, RemembersArguments):
     """Whether it was made with `language="auto"`, and has met no text yet. Its `language` is `en` until then."""
 
     fits_views_at_once: ClassVar[bool] = False
-    """Whether its `fit` learns all of `Examples.views()`, and it overrides `inner`. If not, a copy helps."""
+    """Whether its `fit` learns all of `Examples.views()`, and it overrides `inner_view`. If not, a copy helps."""
 
-    _inner: Tagger | None = None
+    _inner_view: Tagger | None = None
     _before_first_fit: Tagger | None = None
     _follows_text = False
 
@@ -176,24 +176,24 @@ class Tagger(Model, RemembersArguments):
         return map(self.posterior, words.chunks(CHUNK))
 
     @property
-    def inner(self) -> Tagger | None:
+    def inner_view(self) -> Tagger | None:
         """If its labels nest: a tagger with the same tags for the innermost spans. Its own are then the outermost."""
-        if self._inner is not None:
-            self._inner.hints = self.hints
-        return self._inner
+        if self._inner_view is not None:
+            self._inner_view.hints = self.hints
+        return self._inner_view
 
     @property
-    def views(self) -> list[Tagger]:
-        """This tagger, and the `inner` one if there is one."""
-        return [self] if (inner := self.inner) is None else [self, inner]
+    def span_views(self) -> list[Tagger]:
+        """This tagger, and the `inner_view` one if there is one."""
+        return [self] if (inner := self.inner_view) is None else [self, inner]
 
     def view_posteriors(self, words: Words) -> Iterator[Sequence[Distribution]]:
-        """As `posteriors`, with a distribution for each of the `views`."""
-        if self.inner is None:
+        """As `posteriors`, with a distribution for each of the `span_views`."""
+        if self.inner_view is None:
             yield from zip(self.posteriors(words))
             return
         with self.remembering():
-            yield from zip(*(view.posteriors(words) for view in self.views), strict=True)
+            yield from zip(*(view.posteriors(words) for view in self.span_views), strict=True)
 
     @property
     def tagger(self) -> Tagger:
@@ -283,21 +283,21 @@ class Tagger(Model, RemembersArguments):
         if before is not None:
             vars(self).clear()
             copy_attributes(before, self, before.shared_resources())
-        for name in (*(self.fitted_attributes or ()), "facts", "learnt_from", "decoding", "_inner"):
+        for name in (*(self.fitted_attributes or ()), "facts", "learnt_from", "decoding", "_inner_view"):
             with suppress(KeyError):
                 del vars(self)[name]
         self.tagset = None
 
     def unfitted(self) -> Self:
         """Return an independent copy that has not been fitted: `clone` and `reset`, without copying the weights."""
-        other = (self._before_first_fit or self)._copy(without=(*(self.fitted_attributes or ()), "_inner"))
+        other = (self._before_first_fit or self)._copy(without=(*(self.fitted_attributes or ()), "_inner_view"))
         other.reset()
         return other  # type: ignore[return-value]
 
     def _copy(self, without: Collection[str] = (), warn: bool = True) -> Self:
         other = object.__new__(type(self))
         shared = [self._arguments, self._before_first_fit, *self.shared_resources()]
-        shared += [self._inner._before_first_fit, *self._inner.shared_resources()] if self._inner else []
+        shared += [self._inner_view._before_first_fit, *self._inner_view.shared_resources()] if self._inner_view else []
         uncopied = copy_attributes(self, other, shared, without)
         if uncopied and warn:
             log.warning(
@@ -399,7 +399,7 @@ class Tagger(Model, RemembersArguments):
         settings = {name: value for name, value in self._saved_settings().items() if not isinstance(value, NotJson)}
         values = {"tagger": self.name, "settings": settings, "tagset": tagset, "facts": dict(self.facts)}
         sources = {} if self.learnt_from is None else {_LEARNT_FROM: self.learnt_from}
-        inner = {} if self._inner is None else {"inner": self._inner.state()}
+        inner = {} if self._inner_view is None else {"inner": self._inner_view.state()}
         state = Checkpoint(values | {"splitting": None}, self.weights() | sources)
         return state.with_parts(inner) if inner else state
 
@@ -429,10 +429,10 @@ class Tagger(Model, RemembersArguments):
         weights = state.own_arrays
         self.learnt_from = weights.pop(_LEARNT_FROM, np.array([UNKNOWN_TEXT]))
         self.set_weights(weights)
-        self._inner = None
+        self._inner_view = None
         if inner := state.part("inner"):
-            self._inner = self.unfitted()
-            self._inner.restore(inner)
+            self._inner_view = self.unfitted()
+            self._inner_view.restore(inner)
         self.facts = state.values.get("facts", {})
         self.decoding = Decoding(**state.values.get("decoding", {}))
         if splitting := state.values.get("splitting", {"rules": 1}):
@@ -482,12 +482,12 @@ def _prepared(fit: Callable[..., None]) -> Callable[..., None]:
             self.use_language(resolved_language(AUTO, (" ".join(example.words) for example in examples.items)))
         self._keep_unfitted_state()
         own, *inner = [usable] if self.fits_views_at_once else usable.views()
-        earlier, self._inner = self.inner, None
+        earlier, self._inner_view = self.inner_view, None
         fit(self, own, *args, **kwargs)
         if inner:
-            self._inner = earlier or self.unfitted()
-            self._inner.use_hints(self.hints)
-            self._inner.fit(inner[0], *args, **kwargs)
+            self._inner_view = earlier or self.unfitted()
+            self._inner_view.use_hints(self.hints)
+            self._inner_view.fit(inner[0], *args, **kwargs)
         self.facts = {"labels": examples.amounts()}
         self.decoding = BEST_PATH
         self.learnt_from = _learnt_from(self, examples)

@@ -44,12 +44,12 @@ class Committee(Model):
         return len(self.taggers)
 
     @property
-    def views(self) -> Sequence[Model]:
-        if (inner := self.tagger.inner) is None:
+    def span_views(self) -> Sequence[Model]:
+        if (inner := self.tagger.inner_view) is None:
             return [self]
         other = copy.copy(self)
         other._tagger = inner
-        other.taggers = [tagger.views[-1] for tagger in self.taggers]
+        other.taggers = [tagger.span_views[-1] for tagger in self.taggers]
         return [self, other]
 
     @property

@@ -219,7 +219,7 @@ class Examples:
             return self.nesting
         inside = sum(len(example.nested) for example in self.items)
         spans = sum(len(example.spans) for example in self.items if not example.is_flat)
-        return inside > _LEAST_NESTED * spans or bool(self.initial and self.initial.inner)
+        return inside > _LEAST_NESTED * spans or bool(self.initial and self.initial.inner_view)
 
     def views(self) -> list[Examples]:
         """Give the flat examples of the outermost spans; and if they nest, those of the innermost, with like tags."""
@@ -227,7 +227,7 @@ class Examples:
             return [self]
         types = self.types
         outer = replace(self, more_types=types, nesting=False)
-        initial = self.initial and (self.initial.inner or self.initial)
+        initial = self.initial and (self.initial.inner_view or self.initial)
         return [outer, replace(outer, items=[example.innermost(types) for example in self.items], initial=initial)]
 
     @property

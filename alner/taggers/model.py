@@ -37,7 +37,7 @@ class Model(ABC):
         """The tagger that is fitted on all the labels. Every member has the same tags as it has."""
 
     @property
-    def views(self) -> Sequence[Model]:
+    def span_views(self) -> Sequence[Model]:
         """This model, whose posteriors are about the outermost spans; and if spans nest, one for the innermost."""
         return [self]
 

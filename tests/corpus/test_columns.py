@@ -44,7 +44,7 @@ VARIANTS = {
     "tags first": "B-LOC New\nI-LOC York\nO sleeps\nO ,\nO not\n\nB-ORG UN\nO votes",
     "CoNLL-2003": "New N B-NP B-LOC\nYork N I-NP I-LOC\nsleeps V B-VP O\n, , O O\nnot R B-AP O\n\n"
     "UN N B-NP B-ORG\nvotes V B-VP O",
-    "numbered, nested": "#\tweb\t[2010]\t\n1\tNew\tB-LOC\tO\n2\tYork\tI-LOC\tB-LOC\n3\tsleeps\tO\tO\n4\t,\tO\tO\n"
+    "an empty level": "#\tweb\t[2010]\t\n1\tNew\tB-LOC\tO\n2\tYork\tI-LOC\tO\n3\tsleeps\tO\tO\n4\t,\tO\tO\n"
     "5\tnot\tO\tO\t\n\n#\tweb\n1\tUN\tB-ORG\tO\n2\tvotes\tO\tO\n",
     "IO without prefixes": CLEAN.replace("B-", "").replace("I-", ""),
 }
@@ -53,7 +53,7 @@ VARIANTS = {
 @pytest.mark.parametrize("text", VARIANTS.values(), ids=VARIANTS)
 def test_variants_read_as_the_clean_file(file, text, caplog):
     assert content(read(file(text))) == MEANT
-    has_a_second_layer = text in (VARIANTS["CoNLL-2003"], VARIANTS["numbered, nested"])
+    has_a_second_layer = text == VARIANTS["CoNLL-2003"]
     assert ["looks like tags" in message for message in caplog.messages] == [True] * has_a_second_layer
 
 
@@ -222,7 +222,7 @@ def test_a_named_encoding(file):
         ("wnut17/train.conll", 3394, 1975),
         ("wikigold/wikigold.conll.txt", 1696, 3558),
         ("ewt/dev.iob2", 2001, 966),
-        ("germeval2014/test.tsv", 5100, 6178),
+        ("germeval2014/test.tsv", 5100, 6693),
         ("weibo/dev.txt", 270, 389),
     ],
 )

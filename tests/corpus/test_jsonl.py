@@ -49,11 +49,11 @@ def test_two_entities_in_one_token_split_it(file, tmp_path, caplog):
     assert "2 spans start or end inside a token" in caplog.text
 
 
-def test_nested_spans_are_kept_counted_and_flattened_to_the_longest(file, tmp_path, caplog):
+def test_nested_spans_are_kept_and_written_as_a_further_column(file, tmp_path, caplog):
     corpus = read(file(record("Bank of England", "Bank of England", "England", "Bank"), "in.jsonl"))
     assert len(corpus[0].spans) == 3
-    assert "2 spans overlap a longer one" in caplog.text
-    assert as_columns(corpus, tmp_path)[1::2] == ["B-X", "I-X", "I-X"]
+    assert not caplog.text
+    assert " ".join(as_columns(corpus, tmp_path)) == "Bank B-X B-X of I-X O England I-X B-X"
 
 
 def test_gold_spans_move_no_sentence_break(file, caplog):

@@ -118,7 +118,10 @@ def test_brats_fragments_and_its_texts_without_annotations(file, tmp_path, caplo
     for name, text in {"b.txt": "Seen.", "b.ann": "", "c.txt": "Not seen.", "annotation.conf": "[entities]"}.items():
         file(text, name)
     fragments = [("North", "LOC"), ("South\nAmerica", "LOC"), ("America", "LOC")]
-    assert [spans for _, spans in marked(read(tmp_path))] == [fragments, [], None]
+    whole = [("North and South\nAmerica", "LOC"), ("South\nAmerica", "LOC")]
+    assert [spans for _, spans in marked(read(tmp_path))] == [whole, [], None]
+    assert read(tmp_path).documents[0].details == {(0, 23, "LOC"): {"gaps": [[5, 16]]}}
+    assert [spans for _, spans in marked(read(tmp_path, rules=2))] == [fragments, [], None]
     assert "a.ann, from line 1: 1 discontinuous spans" in caplog.text
 
 

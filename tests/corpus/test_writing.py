@@ -130,9 +130,9 @@ def test_the_native_formats_hold_everything(rich, tmp_path, name):
 @pytest.mark.parametrize(
     ("target", "losses"),
     [
-        ("doccano", "1 unlabelled ranges, 1 self-tagged, before a type was added, 1 spans lose their further"),
-        ("brat", "1 unlabelled ranges, 1 self-tagged, before a type, 1 documents lose their further, 1 spans lose"),
-        ("conll", "1 spans overlap, a type, white space, ids, 1 documents lose their further, 1 spans lose, spaCy"),
+        ("doccano", "lose their concept, 1 unlabelled ranges, 1 self-tagged, before a type was added"),
+        ("brat", "1 unlabelled ranges, 1 self-tagged, before a type, 1 documents lose their further"),
+        ("conll", "lose their concept, a type, white space, ids, 1 documents lose their further, spaCy"),
     ],
 )
 def test_what_a_format_cannot_hold_is_counted_or_refused(rich, tmp_path, target, losses, caplog):

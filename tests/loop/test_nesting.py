@@ -47,7 +47,7 @@ def test_every_tagger_learns_nested_spans_and_keeps_them(name, tiny, tmp_path):
     assert [[each.span for each in spans] for spans in tagger.find_spans(TEST)] == found
     tagger.save(tmp_path)
     assert load_model(tmp_path).spans(TEST) == tagger.clone().spans(TEST) == found
-    assert tagger.unfitted().inner is None
+    assert tagger.unfitted().inner_view is None
 
 
 def test_a_span_inside_another_and_two_types_on_the_same_words_are_found():
@@ -62,7 +62,7 @@ def test_flat_labels_with_one_slip_pay_nothing(demo):
     tagger = FeatureCRF()
     tagger.fit(Examples.of(POOL), RNG)
     tagger.fit(examples, RNG)
-    assert tagger.inner is None
+    assert tagger.inner_view is None
 
 
 @pytest.mark.parametrize(("is_flat", "finds_inner"), [(True, True), (False, False)])
@@ -110,7 +110,7 @@ def test_the_learners_parts_work_with_nested_spans(options, tmp_path):
 def test_a_dropout_committee_has_members_for_both_views(tiny):
     committee = MCDropout(registry.taggers["bilstm_crf"](**tiny["bilstm_crf"]), passes=2)
     committee.fit(Examples.of(POOL), RNG)
-    outer, inner = (next(iter(next(view.members(TEST.words, RNG)))).best_path() for view in committee.views)
+    outer, inner = (next(iter(next(view.members(TEST.words, RNG)))).best_path() for view in committee.span_views)
     assert (outer != inner).any()
 
 

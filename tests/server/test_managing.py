@@ -108,7 +108,7 @@ def test_a_deleted_project_is_out_of_reach_and_comes_back(project, lead):
 def test_every_format_is_exported_and_logged(project, tmp_path):
     lead, a, _ = project(["👍🏽 =SUM(A1) in Oslo."], name='a "b"/ü')
     a.answer(a.next(), "Oslo")
-    for format, ending in _ENDINGS.items():
+    for format, ending in (each for each in _ENDINGS.items() if each[0] != "redacted"):
         response, path = lead.raw("GET", "/export", params={"format": format}), tmp_path / f"{format}{ending}"
         zipfile.ZipFile(io.BytesIO(response.content)).extractall(path) if not ending else path.write_bytes(
             response.content

@@ -57,7 +57,7 @@ def test_an_id_that_an_older_spark_has_rounded_stops_the_job(fitted, monkeypatch
 
     def run(ids):
         frame = pd.DataFrame({"id": ids, "text": ["We saw an otter near Dartmoor."] * 2})
-        return pd.concat(runtime._entity_frames("text", {"id": "id"}, ["id"], 0, [frame]))
+        return pd.concat(runtime._entity_frames("text", {"id": "id"}, ["label"], ["id"], 0, [frame]))
 
     assert run([7, None])["id"].iloc[0] == 7
     with pytest.raises(ValueError, match="Cast the column to string"):

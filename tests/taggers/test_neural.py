@@ -92,7 +92,7 @@ def test_a_step_reads_no_value_from_the_device(tiny):
     """Tensors on the meta device have no values, so a round trip to the host would raise."""
     body = BiLSTMCRF(**tiny["bilstm_crf"])._body_for(CITIES.words, None)
     network = Network(body, Head(body.size, Tagset(("City",)), 0.1, None)).to("meta")
-    posterior = network(CITIES.words)
+    (posterior,) = network(CITIES.words)
     posterior.log_prob(posterior.best_path()).sum().backward()
     assert posterior.marginals().is_meta
     assert all(parameter.grad.is_meta for parameter in network.parameters())

@@ -50,7 +50,7 @@ def test_the_neural_loss_counts_a_weight_as_repeats(tiny):
     network = tagger._network.eval()
 
     def gradient(examples):
-        loss = NetworkLoss(examples.words, examples.allowed(tagger.tagset), examples.weights)
+        loss = NetworkLoss(examples.words, [examples.allowed(tagger.tagset)], examples.weights)
         parts = torch.autograd.grad(loss(network, np.arange(len(examples.items))), list(network.parameters()))
         return torch.cat([part.ravel() for part in parts])
 

@@ -148,7 +148,7 @@ def find_layout(source: Source) -> Layout:
     numbered = numbered and sentence is None and document is None
     further = [i for i in range(width) if i not in (token, tag)]
     has_levels = tag is not None and options.tag_column is None and options.rules > 2
-    levels = tuple(i for i in further if has_levels and _is_a_level(columns[i], columns[tag or 0], header[i : i + 1]))
+    levels = tuple(i for i in further if has_levels and _is_a_level(columns[i], columns[tag or 0]))
     others = tuple(i for i in further if i not in levels and _has_spans(columns[i]))
     of_sources = next((i for i in further if options.rules > 2 and {*columns[i]} <= {*LABEL_SOURCES}), None)
     if levels:
@@ -157,17 +157,16 @@ def find_layout(source: Source) -> Layout:
     return Layout(*place, blank_is_outside, others, levels, of_sources)
 
 
-def _is_a_level(column: Sequence[str], tags: Sequence[str], heading: list[str]) -> bool:
-    """Whether a column's spans nest with those of the tags, unlike chunks or another person's version of them."""
-    if not all(is_outside(cell) or has_prefix(cell) for cell in column) or heading == ["chunk"]:
+def _is_a_level(column: Sequence[str], tags: Sequence[str]) -> bool:
+    """Whether a column's spans nest with those of the tags, unlike chunks or another version of the same spans."""
+    if not all(is_outside(cell) or has_prefix(cell) or cell == NO_TAG for cell in column) or {*column} == {NO_TAG}:
         return False
-    pairs = [(cell, tag) for cell, tag in zip(column, tags, strict=True) if not is_outside(cell)]
-    starts = [(cell, tag) for cell, tag in pairs if cell[0] != "I"]
-    types, own_types = ({cell[2:] for cell in each if has_prefix(cell)} for each in (tags, column))
-    is_inside = all(not is_outside(tag) for _, tag in pairs)
-    is_a_copy = len(starts) > _FEW and sum(cell == tag for cell, tag in pairs) > 0.7 * len(pairs)
-    is_sparse = 2 * len(pairs) < len(column)
-    return not is_a_copy and (is_inside or (is_sparse and 2 * len(own_types & types) > len(own_types)))
+    own, theirs = ({row: cell for row, cell in enumerate(each) if has_prefix(cell)} for each in (column, tags))
+    own_types, types = ({cell[2:] for cell in each.values()} for each in (own, theirs))
+    alike = sum(cell[0] == theirs.get(row, " ")[0] for row, cell in own.items())
+    if "NP" in own_types or (alike > _FEW and alike > 0.7 * max(len(own), len(theirs))):
+        return False
+    return own.keys() <= theirs.keys() or own.keys() >= theirs.keys() or 2 * len(own_types & types) > len(own_types)
 
 
 def _has_spans(column: Sequence[str]) -> bool:

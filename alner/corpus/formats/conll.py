@@ -241,6 +241,10 @@ def _has_self_tags(document: Document) -> bool:
 def _written(sentence: Sentence, output: Output, depth: int, with_sources: bool) -> str:
     tokens, words, tags, _, inner = output.rows(sentence, with_levels=depth > 0)
     inner = [*inner, *[[OUTSIDE] * len(tags)] * depth][:depth]
+    inner = [
+        [NO_TAG if (tag, own) == (NO_TAG, OUTSIDE) else own for tag, own in zip(tags, each, strict=True)]
+        for each in inner
+    ]
     if output.kind == "spans":
         output.losses.others[_NO_TAGS] += tags.count(NO_TAG)
     sources = [[sentence.document.source_at(sentence.start + start) for start in tokens[:, 0]]] if with_sources else []

@@ -162,7 +162,7 @@ class Partial(Annotation):
     def ask(self, tagger: Tagger, sentences: Corpus, rng: np.random.Generator) -> dict[str, Question]:
         if tagger.tagset is None or not tagger.tagset.types or not len(sentences):
             return {}
-        views = [view.posterior(sentences.words) for view in tagger.views]
+        views = [view.posterior(sentences.words) for view in tagger.span_views]
         sureness, cuts = confidence(views), views[0].offsets[1:-1]
         asked = self._doubtful(sureness) | (rng.random(len(sureness)) < self.spot_checks)
         spans = token_spans(tagger.tagset, views)

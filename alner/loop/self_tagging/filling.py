@@ -17,7 +17,7 @@ def filled(tagger: Tagger, labelled: Labelled) -> dict[str, Sequence[Span]]:
     if tagger.tagset is None or not labelled:
         return {}
     tagset, given = tagger.tagset, [entry.example(sentence) for sentence, entry in labelled]
-    examples = Examples([_within(example, tagset.types) for example in given], nesting=tagger.inner is not None)
+    examples = Examples([_within(example, tagset.types) for example in given], nesting=tagger.inner_view is not None)
     allowed = [torch.from_numpy(view.allowed(tagset)) for view in examples.views()]
     found, first = [], 0
     for views in tagger.view_posteriors(examples.words):

@@ -62,7 +62,7 @@ def fit_student(student: FeatureCRF, lexicon: Lexicon, examples: Examples, rng: 
     reader.use_hints(student.hints)
     reader.read(lexicon)
     reader.fit(examples, rng)
-    for view in reader.views:
+    for view in reader.span_views:
         assert isinstance(view, _LexiconReader)
         view.fold()
     student.restore(reader.state())

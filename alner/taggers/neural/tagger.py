@@ -99,7 +99,7 @@ class NeuralTagger(Tagger):
         self._network, self.tagset, self._trained_on = network, tagset, keys
 
     @property
-    def inner(self) -> Tagger | None:
+    def inner_view(self) -> Tagger | None:
         """It shares this tagger's body, and what that remembers."""
         if not self.is_fitted or self._network.inner_head is None:
             return None
