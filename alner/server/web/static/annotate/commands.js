@@ -32,6 +32,7 @@ export function commandsOf(editor, view) {
     addType() {
       if (!editor.canEdit || !editor.draft.item.nesting) return;
       const { types } = editor.draft.item;
+      view.passage.focus({ preventScroll: true }); // where the dialog leaves it, so that Enter then saves
       askForType(types, (place) => editor.edit((draft) => draft.addType(types[place])));
     },
     remove: () => editor.edit((draft) => draft.remove()),
