@@ -88,8 +88,8 @@ class Hint(ReloadsWhenUnpickled, ABC):
         """Give each sentence's spans, under the learner's types."""
         return [self._renamed(opinion or []) for opinion in self.opinions(sentences)]
 
-    def concept_of(self, mention: str) -> str | None:
-        """Give the id of the concept that a span with this text names, if it knows one."""
+    def concept_of(self, mention: str, label: str) -> str | None:
+        """Give the id of the concept that a span with this text and this label names, if it knows one."""
         return None
 
     def for_types(self, types: Sequence[str]) -> Self:

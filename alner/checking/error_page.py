@@ -13,10 +13,12 @@ from alner.metrics.spans import side_by_side
 from alner.storage import user_path, write_text
 
 
-def write_error_page(gold: Corpus, predicted: Corpus, path: Path, title: str, train: Corpus | None = None) -> None:
+def write_error_page(
+    gold: Corpus, predicted: Corpus, path: Path, title: str, train: Corpus | None = None, only_outermost: bool = False
+) -> None:
     """Write the page. With the corpus that the tagger was trained on, it tells seen mentions from unseen ones."""
     seen = None if train is None else {mention_of(s.text[start:end]) for s in train for start, end, _ in s.spans}
-    found = analyse(side_by_side(gold, predicted), seen)
+    found = analyse(side_by_side(gold, predicted, only_outermost), seen)
     confusion = {(cell["gold"], cell["predicted"]): cell["count"] for cell in found["confusion"]}
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(files(__package__).joinpath("errors.html").read_text("utf-8"))

@@ -53,5 +53,5 @@ def evaluate(
         if errors:
             from alner.checking.error_page import write_error_page
 
-            write_error_page(truth, found, errors, predicted.name, read(train, **reading) if train else None)
+            write_error_page(truth, found, errors, predicted.name, read(train, **reading) if train else None, outermost)
     print(json.dumps(report, indent=2) if as_json else text)

@@ -66,10 +66,12 @@ def fit(
 
 def _labelled(files: list[Path], reading: dict[str, Any]) -> "Corpus":
     from alner.corpus import Corpus, read
+    from alner.corpus.nesting import with_flat_ones_marked
 
     unlabelled = []
     first = read(files[0], **reading)
     corpora = [first, *(read(path, **dict[str, Any](reading, language=first.language)) for path in files[1:])]
+    corpora = with_flat_ones_marked(corpora)
     for path, corpus in zip(files, corpora, strict=True):
         if unchecked := sum(document.provenance.is_machine for document in corpus.documents):
             log.warning("%s: the spans of %s are a model's, and are not learnt.", path, counted(unchecked, "document"))

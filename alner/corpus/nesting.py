@@ -1,10 +1,14 @@
 """Spans inside other spans, and the two flat views in which a tagger learns them: the outermost and the innermost."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from alner.corpus.alignment import outermost
 from alner.corpus.document import Span
+
+if TYPE_CHECKING:
+    from alner.corpus.corpus import Corpus
 
 NOT_LEARNT = (
     "{} spans cross another, or lie between an outer and an inner one. They are kept and scored, but not learnt."
@@ -52,3 +56,14 @@ def levels(spans: Iterable[Span]) -> list[list[Span]]:
     while rest := rest.difference(found[-1]):
         found.append(outermost(rest))
     return found
+
+
+def with_flat_ones_marked(files: Sequence["Corpus"]) -> list["Corpus"]:
+    """If some files have nested spans, the others were labelled without those, and are no evidence against them."""
+    nests = [any(nested(document.spans) for document in corpus.documents) for corpus in files]
+
+    def marked(corpus: "Corpus") -> "Corpus":
+        flat = [replace(each, provenance=replace(each.provenance, flat=True)) for each in corpus.documents]
+        return corpus.with_documents(flat)
+
+    return [marked(corpus) if any(nests) and not own else corpus for corpus, own in zip(files, nests, strict=True)]

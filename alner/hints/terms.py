@@ -75,8 +75,8 @@ class Terms(Hint):
         """Each term with its type."""
         self.sources: dict[str, list[int]] = {}
         """For each name that was exported from labels, by `name_of`: the hashes of some sentences that mark it."""
-        self.concepts: dict[str, str] = {}
-        """The ids of the names that have one, by `name_of`."""
+        self.concepts: dict[str, list[list[str]]] = {}
+        """By `name_of`, each name that has an id, with its type and that id."""
         self._patterns: dict[int, Pattern] = {}  # by their place among the terms
         for pair in terms.items() if isinstance(terms, Mapping) else terms:
             self._add(pair)
@@ -110,8 +110,12 @@ class Terms(Hint):
         text = sentence.text
         return [name_of(text[start:end]) for start, end, place in self.matches(sentence) if place not in self._patterns]
 
-    def concept_of(self, mention: str) -> str | None:
-        return self.concepts.get(name_of(mention)) if self.concepts else None
+    def concept_of(self, mention: str, label: str) -> str | None:
+        """Letter case counts as in matching. Of several names that fit, one of that type comes first."""
+        listed = self.concepts.get(name_of(mention), ()) if self.concepts else ()
+        fitting = [each for each in listed if not is_acronym(each[0]) or _spaced(each[0]) == _spaced(mention)]
+        of_type = (each for each in fitting if (self.type_map or {}).get(each[1], each[1]) == label)
+        return next((concept for *_, concept in (*of_type, *fitting)), None)
 
     def note_sources(self, sources: Mapping[str, list[int]]) -> None:
         """Take the `sources` of its names."""
@@ -220,7 +224,7 @@ class Terms(Hint):
                 raise AlnerError(f"The list has over {MAX_PATTERNS} patterns, besides its names. Leave some out.")
             self._patterns[len(self.terms)] = pattern
         elif any(concept):
-            self.concepts.setdefault(name_of(term), str(concept[0]))
+            self.concepts.setdefault(name_of(term), []).append([term, label, str(concept[0])])
         self.terms.append((term, label))
 
     @cached_property

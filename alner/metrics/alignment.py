@@ -70,7 +70,7 @@ def aligned(gold: Corpus, predicted: Corpus, only_outermost: bool = False) -> tu
             f"The gold and predicted texts differ after {at:,} characters, spaces aside, in the gold document "
             f"{truth.document_at(at).id}. Predict on the gold file itself."
         )
-    inside = set(found.spans).difference(outermost(found.spans))
+    inside = set(found.spans).difference(outermost(found.spans), truth.spans)
     return truth, [span for span in found.spans if truth.was_asked(span, is_nested=span in inside)]
 
 

@@ -127,7 +127,9 @@ def scores_by_measure(
 
 def judge(gold: Document, predicted: Iterable[Span]) -> Judged:
     """Pair the spans that count in a score: the gold ones, and the predictions that the labels decide."""
-    predicted = outermost(predicted) if gold.provenance.flat else predicted
+    if gold.provenance.flat:
+        found = set(predicted)
+        predicted = sorted(found.intersection(gold.spans).union(outermost(found)))
     return Judged(gold.text, gold.spans, list(filter(gold.was_asked, predicted)))
 
 
@@ -172,12 +174,12 @@ def no_outside_tag(gold: Corpus, option: str) -> str:
     )
 
 
-def side_by_side(gold: Corpus, predicted: Corpus) -> list[Judged]:
+def side_by_side(gold: Corpus, predicted: Corpus, only_outermost: bool = False) -> list[Judged]:
     """Give each gold sentence with its own spans and the predicted ones, as `evaluate` compares them.
 
     Sentences that a span runs across come as one.
     """
-    truth, found = aligned(gold, predicted)
+    truth, found = aligned(gold, predicted, only_outermost)
     judged = []
     for document, true, guessed in zip(truth.documents, *map(truth.by_document, (truth.spans, found)), strict=True):
         crossed = np.zeros(len(document.text) + 1, dtype=bool)

@@ -369,7 +369,7 @@ class Tagger(Model, RemembersArguments):
             labelled = corpus.with_spans(self.spans(corpus), Provenance("model"))
         for document in labelled.documents if self.hints else ():
             for span in document.spans:
-                if concept := predicting.concept_of(document.text[span.start : span.end], self.hints):
+                if concept := predicting.concept_of(document.text[span.start : span.end], span.label, self.hints):
                     document.details.setdefault(span, {})["concept"] = concept
         labelled.kind = self.kind
         return labelled

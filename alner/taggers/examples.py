@@ -108,7 +108,7 @@ class Example:
             for start, end, types in scope
             if types != known_types
         )
-        return cls(words, kept, asked, known_types, weight, source, also_known, tuple(inner), is_flat and not inner)
+        return cls(words, kept, asked, known_types, weight, source, also_known, tuple(inner), is_flat)
 
     @property
     def all_spans(self) -> list[Span]:
@@ -136,16 +136,16 @@ class Example:
         If it is flat, or was labelled before one of the types came, a span of several tokens may hold one that nobody
         could mark. Its tokens are then left open.
         """
-        if self.nested:
-            return replace(self, spans=innermost(self.all_spans), nested=())
+        spans = innermost(self.all_spans) if self.nested else self.spans
         if not self.is_flat and (self.known is None or self.known.issuperset(types)):
-            return self
+            return replace(self, spans=spans, nested=()) if self.nested else self
         asked = self.asked.copy()
-        for start, end, _ in self.spans:
-            asked[start:end] = end - start == 1
-        spans = [span for span in self.spans if span.end - span.start == 1]
+        doubtful = [span for span in spans if span.end - span.start > 1 and span not in self.nested]
+        for start, end, _ in doubtful:
+            asked[start:end] = False
+        spans = [span for span in spans if span not in doubtful]
         also_known = tuple((tokens & asked, known) for tokens, known in self.also_known)
-        return replace(self, spans=spans, asked=asked, also_known=also_known)
+        return replace(self, spans=spans, asked=asked, also_known=also_known, nested=())
 
 
 @dataclass(frozen=True)

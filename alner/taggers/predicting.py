@@ -52,11 +52,11 @@ def entities_in(tagger: SentenceTagger, documents: list[Document]) -> list[list[
         for start, end, label, score in spans:
             in_document = sentence.start + start, sentence.start + end
             entity = Entity(*in_document, label, sentence.text[start:end], score)
-            concept = concept_of(entity.text, tagger.hints)
+            concept = concept_of(entity.text, label, tagger.hints)
             found[sentence.document].append(entity.of_concept(concept) if concept else entity)
     return list(found.values())
 
 
-def concept_of(mention: str, hints: Iterable[Hint]) -> str | None:
+def concept_of(mention: str, label: str, hints: Iterable[Hint]) -> str | None:
     """Give the id that the first of the hints to know one has for a span's text."""
-    return next(filter(None, (hint.concept_of(mention) for hint in hints)), None)
+    return next(filter(None, (hint.concept_of(mention, label) for hint in hints)), None)

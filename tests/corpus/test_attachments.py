@@ -100,16 +100,38 @@ def test_pubtator_and_bioc_relate_the_first_mentions_of_concepts(file):
 def test_a_column_file_has_a_column_for_each_level(tmp_path, scheme):
     corpus = nested_corpus(30)
     assert not any("overlap" in each for each in write(corpus, tmp_path / "n.tsv", scheme=scheme))
-    assert (tmp_path / "n.tsv").read_text().split("\n")[2].count("\t") == 2
+    assert (tmp_path / "n.tsv").read_text().split("\n")[1].count("\t") == 2
     assert evaluate(corpus, read(tmp_path / "n.tsv")).f1 == 1
     assert evaluate(corpus, read(tmp_path / "n.tsv", tag_column=2), outermost=True).f1 == 1
     assert evaluate(corpus, read(tmp_path / "n.tsv", rules=2)).recall < 0.7
 
 
-def test_a_second_persons_column_is_no_level(file, caplog):
-    rows = "Oslo\tB-LOC\tB-LOC\nis\tO\tO\nbig\tO\tO\n\n" * 9 + "Ann\tB-PER\tB-LOC\nis\tO\tO\n"
-    assert len(read(file(rows))[-1].spans) == 1
+@pytest.mark.parametrize("further", ["B-PER O O O", "B-NEG O O O", "B-NC B-VC B-NC I-NC", "B-LOC O B-LOC O"])
+def test_another_persons_column_an_attribute_or_chunks_are_no_level(file, further, caplog):
+    columns = "Oslo is the best", "B-LOC O O O", further
+    rows = "".join("\t".join(row) + "\n" for row in zip(*map(str.split, columns), strict=True))
+    assert len(read(file(f"{rows}\n" * 2))[-1].spans) in (1, further.count("B-LOC"))
     assert "looks like tags" in caplog.text
+
+
+@pytest.mark.parametrize("other", [Span(0, 10, "Per"), Span(5, 14, "Org")])
+def test_alner_reads_back_its_own_levels_however_they_look(tmp_path, other):
+    write(Corpus([replace(PLAIN, spans=(Span(0, 10, "Org"), other))]), tmp_path / "a.tsv")
+    assert read(tmp_path / "a.tsv").documents[0].spans == (Span(0, 10, "Org"), other)
+
+
+def test_a_discontinuous_span_does_not_vanish_in_one_with_the_same_edges(file):
+    file("left and right arm", "a.txt")
+    path = file("T1\tA 0 4;15 18\tleft arm\nT2\tA 0 18\tleft and right arm\nR1\tin Arg2:T2 Arg1:T1\n", "a.ann")
+    (document,) = read(path).documents
+    assert document.spans == ((0, 4, "A"), (0, 18, "A"), (15, 18, "A"))
+    assert document.relations == (((0, 4, "A"), (0, 18, "A"), "in"),)
+
+
+def test_a_relation_goes_by_the_spans_ids_if_they_have_some(file):
+    spans = [{"id": place + 1, "start": 2 * place, "end": 2 * place + 1, "label": "X"} for place in range(3)]
+    record = {"text": "a b c", "spans": spans, "relations": [{"head": 1, "tail": 2, "label": "r", "score": 1}]}
+    assert read(file(json.dumps(record), "a.jsonl")).documents[0].relations == (((0, 1, "X"), (2, 3, "X"), "r"),)
 
 
 def test_a_column_file_gives_back_which_tokens_a_machine_labelled(tmp_path):

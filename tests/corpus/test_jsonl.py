@@ -53,7 +53,7 @@ def test_nested_spans_are_kept_and_written_as_a_further_column(file, tmp_path, c
     corpus = read(file(record("Bank of England", "Bank of England", "England", "Bank"), "in.jsonl"))
     assert len(corpus[0].spans) == 3
     assert not caplog.text
-    assert " ".join(as_columns(corpus, tmp_path)) == "Bank B-X B-X of I-X O England I-X B-X"
+    assert " ".join(as_columns(corpus, tmp_path)) == "# levels = 2 Bank B-X B-X of I-X O England I-X B-X"
 
 
 def test_gold_spans_move_no_sentence_break(file, caplog):

@@ -6,7 +6,7 @@ import pytest
 from alner import ActiveLearner, Answer, Corpus, Goal, Span, evaluate, load_model, registry, shipping
 from alner.acquisition import Balance, Cost, VoteEntropy
 from alner.corpus import Provenance
-from alner.corpus.nesting import innermost, levels, nested, unlearnable
+from alner.corpus.nesting import innermost, levels, nested, unlearnable, with_flat_ones_marked
 from alner.hints import Terms
 from alner.loop import Partial, SelfTagging, SimulatedOracle
 from alner.loop.triage import assess
@@ -146,3 +146,14 @@ def test_the_fast_student_learns_nested_spans(tiny):
     teacher = registry.taggers["frozen_transformer_crf"](**tiny["frozen_transformer_crf"])
     student = shipping.fit(POOL.take(range(45)), POOL.without_labels(), kind="fast", tagger=teacher)
     assert (student.name, f1(student) > 0.9) == ("feature_crf", True)
+
+
+def test_a_flat_file_beside_a_nested_one_is_marked_as_flat(demo):
+    assert [each.documents[0].provenance.flat for each in with_flat_ones_marked([POOL, demo[0]])] == [False, True]
+    assert not with_flat_ones_marked([demo[0]])[0].documents[0].provenance.flat
+
+
+def test_a_concept_goes_by_the_type_and_an_acronyms_capitals():
+    terms = Terms([("IL-2", "protein", "P"), ("IL-2", "DNA", "G"), ("CAT", "gene", "C"), ("cat", "animal", "A")])
+    asked = [("IL-2", "DNA"), ("IL - 2", "RNA"), ("cat", "gene"), ("CAT", "gene"), ("il-2", "DNA")]
+    assert [terms.concept_of(*each) for each in asked] == ["G", "P", "A", "C", None]

@@ -124,3 +124,28 @@ def test_the_worker_suggests_nested_spans(project, work):
     work()
     assert any(len(item["suggested"]) == 2 for item in a.answer_from(gold, 20))
     assert len(lead.post("/predict", {"texts": ["We saw Bank of Riga today ."]})["spans"][0]) == 2
+
+
+@sqlite_only
+@pytest.mark.parametrize("is_own_export", [False, True])
+def test_other_attachments_replace_those_of_the_project_only_on_request(project, is_own_export):
+    lead, *_ = project([RECORD])
+    spans = [SPANS[0] | {"concept": "Q2"}, SPANS[1], {"start": 19, "end": 22, "label": "Y"}]
+    relations = [{"head": 0, "tail": 2, "label": "fired"}]
+    edited = (lead.exported()[0] if is_own_export else RECORD) | {"spans": spans, "relations": relations}
+    assert "other attributes" in str(lead.upload([edited])["warnings"])
+    assert hanging(lead) == (SPANS, RECORD["relations"])
+    lead.upload([edited], repeats="update")
+    assert hanging(lead) == (spans, relations)
+    lead.upload([RECORD], repeats="update")
+    assert hanging(lead) == (SPANS, RECORD["relations"])
+
+
+@sqlite_only
+@pytest.mark.parametrize(("could_nest", "unsettled"), [(False, 0), (True, 1)])
+def test_an_inner_span_is_a_disagreement_only_if_both_could_mark_it(project, could_nest, unsettled):
+    lead, a, b = project([TEXT], nesting=True, overlap=1)
+    a.answer(a.next(), "Bank of Oslo", nesting=could_nest)
+    b.answer(b.next(), "Bank of Oslo", ("Oslo", "Y"))
+    found = lead.get("/agreement")
+    assert (found["unsettled"], found["pairs"][0]["kappa"] < 1) == (unsettled, could_nest)

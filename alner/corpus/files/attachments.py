@@ -1,6 +1,7 @@
 """What hangs on spans in other tools' files: attributes, links, relations, and the gaps of a discontinuous span."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from alner.corpus.alignment import complement
@@ -13,15 +14,32 @@ UNNAMED = "related"
 Fields = dict[str, Any]
 
 
-def joined(source: Source, fragments: Iterable[Span], line: int) -> dict[Span, Fields]:
-    """Make one span with `gaps` of the fragments of a discontinuous one. Rules before version 3 kept them apart."""
-    parts = sorted(fragments)
-    if len(parts) < 2 or source.options.rules < 3:
-        source.warn("{} discontinuous spans are read as a span for each fragment.", len(parts) > 1, line)
-        return {part: {} for part in parts}
-    start, end = parts[0].start, max(part.end for part in parts)
-    gaps = complement([(part.start - start, part.end - start) for part in parts], end - start)
-    return {Span(start, end, parts[0].label): {"gaps": list(map(list, gaps))} if gaps else {}}
+def joined(source: Source, given: Sequence[tuple[Sequence[Span], int]]) -> list[dict[Span, Fields]]:
+    """Make one span with `gaps` of each annotation's fragments, which come with their line.
+
+    They stay apart where that span would be the same as one with other gaps, and under the rules before version 3.
+    """
+    wholes = [_whole(fragments) for fragments, _ in given]
+    kinds = Counter(span for span, _ in set(wholes))
+    found: list[dict[Span, Fields]] = []
+    for (fragments, line), (span, gaps) in zip(given, wholes, strict=True):
+        if gaps and (kinds[span] > 1 or source.options.rules < 3):
+            source.warn("{} discontinuous spans are read as a span for each fragment.", 1, line)
+            found.append({fragment: {} for fragment in fragments})
+        else:
+            found.append({span: {"gaps": list(map(list, gaps))} if gaps else {}})
+    return found
+
+
+def _whole(fragments: Sequence[Span]) -> tuple[Span, tuple[Range, ...]]:
+    start, end = min(part.start for part in fragments), max(part.end for part in fragments)
+    gaps = complement([(part.start - start, part.end - start) for part in fragments], end - start)
+    return Span(start, end, fragments[0].label), gaps
+
+
+def add_concept(fields: Fields, concept: object) -> None:
+    """Give a span's fields a link, beside any that it has."""
+    fields["concept"] = f"{fields['concept']}|{concept}" if "concept" in fields else concept
 
 
 def fragments_of(document: Document, span: Span) -> list[Range]:

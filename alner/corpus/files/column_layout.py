@@ -14,6 +14,8 @@ from alner.corpus.provenance import LABEL_SOURCES
 from alner.corpus.schemes import has_prefix, is_outside
 
 DOCUMENT_START = "-DOCSTART-"
+LEVELS = re.compile(r"# ?levels ?= ?(\d{1,3})")
+"""The comment with which alner says how many columns of tags follow the tokens."""
 
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ";": "semicolons", ",": "commas", "|": "bars"}
 _TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "text"}
@@ -149,24 +151,37 @@ def find_layout(source: Source) -> Layout:
     further = [i for i in range(width) if i not in (token, tag)]
     has_levels = tag is not None and options.tag_column is None and options.rules > 2
     levels = tuple(i for i in further if has_levels and _is_a_level(columns[i], columns[tag or 0]))
+    if has_levels and (stated := LEVELS.match(source.start)):
+        tag, levels = 1, tuple(range(2, min(int(stated[1]) + 1, width)))
+        further = list(range(2, width))
     others = tuple(i for i in further if i not in levels and _has_spans(columns[i]))
     of_sources = next((i for i in further if options.rules > 2 and {*columns[i]} <= {*LABEL_SOURCES}), None)
-    if levels:
-        source.say(f"nested spans are in column {', '.join(str(i + 1) for i in levels)}")
+    if nested := [str(i + 1) for i in levels if any(map(has_prefix, columns[i]))]:
+        source.say(f"nested spans are in column {', '.join(nested)}")
     place = separator, width, first_line, numbered, token, tag, sentence, document
     return Layout(*place, blank_is_outside, others, levels, of_sources)
 
 
 def _is_a_level(column: Sequence[str], tags: Sequence[str]) -> bool:
-    """Whether a column's spans nest with those of the tags, unlike chunks or another version of the same spans."""
+    """Whether a column's spans nest with those of the tags, unlike chunks, or another view of the same spans."""
     if not all(is_outside(cell) or has_prefix(cell) or cell == NO_TAG for cell in column) or {*column} == {NO_TAG}:
         return False
-    own, theirs = ({row: cell for row, cell in enumerate(each) if has_prefix(cell)} for each in (column, tags))
-    own_types, types = ({cell[2:] for cell in each.values()} for each in (own, theirs))
-    alike = sum(cell[0] == theirs.get(row, " ")[0] for row, cell in own.items())
-    if "NP" in own_types or (alike > _FEW and alike > 0.7 * max(len(own), len(theirs))):
+    own, theirs = _rows_of_spans(column), _rows_of_spans(tags)
+    if 2 * len(own & theirs) > len(own):
         return False
-    return own.keys() <= theirs.keys() or own.keys() >= theirs.keys() or 2 * len(own_types & types) > len(own_types)
+    own_types, types = ({cell[2:] for cell in each if has_prefix(cell)} for each in (column, tags))
+    inside = sum(all(map(has_prefix, tags[start:end])) for start, end in own)
+    around = sum(any(map(has_prefix, tags[start:end])) for start, end in own)
+    return inside == len(own) or (around > 0.9 * len(own) and 2 * len(own_types & types) > len(own_types))
+
+
+def _rows_of_spans(column: Sequence[str]) -> set[tuple[int, int]]:
+    """The first row and the end of each span, as far as the usual schemes agree on those."""
+    spans: list[tuple[int, int]] = []
+    for row, cell in ((row, cell) for row, cell in enumerate(column) if has_prefix(cell)):
+        goes_on = row > 0 and cell[0] not in "BSU" and cell[2:] == column[row - 1][2:]
+        spans.append((spans.pop()[0] if goes_on and spans else row, row + 1))
+    return set(spans)
 
 
 def _has_spans(column: Sequence[str]) -> bool:

@@ -87,6 +87,7 @@ def _document(source: Source, line: int, number: int, record: Record, is_labelle
     text = ""
     spans: dict[Span, Record] = {}
     by_id: dict[Any, Span] = {}
+    marked = []
     parts: list[tuple[int, int, str]] = []  # each one's offset in the file, its start here, and its text
     for passage in record["passages"]:
         for place, part in enumerate([passage] if passage.get("text") else passage.get("sentences") or ()):
@@ -106,11 +107,16 @@ def _document(source: Source, line: int, number: int, record: Record, is_labelle
         source.warn(f"{{}} annotations have no infon `type`, and get the type {UNTYPED}.", not label, line)
         if attributes := {key: value for key, value in infons.items() if value not in (label, identifier, None)}:
             fields["attributes"] = attributes
-        found = attachments.joined(source, (_span(parts, each, label or UNTYPED, quote) for each in locations), line)
+        if locations:
+            fragments = [_span(parts, each, label or UNTYPED, quote) for each in locations]
+            marked.append((annotation.get("id"), fields, fragments))
+    joined = attachments.joined(source, [(fragments, line) for *_, fragments in marked])
+    for (key, fields, _), found in zip(marked, joined, strict=True):
         spans |= {span: fields | gaps for span, gaps in found.items()}
-        by_id |= {annotation.get("id"): span for span in found}
-    ends = (_ends(each) for part in (record, *record["passages"]) for each in part.get("relations") or ())
-    relations = attachments.relations_between(source, attachments.by_concept(spans) | by_id, ends)
+        by_id["node", key] = min(found)
+    given = [each for part in (record, *record["passages"]) for each in part.get("relations") or ()]
+    source.leave_unread("{} further infons of relations", sum("novel" in (each.get("infons") or ()) for each in given))
+    relations = attachments.relations_between(source, attachments.by_concept(spans) | by_id, map(_ends, given))
     name = offsets.id_of(record, source, number)
     return offsets.document(source, line, name, text, spans if is_labelled else None, relations=relations)
 
@@ -119,7 +125,7 @@ def _ends(relation: Record) -> tuple[Any, Any, Any]:
     """Its two ends and its label. The ends are concepts in its infons, as in BioRED and BC5CDR, or else its nodes."""
     infons = dict(relation.get("infons") or {})
     label = infons.pop("type", None) or infons.pop("relation", None)
-    nodes = [node.get("refid") for node in relation.get("nodes") or ()]
+    nodes = [("node", node.get("refid")) for node in relation.get("nodes") or ()]
     concepts = [infons[key] for key in ("entity1", "entity2") if key in infons]
     ends = concepts or nodes or list(infons.values())
     return (ends[0], ends[1], label) if len(ends) == 2 else ("", "", label)

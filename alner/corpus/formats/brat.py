@@ -76,7 +76,7 @@ class Brat(Format):
 def _annotations(source: Source, text: str, mark: str) -> tuple[offsets.Spans, list[Relation]]:
     spans: dict[Span, Fields] = {}
     by_id: dict[str, Span] = {}
-    others = []
+    marked, others = [], []
     for number, line in source.lines():
         if _OTHER.match(line):
             others.append(line.strip().split("\t", 2))
@@ -87,14 +87,16 @@ def _annotations(source: Source, text: str, mark: str) -> tuple[offsets.Spans, l
                     fragments = _fragments(text, edges, _original(match[2]), match[4])
                 except ValueError:
                     fragments = _fragments(text, [edge - len(mark) for edge in edges], _original(match[2]), match[4])
-            found = attachments.joined(source, fragments, number)
-            spans |= found
-            by_id[match[1]] = min(found)
+            marked.append((match[1], (fragments, number)))
         elif line.strip():
             raise source.error("this is cut off, or no annotation. Write one as T1<tab>TYPE 0 4<tab>text.", number)
+    for (name, _), found in zip(marked, attachments.joined(source, [each for _, each in marked]), strict=True):
+        spans |= found
+        by_id[name] = min(found)
     ends = []
     for name, *cells in others:
         label, *arguments = (cells[0].split() if cells else ()) or [""]
+        arguments = sorted(arguments) if all(each.startswith("Arg") for each in arguments) else arguments
         targets = [argument.rpartition(":")[2] for argument in arguments]
         if name[0] in "R*" and len(targets) > 1:
             ends += [(head, tail, _original(label)) for head, tail in pairwise(targets)]
@@ -108,8 +110,7 @@ def _annotations(source: Source, text: str, mark: str) -> tuple[offsets.Spans, l
 def _attach(fields: Fields, kind: str, label: str, value: str, note: str) -> None:
     """Give a span a link (N), a note (#) or an attribute."""
     if kind == "N":
-        concept = value.removeprefix(_NO_DATABASE)
-        fields["concept"] = f"{fields['concept']}|{concept}" if "concept" in fields else concept
+        attachments.add_concept(fields, value.removeprefix(_NO_DATABASE))
     elif kind == "#":
         fields["note"] = f"{fields['note']}\n{note}" if "note" in fields else note
     else:

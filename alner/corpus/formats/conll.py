@@ -56,6 +56,7 @@ class Conll(Format):
         first = next(batches(rest, _LOOK_AHEAD), [])
         marked, with_sources = (any(map(test, first)) for test in (_has_sentences, _has_self_tags))
         depth = max((len(levels(document.spans)) - 1 for document in first), default=0)
+        yield from [f"# levels = {depth + 1}\n"] if depth else []
         for document in chain(first, rest):
             deeper = levels(document.spans)[depth + 1 :]
             output.losses.of_labels["{} spans overlap a longer one, and are left out"] += sum(map(len, deeper))

@@ -40,7 +40,7 @@ class JsonLines(Format):
                     source.columns = [key for key in given if key.strip().lower() not in ("spans", "tokens")]
                     source.text_column = next((key for key in given if key.strip().lower() == column.lower()), None)
                 check_version(record.pop("format_version", VERSION), VERSION, source.path, line)
-                document = _document(source, line, number, record, _text(record, column))
+                document = _document(source, line, number, record, _text(record, column), "format_version" in given)
             yield document
 
     def lines(self, output: Output) -> Iterator[str]:
@@ -80,7 +80,9 @@ def _with_relations(fields: dict[str, Any], document: Document) -> dict[str, Any
     }
 
 
-def _document(source: Source, line: int, number: int, record: dict[str, Any], text: object) -> Document:
+def _document(
+    source: Source, line: int, number: int, record: dict[str, Any], text: object, is_native: bool
+) -> Document:
     text = offsets.checked_text(text)
     own = {name: value for name, value in record.items() if _is_own(name, value)}
     is_no_time = isinstance(record.get("seconds"), str) and OVERFLOW not in record
@@ -91,7 +93,13 @@ def _document(source: Source, line: int, number: int, record: dict[str, Any], te
     given = [offsets.span_from(text, item) for item in offsets.listed(own, "spans")]
     spans = None if own.get("spans") is None else dict(given)
     ends = ((each["head"], each["tail"], each["label"]) for each in own.get("relations", ()))
-    relations = attachments.relations_between(source, dict(enumerate(span for span, _ in given)), ends)
+    has_ids = not is_native and all(type(fields.get("id")) is int for _, fields in given)
+    by_name = {
+        fields["id"] if has_ids else place: span
+        for place, (span, fields) in enumerate(given if "relations" in own else ())
+    }
+    relations = attachments.relations_between(source, by_name, ends)
+    source.leave_unread("{} further fields of relations", sum(len(each) - 3 for each in own.get("relations", ())))
     for fields in (spans or {}).values() if "self_tagged" in meta else ():
         fields.pop("source", None)
     tokens = _tokens(text, own["tokens"]) if own.get("tokens") else None
@@ -125,7 +133,7 @@ def _is_own(name: str, value: Any) -> bool:
 
 
 def _is_relation(item: object) -> bool:
-    return isinstance(item, dict) and item.keys() == {*Relation._fields} and type(item["head"]) is int
+    return isinstance(item, dict) and item.keys() >= {*Relation._fields} and type(item["head"]) is int
 
 
 def _check_fields(record: dict[str, Any], length: int) -> None:

@@ -15,7 +15,6 @@ from alner.corpus.files.text_column import text_column
 
 Record = dict[str, Any]
 
-_VALUE_KEYS = {"choices": "choices", "textarea": "text", "number": "number", "rating": "rating", "taxonomy": "taxonomy"}
 _ADDRESS = re.compile(r"(?:/data/|\w+://)\S+\.txt(?:\?\S*)?")
 
 
@@ -110,10 +109,11 @@ def _attach(source: Source, text: str, spans: dict[Span, Record], results: list[
         fields, name = spans[by_id[str(region["id"])]], str(region.get("from_name"))
         if isinstance(meta := region.get("meta"), dict) and (notes := meta.get("text")):
             fields["note"] = "\n".join(map(str, notes)) if isinstance(notes, list) else str(notes)
-        given = region["value"].get(_VALUE_KEYS.get(str(region.get("type"))), [])
+        kind = str(region.get("type"))
+        given = [] if kind == "labels" else region["value"].get("text" if kind == "textarea" else kind, [])
         for value in given if isinstance(given, list) else [given]:
             if name == "concept":
-                fields[name] = value
+                attachments.add_concept(fields, value)
             else:
                 attachments.add_attribute(fields, name, value == name or value)
     ends = []

@@ -47,6 +47,7 @@ def _document(source: Source, lines: list[tuple[int, str]], labelled: bool) -> D
                 spans[offsets.span_at(text, cells[1], cells[2], cells[4], cells[3])] = fields
             elif len(cells) >= 4 and not cells[1].isdecimal():
                 ends.append((cells[2], cells[3], cells[1]))
+                source.leave_unread("{} further columns of relations", len(cells[4:]))
             elif not (number == lines[1][0] and len(passages) == 2):
                 raise ValueError("this line is cut off. A mention has the id, start, end, text and type, between tabs.")
     with source.at(lines[0][0]):

@@ -10,8 +10,9 @@ import numpy as np
 
 from alner.arrays import Ints
 from alner.corpus import Span
-from alner.corpus.alignment import complement, token_tags
+from alner.corpus.alignment import complement, outermost, token_tags
 from alner.corpus.document import Range, tokens_touching
+from alner.corpus.nesting import innermost, nested
 from alner.labels import Statement, overlap, overlay
 from alner.metrics.agreement import kappa
 from alner.server.store import record, texts
@@ -42,7 +43,7 @@ class _Pair:
         self.spans += len(one) + len(other)
         self.strict += 2 * len(one & other)
         self.relaxed += _count_near(one, other) + _count_near(other, one)
-        self.tags.append(np.array([[tag[2:] for tag in token_tags(tokens, spans)] for spans in (one, other)]))
+        self.tags.append(np.array([_types_of_tokens(tokens, spans) for spans in (one, other)]))
 
     def scores(self) -> dict[str, Any]:
         return {
@@ -51,6 +52,12 @@ class _Pair:
             "relaxed": self.relaxed / self.spans if self.spans else None,
             "kappa": kappa(*np.concatenate(self.tags, axis=1)),
         }
+
+
+def _types_of_tokens(tokens: Ints, spans: set[Span]) -> list[str]:
+    """Each token's type, with that of any span which is nested there."""
+    views = zip(token_tags(tokens, spans), token_tags(tokens, innermost(nested(spans))), strict=True)
+    return [f"{outer[2:]}\n{inner[2:]}" for outer, inner in views]
 
 
 def agreement(site: Site, project: Project) -> dict[str, Any]:
@@ -134,7 +141,7 @@ def _comparable(
 ) -> tuple[Ints, set[Span], set[Span]]:
     """The tokens that both people have `read`, and each one's spans there, of the types that both looked for.
 
-    Self-tags are left out, since any two people would agree on them.
+    Self-tags are left out, since any two people would agree on them. So are inner spans, unless both could mark them.
     """
     as_said = ([replace(each, overruled=()) for each in said] for said in (one, other))
     both = [holding.labels for said in as_said if (holding := overlay(said, passage.extent))]
@@ -146,6 +153,8 @@ def _comparable(
         for labels in both
     )
     ones, others = (set(items.named(project, spans)) for spans in shared)
+    if project.nests and not all(passage.stretch.answer(each).may_nest for each in (*one, *other)):
+        return tokens, set(outermost(ones)), set(outermost(others))
     return tokens, ones, others
 
 

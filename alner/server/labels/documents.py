@@ -272,6 +272,7 @@ def _whole(project: Project, changes: Changes, pages: list[Labelled]) -> Documen
         provenance_of(project, [page.passage for page in pages]),
         self_tagged=joined(lambda part: part.provenance.self_tagged) or None,
         suggested=joined(lambda part: part.provenance.suggested),
+        audit=project.kind != "plain" and any(page.passage.is_audit for page in pages),
         export=str(stamp),
     )
     return replace(

@@ -80,6 +80,13 @@ class Import:
         """Keep what hangs on a file's spans, whose offsets are the document's."""
         self.proposal.attachments.append({"document_row": document_row} | attached.retyped(self.type_id)._asdict())
 
+    def offer(self, document_row: int, attached: Attached, is_taken: bool) -> None:
+        """As `attach`, for text that has other attachments. If these are not taken, that is counted."""
+        if is_taken:
+            self.attach(document_row, attached)
+        else:
+            self.counts["unattached"] += 1
+
     def edit(self, placed: Placed, rows: Range, edit: Edit) -> None:
         """Edit the labels of the passage in those rows."""
         self.proposal.add_edit(placed.row, rows, edit)

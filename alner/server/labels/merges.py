@@ -12,6 +12,8 @@ from alner.labels import Labels, Marked, overlap
 from alner.labels.matching import printed, squeezed, transferred
 from alner.labels.merging import is_same_at, merge
 from alner.labels.schema import retyped
+from alner.server.labels import attachments
+from alner.server.labels.attachments import Attached
 from alner.server.labels.imports import Import
 from alner.server.labels.stamps import Stamp
 from alner.server.store import recent, record
@@ -26,6 +28,7 @@ class Returned(NamedTuple):
     stamp: Stamp
     text: str
     labels: Labels
+    attached: Attached | None
 
 
 def take_in(db: Session, project: Project, planned: Import, returned: Iterable[Returned], by: str, wins: bool) -> None:
@@ -72,6 +75,8 @@ class _Merger:
 
     def merge(self, returned: Returned, stretches: Sequence[Stretch]) -> None:
         stamp = returned.stamp
+        if returned.attached:
+            self._merge_attached(returned.attached, returned)
         then = self._changes_at(stamp.clock)
         labels = self._with_ids(returned.labels, then)
 
@@ -114,6 +119,16 @@ class _Merger:
                 conflicts.append(edit.extent)
         for extent in conflicts:
             self._planned.note_conflict(placed, extent)
+
+    def _merge_attached(self, attached: Attached, returned: Returned) -> None:
+        """An export lacks those that were void, so only what the project does not know shows that it was edited."""
+        row, shift = returned.stamp.document_row, returned.stamp.start
+        spans = [[start + shift, end + shift, *rest] for start, end, *rest in attached.spans]
+        here = Attached(spans, attached.relations, shift, shift + attached.end)
+        present = attachments.facts_in(self._db, self._project, row, (here.start, here.end))
+        if here.facts() - present:
+            is_in_place = recent.document(self._db, self._project, row).document.text.startswith(returned.text, shift)
+            self._planned.offer(row, here, is_taken=is_in_place and (self._wins or here.facts() > present))
 
     def _changes_at(self, clock: int) -> Changes:
         count = sum(number <= clock for number in self._changes.all)

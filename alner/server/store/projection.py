@@ -12,8 +12,7 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from alner.corpus.document import Span, tokens_touching
-from alner.corpus.nesting import nested
+from alner.corpus.document import tokens_touching
 from alner.labels import Labels, Scope, overlap
 from alner.labels.rule import about
 from alner.server.store import recent, record
@@ -96,9 +95,7 @@ def labels_of(passage: LabelledPassage) -> Labels:
 
 def is_flat(project: Project, passage: LabelledPassage) -> bool:
     """Whether a project's spans may nest, while these were marked when they could not."""
-    if not project.nests or "may_nest" in passage.content:
-        return False
-    return not nested(map(Span._make, passage.content.get("spans", ())))
+    return project.nests and "may_nest" not in passage.content
 
 
 def _stored(db: Session, project: Project, condition: Any) -> dict[int, Mapping[str, Any]]:

@@ -356,6 +356,8 @@ class Attachment(Table):
     number: Mapped[int] = mapped_column(primary_key=True)
     change: Mapped[int]
     document_row: Mapped[int]
+    start: Mapped[int]
+    end: Mapped[int]
     spans: Mapped[list[list[Any]]] = mapped_column(_JSON)
     relations: Mapped[list[list[Any]]] = mapped_column(_JSON)
 

@@ -66,17 +66,14 @@ def store(site: Site, own: Project | None, name: str, reading: Reading, with_lab
         row = 0
         for document, export in _checked(reading, with_labels):
             labels = None if document.is_raw else Labels.of_document(document)
+            attached = Attached.of(document)
+            attached = attached and Attached(**_as_json(attached._asdict()))
             if own and (stamp := Stamp.of_own(own, export)) and _is_merged(site, own, stamp):
-                returned.extend(Returned(stamp, document.text, each) for each in [labels] if each)
+                returned.extend(Returned(stamp, document.text, each, attached) for each in [labels] if each)
                 continue
             rows = len(document.breaks) - 1
             of_file = by_file[reading.source.path]
-            attached = Attached.of(document)
-            about = (
-                document.provenance.audit,
-                attached and Attached(**_as_json(attached._asdict())),
-                not document.provenance.flat,
-            )
+            about = document.provenance.audit, attached, not document.provenance.flat
             of_file.append(Read(row, rows, Arrival.of(document, len(by_file)), labels, *about))
             read.append(of_file[-1])
             yield rows, replace(document, meta=_as_json(document.meta), provenance=Provenance(), known_types=None)

@@ -12,9 +12,10 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from alner.arrays import Bools
-from alner.corpus import Document
+from alner.corpus import Document, Span
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.language import language_of
+from alner.corpus.nesting import nested
 from alner.corpus.reading import Reading
 from alner.errors import AlnerError, counted
 from alner.labels import Labels
@@ -214,8 +215,11 @@ class _Plan:
         numbered = [(start, end, place) for place, (start, end, *_) in enumerate(attached.spans)]
         moved = repeats.in_place(Labels.of((0, len(given.text)), numbered), given, placed, rows).spans
         spans = [[start, end, *attached.spans[place][2:]] for start, end, place in sorted(moved, key=itemgetter(2))]
-        if (here := attached._replace(spans=spans)) not in attachments.of_document(self._db, self._project, placed.row):
-            self._planned.attach(placed.row, here)
+        start, end = placed.extent(rows.start, rows.stop)
+        here = Attached(spans, attached.relations, start, end)
+        present = attachments.facts_in(self._db, self._project, placed.row, (start, end))
+        if here.facts() != present:
+            self._planned.offer(placed.row, here, is_taken=self._replaces or not present)
 
     def _add_items(self, placed: Placed, is_wanted: Bools, role: str) -> None:
         pages = items.pages(placed, is_wanted.tolist(), ()) if is_wanted.any() else ()
@@ -232,7 +236,8 @@ class _Plan:
         proposal.what = ", and ".join(words for words, count in deeds.items() if count)
         if proposal.attachments and not proposal.what:
             proposal.what = f"imported attributes and relations for {counted(len(proposal.attachments), 'document')}"
-        nests = any(answer["may_nest"] for answer in proposal.answers)
+        nests = any(answer["may_nest"] or nested(map(Span._make, answer["spans"])) for answer in proposal.answers)
+        nests |= any(edit["beside"] for edit in proposal.edits)
         proposal.kind = "update" if updated else "upload"
         if new.sentences:
             proposal.effects["adds"] = [first_row, first_row + new.sentences]
@@ -275,6 +280,11 @@ def _warnings(planned: Import) -> Iterator[str]:
         yield (
             f"In {counted(conflicts, 'place')}, the project has changed since the export too, or has no labels, so the "
             f"file's edit is not made: {'; '.join(planned.conflicts)}. To let the file win, choose to update."
+        )
+    if unattached := planned.counts["unattached"]:
+        yield (
+            f"In {counted(unattached, 'text')}, the file has other attributes, links or relations than the project, "
+            "and those are not used. To take the file's, upload it again and choose to update."
         )
     if gone := planned.counts["gone"]:
         yield f"The file's edits are not made in {counted(gone, 'text')} that the project no longer has."

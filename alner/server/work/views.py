@@ -176,7 +176,7 @@ def _attached(db: Session, project: Project, passage: Passage) -> dict[str, Any]
 
     details: dict[Range, dict[str, Any]] = {}
     relations = {}
-    for spans, ends in attachments.of_document(db, project, passage.placed.row):
+    for spans, ends, *_ in attachments.of_document(db, project, passage.placed.row):
         for span in (span for span in spans if span[3] and overlap(span, passage.extent)):
             details.setdefault((span[0], span[1]), marked(span) | {"fields": {}})["fields"] |= span[3]
         for head, tail, label in ((spans[head], spans[tail], label) for head, tail, label in ends):

@@ -15,7 +15,7 @@ def upgrade() -> None:
         "attachments",
         sa.Column("project_id", sa.Integer(), sa.ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("number", sa.Integer(), primary_key=True),
-        *(sa.Column(name, sa.Integer(), nullable=False) for name in ("change", "document_row")),
+        *(sa.Column(name, sa.Integer(), nullable=False) for name in ("change", "document_row", "start", "end")),
         *(sa.Column(name, _JSON, nullable=False) for name in ("spans", "relations")),
     )
     op.create_index("ix_attachments_text", "attachments", ["project_id", "document_row"])
