@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,15 @@ from alner.errors import AlnerError, FileError
 from alner.storage import MODEL_FILE, user_path
 
 _MAX_BYTES = 4 << 30
+
+
+def is_model(given: str | Path) -> bool:
+    """Whether `model_folder` would find a model there."""
+    path = user_path(given)
+    if path.is_file() and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return any(name.split("/")[-1] == MODEL_FILE for name in archive.namelist())
+    return any((folder / MODEL_FILE).is_file() for folder in (path, path / "model"))
 
 
 @contextmanager

@@ -40,8 +40,8 @@ class Clock:
     def _once(self, work: Callable[[], object]) -> float:
         started = time.perf_counter()
         work()
-        if self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
+        if self.device.type != "cpu":
+            torch.accelerator.synchronize(self.device)
         return time.perf_counter() - started
 
 

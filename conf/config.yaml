@@ -46,6 +46,8 @@ mistakes:            # the chance of each for a span; a list such as [0,0,0.3] h
   miss: 0.0
   swap: 0.0          # it gets another type
   shift: 0.0         # one of its edges moves by a token
+  spurious: 0.0      # for each sentence: a span is marked that is no entity
+  accept: 0.0        # for each wrong suggestion: it is kept; above 0, the model suggests
 
 # alner chooses the run's folder and writes the config itself, since Hydra would write over what is there.
 hydra:

@@ -15,8 +15,10 @@ import pandas as pd
 from alner.analysis import figures, measures
 from alner.analysis.comparison import value_at
 from alner.analysis.curves import GRID_STEPS
+from alner.analysis.ranks import rankable, ranking
 from alner.analysis.runs import Runs
 from alner.analysis.standings import UNITS, Standings, interval
+from alner.analysis.tables import about_the_ranking, ranking_as_text
 from alner.errors import AlnerError, require_choice, require_score
 from alner.storage import replacing, write_text
 
@@ -117,6 +119,7 @@ class Comparison(Standings):
             gain = gains.loc[name]
             rai = gain.why if np.isnan(gain.rai) else f"{gain.rai:.1f}" + interval(gain.low, gain.high, ".1f")
             rows[name] = row | {"gain": self.gain_of(name), "RAI": "" if name == gain.baseline else rai}
+            rows[name]["baseline"] = "" if name == gain.baseline else gain.baseline
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
 
     def _types(self) -> pd.DataFrame | None:
@@ -155,10 +158,14 @@ def write_report(
     named = [baseline if number == 0 or _has(group, baseline) else None for number, group in enumerate(groups)]
     comparisons = [Comparison(group, unit, name, target) for group, name in zip(groups, named, strict=True)]
     parts = [(comparison, comparison.sections()) for comparison in comparisons]
+    overall = None
+    if corpora := rankable(runs):
+        table = ranking_as_text(ranking(runs, unit, baseline), corpora[0].display_names(None))
+        overall = Section("Over all corpora", about_the_ranking(corpora), table=table)
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters["as_uri"] = _as_uri
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
-    write_text(path, template.render(parts=parts, problems=problems))
+    write_text(path, template.render(overall=overall, parts=parts, problems=problems))
     for number, (_, sections) in enumerate(parts, 1) if figures_to else ():
         for name, figure in (item for section in sections for item in section.figures.items()):
             with replacing(Path(figures_to or "") / f"{number}-{name}.{figure_format}") as draft:

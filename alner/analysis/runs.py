@@ -1,7 +1,8 @@
 """Runs' folders, as tidy tables."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,7 @@ _BEFORE_THEIR_KEYS = (
     {f"loop.{name}": "False" for name in ("self_training", "train_on_audit")}
     | {f"hints.{name}": "None" for name in ("terms", "model", "predictions", "llm.model")}
     | {f"data.{name}": "None" for name in ("spans_field", "span_keys", "ends", "records", "sheet", "outside")}
-    | {f"mistakes.{name}": "0.0" for name in ("miss", "swap", "shift")}
+    | {f"mistakes.{name}": "0.0" for name in ("miss", "swap", "shift", "spurious", "accept")}
 )
 """What a run had that was saved before these settings existed."""
 CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
@@ -77,7 +78,8 @@ class Run:
 class Runs:
     """Several runs, as tables. `load_runs` reads them from their folders.
 
-    A run's `strategy` names the settings in which it differs from the others, apart from the seed.
+    A run's `strategy` names the settings in which it differs from the others, apart from the seed. Those that only
+    follow from its choice of a part, such as the sizes of a BiLSTM, are left out.
 
     Args:
         found: The runs.
@@ -87,13 +89,7 @@ class Runs:
     def __init__(self, found: Iterable[Run], failed: Iterable[Path] = ()) -> None:
         self.all = list(found)
         self.failed = list(failed)
-        keys = dict.fromkeys(key for run in self.all for key in run.settings)
-        differing = [key for key in keys if len({run.settings[key] for run in self.all if key in run.settings}) > 1]
-        self.strategy = {
-            run: ", ".join(f"{key}={run.settings[key]}" for key in differing if key in run.settings)
-            or "the only strategy"
-            for run in self.all
-        }
+        self.strategy = _strategies(self.all)
 
     @property
     def runs(self) -> pd.DataFrame:
@@ -181,6 +177,23 @@ def load_runs(*folders: str | Path) -> Runs:
         paths |= {path.resolve(): path for path in sorted(found, key=lambda path: (len(str(path)), path))}
         failed += errors
     return Runs(map(Run.read, paths.values()), failed)
+
+
+def _strategies(runs: Sequence[Run]) -> dict[Run, str]:
+    """A part's setting is named only if it differs between the runs that have that same part."""
+
+    def scope(run: Run, key: str) -> tuple[str, str | None]:
+        return key, run.settings.get(key.rpartition(".")[0])
+
+    values = defaultdict(set)
+    for run in runs:
+        for key, value in run.settings.items():
+            values[scope(run, key)].add(value)
+    keys = dict.fromkeys(key for run in runs for key in run.settings)
+    named = {run: [key for key in keys if key in run.settings and len(values[scope(run, key)]) > 1] for run in runs}
+    return {
+        run: ", ".join(f"{key}={run.settings[key]}" for key in own) or "the only strategy" for run, own in named.items()
+    }
 
 
 def _read_curve(folder: Path) -> Curve:

@@ -49,7 +49,11 @@ class Standings:
         rivals = [name for name in scores if self.baselines[name] != name]
         if not rivals or (self.gains.gain.isna() | (self.gains.strategy == self.gains.baseline)).all():
             best = max(scores, key=scores.__getitem__)
-            why = self.gains.set_index("strategy").why[rivals[0]] if rivals else "each samples at random"
+            why = (
+                self.gains.set_index("strategy").why[rivals[0]]
+                if rivals
+                else "none has its own tagger's random run to beat"
+            )
             return f"“{best}” is ahead, with F1 {scores[best]:.3f} at {at}. No gain can be given, since {why}."
         row = self.gains.loc[self.gains[self.gains.strategy.isin(rivals)].gain.idxmax()]
         standing = f"“{row.strategy}” has F1 {scores[row.strategy]:.3f} and “{row.baseline}” {scores[row.baseline]:.3f}"
@@ -92,10 +96,17 @@ class Standings:
         return (exact or matching)[0]
 
     def _random_like(self, name: str) -> str:
-        """Random sampling with the most settings in common, lest a model's gain pass for a strategy's; or the first."""
+        """Its own tagger's random sampling with the most settings in common, lest a model's gain pass for a strategy's.
+
+        If only other taggers sample at random, it is its own baseline. If none does, the first strategy stands in.
+        """
         runs = {other: next(iter(own.values())) for other, own in self.groups.items()}
-        random = [other for other, run in runs.items() if run.is_random] or [*runs][:1]
-        return max(random, key=lambda other: len(runs[other].settings.items() & runs[name].settings.items()))
+        settings = runs[name].settings
+        random = [other for other, run in runs.items() if run.is_random]
+        if not random:
+            return next(iter(runs))
+        own = [other for other in random if runs[other].settings.get("model") == settings.get("model")]
+        return max(own, key=lambda other: len(runs[other].settings.items() & settings.items()), default=name)
 
     def against_baselines(self, measure: Callable[[str], pd.DataFrame]) -> pd.DataFrame:
         """Each strategy's rows of a measure, against its own baseline."""

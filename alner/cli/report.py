@@ -24,6 +24,7 @@ def report(
 ) -> None:
     """Compare runs on one self-contained page."""
     from alner.analysis import load_runs, results_table
+    from alner.analysis.ranks import rankable
     from alner.analysis.report import write_report
     from alner.storage import own_outputs, write_text
 
@@ -39,8 +40,8 @@ def report(
         )
         groups, left_out = runs.comparable()
         if table:
-            largest, form = groups[0], _TABLES[table.suffix.lower()]
-            write_text(table, results_table(largest, form, unit=unit, baseline=baseline, target=target))
+            tabled, form = runs if rankable(runs) else groups[0], _TABLES[table.suffix.lower()]
+            write_text(table, results_table(tabled, form, unit=unit, baseline=baseline, target=target))
     for run, reason in left_out.items():
         print(f"{run.path} is left out, since {reason}.")
     print(*verdicts, f"The report is in {output}", sep="\n")

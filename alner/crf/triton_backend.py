@@ -72,19 +72,25 @@ def _sweep(emissions: Tensor, table: Tensor, offsets: Ints, with_counts: bool) -
     log_z = emissions.new_empty(len(offsets) - 1, dtype=torch.float64)
     alphas, found = torch.empty_like(emissions), torch.empty_like(emissions)
     counts = table.new_zeros(len(log_z) * with_counts, *table.shape)
-    _launch(triton_kernels.forward_backward, emissions, offsets, table, log_z, alphas, found, counts, COUNT=with_counts)
+    _launch(triton_kernels.forward_backward, emissions, offsets, table, log_z, alphas, found)
+    if with_counts:
+        _launch(triton_kernels.transition_counts, found, offsets, table, alphas, counts, for_each_tag=True)
     return log_z, found, counts
 
 
-def _launch(kernel: Any, emissions: Tensor, offsets: Ints, *tensors: Tensor, **constants: bool) -> None:
-    width = max(triton.next_power_of_2(emissions.shape[1]), 2)
-    arguments = emissions, torch.from_numpy(offsets).to(emissions.device), *tensors, emissions.shape[1]
-    with torch.cuda.device_of(emissions):
-        kernel[(len(offsets) - 1,)](*arguments, WIDTH=width, num_warps=warps_for(width), **constants)
+def _launch(kernel: Any, scores: Tensor, offsets: Ints, *tensors: Tensor, for_each_tag: bool = False) -> None:
+    """One program for each sentence of the `scores` [T, K], or a small one for each sentence and tag."""
+    tags = scores.shape[1]
+    width = max(triton.next_power_of_2(tags), 2)
+    grid = len(offsets) - 1, tags if for_each_tag else 1
+    arguments = scores, torch.from_numpy(offsets).to(scores.device), *tensors, tags
+    with torch.cuda.device_of(scores):
+        kernel[grid](*arguments, WIDTH=width, num_warps=1 if for_each_tag else warps_for(width))
 
 
 def warps_for(width: int) -> int:
-    return min(max(width * width // 512, 1), 16)
+    """With more than 8, a thread has too few registers for its part of the table."""
+    return min(max(width * width // 512, 1), 8)
 
 
 def _inputs(chain: Potentials) -> tuple[Tensor, Tensor]:

@@ -39,10 +39,8 @@ def _softmax(values):
 
 
 @triton.jit
-def forward_backward(
-    emissions, offsets, table, log_z, alphas, marginals, counts, K, WIDTH: tl.constexpr, COUNT: tl.constexpr
-) -> None:
-    """log Z [S], marginals [T, K] and, with COUNT, expected transitions [S, K + 1, K + 1]. `alphas` [T, K] is scratch.
+def forward_backward(emissions, offsets, table, log_z, alphas, marginals, K, WIDTH: tl.constexpr) -> None:
+    """log Z [S], marginals [T, K] and `alphas` [T, K].
 
     alpha[t, j] = emissions[t, j] + logsumexp_i (alpha[t - 1, i] + transitions[i, j]), kept with its maximum at 0.
     """
@@ -62,24 +60,35 @@ def forward_backward(
     tl.store(log_z + sentence, total + top + tl.log(tl.sum(tl.exp(alpha + outgoing - top))))
     tl.debug_barrier()
 
-    final = _softmax(alpha + outgoing)
-    tl.store(marginals + last * K + tags, final, mask=real)
-    marginal, pairs, t = final, tl.zeros_like(transitions), last
+    tl.store(marginals + last * K + tags, _softmax(alpha + outgoing), mask=real)
+    t = last
     while t > first:
         onward = transitions + (_scores(emissions + t * K + tags, real) + outgoing)[None, :]
         t -= 1
-        alpha = _scores(alphas + t * K + tags, real)
         outgoing = _logsumexp(onward, 1)
         outgoing = tl.maximum(outgoing - tl.max(outgoing), NEVER)
-        marginal = _softmax(alpha + outgoing)
-        tl.store(marginals + t * K + tags, marginal, mask=real)
-        if COUNT:
-            pairs += _softmax(alpha[:, None] + onward)
-    if COUNT:
-        own = counts + sentence * (K + 1) * (K + 1)
-        tl.store(own + tags[:, None] * (K + 1) + tags[None, :], pairs, mask=real[:, None] & real[None, :])
-        tl.store(own + K * (K + 1) + tags, marginal, mask=real)
-        tl.store(own + tags * (K + 1) + K, final, mask=real)
+        tl.store(marginals + t * K + tags, _softmax(_scores(alphas + t * K + tags, real) + outgoing), mask=real)
+
+
+@triton.jit
+def transition_counts(marginals, offsets, table, alphas, counts, K, WIDTH: tl.constexpr) -> None:
+    """The expected transitions [S, K + 1, K + 1]. A program counts those of one sentence into one tag.
+
+    P(i at t - 1, j at t) = marginals[t, j] * softmax_i (alphas[t - 1, i] + transitions[i, j]). Summing this inside
+    `forward_backward` would take a second table in registers, for which there is no room from 65 tags.
+    """
+    sentence, to, tags = tl.program_id(0).to(tl.int64), tl.program_id(1), tl.arange(0, WIDTH)
+    first, last, real = tl.load(offsets + sentence), tl.load(offsets + sentence + 1) - 1, tags < K
+    transitions = _scores(table + tags * (K + 1) + to, real)
+
+    pairs, t = tl.zeros_like(transitions), first
+    while t < last:
+        pairs += tl.load(marginals + (t + 1) * K + to) * _softmax(_scores(alphas + t * K + tags, real) + transitions)
+        t += 1
+    own = counts + sentence * (K + 1) * (K + 1)
+    tl.store(own + tags * (K + 1) + to, pairs, mask=real)
+    tl.store(own + K * (K + 1) + to, tl.load(marginals + first * K + to))
+    tl.store(own + to * (K + 1) + K, tl.load(marginals + last * K + to))
 
 
 @triton.jit

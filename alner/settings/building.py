@@ -130,10 +130,9 @@ def build_simulation(settings: Settings, splits: Splits) -> Simulation:
     with renaming_arguments({"types": "balance.types"}):
         learner.engine.selector.balance.require_among(splits.train.types)
     _require_all_times_or_none(settings, splits.train)
-    learner.engine.suggest = False  # the oracle has no use for suggestions
-    oracle = SimulatedOracle(
-        splits.train, learner.engine.selector.cost.reading, _annotators(settings.mistakes), settings.seed
-    )
+    annotators = _annotators(settings.mistakes)
+    learner.engine.suggest = any(annotator.accept for annotator in annotators)  # no other has a use for suggestions
+    oracle = SimulatedOracle(splits.train, learner.engine.selector.cost.reading, annotators, settings.seed)
     if learner.goal:
         if (
             layers
@@ -214,9 +213,9 @@ def _annotators(mistakes: Mistakes) -> list[Annotator]:
     try:
         rates = np.column_stack(np.broadcast_arrays(*(np.array(each, float, ndmin=1) for each in astuple(mistakes))))
     except (TypeError, ValueError):
-        raise AlnerError("mistakes.miss, swap and shift must each be a number, or lists of one length.") from None
+        raise AlnerError("The settings in mistakes must each be a number, or lists of one length.") from None
     with renaming_arguments(keys.keys_in("mistakes", asdict(mistakes))):
-        return [Annotator(str(number), *own[:3]) for number, own in enumerate(rates.tolist(), 1) if rates.any()]
+        return [Annotator(str(number), *own) for number, own in enumerate(rates.tolist(), 1) if rates.any()]
 
 
 def _seed_sampler(loop: Loop) -> VariedSeed | None:

@@ -126,6 +126,8 @@ class Mistakes:
     miss: Any = 0.0
     swap: Any = 0.0
     shift: Any = 0.0
+    spurious: Any = 0.0
+    accept: Any = 0.0
 
 
 @dataclass

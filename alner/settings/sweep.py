@@ -12,7 +12,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import torch
 import yaml
 from omegaconf import OmegaConf
 
@@ -29,6 +28,7 @@ from alner.settings.job import run, with_language
 from alner.settings.resuming import config_text, require_same_code, require_same_data
 from alner.settings.schema import Data, Finish, Hints, Loop, Mistakes, Settings
 from alner.storage import write_text
+from alner.taggers.devices import take_gpu_in_turn
 
 _LATER_DEFAULTS = {
     name: getattr(Loop, name) for name in ("seed_sampler", "refit_every", "self_training", "train_on_audit")
@@ -54,8 +54,8 @@ def run_job(settings: Settings, overrides: Sequence[str], given: Path, number: i
     """Start, resume or pass over one job. If it fails, its folder says why, and the other jobs go on."""
     folder = given
     try:
-        if settings.device == "auto" and torch.cuda.device_count() > 1:
-            torch.cuda.set_device(number % torch.cuda.device_count())
+        if settings.device == "auto":
+            take_gpu_in_turn(number)
         settings = with_language(_like_earlier_jobs(settings, overrides, given.parent))
         folder = _folder_for(settings, given)
         of_tracker = [each for each in overrides if each.startswith("tracker")]
@@ -146,9 +146,8 @@ def _compares_budgets(sweep: Path) -> bool:
 
 def _essence(config: str) -> str:
     """What tells runs apart, but for the budget. A setting that an earlier release lacked has its default."""
-    values = {"hints": asdict(Hints()), "mistakes": asdict(Mistakes()), "finish": asdict(Finish())} | yaml.safe_load(
-        config
-    )
+    values = {"hints": asdict(Hints()), "finish": asdict(Finish())} | yaml.safe_load(config)
+    values["mistakes"] = asdict(Mistakes()) | values.get("mistakes", {})
     values |= {"output_dir": None, "tracker": None}
     data = asdict(Data(rules=1, empty="labelled", keep_overlap=True)) | values["data"]
     return json.dumps(

@@ -2,15 +2,18 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import torch
 
 from alner.arrays import union
-from alner.corpus import Corpus
+from alner.corpus import Corpus, Document
+from alner.corpus.alignment import complement
 from alner.corpus.prediction import SpanPredictor
 from alner.corpus.words import text_keys
 from alner.errors import AlnerError
@@ -44,10 +47,29 @@ def fair_test(test: Corpus | None, model: Tagger) -> Corpus | None:
         return None
     test = test.without_machines_labels()
     require_labels(test, model.kind, model.fitted_tagset.types)
-    is_learnt = np.isin(text_keys(sentence.text for sentence in test), union([model.learnt_from]))
-    if not (unseen := test.take(np.flatnonzero(~is_learnt))).types:
-        raise AlnerError("The model has learnt every labelled sentence of `test`. Give text that is new to it.")
-    return unseen
+    rest = unlearnt(test, [model])
+    return rest.take(np.flatnonzero([sentence.has_labels for sentence in rest]))
+
+
+def unlearnt(gold: Corpus, models: Iterable[Tagger]) -> Corpus:
+    """Give the same text, in which the sentences that any of the models has learnt are unlabelled.
+
+    Raises:
+        AlnerError: If no entity is left.
+    """
+    learnt = union([model.learnt_from for model in models])
+
+    def without_learnt(document: Document) -> Document:
+        is_learnt = np.isin(text_keys(sentence.text for sentence in document.sentences), learnt)
+        gaps = [(each.start, each.start + len(each.text)) for each in compress(document.sentences, is_learnt)]
+        spans = tuple(span for span in document.spans if not any(start <= span.start < end for start, end in gaps))
+        asked = complement([*document.unlabelled, *gaps], len(document.text))
+        return replace(document, spans=spans, unlabelled=complement(asked, len(document.text)))
+
+    rest = Corpus(map(without_learnt, gold.whole_documents()), gold.kind, gold.language)
+    if gold.types and not rest.types:
+        raise AlnerError("The model has learnt every labelled sentence here. Give text that is new to it.")
+    return rest
 
 
 def score(model: SpanPredictor, gold: Corpus) -> dict[str, Any]:

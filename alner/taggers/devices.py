@@ -1,6 +1,7 @@
 """Where torch computes: choosing a device, seeding it, and running out of its memory."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,6 +12,9 @@ from alner.errors import AlnerError
 
 log = logging.getLogger(__name__)
 
+_NO_MEMORY = re.compile("DefaultCPUAllocator|out of memory|_STATUS_ALLOC_FAILED")
+"""The CPU's allocator, MPS, the CUDA driver, cuBLAS and cuDNN say so in a plain RuntimeError."""
+
 
 def device_named(name: str) -> torch.device:
     """`auto` is a CUDA GPU if there is one that works, and otherwise the CPU."""
@@ -20,6 +24,12 @@ def device_named(name: str) -> torch.device:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError, ImportError):
         raise AlnerError(f"The device {name!r} is not available here. Set device=auto or device=cpu.") from None
+
+
+def take_gpu_in_turn(number: int) -> None:
+    """Of several GPUs that work, have `auto` stand for the one whose turn it is."""
+    if device_named("auto").type == "cuda":
+        torch.cuda.set_device(number % torch.cuda.device_count())
 
 
 @cache
@@ -51,7 +61,6 @@ def out_of_memory(remedy: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        # torch's CPU allocator raises a plain RuntimeError
-        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error):
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(str(error)):
             raise AlnerError(f"Memory ran out. {remedy}") from None
         raise

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import subprocess
 import sys
 
@@ -67,19 +68,24 @@ def test_too_many_tags():
         chain_of(129).best_path()
 
 
-def test_the_kernels_compile_for_a_gpu(tmp_path):
+def test_the_kernels_compile_for_a_gpu_and_spill_no_register(tmp_path):
     """The interpreter is laxer about types than the compiler, which needs no GPU either."""
     code = """
-import triton
+import subprocess, triton
 from triton.backends.compiler import GPUTarget
-from alner.crf import triton_kernels as kernels
+from alner.crf import triton_backend as backend, triton_kernels as kernels
 
-types = {"offsets": "*i64", "path": "*i64", "origins": "*i32", "log_z": "*fp64", "K": "i32"}
-for kernel, constants in (kernels.forward_backward, {"WIDTH": 8, "COUNT": True}), (kernels.best_path, {"WIDTH": 8}):
-    signature = {name: "constexpr" if name in constants else types.get(name, "*fp32") for name in kernel.arg_names}
-    source = triton.compiler.ASTSource(kernel, signature, constants)
-    print(len(triton.compile(source, target=GPUTarget("cuda", 80, 32), options={"num_warps": 1}).asm["cubin"]))
+types = {"offsets": "*i64", "path": "*i64", "origins": "*i32", "log_z": "*fp64", "K": "i32", "WIDTH": "constexpr"}
+for architecture, width in (80, 8), (90, 8), (90, backend.MAX_TAGS):
+    for kernel in kernels.forward_backward, kernels.best_path, kernels.transition_counts:
+        signature = {name: types.get(name, "*fp32") for name in kernel.arg_names}
+        source = triton.compiler.ASTSource(kernel, signature, {"WIDTH": width})
+        warps = 1 if kernel is kernels.transition_counts else backend.warps_for(width)
+        compiled = triton.compile(source, target=GPUTarget("cuda", architecture, 32), options={"num_warps": warps})
+        with open("kernel.cubin", "wb") as file:
+            file.write(compiled.asm["cubin"])
+        subprocess.run([triton.knobs.nvidia.cuobjdump.path, "-res-usage", "kernel.cubin"], check=True)
 """
     environment = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
-    sizes = subprocess.check_output([sys.executable, "-c", code], env=environment).split()
-    assert [int(size) > 1000 for size in sizes] == [True, True]
+    usage = subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=tmp_path, text=True)
+    assert re.findall(r"STACK:(\d+)", usage) == ["0"] * 9

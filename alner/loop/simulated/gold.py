@@ -88,7 +88,7 @@ class SimulatedOracle:
         if self._annotators:
             rng = np.random.default_rng([self._seed, zlib.crc32(sentence.id.encode())])
             annotator = self._annotators[int(rng.integers(len(self._annotators)))]
-            name, spans = annotator.name, annotator.marks(sentence, spans, self._types, self._seed)
+            name, spans = annotator.name, annotator.marks(sentence, spans, self._types, self._seed, query.suggested)
         if query.asked is not None:
             spans = [span for span in spans if any(start < span.end and span.start < end for start, end in query.asked)]
             gaps += complement([*query.asked, *(span[:2] for span in spans)], len(sentence.text))

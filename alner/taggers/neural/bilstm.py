@@ -135,6 +135,7 @@ class _BiLSTM(Body):
         for lstm, steps in directions.items():
             padded = inputs.new_zeros(len(words), words.lengths.max(), inputs.shape[1])
             padded[rows, steps] = inputs
+            lstm.flatten_parameters()  # a copy's weights lie apart, and cuDNN would gather them at every call
             states.append(lstm(padded)[0][rows, steps])
         return torch.cat(states, dim=1)
 
