@@ -72,7 +72,8 @@ class ActiveLearner:
         hints: What is known beforehand: those of `alner.hints`, or any object with the method `find_spans`.
         keep_hints: Whether `tagger` reads those hints that can be saved with it. If not, it learns from their
             work on the pool, and predicts without them.
-        self_training: Whether `tagger` also learns from the unlabelled text. Only a linear CRF can.
+        self_training: Whether `tagger` also learns from the unlabelled text. Only a linear CRF can, also the one
+            in a `TransformerCRF`.
         train_on_audit: Whether the audit's labels are trained on as well. Each of its sentences is then tagged for the
             estimate by a model that has not seen it, which takes a few more fits. It needs a linear CRF.
         goal: A `Goal` for the labels of the whole pool. It then proposes what is most at risk in place of what teaches
@@ -134,7 +135,7 @@ class ActiveLearner:
             model = model.clone()
         selector = _selector(model, len(pool), utility, selection, subsample, cost, balance)
         if annotation.self_tags:  # the tokens that are not in doubt cost nothing, so they must not count
-            selector.utility = selector.utility.preferring("max")
+            selector.prefer("max")
         selector.cost.take_times(pool)
         self.tagger = _students_tagger(model, selector.tagger)
         """The model as last fitted: the one to score, save and predict with."""
@@ -524,7 +525,7 @@ def _selector(
     balance: Balance | None,
 ) -> Selector:
     """A selector of the given parts, with the defaults for those that are None."""
-    if model is model.tagger and model.tagger.can_adapt:  # the caller's object is to hold the student
+    if model is model.tagger and model.tagger.linear_crf:  # the caller's object is to hold the student
         model = model.tagger.unfitted()
     if subsample is None:
         subsample = usual_shortlist(model.tagger, pool_size, Cascade())
@@ -534,8 +535,8 @@ def _selector(
 
 
 def _students_tagger(given: Model, selecting: Tagger) -> Tagger:
-    """A linear CRF's student is apart from the tagger that selects. Any other tagger is both."""
-    if not selecting.can_adapt:
+    """With a linear CRF, the student is apart from the tagger that selects. Any other tagger is both."""
+    if not selecting.linear_crf:
         return selecting
     return given.tagger if given is given.tagger else selecting.unfitted()
 

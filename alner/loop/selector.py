@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from alner.acquisition import Balance, Candidates, Cost, Experience, Random, Selection, Top, Utility
+from alner.acquisition import Balance, Candidates, Cost, Experience, Margin, Random, Selection, Top, Utility
 from alner.acquisition.compatibility import require_compatible
 from alner.arrays import Floats, Ints
 from alner.errors import AlnerError
@@ -34,6 +34,7 @@ class Selector:
         self.cost = cost
         self.balance = balance
         self.utility = cost.wrap(balance.wrap(utility)) if utility.uses_model else utility
+        self._plain_utility = cost.wrap(Margin())
         self.selection = balance.wrap_selection(selection)
         self.tagger = model.tagger.unfitted() if balance.selects_apart else model.tagger
         """The one that has learnt every type, from which the student is made."""
@@ -74,11 +75,17 @@ class Selector:
         for model in self._models.values():
             model.use_encoder(name)
 
+    def prefer(self, aggregate: str) -> None:
+        """Have the utilities use this aggregate over tokens, unless they were given one."""
+        self.utility = self.utility.preferring(aggregate)
+        self._plain_utility = self._plain_utility.preferring(aggregate)
+
     def update(self, experience: Experience) -> None:
         """Before a batch: tell the cost model and the utility what has been answered."""
         self.cost.update(experience)
         if self.is_ready:
-            self.utility.update(replace(experience, seconds=self.cost.prices))
+            for utility in (self.utility, self._plain_utility):
+                utility.update(replace(experience, seconds=self.cost.prices))
 
     def __call__(self, batch: Batch, rng: np.random.Generator, utility: Utility | None = None) -> Ints:
         """The batch's rows, which until there is a model are a random sample. No later batch depends on this call."""
@@ -90,7 +97,7 @@ class Selector:
             return batch.free[Top()(candidates, batch.n)]
         parts = []
         while batch.n and len(batch.free):  # more than once if the shortlist was mostly duplicates
-            rows = self.shortlist.draw(batch, rng)
+            rows = self._screened(batch, self.shortlist.draw(batch, rng), utility, rng)
             values, chosen = self._select(batch, rows, utility, rng)
             parts.append((rows, values, chosen))
             batch = batch.after(rows, chosen)
@@ -119,6 +126,22 @@ class Selector:
             self.shortlist.restore(shortlist)
         if "scores" in state.arrays:
             self._scored = state.arrays["scored rows"], state.arrays["scores"]
+
+    def _screened(self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator) -> Ints:
+        """Those of the rows that are worth a dear committee's time, by the margins of one plain pass.
+
+        A balance looks for rare types, which those margins would leave out.
+        """
+        most = self.model.most_candidates(batch.n)
+        if most is None or len(rows) <= most or not utility.needs_committee or self.balance.method:
+            return rows
+        words = batch.pool.take(rows)
+        quick = self.model.tagger.linear_crf or self.model.tagger
+        self.before_scoring(rows)
+        quick.prepare(words)
+        values = np.mean([self._plain_utility(view, words, rng) for view in quick.span_views], axis=0)
+        best = Candidates(words, values, quick, batch.pool.take(batch.asked), rng).distinct()[:most]
+        return np.sort(rows[best]) if len(best) else rows[:most]
 
     def _select(self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """The utility of those rows, and the ones that are chosen."""

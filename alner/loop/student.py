@@ -13,7 +13,7 @@ from alner.loop.leaks import Leaks
 from alner.loop.ledger import Labelled
 from alner.loop.self_training import teach_student
 from alner.storage import Checkpoint
-from alner.taggers import Examples, FeatureCRF, Tagger
+from alner.taggers import Examples, Tagger
 
 _MIN_UNLABELLED = 50  # sentences, below which self-training has nothing to go on
 
@@ -94,7 +94,9 @@ class Student:
 
     def wants_unlabelled(self, examples: Examples) -> bool:
         """Whether `make` would read unlabelled text."""
-        if self.tagger is self._selecting or not examples.items or not examples.types or examples.kind != "spans":
+        if self.tagger is self._selecting or not self.teacher.linear_crf:
+            return False
+        if not examples.items or not examples.types or examples.kind != "spans":
             return False
         has_lost_hints = self._kept_hints(self.teacher) != self.teacher.hints
         return has_lost_hints or (self.self_training and examples.initial is None)
@@ -136,6 +138,8 @@ class Student:
         for name, own in {"tagger": self.tagger, "reader": self._reader}.items():
             if own and (saved := state.part(name)):
                 own.restore(saved)
+        if self.tagger is not self._selecting and self._selecting.is_fitted and not self._selecting.linear_crf:
+            self.take_weights(self._selecting)  # a plainly fine-tuned transformer was saved as one model
         self.tagger.use_hints(self._kept_hints(self.teacher))
         self.cross_fitting.restore(cast(Checkpoint, state.part("cross-fitting")), self.teacher)
         self.is_current = state.values["is_current"]
@@ -144,11 +148,12 @@ class Student:
         return tuple(hint for hint in teacher.hints if hint.is_portable and self.keep_hints)
 
     def _derived(self, student: Tagger, teacher: Tagger, examples: Examples, unlabelled: Words | None) -> Tagger:
-        assert isinstance(student, FeatureCRF) and isinstance(teacher, FeatureCRF)
         student.use_hints(self._kept_hints(teacher))
         needed = _MIN_UNLABELLED if student.hints == teacher.hints else 0
-        if unlabelled is not None and len(unlabelled) >= needed and self.wants_unlabelled(examples):
-            teach_student(student, teacher, examples, unlabelled)
-        else:
+        is_taught = unlabelled is not None and len(unlabelled) >= needed and self.wants_unlabelled(examples)
+        if not is_taught or student.linear_crf is not student:
             student.restore(teacher.state())
+        if is_taught:
+            assert student.linear_crf and teacher.linear_crf and unlabelled is not None
+            teach_student(student.linear_crf, teacher.linear_crf, examples, unlabelled)
         return student

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Iterator
+from functools import reduce
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,7 +34,7 @@ _MAX_SCORES = 2_000_000  # of tokens for tags, at once
 
 
 class Tables(NamedTuple):
-    """The weights above the encoder. A token gets C scores, and a tag's score is the sum of one or two of them."""
+    """The weights above the encoder. A token gets C scores, and a tag's score is the sum of some of them."""
 
     features: Ints
     """The keys of the sparse features, sorted."""
@@ -44,7 +45,7 @@ class Tables(NamedTuple):
     bias: Floats
     """[C]"""
     parts: Ints
-    """[K, 2] The scores that each tag has. -1 is none."""
+    """[K, 2] or [K, 3] The scores that each tag has. -1 is none."""
     transitions: Floats
     """[K + 1, K + 1] With -inf for an illegal one."""
 
@@ -118,7 +119,7 @@ class PackagedModel:
 
     def _chain(self, tables: Tables, scores: Floats, words: Words) -> NumpyChain:
         with_none = np.pad(scores, ((0, 0), (0, 1)))
-        emissions = with_none.take(tables.parts[:, 0], 1) + with_none.take(tables.parts[:, 1], 1)
+        emissions = reduce(np.add, (with_none.take(column, 1) for column in tables.parts.T))
         return NumpyChain(emissions, words.lengths, tables.transitions if self._tagset.transitions else None)
 
     def _with_features(self, corpus: Corpus) -> tuple[Words, Ints]:

@@ -6,12 +6,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import reduce
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 
 from alner import registry
 from alner.corpus import Words
@@ -25,6 +27,7 @@ from alner.shipping.smoothing import smooth
 from alner.storage import Checkpoint
 from alner.taggers import FrozenTransformerCRF, Tagger, TransformerCRF
 from alner.taggers.linear.model import LinearModel, Weights
+from alner.taggers.neural.encoder_bodies import TopLayers
 
 WithEncoder = FrozenTransformerCRF | TransformerCRF
 
@@ -50,7 +53,7 @@ def write_tables(tagger: Tagger, folder: Path) -> None:
     values["splitting"] = asdict(tagger.splitting)
     values["decoding"] = tagger.decoding._asdict()
     values["releases"] = {library: metadata.version(library) for library in EXACT}
-    tables, *inner = map(_of_network if isinstance(tagger, TransformerCRF) else _of_linear_crf, tagger.span_views)
+    tables, *inner = map(_tables_of, tagger.span_views)
     parts = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}
     parts |= {"inner": Checkpoint({}, inner[0]._asdict())} if inner else {}
     Checkpoint(values, tables._asdict()).with_parts(parts).write(folder / TABLES_FILE, TABLES_VERSION)
@@ -99,10 +102,33 @@ def quantise(graph: Path, path: Path) -> None:
 
 def likeness(tagger: WithEncoder, folder: Path, words: Words) -> float:
     """The mean cosine between the tagger's own standardised vectors and those of the graph in a folder."""
-    own = tagger.token_vectors(words, np.arange(words.size))
+    parts = [tagger.linear_crf.token_vectors(words, np.arange(words.size))] if tagger.linear_crf else []
+    if isinstance(tagger, TransformerCRF):
+        parts.append(tagger.network_vectors(words).numpy(force=True))
+    own = np.hstack(parts)
     exported = np.concatenate(list(OnnxEncoder(folder, tagger.encoder.subwords.framing).vectors(words)))
     own, exported = ((each - each.mean(0)) / np.maximum(each.std(0), 1e-6) for each in (own, exported))
     return float(((own * exported).sum(1) / np.linalg.norm(own, axis=1) / np.linalg.norm(exported, axis=1)).mean())
+
+
+def _tables_of(tagger: Tagger) -> Tables:
+    if not isinstance(tagger, TransformerCRF):
+        return _of_linear_crf(tagger)
+    return _mean(_of_linear_crf(tagger.linear_crf), _of_network(tagger)) if tagger.linear_crf else _of_network(tagger)
+
+
+def _mean(linear: Tables, network: Tables) -> Tables:
+    """The network's scores follow the linear CRF's, as its vectors do in the graph."""
+    own, further = len(linear.bias), len(network.bias)
+    by_place = linear.sparse.reshape(-1, 3, own)
+    return Tables(
+        features=linear.features,
+        sparse=np.pad(by_place, ((0, 0), (0, 0), (0, further))).reshape(len(by_place), -1) / 2,
+        dense=block_diag(linear.dense, network.dense) / 2,
+        bias=np.concatenate([linear.bias, network.bias]) / 2,
+        parts=np.column_stack([linear.parts, own + network.parts[:, 0]]),
+        transitions=(linear.transitions + network.transitions) / 2,
+    )
 
 
 def _of_linear_crf(tagger: Tagger) -> Tables:
@@ -128,22 +154,39 @@ def _of_network(tagger: Tagger) -> Tables:
 
 
 class _Network(torch.nn.Module):
-    """Gives the vectors that a tagger reads, for the subwords of one window."""
+    """Gives the vectors that a tagger reads, for the subwords of one window: its linear CRF's, then its tuned ones."""
 
     def __init__(self, tagger: WithEncoder) -> None:
         super().__init__()
-        if isinstance(tagger, FrozenTransformerCRF):
-            model, self._layers = tagger.encoder.model, tagger.encoder.layers
-        else:
-            model, self._layers = tagger.fine_tuned_model, []
-        self.model: Any = copy.deepcopy(model).cpu()
-        self.model.set_attn_implementation("eager")  # which becomes fewer steps in the graph
+        linear = tagger.linear_crf
+        body = tagger.body if isinstance(tagger, TransformerCRF) else None
+        self.frozen = self.top = self.tuned = None
+        if isinstance(linear, FrozenTransformerCRF):
+            self.frozen = _exportable(linear.encoder.model)
+            self._layers = linear.encoder.layers
+        if isinstance(body, TopLayers):
+            self.top = _exportable(body.whole_model()).encoder.layer[body.frozen :]
+            self._below_top = body.frozen
+        elif body:
+            self.tuned = _exportable(body.whole_model())
         self.eval()
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
-        output = self.model(input_ids=ids[None], output_hidden_states=True)
-        states = [output.hidden_states[layer] for layer in self._layers] or [output.last_hidden_state]
-        return torch.cat(states, dim=-1)[0]
+        vectors = []
+        if self.frozen is not None:
+            states = self.frozen(input_ids=ids[None], output_hidden_states=True).hidden_states
+            vectors = [states[layer] for layer in self._layers]
+        if self.top is not None:
+            vectors.append(reduce(lambda below, layer: layer(below), self.top, states[self._below_top]))
+        if self.tuned is not None:
+            vectors.append(self.tuned(input_ids=ids[None]).last_hidden_state)
+        return torch.cat(vectors, dim=-1)[0]
+
+
+def _exportable(model: Any) -> Any:
+    model = copy.deepcopy(model).cpu()
+    model.set_attn_implementation("eager")  # which becomes fewer steps in the graph
+    return model
 
 
 @contextmanager

@@ -160,7 +160,7 @@ class _Recipe:
         teacher, rng = learner.tagger, learner.engine.rng("student")
         examples = self._lessons(teacher, learner.examples(), unlabelled.words)
         if self.kind == "fine_tuned":
-            student: Tagger = _fine_tuned(_transformer_like(teacher, self.encoder), examples, rng)
+            student: Tagger = _fine_tuned(teacher, self.encoder, examples, rng)
         else:
             student = _fast_student(teacher, examples, rng)
         student.facts = {"labels": examples.amounts(), "teacher": teacher.name}
@@ -263,15 +263,15 @@ def _fast_student(teacher: Tagger, examples: Examples, rng: np.random.Generator)
     return student
 
 
-def _fine_tuned(student: TransformerCRF, examples: Examples, rng: np.random.Generator) -> TransformerCRF:
+def _fine_tuned(teacher: Tagger, encoder: str | None, examples: Examples, rng: np.random.Generator) -> TransformerCRF:
+    """It runs where the teacher does. A teacher that needs no hint becomes its linear CRF, if it is of that kind."""
+    if pretrained := teacher.pretrained_encoder():
+        encoder = encoder or pretrained.name
+    student = TransformerCRF(teacher.language, encoder=encoder, device=teacher.given_device)
     student.fit(examples, rng)
+    linear = student.linear_crf
+    if linear and linear.can_build_on(teacher) and linear.tagset == teacher.tagset and not teacher.hints:
+        linear.restore(teacher.state())
     if student.kind == "spans":
         student.plain_head = fit_plain_head(student, examples.words)
     return student
-
-
-def _transformer_like(teacher: Tagger, encoder: str | None) -> TransformerCRF:
-    """It runs where the teacher does. IOB2 is the scheme that `transformers.pipeline` reads."""
-    if pretrained := teacher.pretrained_encoder():
-        encoder = encoder or pretrained.name
-    return TransformerCRF(teacher.language, encoder=encoder, scheme="IOB2", device=teacher.given_device)

@@ -12,14 +12,13 @@ from alner.corpus.prediction import ScoredSpan
 from alner.errors import AlnerError
 from alner.shipping import measuring
 from alner.shipping.cards import model_card
+from alner.shipping.plain_head import IN_IOB2, plain_tagset
 from alner.storage import new_folder, user_path, write_text
 from alner.taggers import Tagger, TransformerCRF
 from alner.taggers.encoders.pretrained import quiet
 
 STRATEGY = "average"
 """The pipeline's `aggregation_strategy` that comes nearest to the tagger, which reads a word as its subwords' mean."""
-
-_IN_IOB2 = {"B": "B", "S": "B", "I": "I", "E": "I"}
 
 
 def write_token_classifier(tagger: Tagger, folder: str | Path, *, test: Corpus | None = None) -> dict[str, float]:
@@ -81,8 +80,9 @@ class _Classifier:
         """None if the library's classifier for this encoder needs weights that the tagger lacks."""
         from transformers import AutoModelForTokenClassification
 
-        body, weights = tagger.fine_tuned_model, tagger.weights()
-        names = [f"{_IN_IOB2[role]}-{label}" if label else role for role, label in tagger.fitted_tagset.tags]
+        body, weights = tagger.body.whole_model(), tagger.weights()
+        tagset = tagger.fitted_tagset if tagger.plain_head is None else plain_tagset(tagger)
+        names = [f"{IN_IOB2[role]}-{label}" if label else role for role, label in tagset.tags]
         config = copy.deepcopy(body.config)
         config.id2label = dict(enumerate(names))
         config.label2id = {name: names.index(name) for name in names}

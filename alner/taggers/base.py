@@ -36,6 +36,7 @@ from alner.taggers.model import CHUNK, Members, Model
 
 if TYPE_CHECKING:
     from alner.taggers.encoders.pretrained import Pretrained
+    from alner.taggers.linear.crf import FeatureCRF
 
 log = logging.getLogger(__name__)
 
@@ -239,6 +240,11 @@ class Tagger(Model, RemembersArguments):
     def can_adapt(self) -> bool:
         """Whether it is a linear CRF, whose quick fits let a learner give it hints, self-training and cross-fitting."""
         return False
+
+    @property
+    def linear_crf(self) -> FeatureCRF | None:
+        """The linear CRF that it is or holds, if any. That part learns from unlabelled text, and screens candidates."""
+        return None
 
     @property
     def given_device(self) -> str:

@@ -19,6 +19,8 @@ from alner.taggers.encoders.pretrained import default_encoder
 from alner.taggers.examples import Examples
 from alner.taggers.model import CHUNK, Members, Model, Progress
 
+_FEWEST_CANDIDATES = 100
+
 
 class Committee(Model):
     """A tagger together with further ones, whose opinions a utility can compare. A subclass fills `taggers`.
@@ -170,12 +172,21 @@ class MCDropout(Committee):
         passes: The number of members, from 2.
         layers: `all`, or `head`, which reuses one pass of the encoder. The default is the most that the tagger has.
         rate: The dropout before the head. The default is the tagger's own.
+        candidates: With dropout in all layers, one plain pass picks so many sentences for each of a batch, and at least
+            100, and the committee scores only those. None lets it score all.
 
     Raises:
         AlnerError: If the tagger has no dropout, or none in those layers.
     """
 
-    def __init__(self, tagger: Tagger, passes: int = 10, layers: str | None = None, rate: float | None = None) -> None:
+    def __init__(
+        self,
+        tagger: Tagger,
+        passes: int = 10,
+        layers: str | None = None,
+        rate: float | None = None,
+        candidates: float | None = 4.0,
+    ) -> None:
         super().__init__(tagger)
         if not tagger.dropout_layers:
             raise AlnerError(
@@ -184,6 +195,8 @@ class MCDropout(Committee):
         self.passes = passes
         self.layers = layers or tagger.dropout_layers[0]
         self.rate = rate
+        self.candidates = candidates
+        require_at_least("candidates", candidates, 1)
         require_choice(f"For {tagger.name}, `layers`", self.layers, tagger.dropout_layers)
         require_at_least("passes", passes, 2)
         require_at_least(
@@ -196,6 +209,11 @@ class MCDropout(Committee):
     @property
     def size(self) -> int:
         return self.passes
+
+    def most_candidates(self, batch_size: int) -> int | None:
+        if self.candidates is None or self.layers != "all":
+            return None
+        return max(round(self.candidates * batch_size), _FEWEST_CANDIDATES)
 
     def members(self, words: Words, rng: np.random.Generator) -> Iterator[Iterator[Distribution]]:
         seeds = rng.integers(1 << 62, size=self.passes)

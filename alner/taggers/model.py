@@ -86,6 +86,10 @@ class Model(ABC):
         """Whether its posteriors are probabilities. If not, only their best paths and margins mean anything."""
         return self.tagger is self or self.tagger.gives_probabilities
 
+    def most_candidates(self, batch_size: int) -> int | None:
+        """Return how many sentences `members` should be asked about for a batch, if that is dear. None is any."""
+        return None
+
     def can_build_on(self, initial: Tagger) -> bool:
         """Whether a fit keeps what `initial` knows, when it is given as `Examples.initial`. If not, it is ignored."""
         return self.tagger is not self and self.tagger.can_build_on(initial)

@@ -5,8 +5,8 @@ _target_: alner.taggers.BiLSTMCRF
 language: ${data.language}
 scheme: BIOES
 transitions: true    # false makes plain tags independent, which is faster where they are many
-vectors: null  # a GloVe or word2vec text file
-max_vectors: 200000  # that are read, from the top
+vectors: auto  # distilled from the default encoder; or a GloVe or word2vec text file; null is none
+max_vectors: 200000  # that are taken, commonest word first
 word_size: 64
 character_size: 128
 hidden_size: 128  # in each direction

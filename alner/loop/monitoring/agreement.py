@@ -8,7 +8,7 @@ from alner.corpus import Words
 from alner.corpus.schemes import OUTSIDE
 from alner.metrics.agreement import kappa
 from alner.storage import Checkpoint
-from alner.taggers import Committee, Examples, Model, Tagger
+from alner.taggers import Committee, Examples, MCDropout, Model, Tagger
 from alner.taggers.committees import default_committee
 
 
@@ -18,7 +18,7 @@ class Agreement:
     def __init__(self, selecting: Model, tagger: Tagger) -> None:
         self._tagger = tagger
         self._has_own_committee = not isinstance(selecting, Committee)
-        self._committee = selecting if isinstance(selecting, Committee) else default_committee(tagger)
+        self._committee = selecting if isinstance(selecting, Committee) else _own_committee(tagger)
         self._selected: list[float] = []  # since the last fit
         self._tags: list[str] = []  # of the last model, on the validation set
 
@@ -77,3 +77,9 @@ class Agreement:
         """Each sentence's agreement: 1 - its vote entropy over the greatest possible."""
         outcomes = min(self._committee.size, len(self._committee.tagger.fitted_tagset))
         return 1 - VoteEntropy("mean")(self._committee, words, rng) / np.log(max(outcomes, 2))
+
+
+def _own_committee(tagger: Tagger) -> Committee:
+    """Readings are taken in every round, so the passes of a transformer share all of its encoder."""
+    is_transformer = "all" in tagger.dropout_layers and tagger.pretrained_encoder()
+    return MCDropout(tagger, layers="head") if is_transformer else default_committee(tagger)

@@ -48,7 +48,7 @@ PRESETS: dict[Setting, dict[str, Choice]] = {
             ("frozen_transformer_crf", "Pretrained encoder (recommended)", _NEURAL),
             ("feature_crf", "Word features: fastest, and needs no download", _SPARSE),
             ("bilstm_crf", "BiLSTM: slow without a GPU", _NEURAL),
-            ("transformer_crf", "Fine-tuned transformer: slow without a GPU", _NEURAL),
+            ("transformer_crf", "Fine-tuned transformer: the most accurate, with slower fits", _NEURAL),
         ]
     },
     "strategy": {

@@ -120,8 +120,11 @@ class Pretrained(ReloadsWhenUnpickled):
         words = list(dict.fromkeys(filter(str.isalpha, texts)))
         return [word for word, ids in zip(words, _split(self.tokenizer, words), strict=True) if len(ids) == 1]
 
-    def new_model(self, depth: int | None = None) -> Any:
-        """With the pretrained weights in float32, and without the layers above `depth`."""
+    def new_model(self, depth: int | None = None, every_layer: bool = False) -> Any:
+        """With the pretrained weights in float32, and without the layers above `depth`.
+
+        It is checked to give a vector for each subword in its last layer, or else in `every_layer`.
+        """
         from transformers import AutoModel
 
         config = copy.deepcopy(self.config)
@@ -129,7 +132,7 @@ class Pretrained(ReloadsWhenUnpickled):
         if isinstance(getattr(config, "attention_window", None), list):  # Longformer has one for each layer
             config.attention_window = config.attention_window[: config.num_hidden_layers]
         model = self._load(AutoModel, config=config, dtype=torch.float32)
-        self._require_plain(model, every_layer=depth is not None)
+        self._require_plain(model, every_layer)
         return model
 
     def _require_plain(self, model: Any, every_layer: bool) -> None:
@@ -156,7 +159,7 @@ class Pretrained(ReloadsWhenUnpickled):
 
     def copy_to(self, folder: Path) -> None:
         """All that is needed to load it, once it has been seen to load."""
-        _ = self.subwords, self.new_model(self.config.num_hidden_layers)
+        _ = self.subwords, self.new_model(every_layer=True)
         for path in _files(self._folder):
             shutil.copyfile(path, folder / path.name)
         downloads.write_note(folder, encoder=self.name, revision=self.revision, sha256=_digest(folder))

@@ -26,10 +26,10 @@ def batches(model: Any, lengths: Ints) -> Iterator[Ints]:
             yield np.tile(rows, math.ceil(_FEWEST / lengths[rows].sum()))
 
 
-def hidden_states(model: Any, batch: list[Window]) -> list[torch.Tensor]:
-    """For each layer from the embeddings up, [subwords, D] with the windows end to end."""
+def hidden_states(model: Any, batch: list[Window], depth: int) -> list[torch.Tensor]:
+    """For each layer from the embeddings up to `depth` at least, [subwords, D] with the windows end to end."""
     if _takes_packed(model):
-        return _of_packed(model, batch)
+        return _of_packed(model, batch, depth)
     ids = torch.from_numpy(np.array([window.ids for window in batch], dtype=np.int64))
     states = model(input_ids=ids, attention_mask=torch.ones_like(ids), output_hidden_states=True).hidden_states
     return [layer.flatten(0, 1) for layer in states]
@@ -46,13 +46,13 @@ def _takes_packed(model: Any) -> bool:
     return config.model_type == "bert" and has_absolute_positions and not getattr(config, "is_decoder", False)
 
 
-def _of_packed(bert: Any, batch: list[Window]) -> list[torch.Tensor]:
+def _of_packed(bert: Any, batch: list[Window], depth: int) -> list[torch.Tensor]:
     """Only attention looks beyond one subword, so all else runs on windows of any lengths at once."""
     lengths = np.array([len(window.ids) for window in batch])
     ids = torch.from_numpy(np.concatenate([window.ids for window in batch])).long()[None]
     positions = torch.from_numpy(ranges(np.zeros_like(lengths), lengths))[None]
     states = [bert.embeddings(input_ids=ids, position_ids=positions, token_type_ids=torch.zeros_like(ids))[0]]
-    for layer in bert.encoder.layer:
+    for layer in bert.encoder.layer[:depth]:
         attended = _attention(layer.attention.self, states[-1], lengths.tolist())
         mixed = layer.attention.output(attended, states[-1])
         states.append(layer.output(layer.intermediate(mixed), mixed))

@@ -83,6 +83,10 @@ class FeatureCRF(SparseTagger):
         """True, except in a subclass with a `fit` of its own, which `fit_from` would pass by."""
         return type(self).fit is FeatureCRF.fit
 
+    @property
+    def linear_crf(self) -> "FeatureCRF | None":
+        return self if self.can_adapt else None
+
     def can_build_on(self, initial: Tagger) -> bool:
         """Whether `initial` is a fitted tagger of the same class, language and scheme."""
         is_alike = type(initial) is type(self) and (initial.language, initial.scheme) == (self.language, self.scheme)

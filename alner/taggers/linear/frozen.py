@@ -128,6 +128,13 @@ class FrozenTransformerCRF(FeatureCRF):
             vectors[place] = sentences[row][token]
         return (products.widened(vectors) - self._model.mean) * self._model.scale
 
+    def top_layers_head(self) -> tuple[Floats, Floats, Floats]:
+        """Give its weights [K, D] for the last layer's raw vectors, their bias [K], and its transitions."""
+        top = slice(-self.encoder.config.hidden_size, None)
+        by_part = (self._weights.dense * self._model.scale)[:, top]
+        by_tag = np.pad(by_part, ((0, 1), (0, 0)))[self._model.parts_of_tags].sum(1)
+        return by_tag, -by_tag @ self._model.mean[top], self._weights.transitions
+
     def settings(self) -> dict[str, Any]:
         encoder = {"encoder": self.encoder.name, "revision": self.encoder.revision, "layers": self.encoder.layers}
         return super().settings() | encoder | {"vector_norm": self.vector_norm}

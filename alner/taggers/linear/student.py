@@ -5,12 +5,11 @@ those it has seen. A linear model's use of it is a fixed score for each word, so
 word's sparse weights, and the vectors are dropped.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from alner.arrays import Floats, Ints
 from alner.corpus import Words
+from alner.taggers.encoders.static import MAX_WORDS, Lexicon, principal_components, whitened
 from alner.taggers.examples import Examples
 from alner.taggers.features import SLOTS, rows_of
 from alner.taggers.linear import products
@@ -18,19 +17,11 @@ from alner.taggers.linear.crf import FeatureCRF, Standardisation
 from alner.taggers.linear.frozen import FrozenTransformerCRF
 from alner.taggers.linear.model import LinearModel
 
-_MAX_WORDS = 30_000
 _COMPONENTS = 256  # principal components that a vector keeps
 _OF_NEIGHBOURS = 96  # of a vector's first numbers, which the tokens beside it read too
 _TEACHERS_SAY = 4.0  # the deviation of the teacher's scores in a vector, where a component's is 1
 _NORM = 4.0
 _MISS_MARGIN = 1.0  # a student misses more than its teacher does
-
-
-class Lexicon(NamedTuple):
-    """Words in lower case, and a static vector for each."""
-
-    words: list[str]
-    vectors: Floats
 
 
 def lexicon_of(teacher: FrozenTransformerCRF, text: Words) -> Lexicon:
@@ -39,21 +30,15 @@ def lexicon_of(teacher: FrozenTransformerCRF, text: Words) -> Lexicon:
     A vector starts with the teacher's own scores for the word, and goes on with its whitened principal components.
     """
     characters = set("".join(text.compact().vocabulary).lower())
-    known = [word for word in teacher.encoder.whole_words() if characters.issuperset(word.lower())][:_MAX_WORDS]
+    known = [word for word in teacher.encoder.whole_words() if characters.issuperset(word.lower())][:MAX_WORDS]
     if len(known) < 2:
         return Lexicon([], np.zeros((0, 0), dtype=np.float32))
     alone = Words.of([word] for word in known)
     teacher.prepare(alone)
     vectors = teacher.token_vectors(alone, np.arange(len(known)))
     vectors -= vectors.mean(0)
-    components = np.linalg.eigh(vectors.T @ vectors).eigenvectors[:, ::-1][:, : min(_COMPONENTS, len(known) - 1)]
-    reduced = np.hstack(
-        [_TEACHERS_SAY * _whitened(vectors @ teacher.weights()["dense"].T), _whitened(vectors @ components)]
-    )
-    words, places = np.unique([word.lower() for word in known], return_inverse=True)
-    sums = np.zeros((len(words), reduced.shape[1]), dtype=np.float32)
-    np.add.at(sums, places, reduced)
-    return Lexicon(words.tolist(), (sums / np.bincount(places)[:, None]).astype(np.float32))
+    teachers_scores = _TEACHERS_SAY * whitened(vectors @ teacher.weights()["dense"].T)
+    return Lexicon.of(known, np.hstack([teachers_scores, principal_components(vectors, _COMPONENTS)]))
 
 
 def fit_student(student: FeatureCRF, lexicon: Lexicon, examples: Examples, rng: np.random.Generator) -> None:
@@ -66,10 +51,6 @@ def fit_student(student: FeatureCRF, lexicon: Lexicon, examples: Examples, rng: 
         assert isinstance(view, _LexiconReader)
         view.fold()
     student.restore(reader.state())
-
-
-def _whitened(columns: Floats) -> Floats:
-    return columns / np.maximum(columns.std(0), 1e-6)
 
 
 class _LexiconReader(FeatureCRF):

@@ -14,10 +14,13 @@ from alner.corpus import Words
 from alner.corpus.language import AUTO
 from alner.errors import require_at_least, require_share
 from alner.storage import user_path
+from alner.taggers.encoders.frozen import Encoder
+from alner.taggers.encoders.pretrained import default_encoder
+from alner.taggers.encoders.vector_cache import VectorCache
 from alner.taggers.features import rows_of
 from alner.taggers.neural.network import Body
 from alner.taggers.neural.tagger import NeuralTagger
-from alner.taggers.neural.word_vectors import WordVectors, read_vectors, word_keys
+from alner.taggers.neural.word_vectors import WordVectors, distilled_vectors, read_vectors, word_keys
 
 _CHARACTERS = 4093  # code points are hashed into these, so that no alphabet is fitted
 _CATEGORIES = ("", "Lu", "Ll", "Lo", "Nd", "Pd", "Ps", "Pe", "Po")  # of Unicode; a word's edges count as one more
@@ -36,8 +39,9 @@ class BiLSTMCRF(NeuralTagger):
 
     Args:
         language: The language's code. `auto` takes that of the text from which it learns.
-        vectors: A GloVe or word2vec text file. Its vectors are not trained, and are saved in the model.
-        max_vectors: How many of them are read, from the top.
+        vectors: `auto` distils them from the language's default encoder, and None does without. Anything else is a
+            GloVe or word2vec text file. They are not trained, and are saved in the model.
+        max_vectors: How many of them are taken, commonest word first.
         word_size: The size of a word's trained embedding.
         character_size: The size of the vector that is made from its characters.
         hidden_size: The size of the LSTM's state, in each direction.
@@ -55,7 +59,7 @@ class BiLSTMCRF(NeuralTagger):
         self,
         language: str = AUTO,
         *,
-        vectors: str | None = None,
+        vectors: str | None = AUTO,
         max_vectors: int = 200_000,
         word_size: int = 64,
         character_size: int = 128,
@@ -74,7 +78,10 @@ class BiLSTMCRF(NeuralTagger):
             require_at_least(name, value, 1)
 
     def load_resources(self) -> None:
-        _ = self._pretrained
+        if self.vectors != AUTO:
+            _ = self._pretrained
+        elif not self.is_fitted:
+            self._source().load()
 
     def shared_resources(self) -> list[object]:
         resources = super().shared_resources()
@@ -92,7 +99,18 @@ class BiLSTMCRF(NeuralTagger):
     def _pretrained(self) -> WordVectors:
         return read_vectors(user_path(self.vectors), self.max_vectors) if self.vectors else WordVectors.none()
 
+    def _source(self) -> Encoder:
+        """It is not kept, since the vectors are distilled only once."""
+        return Encoder(default_encoder(self.language), device=str(self.device))
+
+    def _change_language(self, language: str) -> None:
+        super()._change_language(language)
+        if self.vectors == AUTO:
+            vars(self).pop("_pretrained", None)
+
     def _body_for(self, words: Words, earlier: Body | None) -> Body:
+        if self.vectors == AUTO and "_pretrained" not in vars(self):
+            self._pretrained = distilled_vectors(VectorCache(self._source()), words, self.max_vectors)
         keys, counts = np.unique(word_keys(words.vocabulary)[words.ids], return_counts=True)
         body = _BiLSTM(keys, counts, self._pretrained, self._sizes, self.word_dropout, self.dropout)
         if isinstance(earlier, _BiLSTM):

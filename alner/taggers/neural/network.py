@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from alner.arrays import Ints, shared_places
+from alner.arrays import Floats, Ints, shared_places
 from alner.corpus import Tagset, Words
 from alner.corpus.schemes import PLAIN
 from alner.crf import Chain, Distribution, Independent
@@ -47,6 +47,12 @@ class Head(nn.Module):
         if not self.tagset.transitions:
             return Independent(emissions, lengths)
         return Chain.of_table(emissions, lengths, self.transitions.masked_fill(self.illegal, -math.inf), self.backend)
+
+    @torch.no_grad()
+    def start_from(self, weight: Floats, bias: Floats, transitions: Floats) -> None:
+        """Add another model's scores for the same tags to the initial ones."""
+        for own, given in ((self.weight, weight), (self.bias, bias), (self.transitions, transitions)):
+            own.add_(torch.from_numpy(given).to(own))
 
     @torch.no_grad()
     def take_over(self, earlier: "Head") -> None:

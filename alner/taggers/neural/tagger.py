@@ -80,6 +80,9 @@ class NeuralTagger(Tagger):
     def _body_like(self, weights: dict[str, Tensor]) -> Body:
         """A body of the shape that these weights came from."""
 
+    def _start_heads(self, network: Network) -> None:
+        """Before a fit that goes on from no other: give the heads a better start than chance, if there is one."""
+
     @out_of_memory(_LESS_MEMORY)
     def fit(self, examples: Examples, rng: np.random.Generator) -> None:
         words, tagset = examples.words, examples.tagset(self.scheme, self.transitions)
@@ -94,6 +97,8 @@ class NeuralTagger(Tagger):
             if earlier:
                 network.heads[0].take_over(earlier.heads[0])
                 network.heads[-1].take_over(earlier.heads[-1 if examples.nests else 0])
+            else:
+                self._start_heads(network)
             batches = self.training.batches(body.lengths(words), known, rng)
             self.training.run(network, words, [view.allowed(tagset) for view in views], batches, examples.weights)
         self._network, self.tagset, self._trained_on = network, tagset, keys
@@ -109,11 +114,11 @@ class NeuralTagger(Tagger):
 
     @torch.no_grad()
     def posterior(self, words: Words) -> Distribution:
-        return self._network.head.eval()(self._vectors(words), words.lengths)
+        return self._network.head.eval()(self.network_vectors(words), words.lengths)
 
     @torch.no_grad()
     def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Distribution]:
-        plain = self._vectors(words) if layers == "head" else None
+        plain = self.network_vectors(words) if layers == "head" else None
         for seed in seeds:
             with seeded(seed + words.keys[0] % (1 << 32), self.device):
                 vectors = self._encoded(words, with_dropout=True) if plain is None else plain
@@ -121,7 +126,7 @@ class NeuralTagger(Tagger):
             yield self._network.head.eval()(vectors, words.lengths, kept)
 
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
-        return self._vectors(words)[tokens].numpy(force=True)
+        return self.network_vectors(words)[tokens].numpy(force=True)
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
@@ -161,8 +166,8 @@ class NeuralTagger(Tagger):
     def _with_heads(self, body: Body, tagset: Tagset, count: int) -> Network:
         return Network(body, *(Head(body.size, tagset, self.dropout, self.backend) for _ in range(count)))
 
-    def _vectors(self, words: Words) -> Tensor:
-        """[T, D] without dropout."""
+    def network_vectors(self, words: Words) -> Tensor:
+        """Give the vectors [T, D] that the head reads, without dropout."""
         memory, keys = self._remembered, words.keys.tolist()
         if memory is None:
             return self._encoded(words)

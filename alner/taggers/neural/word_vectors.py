@@ -1,4 +1,7 @@
-"""Reading GloVe and word2vec text files: on each line a word and its numbers, most frequent word first."""
+"""A BiLSTM's pretrained vectors: distilled from an encoder, or read from a GloVe or word2vec text file.
+
+Such a file has a word and its numbers on each line, and the most frequent word first.
+"""
 
 import gzip
 import unicodedata
@@ -10,10 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from alner.arrays import Floats, Ints
+from alner.corpus import Words
 from alner.errors import FileError
+from alner.taggers.encoders.static import MAX_WORDS, Lexicon, principal_components, whitened
+from alner.taggers.encoders.vector_cache import VectorCache
 from alner.taggers.features import key_of
+from alner.taggers.linear.products import widened
 
-_REMEDY = "Set model.vectors to a GloVe or word2vec text file in UTF-8, or to null."
+_REMEDY = "Set model.vectors to a GloVe or word2vec text file in UTF-8, or to auto."
+_COMPONENTS = 128
 
 
 class WordVectors(NamedTuple):
@@ -21,6 +29,13 @@ class WordVectors(NamedTuple):
     """[V] From `word_keys`, sorted."""
     table: Floats
     """[V + 1, D] in float16. The last row, of zeros, is for every other word."""
+
+    @classmethod
+    def of(cls, words: Iterable[str], vectors: Floats) -> "WordVectors":
+        """Scaled to a deviation of 0.5. Of words that differ in case alone, the first counts."""
+        keys, rows = np.unique(word_keys(words), return_index=True)
+        table = np.pad(vectors[rows], ((0, 1), (0, 0)))
+        return cls(keys, (table * 0.5 / (table.std() or 1)).astype(np.float16))
 
     @classmethod
     def none(cls) -> "WordVectors":
@@ -32,8 +47,26 @@ def word_keys(words: Iterable[str]) -> Ints:
     return np.frombuffer(b"".join(key_of(unicodedata.normalize("NFC", word).lower()) for word in words), dtype="<i8")
 
 
+def distilled_vectors(cache: VectorCache, text: Words, most: int) -> WordVectors:
+    """Encode the commonest words that an encoder knows whole, as far as they are in the scripts of the text."""
+    scripts = _scripts("".join(text.compact().vocabulary))
+    known = [word for word in cache.encoder.whole_words() if _scripts(word) <= scripts][: min(most, MAX_WORDS)]
+    if len(known) < 2:
+        return WordVectors.none()
+    alone = Words.of([word] for word in known)
+    cache.fill(alone)
+    vectors = widened(np.concatenate(cache.sentences(alone)))
+    standardised = whitened(vectors - vectors.mean(0))
+    return WordVectors.of(*Lexicon.of(known, principal_components(standardised, _COMPONENTS)))
+
+
+def _scripts(text: str) -> set[str]:
+    """Such as LATIN, the first word of its letters' names in Unicode."""
+    return {unicodedata.name(letter, "").partition(" ")[0] for letter in set(text) if letter.isalpha()}
+
+
 def read_vectors(path: Path, most: int) -> WordVectors:
-    """The first `most`, scaled to a deviation of 0.5. Of words that differ in case alone, the first counts."""
+    """Read the first `most` of a file."""
     if not path.is_file():
         raise FileError(path, f"there is no such file. {_REMEDY}")
     try:
@@ -43,9 +76,7 @@ def read_vectors(path: Path, most: int) -> WordVectors:
         raise FileError(path, f"this is a binary file, a damaged one, or text in another encoding. {_REMEDY}") from None
     if not entries:
         raise FileError(path, f"the file holds no vector. {_REMEDY}")
-    keys, rows = np.unique(word_keys(word for word, _ in entries), return_index=True)
-    table = np.stack([*(entries[row][1] for row in rows), np.zeros_like(entries[0][1])])
-    return WordVectors(keys, (table * 0.5 / (table.std() or 1)).astype(np.float16))
+    return WordVectors.of((word for word, _ in entries), np.stack([vector for _, vector in entries]))
 
 
 def _entries(lines: Iterable[str], path: Path) -> Iterator[tuple[str, Floats]]:

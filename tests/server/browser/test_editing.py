@@ -130,12 +130,13 @@ def test_a_type_after_remove_labels_nothing(editor, page):
     expect_marks(page)
 
 
-def test_a_span_shows_that_it_covers_another(editor, page):
+def test_an_earlier_answers_inner_span_is_drawn_and_outlasts_a_change_of_the_outer(editor, page):
     lead = editor("Bank of Oslo")
     lead.answer(lead.next(), "Bank of Oslo", "Oslo")
     page.reload()
     button(page, "Correct earlier").click()
-    expect(page.locator("mark")).to_have_attribute("title", "Covers “Oslo” (X)")
+    expect(page.locator("main mark")).to_have_text(["Bank of Oslo", "Oslo"])
+    expect(page.locator("main mark mark")).to_have_text("Oslo")
     press(page, "2 Enter")
     expect(page.get_by_text("Nothing is left")).to_be_visible()
     assert lead.labels() == {"Bank of Oslo": [("Bank of Oslo", "<b>Y</b>"), ("Oslo", "X")]}

@@ -29,8 +29,8 @@ def test_hits_are_changed_after_a_preview_opened_and_undone(editor, page):
     assert [hit["type"] for hit in lead.get("/search")["hits"]] == ["X", "<b>Y</b>", "<b>Y</b>"]
 
     open_tab(page, "repair")
-    page.get_by_role("table").get_by_role("button", name="Undo").dblclick()
-    expect(page.get_by_text("No change is in force.")).to_be_visible()
+    page.get_by_role("row").filter(has_text="2 spans").get_by_role("button", name="Undo").dblclick()
+    expect(page.locator("main del")).to_contain_text("2 spans")
     assert lead.get("/status")["spans"]["X"] == 3
 
 
