@@ -7,6 +7,9 @@ theme:
   font: false  # the theme's fonts would come from another host
   features: [navigation.sections, navigation.footer, content.code.copy]
 
+hooks: [docs/hooks/notebooks.py]
+exclude_docs: hooks/
+
 extra_css: [style.css]
 
 validation:
@@ -69,6 +72,14 @@ nav:
       - guides/nested.md
       - guides/large-pools.md
       - guides/offline.md
+  - Notebooks:
+      - notebooks/first_run.md
+      - notebooks/comparing_strategies.md
+      - notebooks/neural_taggers.md
+      - notebooks/self_tagging_and_cost.md
+      - notebooks/when_to_stop.md
+      - notebooks/finishing.md
+      - notebooks/your_own.md
   - Reference:
       - reference/glossary.md
       - reference/settings.md

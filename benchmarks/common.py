@@ -79,6 +79,13 @@ def dev_files(corpora: Path, name: str) -> list[str]:
     return files(corpora, name, test="dev.tsv")
 
 
+def test_files(corpora: Path, name: str) -> list[str]:
+    """Return the overrides for scoring on a corpus's test file, or on a part of it if it has none."""
+    if name == "wnut17":
+        return files(corpora, name, "train.conll", "test.conll")
+    return dev_files(corpora, name) if name == "wikigold" else files(corpora, name)
+
+
 def label(variant: str) -> str:
     """Name some overrides for a table, without their budget."""
     shown = [override for override in variant.split() if not override.startswith("loop.budget=")]

@@ -1,54 +1,60 @@
-"""The deep taggers, committees and consumers on NCBI disease. All of it takes about two hours on 2 cores."""
+"""The neural taggers and committees. All of it takes about two hours on one core."""
 
+import os
+import resource
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from alner.acquisition import BALD
-from alner.analysis import Curve
-from alner.corpus import Words
-from alner.settings import build_simulation, load_splits
-from alner.taggers import MCDropout, Tagger
-from benchmarks.common import arguments, curves, files, run, without_self_training
-from benchmarks.learning import SIZES, strategies
+from alner.analysis import cost_for, value_at
+from alner.settings import build_simulation, compose, load_splits
+from benchmarks import releases
+from benchmarks.common import DEV_CORPORA, SEEDS, arguments, curves, dev_files, files, run, test_files
+from benchmarks.comparing import call_with, code_of, difference
+from benchmarks.learning import strategies
 from benchmarks.tables import row, table
 
-MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-BILSTM, TRANSFORMER = ["model=bilstm_crf"], ["model=transformer_crf", f"model.encoder={MINILM}"]
-SHORT_ROUNDS = ["loop.batch_size=150", "loop.subsample=1000", "loop.budget=20000", "loop.monitor=false"]
-DROPOUT = ["committee=mc_dropout", "committee.passes=5", "acquisition=bald"]
+TRANSFORMER, BILSTM = "model=transformer_crf", "model=bilstm_crf"
 SELECTIONS = {
-    "dropout in all layers": DROPOUT,
-    "dropout in the head": [*DROPOUT, "committee.layers=head"],
-    "random": ["acquisition=random"],
+    "random": ["acquisition=random", "loop.batch_size=100", "loop.budget=20000"],
+    "margin": ["loop.budget=7500"],
+    "MC dropout": ["acquisition=bald", "loop.budget=7500"],
+    "MC dropout, stochastic batches": ["acquisition=bald", "selection=stochastic", "loop.budget=7500"],
 }
+_COMPARED_AT = (2500, 5000, 7500)  # tokens
 
 
-def bilstm_on_all_labels(corpora: Path) -> None:
-    data = files(corpora, "ncbi_disease")
-    _on_all_labels("bilstm_crf", [*data, *BILSTM])
+def same_labels(corpora: Path) -> None:
+    """Each tagger is fitted once, on the same random sentences of about 10,000 tokens."""
+    pairs = {"transformer_crf": ([TRANSFORMER], []), "bilstm_crf": ([BILSTM], [BILSTM, "model.vectors=null"])}
+    table("corpus", "tagger", "F1", "F1 of the tagger that it is compared with", "difference (95% interval)")
+    for corpus in DEV_CORPORA:
+        data = test_files(corpora, corpus)
+        size = round(10_000 / load_splits(compose(data).data).train.words.lengths.mean())
+        for name, both in pairs.items():
+            own, other = ([_f1([*data, *each, f"loop.seed_size={size}"], seed) for seed in SEEDS] for each in both)
+            row(corpus, f"`{name}`", f"{np.mean(own):.3f}", f"{np.mean(other):.3f}", difference(own, other))
 
 
-def transformer_on_all_labels(corpora: Path) -> None:
-    data = files(corpora, "ncbi_disease")
-    _on_all_labels("transformer_crf", [*data, *TRANSFORMER])
-
-
-def bilstm_committee(corpora: Path) -> None:
-    data = files(corpora, "ncbi_disease")
-    _compare([*data, *BILSTM], ["dropout in all layers", "random"])
+def all_labels(corpora: Path) -> None:
+    table("corpus", "F1 of `transformer_crf`", "F1 of the default tagger")
+    for corpus in DEV_CORPORA:
+        data = [*test_files(corpora, corpus), "loop=passive"]
+        row(corpus, *(f"{_f1([*data, *tagger], 0):.3f}" for tagger in ([TRANSFORMER], [])))
 
 
 def transformer_committee(corpora: Path) -> None:
-    data = files(corpora, "ncbi_disease")
-    _compare([*data, *TRANSFORMER], ["dropout in the head", "random"])
+    _selections([*dev_files(corpora, "ncbi_disease"), TRANSFORMER], list(SELECTIONS))
 
 
-def transformer_all_layers(corpora: Path) -> None:
-    data = files(corpora, "ncbi_disease")
-    _compare([*data, *TRANSFORMER], ["dropout in all layers"])
+def bilstm_committee(corpora: Path) -> None:
+    _selections([*dev_files(corpora, "ncbi_disease"), BILSTM], list(SELECTIONS)[:3])
 
 
 def bagging(corpora: Path) -> None:
@@ -57,64 +63,85 @@ def bagging(corpora: Path) -> None:
     strategies([*data, "model=feature_crf", "loop.monitor=false"], variants, 0.70)
 
 
-def consumer(corpora: Path) -> None:
+def times(corpora: Path, against: str | None) -> None:
     data = files(corpora, "ncbi_disease")
-    once = ["consumer=transformer_crf", f"consumer.encoder={MINILM}", "loop.consumer_every=null", "loop.budget=20000"]
-    table("selected by", "tokens", "F1 of the default tagger", "F1 of `transformer_crf`")
-    for acquisition in ("margin", "random"):
-        last = curves([*data, *once, f"acquisition={acquisition}"], [0])[0][-1]
-        row(acquisition, f"{last['tokens_asked']:,}", f"{last['f1']:.3f}", f"{last['consumer_f1']:.3f}")
+    table("code", "fit (s)", "select (s)", "round (s)")
+    for name, code in {"today": releases.ROOT, **({against: code_of(against)} if against else {})}.items():
+        fit, select = call_with(code, "benchmarks.deep:timed_round", data)
+        row(name, f"{fit:.0f}", f"{select:.0f}", f"{fit + select:.0f}")
 
 
-def times(corpora: Path) -> None:
-    """The round that passes 10,000 tokens, against one from scratch on the same labels; then the cost of passes."""
-    data = files(corpora, "ncbi_disease")
-    settings = without_self_training([*data, *TRANSFORMER, *SHORT_ROUNDS, *DROPOUT, "loop.budget=10000"])
+def timed_round(data: Sequence[str]) -> tuple[float, float]:
+    """The seconds of selecting 50 of 1,000 candidates by dropout, and of the fit that then passes 12,000 tokens."""
+    settings = compose([*data, TRANSFORMER, "acquisition=bald", "loop.subsample=1000", "loop.monitor=false"])
     simulation = build_simulation(settings, load_splits(settings.data))
-    learner, rng = simulation.learner, np.random.default_rng(0)
-    while len(learner.examples().words.ids) < 10_000:
-        size = simulation.schedule.batch_size if learner.round else simulation.schedule.seed_size
-        select = _seconds(lambda size=size: learner.teach(simulation.oracle(learner.propose(size))))
-        fit = _seconds(learner.fit)
-    examples, pool, fresh = learner.examples(), learner.pool.words, learner.tagger.unfitted()
-    free = pool.take(np.flatnonzero(~np.isin(pool.keys, examples.words.keys)))
-
-    def scoring(tagger: Tagger, layers: str, words: Words) -> float:
-        return _seconds(lambda: BALD()(MCDropout(tagger, 5, layers), words, rng))
-
-    def report(name: str, tagger: Tagger, *seconds: float) -> None:
-        row(name, *(f"{value:.0f}" for value in seconds), f"{simulation.test(tagger).f1:.3f}")
-
-    table(
-        f"a round at {len(examples.words.ids):,} tokens",
-        "fit (s)",
-        "select (s)",
-        "select with dropout in the head alone (s)",
-        "F1",
-    )
-    subsample = free.take(rng.choice(len(free), 1000, replace=False))
-    report("warm start, subsample", learner.tagger, fit, select, scoring(learner.tagger, "head", subsample))
-    fit = _seconds(lambda: fresh.fit(examples, rng))
-    report("from scratch, whole pool", fresh, fit, scoring(fresh, "all", free), scoring(fresh, "head", free))
-
-    words = free.take(np.arange(200))
-    plain = min(_seconds(lambda: [p.marginals() for p in fresh.posteriors(words)]) for _ in range(3))
-    passes = min(_seconds(lambda: BALD()(MCDropout(fresh, 10, "head"), words, rng)) for _ in range(3))
-    table("one plain pass (s)", "ten passes of the head (s)", "ratio")
-    row(f"{plain:.2f}", f"{passes:.2f}", f"{passes / plain:.2f}")
+    learner = simulation.learner
+    selecting = (learner.engine if hasattr(learner, "engine") else learner).selector.model.tagger
+    selecting.prepare(learner.pool.words)
+    usual = selecting.training
+    selecting.training = replace(usual, epochs=1, min_steps=1)  # the round's time does not depend on this fit
+    learner.teach(simulation.oracle(learner.propose(420)))
+    learner.fit()
+    selecting.training = usual
+    select = _seconds(lambda: learner.teach(simulation.oracle(learner.propose(50))))
+    return _seconds(learner.fit), select
 
 
-def _on_all_labels(tagger: str, overrides: list[str]) -> None:
-    table("tagger", "F1 on all labels")
-    row(f"`{tagger}`", f"{curves([*overrides, 'loop=passive'], [0])[0][0]['f1']:.3f}")
+def whole_run(corpora: Path) -> None:
+    """From the command's start to its end, with an empty cache."""
+    table("wall time (s)", "peak resident memory (GB)")
+    with tempfile.TemporaryDirectory() as folder:
+        settings = [TRANSFORMER, "acquisition=bald", "loop.budget=10000", f"model.cache_dir={folder}/cache"]
+        command = [sys.executable, "-m", "alner.train", *files(corpora, "ncbi_disease"), *settings]
+        started = time.perf_counter()
+        process = subprocess.Popen([*command, f"output_dir={folder}/run"], stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit("The run failed.")
+        row(f"{time.perf_counter() - started:.0f}", f"{usage.ru_maxrss * 1024 / 1e9:.2f}")
 
 
-def _compare(overrides: list[str], selections: list[str]) -> None:
-    table("selection", *(f"F1 at {size:,}" for size in SIZES))
-    for selection in selections:
-        curve: Curve = curves([*overrides, *SHORT_ROUNDS, *SELECTIONS[selection]], [0])[0]
-        scores = np.interp(SIZES, *([point[name] for point in curve] for name in ("tokens_asked", "f1")))
-        row(selection, *(f"{score:.3f}" for score in scores))
+def memory(corpora: Path) -> None:
+    table("passes", "peak resident memory (GB)")
+    for passes in (10, 50):
+        overrides = [*files(corpora, "ncbi_disease"), f"committee.passes={passes}"]
+        row(passes, f"{call_with(releases.ROOT, 'benchmarks.deep:peak_of_a_round', overrides) / 1e9:.2f}")
+
+
+def peak_of_a_round(overrides: Sequence[str]) -> int:
+    """In bytes, on Linux."""
+    dropout = [TRANSFORMER, "committee=mc_dropout", "acquisition=bald", "loop.subsample=1000", "loop.monitor=false"]
+    settings = compose([*dropout, *overrides])
+    simulation = build_simulation(settings, load_splits(settings.data))
+    for size in (20, 50):
+        simulation.learner.teach(simulation.oracle(simulation.learner.propose(size)))
+        simulation.learner.fit()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+def _f1(overrides: Sequence[str], seed: int) -> float:
+    """After the first fit, with self-training where the tagger has it."""
+    settings = compose([*overrides, f"seed={seed}"])
+    splits = load_splits(settings.data)
+    simulation = build_simulation(settings, splits)
+    simulation.learner.tagger.prepare(splits.test.words)
+    return next(simulation.rounds())["f1"]
+
+
+def _selections(overrides: list[str], names: list[str]) -> None:
+    """The saving is for the F1 that random sampling has at 15,000 tokens."""
+    found = {name: curves([*overrides, "loop.monitor=false", *SELECTIONS[name]]) for name in names}
+    target = value_at(15_000, "tokens_asked", "f1", found["random"])
+
+    def mean_f1(name: str) -> list[float]:
+        return [np.mean([value_at(n, "tokens_asked", "f1", [curve]) for n in _COMPARED_AT]) for curve in found[name]]
+
+    sizes = (f"F1 at {size:,}" for size in _COMPARED_AT)
+    table("selection", *sizes, "their mean less margin's (95% interval)", f"tokens for F1 {target:.3f}")
+    for name, own in found.items():
+        scores = (f"{value_at(size, 'tokens_asked', 'f1', own):.3f}" for size in _COMPARED_AT)
+        lead = "" if name == "margin" else difference(mean_f1(name), mean_f1("margin"))
+        row(name, *scores, lead, f"{cost:,.0f}" if (cost := cost_for(target, own)) else "not reached")
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -125,6 +152,5 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 if __name__ == "__main__":
-    on_all_labels = bilstm_on_all_labels, transformer_on_all_labels
-    committees = bilstm_committee, transformer_committee, transformer_all_layers, bagging
-    run(arguments(__doc__), *on_all_labels, *committees, consumer, times)
+    committees = transformer_committee, bilstm_committee, bagging
+    run(arguments(__doc__, compares=True), same_labels, all_labels, *committees, times, whole_run, memory)

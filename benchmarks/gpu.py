@@ -99,9 +99,11 @@ def main(arguments: list[str] | None = None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         random_encoder(folder, corpus, options.small)
         for backend in backends:
-            tagger_row(clock, f"bilstm_crf, {backend}", BiLSTMCRF(backend=backend, **shared), corpus)
+            tagger_row(clock, f"bilstm_crf, {backend}", BiLSTMCRF(vectors=None, backend=backend, **shared), corpus)
         for backend, precision in [(backends[0], "float32"), *((backend, "auto") for backend in backends)]:
-            tagger = TransformerCRF(encoder=folder, backend=backend, precision=precision, **shared)
+            tagger = TransformerCRF(
+                encoder=folder, cache_dir=folder + "/cache", backend=backend, precision=precision, **shared
+            )
             tagger_row(clock, f"transformer_crf, {backend}, precision={precision}", tagger, corpus)
         encoder = Encoder(folder, device=options.device)
         speed = len(corpus.words.ids) / clock(lambda: encoder.encode(corpus.words))

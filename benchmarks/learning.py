@@ -1,14 +1,16 @@
 """Labels and modelled time saved, as means of three seeds, and F1 on all labels."""
 
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from alner.analysis import Curve, cost_for, mean_curve
+from alner.analysis import Curve, cost_for, load_runs, mean_curve, results_table
 from alner.analysis.comparison import value_at
 from alner.settings import compose, load_splits
-from benchmarks.common import SEEDS, arguments, curves, files, label, run
+from alner.train import main as train
+from benchmarks.common import DEV_CORPORA, SEEDS, arguments, curves, files, label, run, test_files
 from benchmarks.comparing import call_with, code_of, difference
 from benchmarks.crfsuite_peer import Peer
 from benchmarks.tables import row, table
@@ -24,6 +26,19 @@ def ncbi(corpora: Path, seeds: int, overrides: list[str], against: str | None) -
 def germeval(corpora: Path, seeds: int, overrides: list[str]) -> None:
     data = [*files(corpora, "germeval2014", "test.tsv", "dev.tsv"), "data.language=de", "loop.budget=20000"]
     strategies(data, ["", "acquisition=random", "model=feature_crf"], 0.6, seeds, overrides)
+
+
+def ranking(corpora: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for corpus in DEV_CORPORA:
+            train(["experiment=benchmark", *test_files(corpora, corpus), f"output_dir={folder}/{corpus}"])
+        lines = results_table(load_runs(folder), "markdown").splitlines()
+    headings, _, *rows = (
+        [cell.strip() for cell in line.strip("|").split("|")] for line in lines if line.startswith("|")
+    )
+    table(*headings)
+    for cells in rows:
+        row(*cells)
 
 
 def all_labels(corpora: Path, overrides: list[str]) -> None:
@@ -83,4 +98,4 @@ def _f1_at(tokens: int, curve: Curve) -> float:
 
 
 if __name__ == "__main__":
-    run(arguments(__doc__, compares=True), ncbi, germeval, all_labels)
+    run(arguments(__doc__, compares=True), ncbi, germeval, all_labels, ranking)

@@ -153,7 +153,7 @@ def tiny(tiny_encoder):
     return defaultdict(
         dict,
         frozen_transformer_crf={"encoder": tiny_encoder},
-        transformer_crf={"encoder": tiny_encoder, "frozen_layers": None, **brief, "learning_rate": 0.01},
+        transformer_crf={"encoder": tiny_encoder, **brief, "learning_rate": 0.01},
         bilstm_crf={"vectors": None, "word_size": 8, "character_size": 16, "hidden_size": 16, **brief},
     )
 

@@ -22,6 +22,7 @@ OUTCOMES = {
         names["learner"].monitor.should_stop and names["learner"].monitor.estimate.f1.low > 0.8
     ),
     "self_tagging_and_cost": lambda names: (names["ends"].tokens_asked < names["ends"].tokens_read).sum() == 2,
+    "neural_taggers": lambda names: len(names["ends"]) == 4 and names["ends"].f1.min() > 0.5,
     "your_own": lambda names: names["f1"] > 0.7,
 }
 

@@ -116,7 +116,7 @@ def test_clones_share_what_no_fit_changes(tiny, file):
     tuned = fit(TransformerCRF(**tiny["transformer_crf"] | {"frozen_layers": 0, "min_steps": 1}), CITIES)
     pairs = zip(tuned._network.parameters(), tuned.clone()._network.parameters(), strict=True)
     assert {(first is second, first.requires_grad) for first, second in pairs} == {(True, False), (False, True)}
-    recurrent = fit(BiLSTMCRF(**tiny["bilstm_crf"] | {"min_steps": 1}, vectors=str(file("in 1 2\n"))), CITIES)
+    recurrent = fit(BiLSTMCRF(**tiny["bilstm_crf"] | {"min_steps": 1, "vectors": str(file("in 1 2\n"))}), CITIES)
     assert recurrent.clone()._network.body.pretrained is recurrent._network.body.pretrained
     assert recurrent.unfitted()._pretrained is recurrent._pretrained
 

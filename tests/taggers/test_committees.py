@@ -85,7 +85,7 @@ def test_50_passes_hold_no_more_posteriors_than_2(dropout, utility, monkeypatch)
 @pytest.mark.parametrize(("layers", "passes"), [("head", 1), ("all", 5)])
 def test_the_head_alone_reuses_the_encoders_pass_and_all_includes_attention(tiny, layers, passes):
     tagger, modes = fit(registry.taggers["transformer_crf"](**tiny["transformer_crf"]), CITIES), []
-    attention = tagger._network.body.model.encoder.layer[0].attention.self
+    attention = tagger.body.layers["0"].attention.self
     attention.register_forward_hook(lambda module, *_: modes.append(module.training))
     opinions(MCDropout(tagger, 5, layers), CITIES.words)
     assert modes == [layers == "all"] * passes

@@ -8,7 +8,7 @@ import torch
 from alner import AlnerError, Corpus, evaluate, load_model, registry
 from alner.arrays import by_length
 from alner.corpus import Tagset, Words
-from alner.taggers import BiLSTMCRF, Examples, TransformerCRF
+from alner.taggers import BiLSTMCRF, Examples, TransformerCRF, devices
 from alner.taggers.neural.network import Head, Network
 from alner.taggers.neural.word_vectors import read_vectors, word_keys
 from tests.conftest import require_hub
@@ -20,7 +20,9 @@ STILL = {"learning_rate": 0, "head_learning_rate": 0, "min_steps": 1}
 
 @pytest.fixture(params=["bilstm_crf", "transformer_crf"])
 def new(request, tiny):
-    return lambda **options: registry.taggers[request.param](**tiny[request.param] | options)
+    """A network alone: the transformer is plainly fine-tuned."""
+    alone = {"frozen_layers": None} if request.param == "transformer_crf" else {}
+    return lambda **options: registry.taggers[request.param](**tiny[request.param] | alone | options)
 
 
 @pytest.mark.parametrize(("sentences", "steps"), [(20, 200), (5000, 4 * 500)])
@@ -68,7 +70,15 @@ def test_a_selection_encodes_each_sentence_once(new):
     assert sum(calls) == len(CITIES)
 
 
-@pytest.mark.parametrize("error", [torch.OutOfMemoryError("CUDA"), MemoryError()])
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA"),
+        MemoryError(),
+        RuntimeError("MPS backend out of memory (MPS allocated: 9 GB)"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+    ],
+)
 def test_running_out_of_memory_names_the_setting(new, monkeypatch, error):
     monkeypatch.setattr(Network, "forward", lambda *_: (_ for _ in ()).throw(error))
     with pytest.raises(AlnerError, match=r"Memory ran out\. Lower `batch_tokens`"):
@@ -77,7 +87,7 @@ def test_running_out_of_memory_names_the_setting(new, monkeypatch, error):
 
 def test_a_real_failure_to_allocate():
     with pytest.raises(AlnerError, match="Memory ran out"):
-        fit(BiLSTMCRF(word_size=1 << 58), CITIES)
+        fit(BiLSTMCRF(vectors=None, word_size=1 << 58), CITIES)
 
 
 def test_divergence_is_explained_and_leaves_the_last_model(new):
@@ -116,7 +126,7 @@ def test_more_frozen_layers_than_there_are(tiny_encoder):
 
 def test_mixed_precision_leaves_the_crf_in_float32(tiny):
     tagger, types = fit(TransformerCRF(**tiny["transformer_crf"], precision="bfloat16"), CITIES), []
-    tagger._network.body.model.encoder.layer[0].output.dense.register_forward_hook(lambda *a: types.append(a[2].dtype))
+    tagger.body.layers["0"].output.dense.register_forward_hook(lambda *a: types.append(a[2].dtype))
     assert (tagger.posterior(CITIES.words).emissions.dtype, types) == (torch.float32, [torch.bfloat16])
     assert evaluate(CITIES, tagger.label(CITIES)).f1 == 1
 
@@ -206,3 +216,12 @@ def test_vectors_serve_words_that_no_example_had_and_travel_with_the_model(tiny,
     tagger.save(tmp_path / "model")
     path.unlink()
     assert evaluate(test, load_model(tmp_path / "model").label(test)).f1 == 1
+
+
+def test_a_sweeps_jobs_take_the_cpu_if_the_cards_driver_is_broken(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda _: pytest.fail("A card was taken."))
+    monkeypatch.setattr(devices, "_gpu_works", lambda: False)
+    devices.take_gpu_in_turn(1)
+    assert devices.device_named("auto").type == "cpu"

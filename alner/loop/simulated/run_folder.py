@@ -1,5 +1,6 @@
 """A run's folder. `state/state.json` is the one record of progress; every other result is rewritten from it."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +33,7 @@ _RESULTS = (
     "certificate.json",
     "certificate.html",
 )
+_LABELS_EVERY = 10  # seconds
 
 
 class RunFolder:
@@ -40,6 +42,7 @@ class RunFolder:
         self.config_path = path / CONFIG
         self._provenance_path = path / PROVENANCE
         self._state_path = path / "state" / STATE_FILE
+        self._labels_due = 0.0  # by the monotonic clock
 
     def require_free(self) -> None:
         if self.path.exists() and not self.path.is_dir():
@@ -82,19 +85,21 @@ class RunFolder:
         return Checkpoint.read(self._state_path, STATE_VERSION) if self._state_path.exists() else None
 
     def commit(self, simulation: Simulation) -> None:
+        """Keep a round. The state has all labels, so quick rounds need not write their file each time."""
         simulation.state().write(self._state_path, STATE_VERSION)
-        self.write_results(simulation)
+        self.write_results(simulation, with_labels=time.monotonic() >= self._labels_due)
 
-    def write_results(self, simulation: Simulation) -> None:
+    def write_results(self, simulation: Simulation, with_labels: bool = True) -> None:
         for name, tagger in ({"model": simulation.learner.tagger} | simulation.other_taggers).items():
             if tagger.is_fitted:
                 tagger.save(self.path / name)
-        for name, corpus in simulation.labels.items():
-            write(corpus, self.path / name / "labelled.jsonl")
+        if with_labels:
+            self._write_labels(simulation)
         write_types(simulation.type_curves, self.path / "types.csv")
         write_curve(simulation.curve, self.path / "curve.csv")
 
     def write_summary(self, simulation: Simulation, title: str) -> None:
+        self._write_labels(simulation)
         plot_curve(simulation.curve, simulation.schedule.budget_unit, title, self.path / "curve.png")
         if len({row["type"] for row in simulation.type_curves}) > 1:
             plot_types(
@@ -107,3 +112,8 @@ class RunFolder:
         simulation.deliver(self.path)
         (self.path / FAILED).unlink(missing_ok=True)
         write_json(self.path / FINISHED, {"stops": simulation.learner.monitor.stops}, RUN_VERSION)
+
+    def _write_labels(self, simulation: Simulation) -> None:
+        for name, corpus in simulation.labels.items():
+            write(corpus, self.path / name / "labelled.jsonl")
+        self._labels_due = time.monotonic() + _LABELS_EVERY

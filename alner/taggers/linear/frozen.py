@@ -108,7 +108,8 @@ class FrozenTransformerCRF(FeatureCRF):
         return [*super().shared_resources(), self.encoder, self._cache, self._caches]
 
     def load_resources(self) -> None:
-        self.encoder.load()
+        if not any(self._cache.folder.glob("*.arrow")):  # or else it has worked before, and may not be needed at all
+            self.encoder.load()
         self._cache.create()
 
     def prepare(self, words: Words, progress: Progress | None = None) -> None:
