@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from alner.analysis import cost_for, value_at
+from alner.analysis import cost_for
+from alner.analysis.comparison import value_at
 from alner.settings import build_simulation, compose, load_splits
 from benchmarks import releases
 from benchmarks.common import DEV_CORPORA, SEEDS, arguments, curves, dev_files, files, run, test_files

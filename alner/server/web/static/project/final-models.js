@@ -7,7 +7,7 @@ import { keepFresh } from "../fresh.js";
 const KINDS = {
   default: ["Default", "Trains the tagger that the project has now."],
   fast: ["Fast", "A student of the default that needs no encoder. It is usually less accurate."],
-  fine_tuned: ["Fine-tuned", "A transformer that is trained whole. Without a GPU, that takes ten minutes or more."],
+  fine_tuned: ["Fine-tuned", "The most accurate: the encoder's top layers are trained too. That takes some minutes."],
 };
 const FORMS = { wheel: "Python wheel", huggingface: "Hugging Face", model: "Zip for alner" };
 const HEADINGS = ["Version", "Model", "Labels", "F1", "Size and speed", "State", "Take it"];
