@@ -63,7 +63,7 @@ $(NODE_READY): package-lock.json
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet torch==2.13.0
-	$(BIN)/pip install --quiet --editable ".[dev,documents,server]"
+	$(BIN)/pip install --quiet --editable ".[dev,documents,patterns,server]"
 	rm -rf $(VENV)/first-run  # a tiny run compiles the kernels
 	$(BIN)/python -m alner.train model=feature_crf loop.budget=400 output_dir=$(VENV)/first-run > /dev/null
 	touch $@

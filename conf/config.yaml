@@ -28,6 +28,8 @@ hints:
   terms: null        # a file of names and patterns
   model: null        # a Hugging Face token classifier, a spaCy pipeline or an alner model
   predictions: null  # a file with another system's spans for the pool's text
+  terms_options: null        # how to read those two files, as {term_column:2} or {spans_field:found}
+  predictions_options: null
   types: null        # a map from those systems' types to the corpus's, as {PER:person}; null goes by their names
   llm:
     url: null        # a server that speaks OpenAI's chat protocol; its key is read from $ALNER_LLM_KEY

@@ -19,6 +19,7 @@ RUN_VERSION = 1
 _BEFORE_THEIR_KEYS = (
     {f"loop.{name}": "False" for name in ("self_training", "train_on_audit")}
     | {f"hints.{name}": "None" for name in ("terms", "model", "predictions", "llm.model")}
+    | {f"hints.{name}_options": "None" for name in ("terms", "predictions")}
     | {f"data.{name}": "None" for name in ("spans_field", "span_keys", "ends", "records", "sheet", "outside")}
     | {f"mistakes.{name}": "0.0" for name in ("miss", "swap", "shift", "spurious", "accept")}
 )
@@ -26,7 +27,9 @@ _BEFORE_THEIR_KEYS = (
 CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
 
 _NO_STRATEGY = ("seed", "output_dir", "resume", "device", "cache_dir", "cache_gb", "loop.budget", "loop.budget_unit")
-_DATA_PATHS = ("data.train", "data.dev", "data.test", "data.validation", "data.rules", "data.abbreviations")
+_DATA_PATHS = tuple(
+    f"data.{name}" for name in ("train", "dev", "test", "validation", "rules", "abbreviations", "encoding")
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from alner.cli.options import AsJson, reads_files
+from alner.cli.options import AsJson, reads_files, recommending
 from alner.errors import AlnerError, plain_messages, require_choice
 
 if TYPE_CHECKING:
@@ -17,8 +17,9 @@ _LISTED = 20  # errors
 @reads_files
 def evaluate(
     reading: dict[str, Any],
+    predicted_reading: dict[str, Any],
     gold: Annotated[Path, typer.Argument(help="The right labels. The options about the input describe this file.")],
-    predicted: Annotated[Path, typer.Argument(help="The same text with predicted labels, in UTF-8; or a model.")],
+    predicted: Annotated[Path, typer.Argument(help="The same text with predicted labels; or a model.")],
     other: Annotated[Path | None, typer.Argument(help="Other predictions or another model, to compare with.")] = None,
     outermost: Annotated[bool, typer.Option("--outermost", help="Of overlapping spans, count the longest.")] = False,
     measure: Annotated[str, typer.Option(help="exact; overlap; or masked, for a redaction.")] = "exact",
@@ -41,7 +42,9 @@ def evaluate(
             raise AlnerError(f"--errors writes a page, and {errors} does not end in .html. Choose a name that does.")
     with plain_messages(), own_outputs("evaluate", errors):
         truth = read(gold, **reading)
-        truth, (found, *rivals) = _predictions(truth, [predicted, *([other] if other else [])], reading.get("outside"))
+        paths = [predicted, *([other] if other else [])]
+        with recommending("predicted"):
+            truth, (found, *rivals) = _predictions(truth, paths, reading.get("outside"), predicted_reading)
         scores = metrics.evaluate(truth, found, measure.lower(), outermost)
         report, text = scores.to_dict(), scores.table()
         for rival in rivals:
@@ -63,13 +66,15 @@ def evaluate(
     print(json.dumps(report, indent=2) if as_json else text)
 
 
-def _predictions(truth: "Corpus", paths: list[Path], outside: str | None) -> tuple["Corpus", list["Corpus"]]:
+def _predictions(
+    truth: "Corpus", paths: list[Path], outside: str | None, options: dict[str, Any]
+) -> tuple["Corpus", list["Corpus"]]:
     """The gold labels that none of the models among the paths has learnt, and each path's predictions."""
     from alner.corpus import read
     from alner.model_files import is_model
 
     like_gold: dict[str, Any] = {"scheme": "plain"} if truth.kind == "tags" else {"outside": outside}
-    like_gold |= {"language": truth.language, "empty": "labelled"}
+    like_gold |= {"language": truth.language, "empty": "labelled", "predictions": True} | options
     if not any(map(is_model, paths)):
         return truth, [read(path, **like_gold) for path in paths]
 

@@ -5,11 +5,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from alner.cli.options import Device, Measure, Recall, reads_files
+from alner.cli.options import (
+    ColumnPerType,
+    Device,
+    IdColumn,
+    Measure,
+    Recall,
+    TermColumn,
+    TypeColumn,
+    printable,
+    reads_files,
+    recommending,
+)
 from alner.errors import AlnerError, FileError, counted, plain_messages, renaming_arguments
 
 if TYPE_CHECKING:
     from alner.corpus import Corpus
+    from alner.hints import Terms
     from alner.taggers import Tagger
 
 log = logging.getLogger(__name__)
@@ -20,6 +32,8 @@ _CARD = "README.md"
 @reads_files
 def fit(
     reading: dict[str, Any],
+    pool_reading: dict[str, Any],
+    terms_reading: dict[str, Any],
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Labelled text, in any format.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The model's folder.")],
     pool: Annotated[Path | None, typer.Option(help="Unlabelled text of the same sort, to learn from too.")] = None,
@@ -32,13 +46,16 @@ def fit(
     measure: Measure = "exact",
     device: Device = "auto",
     seed: int = 0,
+    term_column: TermColumn = None,
+    type_column: TypeColumn = None,
+    id_column: IdColumn = None,
+    column_per_type: ColumnPerType = False,
 ) -> None:
     """Train a model on labelled files."""
     from rich.console import Console
 
     from alner import shipping
     from alner.corpus import read
-    from alner.hints import read_terms
     from alner.storage import MODEL_FILE, own_outputs, write_text
 
     with plain_messages():
@@ -47,11 +64,15 @@ def fit(
     names = {"kind": "--kind", "test": "--test", "encoder": "--encoder", "recall": "--recall", "measure": "--measure"}
     with plain_messages(), renaming_arguments(names), own_outputs("fit", output / MODEL_FILE, output / _CARD):
         labelled = _labelled(files, reading)
-        of_text = {name: reading[name] for name in ("encoding", "text_column", "abbreviations") if name in reading}
-        unlabelled = read(pool, language=labelled.language, **of_text) if pool else None
+        of_text: dict[str, Any] = {"language": labelled.language}
+        of_text |= {name: reading[name] for name in ("encoding", "text_column", "abbreviations") if name in reading}
+        with recommending("pool"):
+            unlabelled = read(pool, **of_text | pool_reading) if pool else None
         tested = read(test, **dict[str, Any](reading, language=labelled.language)) if test else None
-        hints = [read_terms(path, encoding=reading.get("encoding", "utf-8")) for path in terms or ()]
-        hints = [hint.for_types(labelled.types) for hint in hints]
+        of_lists: dict[str, Any] = {"term_column": term_column, "type_column": type_column, "id_column": id_column}
+        of_lists |= {"column_per_type": column_per_type, "sheet": terms_reading.get("sheet")}
+        of_lists["encoding"] = (reading | terms_reading).get("encoding", "auto")
+        hints = [_terms(path, labelled, of_lists) for path in terms or ()]
         template = _tagger(tagger, labelled.language, encoder, device)
         with Console(stderr=True).status("Training") as status:
             options: dict[str, Any] = {"kind": kind, "test": tested, "tagger": template, "hints": hints, "seed": seed}
@@ -90,6 +111,17 @@ def _labelled(files: list[Path], reading: dict[str, Any]) -> "Corpus":
     labelled = Corpus(numbered, corpora[0].kind, corpora[0].language)
     labelled.splitting = corpora[0].splitting
     return labelled
+
+
+def _terms(path: Path, labelled: "Corpus", options: dict[str, Any]) -> "Terms":
+    """It is shown as it was read."""
+    from alner.hints import read_terms
+    from alner.hints.term_preview import preview
+
+    with recommending("terms"):
+        terms = read_terms(path, types=labelled.types, language=labelled.language, **options)
+    print(*map(printable, f"{path}: {preview(terms, labelled, labelled.language)}".split("\n")), sep="\n")
+    return terms.for_types(labelled.types)
 
 
 def _tagger(name: str | None, language: str, encoder: str | None, device: str) -> "Tagger":

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from alner.cli.options import ColumnPerType, IdColumn, TermColumn, TypeColumn, printable, reads_files
 from alner.cli.site import DATA, Data, Database, LlmModel, LlmUrl, operator, project_at
 from alner.errors import AlnerError, counted
 from alner.policy.hints import LLM_BUDGET
@@ -18,7 +19,9 @@ _OUTCOMES = {
 }
 
 
+@reads_files
 def hint(
+    reading: dict[str, Any],
     name: str,
     terms: Annotated[Path | None, typer.Option(metavar="FILE", help="A list of names and patterns.")] = None,
     model: Annotated[
@@ -38,9 +41,15 @@ def hint(
     add_types: Annotated[
         bool, typer.Option("--add-types", help="Add the list's types that the project lacks.")
     ] = False,
-    encoding: Annotated[str, typer.Option(help="That of a text file.")] = "utf-8",
+    preview: Annotated[bool, typer.Option("--preview", help="Only show how the list is read.")] = False,
+    term_column: TermColumn = None,
+    type_column: TypeColumn = None,
+    id_column: IdColumn = None,
+    column_per_type: ColumnPerType = False,
     budget: Annotated[int, typer.Option(min=1, help="The most sentences to send to the language model.")] = LLM_BUDGET,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before sentences are sent.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask before a list is used, or sentences are sent.")
+    ] = False,
     data: Data = DATA,
     database: Database = None,
     llm_url: LlmUrl = None,
@@ -54,18 +63,27 @@ def hint(
             raise AlnerError("Give one of --terms, --model, --predictions, --llm and --remove at a time.")
         if type_map and not (terms or model or predictions):
             raise AlnerError("--map goes with --terms, --model or --predictions. To change a map, give the hint again.")
-        if (type_name or add_types) and not terms:
-            raise AlnerError("--type and --add-types go with --terms. For another hint's types, give --map.")
+        if (type_name or add_types or preview) and not terms:
+            raise AlnerError("--type, --add-types and --preview go with --terms. For another hint's types, give --map.")
         if replace and not (terms or model or predictions):
             raise AlnerError("--replace goes with --terms, --model or --predictions.")
         target = hint_sources.Target(project.id, operator(), _pairs(type_map), needs_types=True, replace=replace)
         stored = None
         if terms:
-            stored = hint_sources.add_terms(site, target, terms, terms.name, type_name, encoding, add_types)
+            options: dict[str, Any] = {key: reading[key] for key in ("encoding", "sheet") if key in reading}
+            options |= {"type": type_name, "term_column": term_column, "type_column": type_column}
+            options |= {"id_column": id_column, "column_per_type": column_per_type}
+            listed = hint_sources.terms_for(site, project.id, terms, terms.name, options)
+            print(*map(printable, str(hint_sources.preview_of(site, project.id, listed)).split("\n")), sep="\n")
+            if preview:
+                return
+            if not yes and sys.stdin.isatty():
+                typer.confirm("Use this list?", default=True, abort=True)
+            stored = hint_sources.store_terms(site, target, listed, add_types)
         elif model:
             stored = hint_sources.add_model(site, target, model)
         elif predictions:
-            stored = hint_sources.add_predictions(site, target, predictions, predictions.name, encoding)
+            stored = hint_sources.add_predictions(site, target, predictions, predictions.name, reading)
         elif llm:
             host = hints.require_llm(site).host
             if not yes and sys.stdin.isatty():

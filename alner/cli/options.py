@@ -2,7 +2,10 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+import logging
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,9 +30,22 @@ Numbered = Annotated[bool, typer.Option("--numbered", help="With --to redacted: 
 Key = Annotated[Path | None, typer.Option(help="With --to redacted: write the names into this file, to undo it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
+_ABOUT_TERMS = "About a list of terms"
+TermColumn = Annotated[
+    str | None, typer.Option(help="That of the terms, or several with commas between.", rich_help_panel=_ABOUT_TERMS)
+]
+TypeColumn = Annotated[
+    str | None, typer.Option(help="That of the types, by name or by number from 1.", rich_help_panel=_ABOUT_TERMS)
+]
+IdColumn = Annotated[str | None, typer.Option(help="That of the concepts' ids.", rich_help_panel=_ABOUT_TERMS)]
+ColumnPerType = Annotated[
+    bool,
+    typer.Option("--column-per-type", help="Each column is headed by its terms' type.", rich_help_panel=_ABOUT_TERMS),
+]
+
 _READING = {
     "format": "If it is not recognised: brat, conll, conllu, csv, doccano, jsonl, lines, prodigy, table, text ...",
-    "encoding": "If it is not UTF-8, such as cp1252 or utf-16.",
+    "encoding": "If it is not recognised, such as cp1250 or latin-1.",
     "language": "A code such as de. By default the model's, or else auto, which finds it from the text.",
     "scheme": "Of its tags, if it is not recognised: IOB2, IO, plain ...",
     "token_column": "The tokens' column, by name or by number from 1.",
@@ -47,26 +63,53 @@ _READING = {
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options of `alner.read`. The command gets those that are given as `reading`."""
+    """Adds the options of `alner.read`. The command gets those that are given as `reading`.
+
+    For a further file, it takes a parameter such as `pool_reading`, and gets options such as `--pool-sheet` in that.
+    """
+    parameters = inspect.signature(command).parameters
+    prefixes = [name.removesuffix("reading") for name in parameters if name.endswith("reading")]
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
-        given = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
-        command(reading=given, **arguments)
+        for prefix in prefixes:
+            given = {name: arguments.pop(prefix + name) for name in _READING}
+            arguments[f"{prefix}reading"] = {name: value for name, value in given.items() if value is not None}
+        command(**arguments)
 
-    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "reading"]
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[str | None, typer.Option(help=text, rich_help_panel="About the input")],
-        )
-        for name, text in _READING.items()
-    ]
+    def option(prefix: str, name: str) -> inspect.Parameter:
+        """A further file's are left out of the help, whose list they would double. Errors name them."""
+        about = typer.Option(help=_READING[name], rich_help_panel="About the input", hidden=bool(prefix))
+        annotation = Annotated[str | None, about]
+        return inspect.Parameter(prefix + name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+    own = [parameter for name, parameter in parameters.items() if not name.endswith("reading")]
+    added = [option(prefix, name) for prefix in prefixes for name in _READING]
     with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
     return with_options
+
+
+@contextmanager
+def recommending(prefix: str) -> Iterator[None]:
+    """While a further file is read, errors and warnings recommend its own options, such as `--pool-sheet`."""
+    options = "|".join(name.replace("_", "-") for name in _READING)
+
+    def reworded(message: str) -> str:
+        return re.sub(rf"--({options})\b", rf"--{prefix}-\1", message)
+
+    def reword(record: logging.LogRecord) -> bool:
+        record.msg, record.args = reworded(record.getMessage()), ()
+        return True
+
+    logger = logging.getLogger("alner.corpus.files.notes")
+    logger.addFilter(reword)
+    try:
+        yield
+    except FileError as error:
+        raise FileError(error.path, reworded(error.message), error.line) from None
+    finally:
+        logger.removeFilter(reword)
 
 
 def require_apart(source: Path, output: Path) -> None:

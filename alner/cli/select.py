@@ -3,13 +3,14 @@ from typing import Annotated, Any
 
 import typer
 
-from alner.cli.options import Device, Encoder, To, ToScheme, reads_files, require_apart
+from alner.cli.options import Device, Encoder, To, ToScheme, reads_files, recommending, require_apart
 from alner.errors import AlnerError, counted, plain_messages
 
 
 @reads_files
 def select(
     reading: dict[str, Any],
+    labelled_reading: dict[str, Any],
     model_dir: Annotated[Path, typer.Argument(help="A model's folder or zip; or `none` for a first, random batch.")],
     pool: Annotated[Path, typer.Argument(help="The text to choose from, in any format.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The batch, such as batch.jsonl.")],
@@ -41,7 +42,9 @@ def select(
             model = load_model(model_dir, device=device, **({"encoder": encoder} if encoder else {}))
             reading = {"language": model.language, "abbreviations": model.splitting.abbreviations} | reading
         texts = read(pool, **reading)
-        done = [read(path, language=texts.language, empty=reading.get("empty")) for path in labelled or ()]
+        like_the_pool: dict[str, Any] = {"language": texts.language, "empty": reading.get("empty")}
+        with recommending("labelled"):
+            done = [read(path, **like_the_pool | labelled_reading) for path in labelled or ()]
         if not (batch := triage.select(model, texts, done, n, seed)):
             raise AlnerError(f"Every sentence of {pool} is labelled, so nothing is left to select.")
         documents = batch if suggestions else as_a_batch(batch, target)

@@ -39,7 +39,7 @@ def read(
     *,
     format: str | None = None,
     language: str = AUTO,
-    encoding: str = "utf-8",
+    encoding: str = AUTO,
     scheme: str | None = None,
     token_column: int | str | None = None,
     tag_column: int | str | None = None,
@@ -53,6 +53,7 @@ def read(
     abbreviations: Sequence[str] = (),
     rules: int = RULES,
     empty: str | None = None,
+    predictions: bool = False,
 ) -> Corpus:
     """Read a file, or a folder of them. A large corpus is memory-mapped. What is None is recognised from the file.
 
@@ -60,7 +61,7 @@ def read(
         path: The file or folder.
         format: The format's name, such as `conll`.
         language: The language's code, by which raw text is split into sentences. `auto` finds it from the text.
-        encoding: The encoding of text files.
+        encoding: The encoding of text files. `auto` takes Unicode, or else a code page of Windows.
         scheme: The tag scheme of a column file, such as `IOB2`.
         token_column: The column of the tokens, by name or by number from 1.
         tag_column: The column of the tags, likewise.
@@ -75,6 +76,8 @@ def read(
         rules: 1 splits sentences and documents as release 0.1 did.
         empty: What a document without any span is: `labelled`, as free of entities, or `unlabelled`. By default it is
             labelled, unless it comes from doccano, brat or INCEpTION and nobody seems to have opened it.
+        predictions: Whether to read a model's suggestions in an export of Label Studio, Prodigy or Argilla, where it
+            has some, in place of people's labels.
 
     Raises:
         FileError: If it cannot be read. The message names the file, the line and a remedy.
@@ -84,7 +87,8 @@ def read(
     """
     options = ReadOptions(format, language, encoding, scheme, token_column, tag_column, text_column)
     options = replace(options, spans_field=spans_field, span_keys=span_keys, ends=ends, records=records, sheet=sheet)
-    reading = Reading(path, replace(options, outside=outside, abbreviations=abbreviations, rules=rules, empty=empty))
+    options = replace(options, outside=outside, abbreviations=abbreviations, rules=rules, empty=empty)
+    reading = Reading(path, replace(options, predictions=predictions))
     if reading.format.name == "alner" and reading.source.path == reading.path:
         with reading.path.open("rb") as file:
             return Corpus(Columnar(file, reading.path), reading.kind, reading.language)

@@ -1,21 +1,27 @@
-"""Term lists as files: tables, plain lists, and spaCy's and Prodigy's patterns."""
+"""Term lists as files: tables, plain lists, JSON, OBO, and spaCy's and Prodigy's patterns."""
 
 import csv
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from alner.corpus import Sentence
+from alner.corpus.files import records, sheets
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.files.source import Source
-from alner.corpus.files.table_rows import SEPARATORS, rows_of
+from alner.corpus.files.table_rows import rows_of
+from alner.corpus.language import AUTO
 from alner.corpus.words import text_keys
 from alner.errors import AlnerError, FileError
+from alner.hints import term_columns
+from alner.hints.patterns import is_expression
+from alner.hints.term_columns import ID_HEADINGS, SYNONYM_HEADING, TERM_HEADINGS, TYPE_HEADINGS, Choice, Columns
 from alner.hints.terms import UNTYPED, Term, Terms, name_of
+from alner.policy.type_maps import same_name
 from alner.spreadsheets import as_text, unescaped
 from alner.storage import replacing, user_path
 
@@ -33,26 +39,43 @@ class Entry(NamedTuple):
 
 Found = Iterator[Entry]
 
-_TERM_COLUMNS = ("term", "terms", "name", "names", "pattern", "phrase", "mention", "text", "word", "entity")
-_TYPE_COLUMNS = ("type", "label", "entitytype", "category", "class", "tag")
-_ID_COLUMNS = ("concept", "conceptid", "id", "cui", "identifier", "kbid", "code")
-_SOURCES_COLUMN = "sentence_hashes"
 _SOURCE = re.compile(r"#([0-9a-f]{16})\b")  # with a mark in front, so that no spreadsheet takes it for a number
 _MAX_SOURCES = 8  # of one name. A name with more is hardly ever in the scored sentences alone.
 _FENCE = "```"  # around a list that was copied from Markdown
-_TOP = 10  # rows, among which the header may stand
-_SAMPLE = 200  # rows
+_BETWEEN_SYNONYMS = re.compile(r"[|;\n]")
+_AFTER_A_SYNONYM = re.compile(rf", (?!(?:{term_columns.ENDS_A_NAME.pattern[4:]})(?:,|$))", re.IGNORECASE)
+_IN_OBO = re.compile(r'(?:name: (?P<name>.*)|synonym: "(?P<synonym>.*)" EXACT\b.*)')
 
 
-def read_terms(path: str | Path, type: str | None = None, *, name: str | None = None, encoding: str = "utf-8") -> Terms:
-    """Read a list of names and patterns.
+def read_terms(
+    path: str | Path,
+    type: str | None = None,
+    *,
+    name: str | None = None,
+    types: Sequence[str] = (),
+    term_column: int | str | None = None,
+    type_column: int | str | None = None,
+    id_column: int | str | None = None,
+    column_per_type: bool = False,
+    sheet: int | str | None = None,
+    encoding: str = AUTO,
+    language: str = AUTO,
+) -> Terms:
+    """Read a list of names and patterns. What is None is recognised from the file.
 
     Args:
-        path: A table (CSV, TSV or xlsx) with the columns `term`, `type` and perhaps `id`; a file with one term a line;
-            or spaCy's or Prodigy's patterns, as JSON Lines. A regular expression stands between slashes.
+        path: A table (CSV, TSV or xlsx); a file with one term a line; JSON; an OBO ontology; or spaCy's or Prodigy's
+            patterns, as JSON Lines. A regular expression stands between slashes.
         type: That of the terms for which the file gives none. A learner with only one type needs none.
         name: The hint's name. The default is the file's.
+        types: Those that the list is for, if they are known. They tell which column or sheet names a type.
+        term_column: A table's column of terms, by its heading or its number from 1. Commas separate several.
+        type_column: Its column of types, likewise.
+        id_column: Its column of concept ids, likewise.
+        column_per_type: Whether each column holds terms, and is headed by their type.
+        sheet: The one sheet of a workbook to read, by name or by number from 1. The default is all.
         encoding: That of a text file.
+        language: That of the text, which tells the encoding of a file that is not in Unicode.
 
     Raises:
         FileError: If it cannot be read. The message names the file, the line and a remedy.
@@ -60,17 +83,17 @@ def read_terms(path: str | Path, type: str | None = None, *, name: str | None = 
     Examples:
         >>> learner = ActiveLearner(pool, ["Disease"], hints=[read_terms("diseases.txt")])
     """
-    source = Source(user_path(path), ReadOptions(encoding=encoding))
+    source = Source(user_path(path), ReadOptions(encoding=encoding, language=language, sheet=sheet))
     if not source.path.is_file():
         raise source.error(f"there is no such file. Check the path; a relative one starts from {Path.cwd()}.")
+    choice = Choice(str(term_column or ""), str(type_column or ""), str(id_column or ""), column_per_type)
     line: int | None = None
     sources: dict[str, list[int]] = {}
 
     def entries() -> Iterator[tuple[Term, str, str]]:
         nonlocal line
-        is_json = source.suffix in (".json", ".jsonl") or source.start.startswith(('{"', '[{"'))
-        for line, term, label, hashes, concept in _of_patterns(source) if is_json else _of_table(source):  # noqa: B007
-            if keys := [int.from_bytes(bytes.fromhex(each), signed=True) for each in _SOURCE.findall(hashes)]:
+        for line, term, label, hashes, concept in _of_any(source, choice, [*types, *filter(None, [type])]):  # noqa: B007
+            if hashes and (keys := [int.from_bytes(bytes.fromhex(h), signed=True) for h in _SOURCE.findall(hashes)]):
                 sources.setdefault(name_of(str(term)), []).extend(keys)
             yield term, label or type or UNTYPED, concept
 
@@ -81,6 +104,7 @@ def read_terms(path: str | Path, type: str | None = None, *, name: str | None = 
     except AlnerError as error:
         raise source.error(f"{str(error)[0].lower()}{str(error)[1:]}", line) from None
     terms.note_sources(sources)
+    terms.read_as = list(source.notes.choices)
     return terms
 
 
@@ -106,7 +130,7 @@ def write_terms(sentences: Iterable[Sentence], path: str | Path) -> int:
     rows = sorted(((term, *types.most_common(1)[0]) for term, types in types_of.items()), key=lambda r: (-r[2], r[0]))
     with replacing(user_path(path)) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["term", "type", "count", _SOURCES_COLUMN])
+        writer.writerow(["term", "type", "count", term_columns.SOURCES_HEADING])
         for term, label, count in rows:
             hashes = " ".join(f"#{key.to_bytes(8, signed=True).hex()}" for key in islice(sources[term], _MAX_SOURCES))
             writer.writerow([as_text(_as_a_name(term)), as_text(label), count, hashes])
@@ -115,102 +139,118 @@ def write_terms(sentences: Iterable[Sentence], path: str | Path) -> int:
 
 def _as_a_name(mention: str) -> str:
     """A mention between slashes would be read as a regular expression, so it becomes one that matches only itself."""
-    return f"/{re.escape(mention)}/" if len(mention) > 2 and mention[0] == mention[-1] == "/" else mention
+    return f"/{re.escape(mention)}/" if is_expression(mention) else mention
 
 
-def _of_patterns(source: Source) -> Found:
-    for line, record in source.records():
-        fields = {key.strip().lower(): value for key, value in record.items()} if isinstance(record, dict) else {}
-        term = next((fields[key] for key in _TERM_COLUMNS if key in fields), None)
-        label = next((fields[key] for key in _TYPE_COLUMNS if key in fields), UNTYPED)
-        concept = next((fields[key] for key in _ID_COLUMNS if key in fields), None)
-        if not isinstance(term, str | list) or not isinstance(label, str):
-            raise source.error('this is no pattern. Write one as {"label": "City", "pattern": "Oslo"}.', line)
-        yield Entry(
-            line, term if isinstance(term, str) else _as_name(term) or term, label.strip(), concept=str(concept or "")
-        )
+def _of_any(source: Source, choice: Choice, types: list[str]) -> Found:
+    if source.suffix == ".xlsx":
+        return _of_workbook(source, choice, types)
+    if source.suffix in (".json", ".jsonl") or source.start.startswith(('{"', '[{"', '["')):
+        return (entry for line, value in records.of_json(source) for entry in _of_json(source, line, value, choice))
+    if "[Term]" in source.head:
+        return _of_obo(source)
+    return _of_table(source, term_columns.columns_of(source, choice, types))
 
 
-def _as_name(steps: list[Any]) -> str | None:
-    """The name that a token pattern spells out, if it does no more. There may be a million of those."""
-    words = []
-    for step in steps:
-        if not isinstance(step, dict) or len(step) != 1:
-            return None
-        [(attribute, word)] = step.items()
-        if attribute.upper() not in ("LOWER", "TEXT", "ORTH") or not isinstance(word, str):
-            return None
-        words.append(word)
-    return _as_a_name(" ".join(words))
-
-
-def _of_table(source: Source) -> Found:
-    separators = "," if source.suffix == ".xlsx" else SEPARATORS
-    samples = {separator: _first_rows(source, separator) for separator in separators}
-    for separator, rows in samples.items():
-        for line, cells in rows[:_TOP]:
-            term, label = _column(cells, _TERM_COLUMNS), _column(cells, _TYPE_COLUMNS)
-            if term is not None and label is not None:
-                return _of_columns(source, separator, line, term, label)
-    for separator, rows in samples.items():
-        if rows and len(rows[0][1]) > 1 and (term := _column(rows[0][1], _TERM_COLUMNS[:4])) is not None:
-            return _of_columns(source, separator, rows[0][0], term, None)
-        table = [cells for _, cells in rows]
-        widths = {sum(map(bool, cells)) for cells in table}
-        is_no_part_of_a_name = separator == "\t" or source.suffix == ".xlsx"
-        is_plain = not is_no_part_of_a_name and source.suffix in ("", ".txt")
-        if _are_pairs(table, is_plain) or (is_no_part_of_a_name and widths == {1, 2}):
-            return _of_columns(source, separator, rows[0][0] if _heads_the_types(table) else 0, 0, 1)
-        is_regular = not is_plain and len(table) > 2 and len(widths) == 1
-        if max(widths, default=0) > 2 and (is_no_part_of_a_name or is_regular):
-            raise source.error("it is not clear which column has the terms. Head it `term`, and the types' `type`.")
-    return _of_lines(source)
-
-
-def _heads_the_types(rows: list[list[str]]) -> bool:
-    """Whether the first of some pairs is a header such as `Drug,Type`, and not a term of a type with such a name."""
-    heading = rows[0][1:2]
-    return _column(heading, _TYPE_COLUMNS) is not None and len(rows) > 1 and all(r[1:2] != heading for r in rows[1:])
-
-
-def _first_rows(source: Source, separator: str) -> list[tuple[int, list[str]]]:
-    rows: list[tuple[int, list[str]]] = []
-    lines = enumerate(source.head, 1)
-    with suppress(FileError):  # under another separator, or as plain lines, the quotation marks may be right
-        rows.extend(islice(rows_of(source, lines, separator), _SAMPLE))
-    return rows
-
-
-def _column(cells: list[str], names: tuple[str, ...]) -> int | None:
-    headings = [re.sub(r"[\s_-]", "", cell.lower()) for cell in cells]
-    return next((headings.index(name) for name in names if name in headings), None)
-
-
-def _are_pairs(rows: list[list[str]], is_plain: bool) -> bool:
-    """Whether rows without a header are a term and a type each. In plain text, a comma may be part of a name."""
-    pairs = sum(sum(map(bool, cells)) == 2 for cells in rows)
-    cuts_a_pattern = any(cells[0].startswith("/") and not cells[0].endswith("/") for cells in rows)
-    if not rows or pairs < 0.9 * len(rows) or cuts_a_pattern:
-        return False
-    return not is_plain or len({cells[-1] for cells in rows}) < len(rows)
-
-
-def _of_columns(source: Source, separator: str, header: int, term: int, label: int | None) -> Found:
-    lines = (pair for pair in source.lines() if pair[0] > header)
-    headings = next(cells for line, cells in _first_rows(source, separator) if line >= header)
-    width = len(headings)
-    sources = _column(headings, (_SOURCES_COLUMN.replace("_", ""),))
-    concept = _column(headings, _ID_COLUMNS) if header else None
-    for line, cells in rows_of(source, lines, separator):
-        if any(cells[max(width, 2) :]):
-            raise source.error(
-                f"this row has too many cells. Put quotation marks around a term with {separator!r}.", line
+def _of_json(source: Source, line: int, value: Any, choice: Choice, label: str = UNTYPED) -> Found:
+    """A name, a record, a list of those, or an object from each name to its type or from each type to a list."""
+    if isinstance(value, str):
+        yield Entry(line, value, label)
+    elif isinstance(value, list):
+        yield from (entry for item in value for entry in _of_json(source, line, item, choice, label))
+    elif isinstance(value, dict) and (entries := _of_record(line, value, choice, label)):
+        yield from entries
+    elif isinstance(value, dict) and value and not {*TYPE_HEADINGS} & {*map(term_columns.heading_of, value)}:
+        for key, inner in value.items():
+            yield from (
+                [Entry(line, key, inner)] if isinstance(inner, str) else _of_json(source, line, inner, choice, key)
             )
-        cells += [""] * (max(width, 2) - len(cells))
-        if cells[term]:
-            its_type = UNTYPED if label is None else unescaped(cells[label])
-            further = ("" if column is None else cells[column] for column in (sources, concept))
-            yield Entry(line, unescaped(cells[term]), its_type, *further)
+    else:
+        remedy = 'Write one as {"label": "City", "pattern": "Oslo"}, or name the field of the terms with --term-column.'
+        raise source.error(f"this is no pattern. {remedy}", line)
+
+
+def _of_record(line: int, record: dict[str, Any], choice: Choice, label: str) -> list[Entry]:
+    """A term with its synonyms. There are none if the object is no such record."""
+    fields = {term_columns.heading_of(key): value for key, value in record.items()}
+
+    def key_of(given: str, usual: tuple[str, ...]) -> str:
+        return next((key for key in ([term_columns.heading_of(given)] if given else usual) if fields.get(key)), "")
+
+    key = key_of(choice.terms, TERM_HEADINGS)
+    term, its_type = fields.get(key), fields.get(key_of(choice.type, TYPE_HEADINGS), label)
+    if not isinstance(its_type, str) or not (isinstance(term, str) or (key == "pattern" and isinstance(term, list))):
+        return []
+    if key == "pattern" and isinstance(term, str) and not is_expression(term):
+        term = {"phrase": term}
+    listed = (each for name, each in fields.items() if SYNONYM_HEADING.fullmatch(name) and each)
+    synonyms = (name for each in listed for name in (each if isinstance(each, list) else _split(str(each))))
+    concept = str(fields.get(key_of(choice.id, ID_HEADINGS), ""))
+    return [Entry(line, each, its_type.strip(), concept=concept) for each in (term, *map(str, synonyms))]
+
+
+def _of_obo(source: Source) -> Found:
+    """The names and the exact synonyms of the terms that are not obsolete."""
+    kind = ""
+    for is_heading, pairs in groupby(source.lines(), lambda pair: pair[1].startswith("[")):
+        if is_heading:
+            kind = list(pairs)[-1][1].strip()
+            continue
+        lines = list(pairs)
+        tags = dict(text.strip().partition(": ")[::2] for _, text in lines)
+        for line, text in lines if kind == "[Term]" and tags.get("is_obsolete") != "true" else ():
+            if found := _IN_OBO.fullmatch(text.strip()):
+                yield Entry(line, found["name"] or found["synonym"], UNTYPED, concept=tags.get("id", ""))
+
+
+def _of_workbook(source: Source, choice: Choice, types: list[str]) -> Found:
+    """A sheet may be named after its terms' type. If some have a header, those with neither are notes."""
+    _ = source.head
+    names = [str(source.options.sheet)] if source.options.sheet is not None else sheets.names_of(source)
+    layouts: dict[str, tuple[Source, Columns | None]] = {}
+    for name in names:
+        own = Source(source.path, replace(source.options, sheet=name), source.notes)
+        try:
+            layouts[name] = own, term_columns.columns_of(own, choice, types)
+        except FileError as error:
+            raise source.error(f"in the sheet `{name}`, {error.message} Or choose a sheet with --sheet.") from None
+    headed = [name for name, (_, columns) in layouts.items() if columns and columns.header]
+    for name, (own, columns) in layouts.items():
+        its_type = same_name(name, types) or same_name(name.removesuffix("s"), types) or UNTYPED
+        if name in headed or its_type or not headed:
+            yield from (entry._replace(type=entry.type or its_type) for entry in _of_table(own, columns))
+        else:
+            source.say(f"the sheet `{name}` has no header, and is not read")
+
+
+def _of_table(source: Source, columns: Columns | None) -> Found:
+    if columns is None:
+        source.say("each line is one term")
+        yield from _of_lines(source)
+        return
+    source.say(str(columns))
+    width = len(columns.headings)
+    lines = (pair for pair in source.lines() if pair[0] > columns.header)
+    for line, cells in rows_of(source, lines, columns.separator):
+        if any(cells[width:]):
+            remedy = f"Put quotation marks around a term with {columns.separator!r}."
+            raise source.error(f"this row has too many cells. {remedy}", line)
+        cells += [""] * (width - len(cells))
+        its_type = UNTYPED if columns.type is None else unescaped(cells[columns.type])
+        hashes = "" if columns.sources is None else cells[columns.sources]
+        concept = "" if columns.id is None else cells[columns.id]
+        for column in columns.terms:
+            if cells[column]:
+                label = columns.headings[column] if columns.per_type else its_type
+                yield Entry(line, unescaped(cells[column]), label, hashes, concept)
+        for column in columns.synonyms:
+            yield from (Entry(line, unescaped(each), its_type, concept=concept) for each in _split(cells[column]))
+
+
+def _split(synonyms: str) -> list[str]:
+    """At bars, semicolons and line ends; or if there are none, at commas."""
+    pattern = _BETWEEN_SYNONYMS if _BETWEEN_SYNONYMS.search(synonyms) else _AFTER_A_SYNONYM
+    return [name for each in pattern.split(synonyms) if (name := each.strip())]
 
 
 def _of_lines(source: Source) -> Found:
@@ -218,9 +258,9 @@ def _of_lines(source: Source) -> Found:
     is_table = source.suffix in (".csv", ".tsv", ".xlsx")
     terms = ((line, _cell(text) if is_table else text.strip()) for line, text in source.lines())
     filled = ((line, term) for line, term in terms if term and not term.startswith(_FENCE))
-    top = list(islice(filled, _TOP))
-    header = next((place for place, (_, term) in enumerate(top[:3]) if term.lower() in _TERM_COLUMNS[:4]), -1)
-    is_header = header == 0 or (header > 0 and top[header][1].lower() in _TERM_COLUMNS[:2])
+    top = list(islice(filled, 3))
+    header = next((place for place, (_, term) in enumerate(top) if term.lower() in TERM_HEADINGS[:4]), -1)
+    is_header = header == 0 or (header > 0 and top[header][1].lower() in TERM_HEADINGS[:2])
     return (Entry(line, term, UNTYPED) for line, term in chain(top[header + 1 :] if is_header else top, filled))
 
 

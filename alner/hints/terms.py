@@ -16,19 +16,20 @@ import numpy as np
 from alner.arrays import Bools, Ints, union
 from alner.corpus.alignment import outermost
 from alner.corpus.corpus import Corpus
-from alner.corpus.document import Sentence, Span, to_characters
+from alner.corpus.document import Sentence, Span, to_characters, tokens_touching
 from alner.corpus.prediction import ScoredSpan
 from alner.corpus.segmentation import words_of
 from alner.corpus.words import Words, is_acronym, text_keys
 from alner.errors import AlnerError
 from alner.hint import Hint, Opinion
 from alner.hints.expression_search import TooManySteps
-from alner.hints.patterns import Pattern, pattern_of
+from alner.hints.patterns import TextPattern, is_expression
+from alner.hints.spacy_patterns import Ruler, SpacyPattern, require_spacy, require_valid, spelling_of
 from alner.policy.type_maps import same_name
 from alner.storage import Checkpoint
 
-Term = str | list[dict[str, Any]]
-"""A name; a regular expression between slashes; or one of spaCy's token patterns."""
+Term = str | SpacyPattern
+"""A name; a regular expression between slashes; or one of spaCy's patterns."""
 
 MAX_TERMS = 1_000_000
 MAX_PATTERNS = 500
@@ -36,18 +37,21 @@ MAX_LENGTH = 500
 """Characters of one name or regular expression."""
 UNTYPED = ""
 
+_USUAL_MARKS = str.maketrans("’‘ʼ‐‑‒–−", "'''-----", "\xad")
+
 
 class Terms(Hint):
     """Finds the names of a list, and the matches of patterns.
 
-    A name matches whole tokens, however its spaces and punctuation are set. Letter case is ignored, except in a name
-    of up to five characters in capitals, so that `US` does not match "us". Of two matches that overlap, the longer
-    holds.
+    A name matches whole tokens, however its spaces and hyphens are set. Letter case is ignored, except in a name
+    of up to five characters in capitals, so that `US` does not match "us". spaCy's patterns are matched by spaCy. Of
+    two matches that overlap, the longer holds.
 
     Args:
         terms: Pairs of a term and its type, or a mapping from terms to types. A term is a name, a regular expression
-            between slashes, or one of spaCy's token patterns. Of two equal names, the first holds. A name may have
-            a concept's id as a third value, which a model that keeps the list gives to the spans with that text.
+            between slashes, one of spaCy's token patterns, or `{"phrase": text}` for one of its phrase patterns. Of two
+            equal names, the first holds. A name may have a concept's id as a third value, which
+            a model that keeps the list gives to the spans with that text.
         name: Tells it from a learner's other hints.
         types: A map from the list's types to the learner's. Without one, they must have the same names.
 
@@ -77,7 +81,13 @@ class Terms(Hint):
         """For each name that was exported from labels, by `name_of`: the hashes of some sentences that mark it."""
         self.concepts: dict[str, list[list[str]]] = {}
         """By `name_of`, each name that has an id, with its type and that id."""
-        self._patterns: dict[int, Pattern] = {}  # by their place among the terms
+        self.read_as: list[str] = []
+        """If it was read from a file just now: how, such as from which columns."""
+        self.language: str | None = None
+        """That of spaCy's tokenizer. It is taken from the first text that one of spaCy's patterns meets."""
+        self._patterns: dict[int, TextPattern] = {}  # by their place among the terms
+        self._spacys: dict[int, SpacyPattern] = {}  # likewise
+        self._nameless: set[int] = set()  # the places of the terms that spell out no name
         for pair in terms.items() if isinstance(terms, Mapping) else terms:
             self._add(pair)
         if not self.terms:
@@ -88,7 +98,18 @@ class Terms(Hint):
         """The types of its terms."""
         return tuple(sorted({label for _, label in self.terms}))
 
+    @property
+    def needs_spacy(self) -> bool:
+        """Whether it has some of spaCy's patterns."""
+        return bool(self._spacys)
+
+    def load_resources(self) -> None:
+        if self.needs_spacy:
+            require_spacy()
+
     def opinions(self, sentences: Corpus) -> list[Opinion]:
+        if self.needs_spacy and self.language is None:
+            self.language = sentences.language
         return [
             [ScoredSpan(start, end, self.terms[place][1], 1.0) for start, end, place in self.matches(sentence)]
             for sentence in sentences
@@ -99,16 +120,20 @@ class Terms(Hint):
         places: dict[tuple[int, int], int] = {}
         for first, last, place in (*self._names_in(sentence.words), *self._patterns_in(sentence)):
             places.setdefault((first, last), place)
+        by_spacy = self._spacys_matches(sentence.text)
         if not places:
-            return []
-        kept = outermost(Span(first, last, "") for first, last in places)
-        in_characters = to_characters(kept, sentence.tokens)
-        return [(*span[:2], places[tokens[:2]]) for tokens, span in zip(kept, in_characters, strict=True)]
+            return by_spacy
+        in_tokens = [Span(first, last, "") for first, last in places]
+        in_characters = to_characters(in_tokens, sentence.tokens)
+        found = {own[:2]: (*span[:2], places[own[:2]]) for own, span in zip(in_tokens, in_characters, strict=True)}
+        for start, end, place in by_spacy:
+            found.setdefault(tokens_touching(sentence.tokens, start, end), (start, end, place))
+        return [found[span[:2]] for span in outermost(Span(first, last, "") for first, last in found)]
 
     def names_in(self, sentence: Sentence) -> list[str]:
         """Give `name_of` each of the list's names in a sentence. The matches of patterns are not among them."""
         text = sentence.text
-        return [name_of(text[start:end]) for start, end, place in self.matches(sentence) if place not in self._patterns]
+        return [name_of(text[start:end]) for start, end, place in self.matches(sentence) if place not in self._nameless]
 
     def concept_of(self, mention: str, label: str) -> str | None:
         """Letter case counts as in matching. Of several names that fit, one of that type comes first."""
@@ -159,6 +184,7 @@ class Terms(Hint):
         sources = {"sources": _compressed(self.sources)} if self.sources else {}
         concepts = {"concepts": _compressed(self.concepts)} if self.concepts else {}
         values = super().state().values | ({"has_concepts": True} if concepts else {})
+        values |= {"language": self.language} if self.language else {}
         return Checkpoint(values, {"terms": self._packed_terms, **sources, **concepts})
 
     def state_without(self, sentences: Collection[int], mentions: Iterable[str]) -> Checkpoint | None:
@@ -174,7 +200,7 @@ class Terms(Hint):
         kept = [
             (term, label)
             for place, (term, label) in enumerate(self.terms)
-            if place in self._patterns or name_of(str(term)) not in gone
+            if place in self._nameless or name_of(text_of(term)) not in gone
         ]
         arrays = {"terms": _compressed(kept), "sources": _compressed({n: keys for n, keys in sources.items() if keys})}
         arrays["concepts"] = _compressed({name: own for name, own in self.concepts.items() if name not in gone})
@@ -186,6 +212,7 @@ class Terms(Hint):
         hint = cls.__new__(cls)
         hint._is_stored = True  # which the constructor must know, to take every pattern that was once taken
         cls.__init__(hint, terms, state.values["name"], state.values["types"])
+        hint.language = state.values.get("language")
         hint._packed_terms = state.arrays["terms"]
         if "concepts" in state.arrays:
             hint.concepts = _decompressed(state.arrays["concepts"])
@@ -219,13 +246,38 @@ class Terms(Hint):
             )
         if len(self.terms) == MAX_TERMS:
             raise AlnerError(f"The list has over {MAX_TERMS:,} terms. Split it into several.")
-        if pattern := pattern_of(term, self._is_stored):
-            if len(self._patterns) == MAX_PATTERNS:
-                raise AlnerError(f"The list has over {MAX_PATTERNS} patterns, besides its names. Leave some out.")
-            self._patterns[len(self.terms)] = pattern
+        place, is_a_name = len(self.terms), not is_expression(term)
+        if not isinstance(term, str):
+            is_a_name = spelling_of(term) is not None
+            self._add_spacys(place, term, is_a_name)
+        elif not is_a_name:
+            self._patterns[place] = TextPattern(term, self._is_stored)
+        if not is_a_name:
+            self._nameless.add(place)
         elif any(concept):
-            self.concepts.setdefault(name_of(term), []).append([term, label, str(concept[0])])
+            self.concepts.setdefault(name_of(text_of(term)), []).append([text_of(term), label, str(concept[0])])
+        if len(self._nameless) > MAX_PATTERNS:
+            raise AlnerError(f"The list has over {MAX_PATTERNS} patterns, besides its names. Leave some out.")
         self.terms.append((term, label))
+
+    def _add_spacys(self, place: int, pattern: SpacyPattern, is_a_name: bool) -> None:
+        """A stored list opens without spaCy, and needs it only to match."""
+        if not self._is_stored:
+            require_spacy()
+            if isinstance(pattern, list) and not is_a_name:
+                require_valid(pattern)
+        self._spacys[place] = pattern
+
+    @cached_property
+    def _ruler(self) -> Ruler:
+        return Ruler(self._spacys, self.language or "en", self._is_stored)
+
+    def _spacys_matches(self, text: str) -> list[tuple[int, int, int]]:
+        try:
+            return self._ruler.find(text) if self._spacys else []
+        except TooManySteps:
+            self._report(f"A REGEX of {self.name} has too many ways to match some words. Write it more simply.")
+            return []
 
     @cached_property
     def _packed_terms(self) -> np.ndarray:
@@ -238,10 +290,10 @@ class Terms(Hint):
         others: dict[str, int] = {}
         longest: dict[str, int] = {}
         for place, (term, _) in enumerate(self.terms):
-            if place in self._patterns or not isinstance(term, str):
+            if place in self._nameless or not isinstance(term, str):
                 continue
             key = _spaced(term)
-            folded = key.casefold()
+            folded = _folded(key)
             if is_acronym(term):
                 acronyms.setdefault(key, place)
             else:
@@ -255,10 +307,12 @@ class Terms(Hint):
         acronyms, others, longest = self._index
         keys = [_key_of_word(word) for word in words]
         for first, (_, head) in enumerate(keys):
-            key = ""
-            for last, (spaced, _) in enumerate(keys[first : first + longest.get(head, 0)], first + 1):
-                key = f"{key} {spaced}" if key else spaced
-                place = acronyms.get(key, others.get(key.casefold()))
+            key, last, room = "", first, longest.get(head, 0)
+            while room and last < len(keys):
+                spaced = keys[last][0]
+                room -= spaced != "-" or key.endswith("-")  # a hyphen inside a name is no word of it
+                key, last = f"{key} {spaced}".replace(" - ", " ") if key else spaced, last + 1
+                place = acronyms.get(key, others.get(_folded(key)))
                 if place is not None:
                     yield first, last, place
 
@@ -286,7 +340,14 @@ class Terms(Hint):
 
 def name_of(mention: str) -> str:
     """Give a mention without its white space and letter case, so that all spellings that a list matches are equal."""
-    return "".join(_spaced(mention).casefold().split())
+    return "".join(_folded(_spaced(mention)).split())
+
+
+def text_of(term: Term) -> str:
+    """Give a term for people to read: the name that it spells out, or else the pattern itself."""
+    if isinstance(term, str):
+        return term
+    return " ".join(spelt[1]) if (spelt := spelling_of(term)) else json.dumps(term, ensure_ascii=False)
 
 
 def _compressed(values: object) -> np.ndarray:
@@ -298,12 +359,18 @@ def _decompressed(array: np.ndarray) -> Any:
 
 
 def _spaced(text: str) -> str:
-    """With one space between all words and punctuation marks, and each character in its usual form."""
-    return " ".join(words_of(unicodedata.normalize("NFKC", text).replace("’", "'")))
+    """With one space between all words and punctuation marks, each character in its usual form, and no inner hyphen."""
+    usual = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_USUAL_MARKS)
+    return " ".join(words_of(usual)).replace(" - ", " ")
+
+
+def _folded(text: str) -> str:
+    """Without letter case. Turkish has two letters i, whose capitals other languages confuse, so those are one."""
+    return text.casefold() if text.isascii() else text.casefold().replace("i\u0307", "i").replace("ı", "i")
 
 
 @lru_cache(maxsize=1 << 17)
 def _key_of_word(word: str) -> tuple[str, str]:
     """A token as it is compared with names, and its first piece without letter case."""
     spaced = _spaced(word)
-    return spaced, spaced.partition(" ")[0].casefold()
+    return spaced, _folded(spaced.partition(" ")[0])

@@ -1,7 +1,13 @@
 """From the `hints` settings to hints."""
 
+import inspect
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 from alner.corpus import read
-from alner.errors import AlnerError
+from alner.errors import AlnerError, FileError
 from alner.hints import Hint, LanguageModel, Predictions, open_model, read_terms
 from alner.settings.schema import Settings
 from alner.storage import cache_folder, user_path
@@ -19,14 +25,31 @@ def build_hints(settings: Settings) -> list[Hint]:
     cache = settings.model.get("cache_dir") or cache_folder()
     hints: list[Hint] = []
     if given.terms:
-        hints.append(read_terms(given.terms, encoding=settings.data.encoding))
+        hints.append(_read(read_terms, settings, "terms"))
         if not given.model and not given.predictions:
             hints[0].type_map = given.types
     if given.model:
         hints.append(open_model(given.model, given.types, device=settings.device, cache_dir=cache))
     if given.predictions:
-        corpus = read(given.predictions, language=settings.data.language, encoding=settings.data.encoding)
+        corpus = _read(partial(read, predictions=True), settings, "predictions")
         hints.append(Predictions(corpus, user_path(given.predictions).name, None if given.model else given.types))
     if llm.url and llm.model:
         hints.append(LanguageModel(llm.url, llm.model, guidelines=llm.guidelines, budget=llm.budget, cache_dir=cache))
     return hints
+
+
+def _read(reader: Callable[..., Any], settings: Settings, kind: str) -> Any:
+    """Read a hint's file with its own options, and name those in an error that recommends one."""
+    options = getattr(settings.hints, f"{kind}_options") or {}
+    known = [name for name in inspect.signature(reader).parameters if name != "path"]
+    if not isinstance(options, dict) or not options.keys() <= {*known}:
+        raise AlnerError(f"Write hints.{kind}_options as a map such as '{{sheet:2}}', of: {', '.join(known)}.")
+    try:
+        shared = {"language": settings.data.language, "encoding": settings.data.encoding}
+        return reader(getattr(settings.hints, kind), **shared | options)
+    except FileError as error:
+        wanted = (name.replace("-", "_") for name in re.findall(r"--([a-z-]+)", error.message))
+        if name := next(wanted, None):
+            remedy = f" In a run, write such an option as 'hints.{kind}_options={{{name}:VALUE}}'."
+            raise FileError(error.path, error.message + remedy, error.line) from None
+        raise

@@ -6,11 +6,14 @@ import platform
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, cast
 
 import yaml
 from omegaconf import DictConfig, OmegaConf
 
+from alner.analysis.runs import PROVENANCE
+from alner.corpus.splitting import RULES
 from alner.errors import AlnerError, FileError
 from alner.loop import Simulation
 from alner.loop.simulated.run_folder import RunFolder
@@ -140,12 +143,20 @@ def resumed_settings(given: Settings, keys: Iterable[str]) -> Settings:
     return replace(checked(config), resume=given.resume)
 
 
+def _has_the_same_list(folder: RunFolder) -> bool:
+    """Whether an earlier release's run has a list, untouched since, which may only be read better by now."""
+    config = saved_config(folder)
+    path = Path(OmegaConf.select(config, "hints.terms") or "")
+    started = (folder.path / PROVENANCE).stat().st_mtime
+    return config.data.rules < RULES and path.is_file() and path.stat().st_mtime <= started
+
+
 def take_up(folder: RunFolder, simulation: Simulation, provenance: dict[str, Any]) -> None:
     """Bring a simulation to the run's last finished round. Raises a `FileError` if an encoder or a hint differs."""
     saved = folder.provenance()
     if saved["tagger"].get("revision") != provenance["tagger"].get("revision"):
         raise FileError(folder.path, "the encoder differs from this run's. Restore it, or start a new run.")
-    if saved.get("hints", []) != provenance["hints"]:
+    if saved.get("hints", []) != provenance["hints"] and not _has_the_same_list(folder):
         raise FileError(folder.path, "the hints differ from this run's. Restore them, or start a new run.")
     if state := folder.saved_state():
         simulation.restore(state)

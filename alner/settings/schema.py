@@ -36,7 +36,7 @@ class Data:
     revision: str | None = None
     format: str | None = None
     language: str = AUTO
-    encoding: str = "utf-8"
+    encoding: str = AUTO
     scheme: str | None = None
     token_column: str | None = None
     tag_column: str | None = None
@@ -114,6 +114,8 @@ class Hints:
     terms: str | None = None
     model: str | None = None
     predictions: str | None = None
+    terms_options: Any = None
+    predictions_options: Any = None
     types: Any = None
     llm: LanguageModel = field(default_factory=LanguageModel)
     keep: bool = True

@@ -18,6 +18,7 @@ from omegaconf import OmegaConf
 from alner.analysis import load_runs
 from alner.analysis.comparison import compared
 from alner.analysis.runs import CONFIG, FAILED, FINISHED
+from alner.corpus.language import AUTO
 from alner.errors import AlnerError
 from alner.loop.simulated.display import Display
 from alner.loop.simulated.run_folder import RunFolder
@@ -146,10 +147,12 @@ def _compares_budgets(sweep: Path) -> bool:
 
 def _essence(config: str) -> str:
     """What tells runs apart, but for the budget. A setting that an earlier release lacked has its default."""
-    values = {"hints": asdict(Hints()), "finish": asdict(Finish())} | yaml.safe_load(config)
+    values = {"finish": asdict(Finish())} | yaml.safe_load(config)
+    values["hints"] = asdict(Hints()) | values.get("hints", {})
     values["mistakes"] = asdict(Mistakes()) | values.get("mistakes", {})
     values |= {"output_dir": None, "tracker": None}
     data = asdict(Data(rules=1, empty="labelled", keep_overlap=True)) | values["data"]
+    data["encoding"] = AUTO if data["encoding"] == "utf-8" else data["encoding"]  # which read such files alike
     return json.dumps(
         values | {"loop": _LATER_DEFAULTS | values["loop"] | {"budget": None}, "data": data}, sort_keys=True
     )

@@ -18,6 +18,7 @@ from wheel.wheelfile import WheelFile
 
 from alner.corpus import Corpus
 from alner.errors import AlnerError, require_choice
+from alner.hints import Terms
 from alner.runtime.installed import DATA_FOLDER
 from alner.runtime.model import PackagedModel
 from alner.runtime.releases import EXACT
@@ -91,8 +92,9 @@ def write_wheel(
         (data := root / name / DATA_FOLDER).mkdir(parents=True)
         about = _write_data(tagger, data, Path(scratch), precision, test, pool)
         card = model_card(tagger, {"form": "wheel", "name": name} | about)
-        has_encoder = isinstance(tagger, exporting.WithEncoder)
-        for file, text in (_code(name) | _metadata(name, version, has_encoder, card)).items():
+        further = list(_FOR_AN_ENCODER) if isinstance(tagger, exporting.WithEncoder) else []
+        further += ["spacy"] if any(isinstance(hint, Terms) and hint.needs_spacy for hint in tagger.hints) else []
+        for file, text in (_code(name) | _metadata(name, version, further, card)).items():
             write_text(root / file, text)
         with WheelFile(Path(scratch) / path.name, "w") as wheel:
             wheel.write_files(root)
@@ -139,7 +141,7 @@ def _code(name: str) -> dict[str, str]:
     return own | vendored(f"{name}._alner")
 
 
-def _metadata(name: str, version: str, has_encoder: bool, card: str) -> dict[str, str]:
+def _metadata(name: str, version: str, further_libraries: list[str], card: str) -> dict[str, str]:
     fields = [
         "Metadata-Version: 2.1",
         f"Name: {name}",
@@ -147,7 +149,7 @@ def _metadata(name: str, version: str, has_encoder: bool, card: str) -> dict[str
         "Summary: A tagger made with alner",
         "Classifier: Private :: Do Not Upload",
         "Requires-Python: >=3.11",
-        *(f"Requires-Dist: {_requirement(each)}" for each in (*libraries().values(), *_FOR_AN_ENCODER * has_encoder)),
+        *(f"Requires-Dist: {_requirement(each)}" for each in (*libraries().values(), *further_libraries)),
         "Description-Content-Type: text/markdown",
     ]
     folder = f"{name}-{version}.dist-info"

@@ -102,7 +102,7 @@ def test_a_page_is_read_as_a_browser_shows_it(file):
 
 NAMED = {
     "by type": (json.dumps({"text": TEXT, "label": {"name": {"Lind": [[4, 7]]}}}), "a.json"),
-    "a span a row": (f'text,start,end,label\n"{TEXT}",4,8,PER\n', "a.csv"),
+    "a span a row": ("text,start,end,label\nAda Lind of the Royal Bank,40,66,PER\n", "a.csv"),
     "beside the records": (json.dumps({"data": [{"text": TEXT}], "annotations": [SPAN]}), "a.json"),
     "in a passage": (json.dumps({"passages": [{"offset": 0, "text": TEXT, "entities": [SPAN]}]}), "a.json"),
     "inline tags": ("Ask <PER>Lind</PER> about it today.", "a.txt"),

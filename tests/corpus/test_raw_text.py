@@ -194,7 +194,7 @@ def test_two_columns_of_text_need_a_choice(file, name):
         ("a.xlsx", "PK and no more", "cut off"),
         ("a.alner", "ARROW1 and no more", "cut off"),
         ("a.pdf", "%PDF", "damaged or locked PDF"),
-        ("a.txt", b"Fine.\n" * 5000 + b"caf\xe9", "line 5001: this is not utf-8"),
+        ("a.txt", "Finé.\n".encode() * 5000 + b"caf\xe9", "line 5001: this is not utf-8"),
     ],
     ids=lambda value: value[-25:] if isinstance(value, str) else "",
 )

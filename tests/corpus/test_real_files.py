@@ -10,7 +10,9 @@ import pytest
 from alner import AlnerError, Corpus, Document, Span, evaluate, read, write
 from alner.corpus import Splitting
 from alner.corpus.files import sheets
-from alner.corpus.formats import markup
+from alner.corpus.files.markup import pdf as pdf_reader
+from alner.corpus.files.markup import shown
+from tests.corpus.documents import pdf
 from tests.corpus.test_records import marked
 
 PARAGRAPHS = ["A heading", "Fish & chips cost two\npounds.", "The end"]
@@ -18,21 +20,6 @@ PARAGRAPHS = ["A heading", "Fish & chips cost two\npounds.", "The end"]
 
 def sentences(corpus):
     return [" ".join(sentence.text.split()) for sentence in corpus]
-
-
-def pdf(drawing):
-    font = "<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
-    objects = [
-        "<</Type/Catalog/Pages 2 0 R>>",
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>",
-        f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Resources{font}>>",
-        f"<</Length {len(drawing)}>>stream\n{drawing}\nendstream",
-    ]
-    content, table = "%PDF-1.4\n", "xref\n0 5\n0000000000 65535 f \n"
-    for number, each in enumerate(objects, 1):
-        table += f"{len(content):010} 00000 n \n"
-        content += f"{number} 0 obj\n{each}\nendobj\n"
-    return f"{content}{table}trailer<</Size 5/Root 1 0 R>>\nstartxref\n{len(content)}\n%%EOF"
 
 
 def test_the_visible_text_is_read_with_paragraphs_as_breaks(file, tmp_path):
@@ -64,7 +51,7 @@ def test_other_markup_is_refused_by_name_and_passed_over_in_a_folder(file, tmp_p
 
 
 def test_a_huge_cell_or_page_is_refused_before_it_is_parsed(tmp_path, file, monkeypatch):
-    for module, name in [(sheets, "_MAX_CELL"), (markup, "_MAX_MARKUP"), (markup, "_MAX_PAGE")]:
+    for module, name in [(sheets, "_MAX_CELL"), (shown, "MAX_MARKUP"), (pdf_reader, "_MAX_PAGE")]:
         monkeypatch.setattr(module, name, 10_000)
     monkeypatch.setattr(sheets, "_CHUNK", 1000)
     book = openpyxl.Workbook()

@@ -9,11 +9,11 @@ from itertools import count
 import numpy as np
 import pytest
 import regex
+import spacy
 
 from alner import AlnerError, Corpus
-from alner.hints import Terms
+from alner.hints import Terms, read_terms, spacy_patterns
 from alner.hints.expressions import Expression
-from alner.hints.patterns import TokenPattern
 from alner.storage import Checkpoint
 from tests.hints.samples import marked
 
@@ -107,12 +107,69 @@ def test_a_stored_list_keeps_every_pattern_also_in_a_pickle():
         assert [text for text, _ in marked(each, "Dr Åse saw aaa rs1 in Osla")] == ["Åse", "rs1", "Osla"]
 
 
-def test_token_patterns_give_the_longest_match_from_each_token():
-    rng = random.Random(0)
-    for _ in range(300):
-        steps = [(rng.choice("ab"), rng.choice("1?*+")) for _ in range(rng.randint(1, 4))]
-        letters = "".join(rng.choices("ab", k=8))
-        source = "".join(letter + operator.strip("1") for letter, operator in steps)
-        ranges = [(i, j) for i in range(8) for j in range(i + 1, 9) if re.fullmatch(source, letters[i:j])]
-        pattern = TokenPattern([{"TEXT": {"REGEX": letter}, "OP": operator} for letter, operator in steps], False)
-        assert pattern.find(Corpus.from_texts([" ".join(letters)])[0]) == list(dict(ranges).items())
+WORDS = [
+    "Dr.",
+    "Lind",
+    "lind",
+    "COVID-19",
+    "C++",
+    "don't",
+    "10km",
+    "$",
+    "40",
+    "a@b.org",
+    "U.S.",
+    "New",
+    "new",
+    "(x)",
+    "-",
+]
+
+
+def random_pattern(rng):
+    if rng.random() < 0.2:
+        return " ".join(rng.choices(WORDS, k=rng.randint(1, 2)))
+    word = rng.choice(WORDS)
+    conditions = [{"TEXT": word}, {"ORTH": word}, {"lower": word.lower()}, {"LOWER": word}, {"LOWER": "km"}, {}]
+    conditions += [
+        {"LIKE_EMAIL": True},
+        {"IS_CURRENCY": True},
+        {"LIKE_NUM": True},
+        {"IS_TITLE": True},
+        {"SHAPE": "Xxxx"},
+    ]
+    conditions += [{"TEXT": {"REGEX": r"^[A-Z]\w*\.?$"}}, {"LOWER": {"IN": ["covid-19", "n't"]}}, {"LENGTH": {">=": 4}}]
+    operators = [{}, {}, {}, {}, {"OP": "?"}, {"OP": "+"}, {"OP": "!"}, {"OP": "{1,2}"}]
+    return [rng.choice(conditions) | rng.choice(operators) for _ in range(rng.randint(1, 3))]
+
+
+def test_a_file_of_spacys_patterns_matches_what_its_entity_ruler_does(file):
+    rng, nlp, matches = random.Random(0), spacy.blank("en"), 0
+    ruler = nlp.add_pipe("entity_ruler")
+    for _ in range(25):
+        patterns = [{"label": "X", "pattern": random_pattern(rng)} for _ in range(3)]
+        ruler.clear()
+        ruler.add_patterns(patterns)
+        terms = read_terms(file("\n".join(map(json.dumps, patterns)), "a.jsonl"))
+        corpus = Corpus.from_texts([" ".join(rng.choices(WORDS, k=9)) for _ in range(12)], "en")
+        for sentence, found in zip(corpus, terms.find_spans(corpus), strict=True):
+            expected = [(entity.start_char, entity.end_char) for entity in nlp(sentence.text).ents]
+            assert [span[:2] for span in found] == expected, (patterns, sentence.text)
+            matches += len(expected)
+    assert matches > 300
+
+
+def test_spacys_patterns_keep_their_labels_beside_names_and_their_language_in_a_state():
+    terms = Terms([([{"TEXT": "z.B."}], "Short"), ({"phrase": "Bank"}, "Firm"), ("alte bank", "Place")])
+    corpus = Corpus.from_texts(["Die Bank ist z.B. keine bank und keine Alte Bank"], "de")
+    assert [span.label for span in terms.find_spans(corpus)[0]] == ["Firm", "Short", "Place"]
+    assert Terms.restored(terms.state()).language == "de"
+
+
+def test_without_spacy_a_stored_list_opens_and_a_new_one_names_the_remedy(monkeypatch):
+    monkeypatch.setattr(spacy_patterns, "find_spec", lambda _: None)
+    spacy_patterns.require_spacy.cache_clear()
+    old = stored([{"IS_TITLE": True}])
+    for work in (old.load_resources, lambda: Terms([([{"IS_TITLE": True}], "X")])):
+        with pytest.raises(AlnerError, match="pip install spacy"):
+            work()

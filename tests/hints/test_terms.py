@@ -20,6 +20,14 @@ PAIRS = [("Oslo", "City"), ("Smith, John", "Person"), ("São Paulo", "City")]
         ("ataxia-telangiectasia", "ataxia - telangiectasia", ["ataxia - telangiectasia"]),
         ("Crohn's", "Crohn’s is chronic", ["Crohn’s"]),
         ("cafe\u0301", "a café", ["café"]),
+        (
+            "non-Hodgkin lymphoma",
+            "non‑Hodgkin lymphoma, non Hodgkin–lymphoma",
+            ["non‑Hodgkin lymphoma", "non Hodgkin–lymphoma"],
+        ),
+        ("CD8-", "CD8 or CD8- cells", ["CD8-"]),
+        ("Oslo", "pre-Oslo-time", ["Oslo"]),
+        ("Iğdır İli", "IĞDIR İLİ ve ığdır ili", ["IĞDIR İLİ", "ığdır ili"]),
         ("a.b", "axb or (a+)", []),
         ("/rs[0-9]+/", "rs12 and mrs3", ["rs12"]),
         ([{"LOWER": "mount"}, {"IS_TITLE": True, "OP": "+"}], "at Mount Saint Helens today", ["Mount Saint Helens"]),
@@ -44,7 +52,12 @@ def test_the_longer_match_holds_and_of_equal_names_the_first():
         ),
         ("a.txt", "Oslo\tCity\nSmith, John\tPerson\n\nSão Paulo\tCity"),
         ("a.tsv", "id\tname\tlabel\n1\tOslo\tCity\n2\tSmith, John\tPerson\n3\tSão Paulo\tCity\n"),
-        ("a.jsonl", "\n".join(json.dumps({"label": label, "pattern": term}) for term, label in PAIRS)),
+        ("a.jsonl", "\n".join(json.dumps({"label": label, "name": term}) for term, label in PAIRS)),
+        ("a.json", json.dumps(dict(PAIRS))),
+        ("a.tsv", "City\tOslo\nPerson\tSmith, John\nCity\tSão Paulo"),
+        ("a.txt", "Oslo\tCity\t4\nSmith, John\tPerson\t1\nSão Paulo\tCity\t1"),
+        ("a.txt", "term\ttype\r\nOslo\tCity\r\nSmith, John\tPerson\r\nSão Paulo\tCity".encode("utf-16")),
+        ("a.csv", "Nr;Class;Word\r\n1;City;Oslo\r\n2;Person;Smith, John\r\n3;City;São Paulo".encode("cp1252")),
     ],
 )
 def test_a_list_as_people_save_it(file, name, content):
@@ -85,9 +98,73 @@ def test_one_term_a_line_takes_the_only_type_or_the_one_given(file):
         read_terms(path).for_types(["A", "B"])
 
 
-def test_token_patterns_that_spell_a_name_are_names(file):
-    path = file('{"label": "City", "pattern": [{"lower": "new"}, {"lower": "york"}]}', "a.jsonl")
-    assert read_terms(path).terms == [("new york", "City")]
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'Code,Common name,Synonyms\nc01,Oslo,"Kristiania, Tigerstaden"\nc02,Rome,'),
+        ("a.csv", "name;id;aliases\nOslo;c01;Kristiania|Tigerstaden\nRome;c02;"),
+        ("a.tsv", "c01\tOslo\nc01\tKristiania\nc01\tTigerstaden\nc02\tRome"),
+        ("a.csv", "id,label\nc01,Oslo\nc01,Kristiania\nc01,Tigerstaden\nc02,Rome"),
+        ("a.json", '[{"name":"Oslo","id":"c01","synonyms":["Kristiania","Tigerstaden"]},{"name":"Rome","id":"c02"}]'),
+        (
+            "a.obo",
+            '[Term]\nid: c01\nname: Oslo\nsynonym: "Kristiania" EXACT []\nsynonym: "Tigerstaden" EXACT []\n'
+            'synonym: "town" BROAD []\n\n[Term]\nid: c02\nname: Rome\n\n[Term]\nname: Troy\nis_obsolete: true',
+        ),
+    ],
+)
+def test_synonyms_share_their_names_id(file, name, content):
+    terms = read_terms(file(content, name), "City")
+    found = [(term, terms.concept_of(term, label)) for term, label in terms.terms]
+    assert found == [("Oslo", "c01"), ("Kristiania", "c01"), ("Tigerstaden", "c01"), ("Rome", "c02")]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_a_comma_before_a_firms_form_is_part_of_its_name(file, name):
+    names = ["Otter, Inc.", "Vole, Inc.", "Marten Works, Ltd", "Heron, Inc."]
+    assert read_terms(file("\n".join(names), name), "Firm").terms == [(each, "Firm") for each in names]
+
+
+def test_columns_that_are_not_clear_are_told_by_the_types_or_by_options(file):
+    path = file("City,River\nOslo,Rhine\nRome,Nile\nBonn,\n", "a.csv")
+    by_type = {"Oslo": "City", "Rome": "City", "Bonn": "City", "Rhine": "River", "Nile": "River"}
+    with pytest.raises(AlnerError, match=r"--term-column to one or more of 1 \(City\), 2 \(River\).*--column-per-type"):
+        read_terms(path)
+    assert dict(read_terms(path, column_per_type=True).terms) == by_type
+    assert dict(read_terms(path, types=["city", "river"]).terms) == by_type
+    assert read_terms(path, "X", term_column="river").terms == [("Rhine", "X"), ("Nile", "X")]
+    assert (
+        dict(
+            read_terms(file(json.dumps({"City": ["Oslo", "Rome", "Bonn"], "River": ["Rhine", "Nile"]}), "a.json")).terms
+        )
+        == by_type
+    )
+
+
+def test_a_wide_table_with_gaps_is_never_read_as_whole_lines(file):
+    path = file("Nr,Stoff,Gruppe,Dosis\n1,Aspirin,,5 mg\n2,Insulin,Hormon,\n3,Codein,Opiat,2 mg\n4,Jod,,\n", "a.csv")
+    with pytest.raises(AlnerError, match="which column"):
+        read_terms(path, "Drug")
+    assert [term for term, _ in read_terms(path, "Drug", term_column="Stoff").terms] == [
+        "Aspirin",
+        "Insulin",
+        "Codein",
+        "Jod",
+    ]
+
+
+def test_every_sheet_with_terms_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["These are our names."])
+    for title, rows in {"A": [["term", "type"], ["Oslo", "City"]], "Rivers": [["Rhine"], ["Nile"]]}.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    terms = read_terms(path, types=["City", "River"])
+    assert terms.terms == [("Oslo", "City"), ("Rhine", "River"), ("Nile", "River")]
+    assert "the sheet `Sheet` has no header, and is not read" in terms.read_as
+    assert read_terms(path, sheet="a").terms == [("Oslo", "City")]
 
 
 @pytest.mark.parametrize(
@@ -97,10 +174,12 @@ def test_token_patterns_that_spell_a_name_are_names(file):
         ("a.csv", "term,type\nSmith, John,Person\n", r"a.csv.*2.*too many cells"),
         ("a.csv", "term,type\n", "has no terms"),
         ("a.csv", "City,Country,Size\nOslo,Norway,1\nRome,Italy,2", "which column"),
-        ("a.txt", "Oslo\tCity\t3", "which column"),
+        ("a.txt", "Oslo\tRhine\nRome\tNile\nBonn\tPo\nLima\tAmazon", "which column"),
         ("a.txt", "x" * 501, "over 500 characters"),
         ("a.txt", "/(a{999}){999}/", "too large"),
-        ("a.jsonl", '{"label": "X", "pattern": [{"POS": "NOUN"}]}', "POS needs spaCy"),
+        ("a.jsonl", '{"label": "X", "pattern": [{"POS": "NOUN"}]}', "POS needs a trained pipeline"),
+        ("a.jsonl", '{"label": "X", "pattern": [{"LOWR": "a"}]}', "none of spaCy's patterns"),
+        ("a.jsonl", '{"label": "X", "pattern": [{"OP": "{1,99999}"}]}', "counts beyond"),
         ("a.jsonl", '{"label": "X"}', "is no pattern"),
     ],
 )

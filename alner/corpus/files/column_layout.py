@@ -194,6 +194,8 @@ def _filled(rows: list[list[str]], header: list[str]) -> tuple[list[list[str]], 
         width = len(header) if header[-1] in _TAG_NAMES else 0
     else:
         width = max((len(row) for row in rows if has_prefix(row[-1])), default=0)
+    if not header and any(1 < len(row) == width - 1 and row[-1] == "O" for row in rows):
+        return rows, False  # the others are tagged too, and the widest row has a token with a space
     tags = [row[-1] for row in rows if len(row) == width]
     blanks = sum(len(row) == width - 1 for row in rows)
     are_tags = bool(header) or all(map(has_prefix, tags))

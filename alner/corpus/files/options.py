@@ -11,7 +11,7 @@ from alner.corpus.splitting import RULES
 class ReadOptions:
     format: str | None = None
     language: str = AUTO
-    encoding: str = "utf-8"
+    encoding: str = AUTO
     scheme: str | None = None
     token_column: int | str | None = None
     tag_column: int | str | None = None
@@ -25,6 +25,7 @@ class ReadOptions:
     abbreviations: Sequence[str] = ()
     rules: int = RULES
     empty: str | None = None
+    predictions: bool = False
     exact_cells: bool = False
     """Whether a table's cells keep the spaces at their edges, and their own line ends."""
     defers_splitting: bool = False

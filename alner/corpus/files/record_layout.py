@@ -72,7 +72,9 @@ def token_path(source: Source, records: list[Record]) -> str | None:
 def text_path(source: Source, records: list[Record]) -> str:
     leaves = [_leaves(record) for record in records[:_SAMPLE]]
     paths = dict.fromkeys(path for each in leaves for path, value in each.items() if isinstance(value, str))
-    usual = [path for name in (*NAMES, "source", "raw") for path in paths if path.lower().split(".")[-1] == name]
+    usual = [
+        path for name in (*NAMES, "source", "raw", "full_text") for path in paths if path.lower().split(".")[-1] == name
+    ]
     prose = (path for path in usual if is_prose([each.get(path) for each in leaves]))
     if source.options.text_column is None and "text" not in paths and (found := next(prose, None)):
         return found
@@ -167,7 +169,10 @@ def stretches_of(source: Source, record: Record, layout: Layout) -> Iterator[tup
             if end is None and type(start) is type(flat.get("length")) is int:
                 end = start + flat["length"]
             quote = flat.get(keys.quote) if keys.quote not in named else None
+            if keys.quote == "word" and "score" in flat:
+                quote = None  # transformers gives it as its tokenizer has spelt it
             for label in labels if labels and isinstance(labels, list) else [labels]:
+                label = label.get("value") if isinstance(label, dict) else label  # Flair's
                 yield start, end, str(label) if type(label) is int else label, quote if isinstance(quote, str) else ""
 
 

@@ -84,3 +84,11 @@ def _require_within_limits(source: TextFile, archive: zipfile.ZipFile) -> None:
                     since_a_cell = 0 if _CELLS_END.search(chunk) else since_a_cell + len(chunk)
                     if since_a_cell >= _MAX_CELL - 2 * _CHUNK:
                         raise source.error(f"a cell has over {limits.DOCUMENT:,} characters. Split it.")
+
+
+def names_of(source: TextFile) -> list[str]:
+    """Give the names of a workbook's sheets. It has been read from before, so it is whole and within the limits."""
+    import openpyxl
+
+    with source.path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        return [sheet.title for sheet in openpyxl.load_workbook(file, read_only=True).worksheets]

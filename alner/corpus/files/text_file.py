@@ -17,11 +17,14 @@ from typing import Any, TextIO
 from alner import archives
 from alner.corpus import limits
 from alner.corpus.document import Kind
+from alner.corpus.files import encodings
 from alner.corpus.files.notes import Notes
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.language import AUTO, FALLBACK
 from alner.corpus.splitting import Splitting
 from alner.errors import AlnerError, FileError
+
+PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
 
 _HEAD_LINES = 20_000
 _HEAD_CHARACTERS = 1_000_000
@@ -113,7 +116,7 @@ class TextFile:
         except UnicodeError as error:
             number += error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
             remedy = "Save it as UTF-8, or name its encoding, such as cp1252, with data.encoding or --encoding."
-            raise self.error(f"this is not {self.options.encoding} text. {remedy}", number) from None
+            raise self.error(f"this is not {self.encoding} text. {remedy}", number) from None
         except _DAMAGED:
             raise self.error("the gzip file is cut off or damaged. Copy it again.", number) from None
 
@@ -170,9 +173,24 @@ class TextFile:
         """The first characters, without white space."""
         return "".join(line[:200] for line in islice(filter(str.strip, self.head), 4)).translate({32: None, 9: None})
 
+    @cached_property
+    def encoding(self) -> str:
+        """The one that the options name, or else the one that the file's start is in."""
+        if self.options.encoding != AUTO:
+            return self.options.encoding
+        with (gzip.open if self._zipped else open)(self.path, "rb") as file:
+            sample = file.read(encodings.SAMPLE)
+        whole_lines = sample.rpartition(b"\n")[0] if len(sample) == encodings.SAMPLE else sample
+        is_page = self.suffix in PAGE_SUFFIXES
+        name = codecs.lookup(encodings.encoding_of(whole_lines, self.options.language, is_page)).name
+        if name != "utf-8":
+            self.say(f"the encoding is {name}")
+            self.warn(f"the encoding is taken to be {name}. If letters look wrong, set data.encoding or --encoding.")
+        return name
+
     def _open(self, newline: str | None) -> TextIO:
         try:
-            encoding = "utf-8-sig" if codecs.lookup(name := self.options.encoding).name == "utf-8" else name
+            encoding = "utf-8-sig" if codecs.lookup(name := self.encoding).name == "utf-8" else name
             return (gzip.open if self._zipped else open)(self.path, "rt", encoding=encoding, newline=newline)
         except LookupError:
             raise AlnerError(f"There is no encoding {name!r}. Give one such as utf-8, cp1252 or utf-16.") from None

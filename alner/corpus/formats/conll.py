@@ -194,6 +194,11 @@ def _mended(source: Source, layout: Layout, number: int, line: str, row: list[st
     if layout.separator == " " and len(row) > last and has_prefix(row[last]):
         is_label = not any(map(_is_tag, row[last + 1 :]))
         return [*row[:last], " ".join(row[last:])] if is_label else row  # a type with a space
+    if layout.separator == " " and len(row) > layout.width and layout.token == 0 and _is_tag(row[-1]):
+        size = len(row) - last
+        if not any(map(has_prefix, row[1:size])) and (last == 1 or source.options.rules > 2):
+            source.warn("{} rows have more cells than the others, and are read as a token with a space.", 1, number)
+            return [" ".join(row[:size]), *row[size:]]
     is_clear = layout.token == 0 and not layout.other_tags and not layout.levels and not any(map(_is_tag, row[1:-1]))
     if is_clear and last > 1 and len(row) > 1 and _is_tag(row[-1]):
         source.warn(

@@ -1,4 +1,4 @@
-"""Label Studio's JSON export, whole or as JSON-MIN. Predictions and cancelled annotations are no labels."""
+"""Label Studio's JSON export, whole or as JSON-MIN. Cancelled annotations are no labels, nor are predictions."""
 
 import re
 from collections.abc import Iterator
@@ -77,7 +77,10 @@ def _annotation(source: Source, line: int, task: Record, other_texts: set[str]) 
         return values if values or task.get("annotation_id") else None, _about(task)
     given = _objects(task, "annotations") + _objects(task, "completions")
     done = [annotation for annotation in given if not annotation.get("was_cancelled")]
-    guard_fields(source, {key: task[key] for key in task.keys() - {"data", "annotations", "completions"}}, line)
+    if source.options.predictions and (predictions := _objects(task, "predictions")):
+        done = [predictions[-1]]
+    else:
+        guard_fields(source, {key: task[key] for key in task.keys() - {"data", "annotations", "completions"}}, line)
     if not done:
         source.warn("{} tasks were skipped or never annotated. Their text is kept, unlabelled.", "annotations" in task)
         return None, {}

@@ -38,6 +38,8 @@ def _document(source: Source, line: int, number: int, record: dict[str, Any]) ->
     text, answer = offsets.checked_text(record.get("text")), record.get("answer")
     if answer not in (*_ANSWERS, None):
         raise ValueError(f"`answer` must be one of {', '.join(_ANSWERS)}. Mend it, or leave it out.")
+    if answer is None and "spans" in record and source.options.predictions:
+        answer = "accept"
     if answer and record.get("_view_id") in _NOT_ABOUT_SPANS:
         answer = "ignore"
     given = [offsets.span_from(text, item) for item in offsets.listed(record, "spans")] if answer == "accept" else []

@@ -16,9 +16,14 @@ class Table(Format):
     def recognises(self, source: Source) -> bool:
         if not source.head or source.options.text_column is not None:
             return bool(source.head)
-        if source.suffix not in self.suffixes or has_token_rows(source):
+        may_be_a_sheet = (
+            source.suffix == ".txt" and source.options.rules > 2 and any("\t" in s for s in source.head[:9])
+        )
+        if not (source.suffix in self.suffixes or may_be_a_sheet) or has_token_rows(source):
             return False
         layout = table_layout.layout_of(source)
+        if may_be_a_sheet and not _has_a_header_and_tabs(layout):
+            return False
         columns = ([row[i] for row in layout.rows if i < len(row)] for i in range(len(layout.names)))
         return any(name.lower() in NAMES for name in layout.names) or any(map(is_prose, columns))
 
@@ -36,3 +41,10 @@ class Table(Format):
                 name, meta = offsets.id_of(fields, source, number), offsets.further_fields(fields, "id")
                 document = offsets.document(source, line, name, text, None, meta=meta)
             yield document
+
+
+def _has_a_header_and_tabs(layout: table_layout.TableLayout) -> bool:
+    """As a spreadsheet saves text, and as a letter with a few tabs in it is not."""
+    is_even = all(len(row) == len(layout.names) for row in layout.rows[:-1])
+    has_header = not any(name.isdecimal() or name.endswith(":") for name in layout.names)
+    return layout.separator == "\t" and has_header and is_even and bool(layout.rows)

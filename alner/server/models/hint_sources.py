@@ -1,9 +1,9 @@
 """Reading hints from files and models. That loads torch, so the server has a helper process do it."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -14,14 +14,15 @@ from alner.policy.type_maps import checked_map, proposed_map, same_name
 from alner.server.errors import Conflict
 from alner.server.labels import documents, exports
 from alner.server.models import hints, initial_model
-from alner.server.projects import lifecycle
-from alner.server.store import models
+from alner.server.projects import languages, lifecycle
+from alner.server.store import models, texts
 from alner.server.store.site import Site
 from alner.server.store.tables import Project
 from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint, user_path
 
 if TYPE_CHECKING:
-    from alner.hints import Hint
+    from alner.hints import Hint, Terms
+    from alner.hints.term_preview import Preview
 
 
 class Target(NamedTuple):
@@ -42,17 +43,39 @@ class Target(NamedTuple):
     replace: bool = False
 
 
-def add_terms(
-    site: Site, target: Target, path: Path, name: str, type_name: str | None, encoding: str, add_types: bool
-) -> hints.Stored:
-    """Add a list of terms as `read_terms` reads it.
-
-    Raises:
-        AlnerError: If the list cannot be read, or has a type that the project lacks and is not to `add_types`.
-    """
+def terms_for(site: Site, project_id: int, path: Path, name: str, options: Mapping[str, Any]) -> "Terms":
+    """Read a list for a project's types and language, with the further `options` of `read_terms`."""
     from alner.hints import read_terms
 
-    terms = read_terms(path, type_name, name=name, encoding=encoding)
+    with site.reading() as db:
+        project = db.get_one(Project, project_id)
+    return read_terms(path, name=name, types=project.types, language=project.language, **options)
+
+
+def preview_of(site: Site, project_id: int, terms: "Terms") -> "Preview":
+    """Show a list as it was read, and search the start of the project's text for it."""
+    from alner.hints.term_preview import preview
+
+    with site.reading() as db:
+        project = db.get_one(Project, project_id)
+    documents = (placed.document for placed in texts.documents(site, project_id, range(project.rows)))
+    return preview(terms, (each for document in documents for each in document.sentences), languages.in_use(project))
+
+
+def preview_terms(site: Site, target: Target, path: Path, name: str, options: Mapping[str, Any]) -> "Preview":
+    """Say how `add_terms` would read a file."""
+    return preview_of(site, target.project_id, terms_for(site, target.project_id, path, name, options))
+
+
+def add_terms(
+    site: Site, target: Target, path: Path, name: str, options: Mapping[str, Any], add_types: bool
+) -> hints.Stored:
+    """Read a list as `terms_for` does, and store it."""
+    return store_terms(site, target, terms_for(site, target.project_id, path, name, options), add_types)
+
+
+def store_terms(site: Site, target: Target, terms: "Terms", add_types: bool) -> hints.Stored:
+    """Raises an `AlnerError` if the list has a type that the project lacks, and is not to `add_types`."""
     state = terms.state()
     with site.changing(target.project_id) as (db, project):
         for own in terms.own_types if add_types else ():
@@ -62,17 +85,18 @@ def add_terms(
         if target.types is None:
             type_map: hints.TypeMap = terms.for_types(project.types).type_map or {}
         else:
-            type_map = _mapped(name, terms.own_types, project, target)
+            type_map = _mapped(terms.name, terms.own_types, project, target)
         return _store(db, project, target, state, type_map)
 
 
-def add_predictions(site: Site, target: Target, path: Path, name: str, encoding: str) -> hints.Stored:
-    """Add another system's spans from any file that alner reads."""
+def add_predictions(site: Site, target: Target, path: Path, name: str, options: Mapping[str, Any]) -> hints.Stored:
+    """Add another system's spans from any file that alner reads, with the `options` of `read`."""
     from alner.hints import Predictions
 
     with site.reading() as db:
         language = db.get_one(Project, target.project_id).language
-    predictions = Predictions(read(path, language=language, encoding=encoding, empty="labelled"), name)
+    usual: dict[str, Any] = {"language": language, "empty": "labelled", "predictions": True}
+    predictions = Predictions(read(path, **usual | dict(options)), name)
     return _add(site, target, predictions, predictions.state())
 
 

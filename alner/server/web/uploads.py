@@ -35,6 +35,10 @@ _FIELDS = {
     "records": "Field of the records",
     "sheet": "Sheet",
     "outside": "Outside tag",
+    "term-column": "Column of the terms",
+    "type-column": "Column of the types",
+    "id-column": "Column of the ids",
+    "column-per-type": "Each column is headed by its type",
 }
 """What the page calls each of the command line's options."""
 

@@ -54,7 +54,7 @@ class UploadOptions(Strict):
     preview: bool = False
     """Say what would happen, and change nothing."""
     format: Name | None = None
-    encoding: Name = "utf-8"
+    encoding: Name = "auto"
     scheme: Name | None = None
     token_column: Name | None = None
     tag_column: Name | None = None

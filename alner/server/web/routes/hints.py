@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -31,7 +31,20 @@ class Adding(Strict):
 
 
 class FileOptions(Adding):
-    encoding: Name = "utf-8"
+    encoding: Name = "auto"
+    sheet: Name | None = None
+
+
+class PredictionOptions(FileOptions):
+    format: Name | None = None
+    text_column: Name | None = None
+    token_column: Name | None = None
+    tag_column: Name | None = None
+    spans_field: Name | None = None
+    span_keys: Name | None = None
+    ends: Literal["exclusive", "inclusive"] | None = None
+    records: Name | None = None
+    outside: Name | None = None
 
 
 class TermOptions(FileOptions):
@@ -39,6 +52,12 @@ class TermOptions(FileOptions):
     """That of the terms for which the file gives none."""
     add_types: bool = False
     """Add the list's types that the project lacks. If not, such a type is a mistake."""
+    term_column: Name | None = None
+    type_column: Name | None = None
+    id_column: Name | None = None
+    column_per_type: bool = False
+    preview: bool = False
+    """Give the list's first terms as they are read, and how many match the text, and add nothing."""
 
 
 class ModelName(Adding):
@@ -81,14 +100,18 @@ def list_hints(access: AsLead) -> dict[str, Any]:
 @router.post("/hints/terms", status_code=201, openapi_extra=TAKES_FILES)
 async def add_terms(access: AsLead, request: Request, given: Annotated[TermOptions, Query()]) -> dict[str, Any]:
     """One file of names and patterns. As for every hint, the reply has its `number`, its `name` and the `outcome`."""
-    options = given.type, given.encoding, given.add_types
-    return await _add_file(access, request, given, hint_sources.add_terms, *options)
+    options = given.model_dump(exclude={"replace", "add_types", "preview"})
+    if given.preview:
+        return await _add_file(access, request, given, hint_sources.preview_terms, options)
+    return await _add_file(access, request, given, hint_sources.add_terms, options, given.add_types)
 
 
 @router.post("/hints/predictions", status_code=201, openapi_extra=TAKES_FILES)
-async def add_predictions(access: AsLead, request: Request, given: Annotated[FileOptions, Query()]) -> dict[str, Any]:
+async def add_predictions(
+    access: AsLead, request: Request, given: Annotated[PredictionOptions, Query()]
+) -> dict[str, Any]:
     """Another system's spans for the project's text, in any format that alner reads."""
-    return await _add_file(access, request, given, hint_sources.add_predictions, given.encoding)
+    return await _add_file(access, request, given, hint_sources.add_predictions, given.model_dump(exclude={"replace"}))
 
 
 @router.post("/hints/model-file", status_code=201, openapi_extra=TAKES_FILES)
@@ -140,11 +163,11 @@ def export_terms(access: AsLead, request: Request) -> FileResponse:
 
 
 async def _add_file(
-    access: ProjectAccess, request: Request, given: Adding, add: Callable[..., hints.Stored], *options: Any
+    access: ProjectAccess, request: Request, given: Adding, add: Callable[..., Any], *options: Any
 ) -> dict[str, Any]:
     target = _target(access, given)
 
-    def added(files: Any) -> hints.Stored:
+    def added(files: Any) -> Any:
         with tempfile.TemporaryDirectory(dir=access.site.scratch) as folder:
             uploaded = Uploaded(Path(folder), files)
             return request.app.state.helpers.run(_from_upload, access.site, add, target, uploaded, options)
@@ -156,8 +179,8 @@ async def _add_file(
 
 
 def _from_upload(
-    site: Site, add: Callable[..., hints.Stored], target: hint_sources.Target, uploaded: Uploaded, options: Any
-) -> hints.Stored:
+    site: Site, add: Callable[..., Any], target: hint_sources.Target, uploaded: Uploaded, options: Any
+) -> Any:
     """Call one of `hint_sources`, with messages in the page's words."""
     try:
         return add(site, target, uploaded.path, uploaded.title, *options)

@@ -144,7 +144,7 @@ function addForm(submit) {
       "details",
       h("summary", "If the files are not recognised"),
       field("Format", choice("format", formats)),
-      text("Encoding", "encoding", "utf-8"),
+      text("Encoding", "encoding", "auto"),
       text("Column of the text", "text_column"),
       text("Column of the tokens", "token_column"),
       text("Column of the tags", "tag_column"),
