@@ -22,7 +22,7 @@ test: $(PEERS) bytecode
 	npm test --silent
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-slow: $(PEERS) bytecode  ## The tests that drive a browser, PostgreSQL, an earlier release, or many whole runs or processes.
+test-slow: $(PEERS) $(NODE_READY) bytecode  ## The tests that drive a browser, PostgreSQL, an earlier release, or many whole runs or processes.
 	$(PYTEST) -m slow $(ARGS)
 
 bytecode: $(READY)  # for the many processes that the tests start, even where Python may not write it

@@ -23,7 +23,7 @@ from benchmarks.tables import row, table
 
 TRANSFORMER, BILSTM = "model=transformer_crf", "model=bilstm_crf"
 SELECTIONS = {
-    "random": ["acquisition=random", "loop.batch_size=100", "loop.budget=20000"],
+    "random": ["acquisition=random", "loop.batch_size=100", "loop.budget=10000"],
     "margin": ["loop.budget=7500"],
     "MC dropout": ["acquisition=bald", "loop.budget=7500"],
     "MC dropout, stochastic batches": ["acquisition=bald", "selection=stochastic", "loop.budget=7500"],
@@ -130,9 +130,9 @@ def _f1(overrides: Sequence[str], seed: int) -> float:
 
 
 def _selections(overrides: list[str], names: list[str]) -> None:
-    """The saving is for the F1 that random sampling has at 15,000 tokens."""
+    """The saving is for the F1 that random sampling has at 7,500 tokens."""
     found = {name: curves([*overrides, "loop.monitor=false", *SELECTIONS[name]]) for name in names}
-    target = value_at(15_000, "tokens_asked", "f1", found["random"])
+    target = value_at(_COMPARED_AT[-1], "tokens_asked", "f1", found["random"])
 
     def mean_f1(name: str) -> list[float]:
         return [np.mean([value_at(n, "tokens_asked", "f1", [curve]) for n in _COMPARED_AT]) for curve in found[name]]

@@ -60,6 +60,8 @@ def test_text_that_the_project_has_is_not_added_and_a_span_may_cross_sentences(p
     assert len(studio.predict([TEXT, "New.", "New.", " ", None])) == 5
     assert lead.get("/status")["sentences"] == 3
     assert "Task 5 has no text" in lead.get("/links")["label-studio"]["problem"]["what"]
+    studio.predict([TEXT])
+    assert lead.get("/links")["label-studio"]["problem"] is None
     studio.annotate(1, TEXT, "Ann")
     studio.annotate(1, TEXT, "Oslo. It")
     studio.annotate(2, "New.", "New", task=2)

@@ -20,6 +20,7 @@ from alner.corpus.writing import format_for, write_output
 from alner.errors import AlnerError, counted
 from alner.server.errors import Conflict, NotFound
 from alner.server.labels import agreement, changes, documents, whole
+from alner.server.models import freshness
 from alner.server.projects import languages, lifecycle
 from alner.server.store import disk, models, record, texts
 from alner.server.store.site import Site
@@ -101,14 +102,21 @@ def export_history(site: Site, project_id: int, by: str, path: Path) -> None:
 
 
 def model_to_export(site: Site, project_id: int, by: str) -> Model:
+    """Raises `Conflict` while the latest model still holds the hints that the project says it is to do without."""
     with site.reading() as db:
-        model = trained_model(db, project_id)
+        project = db.get_one(Project, project_id)
+        model = models.latest(db, project_id, *models.AT_WORK) or trained_model(db, project_id)
+        if not project.settings.get("keep_hints", True) and freshness.is_revised_since(project, model):
+            raise Conflict("The model that holds no hint is still being made. Download it when it is up to date.")
     logged(site, project_id, by, "downloaded the model")
     return model
 
 
 def trained_model(db: Session, project_id: int) -> Model:
+    """The latest that may be opened as it is. One from a backup may not, since it could name any encoder."""
     if (model := models.latest(db, project_id, "trained")) is None:
+        if models.latest(db, project_id, "restored"):
+            raise NotFound("The worker has yet to take up the restored model. Try again in a moment.")
         raise NotFound("There is no model yet. The worker makes one after the first answers, or from a hint.")
     return model
 

@@ -1,6 +1,8 @@
 """The queue of likely label errors. The worker fills it when somebody asks, and reviewers decide on each flag."""
 
+import time
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from sqlalchemy import func, select
@@ -8,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from alner.labels.merging import merge
 from alner.server.errors import Conflict, NotFound
-from alner.server.labels import changes
+from alner.server.labels import changes, undo
 from alner.server.labels.changes import Proposal
 from alner.server.store import projection, recent
 from alner.server.store.site import Site
@@ -21,29 +23,54 @@ FLAGGED_FROM = 3.0
 """The score from which a label counts as flagged in an annotator's rate. The queue goes on below it."""
 
 _SHOWN = 20
+_HELD_FOR = 180  # seconds
+_REMEMBERED = 100  # of a reviewer's decisions
 _OF_FLAG = (LabelledPassage.project_id == Flag.project_id) & (LabelledPassage.item == Flag.item)
 
 
 def ask_for_ranking(site: Site, project_id: int) -> None:
     """Have the worker rank the labels anew."""
     with site.changing(project_id) as (db, project):
-        training = db.get_one(Training, project_id)
-        training.review = (training.review or {}) | {"is_wanted": True}
-        project.tick()  # so that the worker looks
+        _note(db, project, is_wanted=True, wanted_at=project.tick())
 
 
-def queue(db: Session, project: Project, with_audit: bool) -> dict[str, Any]:
-    """Describe the queue.
+def hold_next(site: Site, project_id: int, user: str, with_audit: bool) -> None:
+    """Keep the first flag of a reviewer's queue from the others for a few minutes."""
+    with site.changing(project_id) as (db, project):
+        if mine := _for(db, project, user, _waiting(project, _ranked(db, project)), with_audit):
+            _hold(db, project, user, mine[0][0].number)
+
+
+def take_back(site: Site, project_id: int, by: str) -> None:
+    """Put the flag that a reviewer decided on last back at the head of their queue, with the labels that it had.
+
+    Raises:
+        Conflict: If they have none to take back, or the sentence has changed since.
+    """
+    with site.changing(project_id) as (db, project):
+        decided = _about(db, project).get("decided", {})
+        flags = (db.get(Flag, (project_id, number)) for number in reversed(decided.get(by, [])))
+        if (flag := next((each for each in flags if each and each.decision), None)) is None:
+            raise Conflict("You have decided nothing here yet.")
+        _note(db, project, decided=decided | {by: [each for each in decided[by] if each != flag.number]})
+        _hold(db, project, by, flag.number)
+    if flag.change is None:
+        decide(site, project_id, by, flag.number, "open", accepts_flattery=False)
+    else:
+        undo.undo(site, project_id, by, flag.change)
+
+
+def queue(db: Session, project: Project, user: str, with_audit: bool) -> dict[str, Any]:
+    """Describe a reviewer's queue, which lacks the flags that others hold.
 
     Returns:
         Whether a ranking `is_wanted`; the `time` of the last, and its `problem` if it failed; the first `flags` that
         wait, whose offsets count in their `text`; how many are `waiting`; how many `audit_flags` wait; and for each
         annotator the share of their sentences that were `flagged`.
     """
-    about = db.get_one(Training, project.id).review or {}
-    flags = db.execute(_flags(project).add_columns(LabelledPassage).order_by(Flag.score.desc(), Flag.number)).all()
-    waiting = [(flag, passage) for flag, passage in flags if not flag.decision and _is_about(project, flag, passage)]
-    in_queue = [(flag, passage) for flag, passage in waiting if with_audit or not passage.is_audit]
+    about, flags = _about(db, project), _ranked(db, project)
+    waiting = _waiting(project, flags)
+    in_queue = _for(db, project, user, waiting, with_audit)
     doubtful = (
         flag for flag, *_ in flags if flag.decision == "take" or (not flag.decision and flag.score >= FLAGGED_FROM)
     )
@@ -53,7 +80,7 @@ def queue(db: Session, project: Project, with_audit: bool) -> dict[str, Any]:
         "flags": [_shown(db, project, flag, passage) for flag, passage in in_queue[:_SHOWN]],
         "waiting": len(in_queue),
         "audit_flags": sum(passage.is_audit for _, passage in waiting),
-        "flagged": {user: min(counts[user] / judged, 1) for user, judged in about.get("judged", {}).items()},
+        "flagged": {name: min(counts[name] / judged, 1) for name, judged in about.get("judged", {}).items()},
     }
 
 
@@ -91,6 +118,9 @@ def decide(site: Site, project_id: int, by: str, number: int, decision: Decision
             flag.change = changes.append(db, project, by, proposal)
             projection.follow_changes(db, project)
         flag.decision = None if decision == "open" else decision
+        decided = _about(db, project).get("decided", {})
+        if flag.decision:
+            _note(db, project, decided=decided | {by: [*decided.get(by, []), number][-_REMEMBERED:]})
         return flag.change
 
 
@@ -109,6 +139,36 @@ def confirmed(db: Session, project: Project) -> dict[tuple[int, int], StoredSpan
 def spans_within(passage: LabelledPassage, start: int, end: int) -> StoredSpans:
     """Those of a passage's spans that lie in `start:end`, in order."""
     return [list(span) for span in projection.labels_of(passage).within((start, end)).all_spans]
+
+
+def _about(db: Session, project: Project) -> dict[str, Any]:
+    """Besides the last ranking: by reviewer, the flag that is `held` and until when, and those that were `decided`."""
+    return db.get_one(Training, project.id).review or {}
+
+
+def _note(db: Session, project: Project, **values: Any) -> None:
+    db.get_one(Training, project.id).review = _about(db, project) | values
+
+
+def _hold(db: Session, project: Project, user: str, number: int) -> None:
+    _note(db, project, held=_about(db, project).get("held", {}) | {user: [number, time.time() + _HELD_FOR]})
+
+
+def _ranked(db: Session, project: Project) -> Sequence[Any]:
+    """Each flag with its passage, the likeliest error first."""
+    return db.execute(_flags(project).add_columns(LabelledPassage).order_by(Flag.score.desc(), Flag.number)).all()
+
+
+def _waiting(project: Project, ranked: Sequence[Any]) -> list[Any]:
+    return [(flag, passage) for flag, passage in ranked if not flag.decision and _is_about(project, flag, passage)]
+
+
+def _for(db: Session, project: Project, user: str, waiting: list[Any], with_audit: bool) -> list[Any]:
+    """The one that the user holds comes first."""
+    held = {name: flag for name, (flag, until) in _about(db, project).get("held", {}).items() if until > time.time()}
+    own = held.pop(user, None)
+    free = [pair for pair in waiting if pair[0].number not in held.values() and (with_audit or not pair[1].is_audit)]
+    return sorted(free, key=lambda pair: pair[0].number != own)
 
 
 def _flags(project: Project) -> Any:

@@ -21,7 +21,7 @@ from alner.server.projects.settings import Name, Prose, Strict
 from alner.server.store import phrases
 from alner.server.store.phrases import Phrase
 from alner.server.store.site import Site
-from alner.server.store.tables import Listed, Mention, Project
+from alner.server.store.tables import COUNTS, Answer, Listed, Mention, Project
 from alner.server.work import items
 
 _SHOWN = 500  # characters of an item
@@ -80,6 +80,53 @@ def hits(site: Site, project: Project, search: Search, offset: int = 0, limit: i
     return {"hits": found[:limit], "more": offset + len(found) == end, "total": total, "other_spellings": spellings}
 
 
+def own_hits(site: Site, project: Project, search: Search, offset: int, limit: int) -> dict[str, Any]:
+    """As `hits`, for one `annotator`. After those that hold come theirs in the items where another answer does."""
+    found = hits(site, project, search, offset, limit)
+    if search.find not in ("spans", "items") or search.source not in (None, "person"):
+        return found
+    with site.reading() as db:
+        further = list(_overruled(db, project, search))
+    start = max(offset - found["total"], 0)
+    page = [*found["hits"], *further[start : start + limit - len(found["hits"])]]
+    total = found["total"] + len(further)
+    return found | {"hits": page, "total": total, "more": offset + len(page) < total}
+
+
+def _overruled(db: Session, project: Project, search: Search) -> Iterator[dict[str, Any]]:
+    """The hits in the annotator's last answer to each item for which another holds. They show nothing of that one."""
+    of_item = (Listed.project_id == Answer.project_id) & (Listed.item == Answer.item)
+    own = select(Answer, Listed).join(Listed, of_item).where(Answer.project_id == project.id, COUNTS)
+    own = own.where(Answer.user == search.annotator, Answer.status != "draft", Listed.user != search.annotator)
+    last = {answer.item: (answer, listed) for answer, listed in db.execute(own.order_by(Listed.row, Answer.number))}
+    phrase, wanted_type = Phrase(search.text), search.type and place_of_type(project, search.type)
+
+    def fits(text: str, exactly: bool) -> bool:
+        if not phrase:
+            return search.text.strip() in text
+        is_just_that = len(phrases.words(text)) == len(phrase.words) and phrase.is_spelt(text)
+        return any(phrase.find(text)) and (is_just_that or not exactly)
+
+    for answer, listed in last.values():
+        if answer.status != "done" or not (search.since or 0) <= answer.at <= (search.until or answer.at):
+            continue
+        inside = [
+            span for span in answer.spans if listed.start <= span[0] and span[1] <= listed.start + len(listed.text)
+        ]
+        spans = [[start, end, now] for start, end, was in inside if (now := project.successor(was)) is not None]
+        typed = [span for span in spans if wanted_type in (None, span[2])]
+        shared = {
+            name: getattr(listed, name) for name in ("item", "document", "start", "text", "is_settled", "is_audit")
+        }
+        theirs = Listed(**shared, spans=spans, answer=answer.number, user=answer.user, at=answer.at, comments="")
+        if search.find == "spans":
+            fitting = (span for span in typed if fits(_text_at(listed, span), search.exact))
+            mentions = (Mention(start=start, end=end, type_id=each, source="person") for start, end, each in fitting)
+            yield from (_of_row(project, theirs, mention) | {"is_overruled": True} for mention in mentions)
+        elif fits(listed.text, False) and (typed or not search.type):
+            yield _of_row(project, theirs) | {"is_overruled": True}
+
+
 def mentions(site: Site, project: Project, search: Search) -> dict[str, Any]:
     """Group the spans that a search finds by their spelling, and give the commonest groups.
 
@@ -104,7 +151,7 @@ def mentions(site: Site, project: Project, search: Search) -> dict[str, Any]:
         labelled = _items(project, search.model_copy(update={"find": "unmarked"}))
         scanned = db.scalars(labelled.limit(_MAX_SCANNED + 1)).all()
     ranked = sorted(groups.values(), key=lambda group: (-group["types"].total(), group["text"].casefold()))[:_GROUPS]
-    unmarked = _count_unmarked(project, scanned[:_MAX_SCANNED], [group["text"] for group in ranked])
+    unmarked = _count_unmarked(scanned[:_MAX_SCANNED], [group["text"] for group in ranked])
     described = [group | {"unmarked": unmarked[group["text"]]} for group in ranked]
     return {"mentions": described, "is_complete": len(scanned) <= _MAX_SCANNED}
 
@@ -202,16 +249,15 @@ def _occurrences(listed: Listed, phrase: Phrase) -> Iterator[Range]:
             yield start, end
 
 
-def _count_unmarked(project: Project, scanned: Sequence[Listed], names: list[str]) -> Counter[str]:
+def _count_unmarked(scanned: Sequence[Listed], names: list[str]) -> Counter[str]:
+    """As many as `_unmarked` lists."""
     counts: Counter[str] = Counter()
     sought = {name: phrase for name in names if (phrase := Phrase(name))}
     for listed in scanned:
-        if present := {name: phrase for name, phrase in sought.items() if phrase.folded in listed.folded}:
-            marked = "|".join(phrases.folded(_text_at(listed, span)) for span in listed.spans)
-            for name, phrase in present.items():
-                if project.nests or listed.folded.count(phrase.folded.rstrip()) > marked.count(phrase.folded):
-                    extents = [each for each in _occurrences(listed, phrase) if phrase.is_spelt(_text_at(listed, each))]
-                    counts[name] += sum(not is_in_the_way(project, listed.spans, each) for each in extents)
+        for name, phrase in sought.items():
+            for extent in _occurrences(listed, phrase) if phrase.folded in listed.folded else ():
+                is_marked = any(_is_that_span(listed, span, extent) for span in listed.spans)
+                counts[name] += not is_marked and phrase.is_spelt(_text_at(listed, extent))
     return counts
 
 

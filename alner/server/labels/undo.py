@@ -1,5 +1,6 @@
 """Listing a project's changes, and undoing them. An undo is a change too, and to undo it is to redo."""
 
+from collections import defaultdict
 from typing import Any
 
 from sqlalchemy import select
@@ -13,20 +14,27 @@ from alner.server.store import models, record
 from alner.server.store.record import Changes, Effects
 from alner.server.store.site import Site
 from alner.server.store.tables import COUNTS, Answer, Change, Edit, Project
+from alner.server.work import items
 
 _ONLY_BY_NUMBER = ("upload", "rename", "undo")
+_LINKED = 5  # items of a change
 
 
 def listed(db: Session, project: Project, with_undone: bool = False) -> list[dict[str, Any]]:
     """List the changes that can be undone, the newest first.
 
     Returns:
-        Each one's `number`, `user`, `what` and `time`; and as `undone_by`, the change to undo in order to redo it.
+        Each one's `number`, `user`, `what` and `time`; as `undone_by`, the change to undo in order to redo it; and the
+        first few `items` whose spans it has edited.
     """
     known = record.changes_of(db, project)
+    edited: dict[int, list[int]] = defaultdict(list)
+    for change, row in db.execute(select(Edit.change, Edit.row).filter_by(project_id=project.id).distinct()):
+        if len(edited[change]) < _LINKED and (item := items.covering(db, project, row)):
+            edited[change].append(item.number)
     return [
         {"number": change.number, "user": change.user, "what": change.what, "time": change.at}
-        | {"undone_by": known.retracted.get(change.number)}
+        | {"undone_by": known.retracted.get(change.number), "items": sorted(set(edited[change.number]))}
         for change in reversed(known.all.values())
         if change.is_undoable and change.kind != "undo" and (with_undone or change.number not in known.retracted)
     ]

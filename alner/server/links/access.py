@@ -25,6 +25,8 @@ class Linked(NamedTuple):
     site: Site
     project: Project
     tool: str
+    call: str = ""
+    """The kind of the tool's present call, such as `predict`."""
 
     @property
     def title(self) -> str:
@@ -38,8 +40,16 @@ class Linked(NamedTuple):
         return f"{self.tool}:{own}".lower()
 
     def note_problem(self, what: str) -> None:
-        """Show a lead what was refused."""
-        self.update(problem={"what": what.encode(errors="replace").decode()[:500], "time": time.time()})
+        """Show a lead what was refused, until a later call of the same kind goes well."""
+        text = what.encode(errors="replace").decode()[:500]
+        self.update(problem={"what": text, "time": time.time(), "call": self.call})
+
+    def forget_problem(self, before: float) -> None:
+        """After a call that went well and began at that time."""
+        with self.site.reading() as db:
+            link = db.get(Link, (self.project.id, self.tool))
+        if link and link.problem and link.problem.get("call", self.call) == self.call and link.problem["time"] < before:
+            self.update(problem=None)
 
     def update(self, **values: Any) -> None:
         with self.site.writing() as db:
@@ -73,7 +83,7 @@ def described(db: Session, project: Project) -> dict[str, Any]:
     }
 
 
-def identified(site: Site, tool: Tool, secret: str, address: str) -> Linked:
+def identified(site: Site, tool: Tool, secret: str, address: str, call: str) -> Linked:
     """Find the project of a secret. A wrong one counts as a failed login, under its hash as the name.
 
     So a tool that goes on calling with a revoked secret is soon turned away, and locks nobody else out.
@@ -94,8 +104,8 @@ def identified(site: Site, tool: Tool, secret: str, address: str) -> Linked:
     except TooOften:
         raise TooOften("There were too many calls with a wrong address. Wait 15 minutes.") from None
     if project is None or project.state != "live":
-        raise Forbidden("This address is wrong or revoked. A lead gets a new one under the project's tab Links.")
-    linked = Linked(site, project, tool)
+        raise Forbidden("This address is wrong or revoked. A lead gets a new one under Set up, Links.")
+    linked = Linked(site, project, tool, call)
     if time.time() - (called or 0) > _NOTED_EVERY:
         linked.update(called=time.time())
     return linked

@@ -33,9 +33,10 @@ def of_model(db: Session, project: Project) -> dict[str, Any] | None:
         The `time` at which it was saved; the sentences that there are to train on, as `labelled`; how many of those it
         has `seen` as they are now; and whether it `is_current`: it is of the project's tagger and encoder, has the
         present hints and names of types, and has seen them all and none that was taken back. `seen` is None for a
-        model that release 0.1 saved. `has_audit` says whether the audit's sentences are among those to train on.
+        model that release 0.1 saved, or that came from a backup. `has_audit` says whether the audit's sentences are
+        among those to train on.
     """
-    if (model := models.latest(db, project.id, "trained")) is None:
+    if (model := models.latest(db, project.id, *models.AT_WORK)) is None:
         return None
     about = {"time": model.at, "labelled": trained_on(db, project), "has_audit": trains_on_audit(project)}
     if model.clock is None:
@@ -49,7 +50,7 @@ def of_model(db: Session, project: Project) -> dict[str, Any] | None:
 
 def warnings(db: Session, project: Project) -> list[str]:
     """What whoever downloads the model should know of it."""
-    model = models.latest(db, project.id, "trained")
+    model = models.latest(db, project.id, *models.AT_WORK)
     about = of_model(db, project)
     if model is None or about is None:
         return []

@@ -101,6 +101,11 @@ def store(
     return _put(db, project, by, state.values | {"name": name}, fields, earlier)
 
 
+def has_untried(db: Session, project_id: int) -> bool:
+    """Whether the worker has yet to report on one of a project's hints."""
+    return None in db.scalars(select(Hint.report).where(Hint.project_id == project_id)).all()
+
+
 def require_llm(site: Site) -> ChatServer:
     """Return the site's language model. Raises an `AlnerError` if it has none."""
     if site.llm is None:

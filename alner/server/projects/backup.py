@@ -72,6 +72,7 @@ _TABLES: tuple[Any, ...] = (
     TakenOut,
 )
 _CHOSEN = ("name", "kind", "language", "types", "settings")
+_OF_A_MODEL = ("tagger", "encoder", "clock", "types", "at")
 _COUNTERS = ("rows", "clock", "purges", "handed_out")
 _SINCE_VERSION_3 = ("last_change", "projected", "reset_at")
 _MAX_BYTES = 50 << 30  # unpacked
@@ -176,8 +177,11 @@ def copy(site: Site, project_id: int, by: str, name: str) -> Project:
                 _insert(site, table, project, _records(db, table, project_id))
             _insert(site, Finishing, project, map(goals.row_of, goals.record_of(db, project_id)))
             _insert(site, Hint, project, map(hints.row_of, hints.records(db, project_id)))
-            for origin, model in _models(db, project_id):
-                _keep(site, project, origin, b"".join(models.parts(db, model)), model.types)
+            for _, model in _models(db, project_id):
+                content = io.BytesIO(b"".join(models.parts(db, model)))
+                kept = models.store(site, project.id, model.origin, content)
+                with site.writing() as writing:
+                    models.publish(writing, kept, **{name: getattr(model, name) for name in _OF_A_MODEL})
             for model in models.versions(db, project_id):
                 content = io.BytesIO(b"".join(models.parts(db, model)))
                 _keep_version(site, project, content, _version_record(model), model.is_from_backup)
@@ -302,7 +306,7 @@ def _insert(site: Site, table: Any, project: Project, records: Iterable[dict[str
 def _models(db: Session, project_id: int) -> list[tuple[str, Any]]:
     found = {
         "start": models.latest(db, project_id, "start"),
-        "restored": models.latest(db, project_id, "trained", "restored"),
+        "restored": models.latest(db, project_id, *models.AT_WORK),
     }
     return [(origin, model) for origin, model in found.items() if model]
 

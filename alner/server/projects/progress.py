@@ -11,7 +11,7 @@ from alner.server.links import audit
 from alner.server.models import freshness, initial_model
 from alner.server.projects import goals, lifecycle
 from alner.server.store import texts
-from alner.server.store.tables import Item, LogEntry, Project, Training, Worker
+from alner.server.store.tables import Item, LabelledPassage, LogEntry, Project, Training, Worker
 from alner.server.text import holdouts
 from alner.server.work import counts, items
 
@@ -24,6 +24,7 @@ def description(db: Session, project: Project) -> dict[str, Any]:
     stored = {name: getattr(project, name) for name in ("id", "name", "kind", "language", "state", "types", "settings")}
     return stored | {
         "sentences": texts.sentence_count(db, project),
+        "has_labels": db.scalar(select(LabelledPassage.item).filter_by(project_id=project.id).limit(1)) is not None,
         "members": lifecycle.members(db, project),
         "roles": lifecycle.roles(db, project),
     }

@@ -17,6 +17,9 @@ from alner.server.store.site import Site
 from alner.server.store.tables import Model, ModelPart
 from alner.storage import MODEL_FILE
 
+AT_WORK = ("trained", "restored")
+"""The origins of the model that a project shows and gives for download."""
+
 _PART = 1 << 18  # bytes, so that no transaction keeps an answer waiting
 _WEIGHTS = re.compile(r"model-[0-9a-f]{12}\.safetensors")
 
@@ -39,7 +42,7 @@ def publish(db: Session, model: Model, **about: Any) -> None:
 def prune(site: Site, project_id: int) -> None:
     """All but the last two of the worker's, since the one before may be being downloaded."""
     with site.reading() as db:
-        trained = select(Model.id).where(Model.project_id == project_id, Model.origin.in_(("trained", "restored")))
+        trained = select(Model.id).where(Model.project_id == project_id, Model.origin.in_(AT_WORK))
         outdated = db.scalars(trained.order_by(Model.id.desc()).offset(2)).all()
     for model_id in outdated:
         with site.writing() as db:

@@ -2,10 +2,11 @@
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
@@ -17,6 +18,9 @@ from alner.server.work import items
 
 DOCUMENTS_A_PAGE = 50
 
+PageState = Literal["open", "kept", "done", "skipped"]
+
+_AFTER_AN_ANSWER: dict[str, PageState] = {"draft": "kept", "done": "done", "settled": "done", "skip": "skipped"}
 _MAX_COMMENTS = 100
 _FASTEST = 15  # tokens a second, which is about three times the usual speed of reading
 _OF_ITEM = (Item.project_id == Answer.project_id) & (Item.number == Answer.item)
@@ -26,8 +30,8 @@ def labelled(db: Session, project: Project) -> dict[str, Any]:
     """Count the labels that hold.
 
     Returns:
-        `labelled`: the sentences and tokens, in all and in the audit. `spans`: the spans of each type, without
-        self-tags.
+        `labelled`: the sentences and tokens, in all and in the audit. `spans`: the spans of each type, with
+        self-tags, as an export has them.
     """
     totals = Counter(sentences=0, tokens=0, audited=0, audited_tokens=0)
     spans_by_type: Counter[int] = Counter()
@@ -38,7 +42,7 @@ def labelled(db: Session, project: Project) -> dict[str, Any]:
         totals["tokens"] += tokens
         if is_audit:
             totals.update(audited=sentences, audited_tokens=tokens)
-        spans_by_type.update(type_id for _, _, type_id in content.get("spans", ()))
+        spans_by_type.update(type_id for _, _, type_id in (*content.get("spans", ()), *content.get("self_tags", ())))
     by_name = {name: spans_by_type[type_id] for type_id, name in zip(project.type_ids, project.types, strict=True)}
     return {"labelled": dict(totals), "spans": by_name}
 
@@ -69,19 +73,31 @@ def people(db: Session, project: Project) -> list[dict[str, Any]]:
 
 
 def comments(db: Session, project: Project) -> list[dict[str, Any]]:
-    """The latest comments, the newest first. One that came again with a correction is given once."""
-    commented = _answers(project).where(Answer.comment != "")
-    latest = db.scalars(commented.order_by(Answer.number.desc()).limit(_MAX_COMMENTS))
-    times = {(answer.item, answer.user, answer.comment): answer.at for answer in latest}
-    return [{"item": item, "user": user, "comment": text, "time": at} for (item, user, text), at in times.items()]
+    """The latest comments, the newest first. A person's is that of their last answer to an item."""
+    commented = _answers(project).where(Answer.comment != "").with_only_columns(Answer.item)
+    to_those = _answers(project).where(Answer.item.in_(commented.correlate(None)))
+    last = to_those.with_only_columns(func.max(Answer.number)).group_by(Answer.item, Answer.user).correlate(None)
+    standing = select(Answer).where(Answer.project_id == project.id, Answer.number.in_(last), Answer.comment != "")
+    latest = db.scalars(standing.order_by(Answer.number.desc()).limit(_MAX_COMMENTS))
+    return [{"item": each.item, "user": each.user, "comment": each.comment, "time": each.at} for each in latest]
 
 
-def documents(site: Site, project: Project, first_row: int) -> dict[str, Any]:
+def page_states(db: Session, project: Project, pages: Sequence[Item], user: str) -> list[PageState]:
+    """Say how far each page of a document is for one person. One that they have answered may still wait for others."""
+    if not pages:
+        return []
+    own = _answers(project).where(Answer.document_row == pages[0].document_row, Answer.user == user)
+    answers = sorted(db.execute(own.with_only_columns(Answer.number, Answer.item, Answer.status)))
+    last = {item: _AFTER_AN_ANSWER[status] for _, item, status in answers}
+    return [last.get(page.number, "open") if items.progress(page) == "open" else items.progress(page) for page in pages]
+
+
+def documents(site: Site, project: Project, first_row: int, user: str) -> dict[str, Any]:
     """List a plain project's documents, a page at a time.
 
     Returns:
-        `documents`, each `raw`, `in progress`, `done`, `partly skipped` or `skipped`; and `more_from`, the
-        `first_row` of the next page, if there is one.
+        `documents`, each `raw`, `in progress`, `done`, `partly skipped` or `skipped`, or `done by you` if it waits only
+        for others than the `user`; and `more_from`, the `first_row` of the next page, if there is one.
     """
     listed: list[dict[str, Any]] = []
     with site.reading() as db:
@@ -89,7 +105,7 @@ def documents(site: Site, project: Project, first_row: int) -> dict[str, Any]:
             if len(listed) == DOCUMENTS_A_PAGE:
                 return {"documents": listed, "more_from": placed.row}
             if not placed.is_purged:
-                listed.append(_document(db, project, placed))
+                listed.append(_document(db, project, placed, user))
     return {"documents": listed, "more_from": None}
 
 
@@ -138,13 +154,16 @@ def _answers(project: Project) -> Select[Any]:
     return select(Answer).join(Item, _OF_ITEM).where(Answer.project_id == project.id, Item.away != "out", COUNTS)
 
 
-def _document(db: Session, project: Project, placed: texts.Placed) -> dict[str, Any]:
+def _document(db: Session, project: Project, placed: texts.Placed, user: str) -> dict[str, Any]:
     within = items.starting_in(project, placed.row, placed.row + placed.rows)
     is_held = (Lease.project_id == Item.project_id) & (Lease.item == Item.number) & (Lease.expires > time.time())
     users = set(db.scalars(within.join(Answer, _OF_ITEM).where(COUNTS).with_only_columns(Answer.user)))
     users.update(db.scalars(within.join(Lease, is_held).with_only_columns(Lease.user)))
-    pages = Counter(map(items.progress, items.of_document(db, project, placed)))
-    if pages["open"]:
+    its_pages = items.of_document(db, project, placed)
+    pages = Counter(map(items.progress, its_pages))
+    if pages["open"] and {"open", "kept"}.isdisjoint(page_states(db, project, its_pages, user)):
+        state = "done by you"
+    elif pages["open"]:
         state = "in progress" if users else "raw"
     elif pages["skipped"]:
         state = "partly skipped" if pages["done"] else "skipped"

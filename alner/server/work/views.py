@@ -9,10 +9,11 @@ from sqlalchemy.orm import Session
 from alner.corpus.document import Range, tokens_touching
 from alner.labels import Statement, overlap
 from alner.server.labels import attachments
+from alner.server.models import hints
 from alner.server.projects.roles import Person
 from alner.server.projects.settings import Strict
 from alner.server.store.tables import Item, Project, Status, StoredSpans
-from alner.server.work import items, leases, versions
+from alner.server.work import counts, items, leases, versions
 from alner.server.work.passages import Passage
 
 _CONTEXT = 400  # characters
@@ -101,8 +102,10 @@ class ItemView(BaseModel, use_attribute_docstrings=True):
     """These and the `details` count while spans have their edges."""
     pages: list[int]
     """In a plain project, the items of its document."""
-    page_states: list[items.Progress]
-    """One for each of the `pages`."""
+    page_states: list[counts.PageState]
+    """One for each of the `pages`, as far as this user is concerned."""
+    awaits_suggestions: bool
+    """Whether the worker has yet to take up a new hint, after which the item may have other suggestions."""
 
 
 def view(db: Session, project: Project, passage: Passage, user: Person, review: bool = False) -> ItemView:
@@ -153,7 +156,8 @@ def view(db: Session, project: Project, passage: Passage, user: Person, review: 
         nesting=project.nests,
         **_attached(db, project, passage),
         pages=[page.number for page in pages],
-        page_states=[items.progress(page) for page in pages],
+        page_states=counts.page_states(db, project, pages, user.name),
+        awaits_suggestions=not layers and _shows_suggestions(project, item) and hints.has_untried(db, project.id),
     )
 
 
@@ -164,8 +168,11 @@ def shown(project: Project, spans: Iterable[Sequence[int]], start: int) -> list[
 
 def suggestions(project: Project, item: Item) -> StoredSpans:
     """The model's spans that people are shown. The audit has none, since they would sway it."""
-    are_shown = item.role != "audit" and (project.settings["suggestions"] or item.asked is not None)
-    return (item.suggested or []) if are_shown else []
+    return (item.suggested or []) if _shows_suggestions(project, item) else []
+
+
+def _shows_suggestions(project: Project, item: Item) -> bool:
+    return item.role != "audit" and (project.settings["suggestions"] or item.asked is not None)
 
 
 def _attached(db: Session, project: Project, passage: Passage) -> dict[str, Any]:

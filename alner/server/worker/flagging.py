@@ -24,8 +24,9 @@ def flag_if_wanted(assignment: Assignment, pool: Pool, learner: ActiveLearner) -
     """Rank the labels if somebody has asked for that, and say whether they had."""
     project = assignment.project
     with assignment.site.reading() as db:
-        if not (db.get_one(Training, project.id).review or {}).get("is_wanted"):
-            return False
+        review = db.get_one(Training, project.id).review or {}
+    if not review.get("is_wanted") or review.get("wanted_at", 0) > project.clock:  # the learner lacks labels since
+        return False
     assignment.tell("Looking for label errors")
     try:
         errors, problem = learner.label_errors(), None
@@ -40,7 +41,9 @@ def flag_if_wanted(assignment: Assignment, pool: Pool, learner: ActiveLearner) -
     with assignment.changing() as (db, project):
         db.execute(delete(Flag).where(Flag.project_id == project.id, Flag.decision.is_(None)))
         insert_all(db, Flag, [flag | {"project_id": project.id, "number": project.tick()} for flag in kept])
-        db.get_one(Training, project.id).review = {"time": time.time(), "problem": problem, "judged": judged}
+        training = db.get_one(Training, project.id)
+        outcome = {"is_wanted": None, "time": time.time(), "problem": problem, "judged": judged}
+        training.review = (training.review or {}) | outcome
     return True
 
 

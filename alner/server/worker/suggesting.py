@@ -1,6 +1,7 @@
-"""A plain project's suggestions. People may open any page, so every page that waits gets some."""
+"""Suggestions for items that exist already: a plain project's pages, and what people hold when a hint changes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import update
 
@@ -12,6 +13,33 @@ from alner.server.worker.pool import Pool
 
 _NEXT_PAGES = 20
 _SLICE = 5  # pages
+
+
+def renew_suggestions(assignment: Assignment, pool: Pool, learner: ActiveLearner) -> None:
+    """Give the items that people hold the present suggestions. Without a model, no open item has any."""
+    project, is_whole = assignment.project, Item.asked.is_(None)
+    if not learner.engine.has_model:
+        with assignment.changing() as (db, _):
+            suggested = Item.project_id == project.id, Item.state == "open", is_whole, Item.suggested.is_not(None)
+            db.execute(update(Item).where(*suggested).values(suggested=None))
+    elif not learner.engine.is_sampling:  # a certificate's sample is asked without any
+        held = items.current(project).where(Item.state == "open", Item.wanted > 0, is_whole, Item.role != "audit")
+        with assignment.site.reading() as db:
+            found = db.scalars(held).all()
+        for item in found:
+            _suggest(assignment, pool, learner, item, True, Item.state == "open")
+
+
+def _suggest(
+    assignment: Assignment, pool: Pool, learner: ActiveLearner, item: Item, ask_costly_hints: bool, *still: Any
+) -> None:
+    """Nothing is stored unless the item `still` meets these conditions."""
+    project, sentences = assignment.project, pool.of(range(item.row, item.end_row))
+    found = zip(sentences, learner.engine.suggestions(sentences, ask_costly_hints), strict=True)
+    suggested = [span for sentence, spans in found for span in items.stored(project, spans, sentence.start)]
+    with assignment.changing() as (db, _):
+        same = Item.project_id == project.id, Item.number == item.number
+        db.execute(update(Item).where(*same, *still).values(suggested=suggested))
 
 
 class PageSuggestions:
@@ -52,11 +80,5 @@ class PageSuggestions:
             return db.scalars(waiting.order_by(Item.row).limit(count)).all()
 
     def _tag(self, pages: Sequence[Item], ask_costly_hints: bool) -> None:
-        project = self._assignment.project
         for page in pages:
-            sentences = self._pool.of(range(page.row, page.end_row))
-            found = zip(sentences, self._learner.engine.suggestions(sentences, ask_costly_hints), strict=True)
-            suggested = [span for sentence, spans in found for span in items.stored(project, spans, sentence.start)]
-            with self._assignment.changing() as (db, _):
-                same = Item.project_id == project.id, Item.number == page.number
-                db.execute(update(Item).where(*same, *items.WAITING).values(suggested=suggested))
+            _suggest(self._assignment, self._pool, self._learner, page, ask_costly_hints, *items.WAITING)

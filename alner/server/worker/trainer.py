@@ -27,7 +27,7 @@ from alner.server.worker.learners import learner_for, opened, start_model
 from alner.server.worker.pool import Pool
 from alner.server.worker.queue import Queue
 from alner.server.worker.restarting import queue_by_saved_model
-from alner.server.worker.suggesting import PageSuggestions
+from alner.server.worker.suggesting import PageSuggestions, renew_suggestions
 from alner.server.worker.teaching import Teacher
 from alner.taggers import Tagger
 
@@ -97,6 +97,8 @@ class Trainer:
         if is_due:
             self._fit()
         self._goal_keeper.store(self._teacher.clock, self._fits)
+        if is_due and self._fits == 1 and project.revised:  # a trainer is made anew when the hints change
+            renew_suggestions(self.assignment, self._pool, self._learner)
         if is_due:
             self._refresh_queue()
             self._hints.store_reports()
@@ -168,7 +170,7 @@ class Trainer:
                 labelled = freshness.trained_on(db, project)
                 history = list(takewhile(lambda point: point["sentences"] <= labelled, history))
             start = models.latest(db, project.id, "start")
-            last = models.latest(db, project.id, "trained", "restored")
+            last = models.latest(db, project.id, *models.AT_WORK)
         if initial := start_model(self.assignment):
             self._learner.start_from(initial)
         is_later = last and not (start and start.at > last.at)
@@ -219,7 +221,7 @@ class Trainer:
         self.assignment.report(summary=advice.summary(self._learner), errors=errors)
         if not self._learner.tagger.is_fitted:  # any earlier model has learnt from labels that were all taken back
             with self.assignment.changing() as (db, _):
-                db.execute(delete(Model).where(Model.project_id == project.id, Model.origin == "trained"))
+                db.execute(delete(Model).where(Model.project_id == project.id, Model.origin.in_(models.AT_WORK)))
             self._saved = None
             self._is_unsaved = False
             return

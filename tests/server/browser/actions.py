@@ -38,4 +38,15 @@ def long_text(name, pages):
 def open_tab(page, name):
     """Go from any page of a project to one of its lead's tabs."""
     page.goto(f"{re.match(r'.*/projects/[0-9]+', page.url)[0]}#{name}")
-    expect(page.locator(".tabs [aria-current]")).to_have_text(name.title())
+    expect(page.locator("nav [aria-current]").last).to_have_text(name.title())
+
+
+def agree(page):
+    """Answer the page's question with its main button."""
+    page.locator("dialog .primary").click()
+
+
+def visit(page, server, person, path):
+    """Open a page as somebody who has logged in at the API."""
+    page.context.add_cookies([{"name": "alner_login", "value": person.headers["Authorization"][7:], "url": server.url}])
+    page.goto(server.url + path)

@@ -23,12 +23,14 @@ def browser():
 
 @pytest.fixture
 def page(browser, request):
-    """No script may fail, and nothing may be asked of another host. A parameter gives the page's options."""
+    """No script may fail or open the browser's dialogs, or ask another host. A parameter gives the page's options."""
     faults = []
     page = browser.new_page(**getattr(request, "param", {}))
     page.on("pageerror", faults.append)
     page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
-    page.on("dialog", lambda dialog: dialog.accept())
+    page.on(
+        "dialog", lambda dialog: dialog.accept() if dialog.type == "beforeunload" else faults.append(dialog.message)
+    )
     yield page
     page.close()
     assert faults == []
@@ -71,3 +73,14 @@ def colleague(editing):
     _, lead = editing
     lead.post("/users", {"name": "colleague", "password": PASSWORD, "is_admin": True}, status=201)
     return Person(lead.client, "colleague")
+
+
+@pytest.fixture(scope="package")
+def working(browser, tmp_path_factory):
+    """A server with a worker, and its lead."""
+    server = Server(tmp_path_factory.mktemp("working"))
+    with httpx.Client(base_url=server.url, timeout=60) as client:
+        token = server.next_line().split("#")[1].strip()
+        client.post("/api/setup", json={"name": "lead", "password": PASSWORD, "token": token})
+        yield server, Person(client, "lead")
+    server.kill()

@@ -67,11 +67,13 @@ def test_a_break_at_the_edge_of_a_page_is_mended(editor, page):
 
 def test_skip_asks_first_and_back_restores_the_labels(editor, page):
     lead = editor("In Oslo", kind="plain")
-    questions = []
-    page.on("dialog", lambda dialog: questions.append(dialog.message))
     press(page, "End 1 x")
+    expect(page.locator("dialog")).to_contain_text("although you have marked it")
+    press(page, "Escape")
+    expect_marks(page, "Oslo")
+    press(page, "x Enter")
     expect(page.get_by_text("Nothing is left")).to_be_visible()
-    assert (len(questions), lead.get("/status")["labelled"]["sentences"]) == (1, 0)
+    assert lead.get("/status")["labelled"]["sentences"] == 0
     page.get_by_role("link", name="Documents").click()
     expect(page.locator("tbody")).to_contain_text("1 page skipped")
     page.locator("tbody a").click()

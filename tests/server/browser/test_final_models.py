@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.browser.actions import open_tab
+from tests.server.browser.actions import agree, open_tab
 
 pytestmark = pytest.mark.slow
 
@@ -46,3 +46,4 @@ def test_a_fit_is_asked_for_and_stopped_and_a_redrawing_keeps_the_focus_and_a_ru
     expect(wheel).to_be_enabled()
     with page.expect_request(lambda request: request.method == "DELETE" and request.url.endswith("/versions/7")):
         row.get_by_role("button", name="Delete").click()
+        agree(page)

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.server.browser.actions import button
+from tests.server.browser.actions import agree, button
 
 pytestmark = pytest.mark.slow
 
@@ -19,6 +19,7 @@ def test_a_lead_says_who_is_the_same_person_and_keeps_what_was_typed(editor, edi
     expect(page.get_by_label("colleague", exact=True)).to_be_checked()
     page.get_by_label("Guidelines").fill("Towns only.")
     button(page, "Somebody else").click()
+    agree(page)
     expect(page.get_by_text("People of the backup")).to_be_hidden()
     expect(page.get_by_label("Guidelines")).to_have_value("Towns only.")
     assert back.get("")["roles"] == {"colleague": "reviewer"}

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.services import Server
 from tests.hints.chat_server import entities, error
-from tests.server.browser.actions import button, open_tab
+from tests.server.browser.actions import agree, button, open_tab
 from tests.server.people import PASSWORD, Person
 
 pytestmark = pytest.mark.slow
@@ -17,13 +17,18 @@ def test_a_pasted_list_is_added_mapped_and_removed_and_a_stale_tab_follows(edito
     page.clock.install()
     open_tab(page, "hints")
     page.clock.pause_at(page.evaluate("Date.now() / 1000 + 1"))
-    page.get_by_label("Terms", exact=False).first.fill("Oslo\tTown\nRome\tX")
+    page.locator("[name=pasted]").fill("Oslo\tTown\nRome\tX")
     button(page, "Add the terms").click()
+    expect(page.locator("dialog td")).to_have_text(["Oslo", "Town", "Rome", "X"])
+    expect(page.locator("dialog")).to_contain_text("1 of them match, 1 time, in 1 sentence")
+    assert lead.get("/hints")["hints"] == []
+    agree(page)
     expect(page.get_by_role("alert")).to_contain_text("'Town' on 1 of its terms")
     page.get_by_text("More options").click()
     page.get_by_label("Name of the pasted list").fill("<i>towns</i>")
     page.get_by_label("Add the list's types").check()
     button(page, "Add the terms").dblclick()
+    agree(page)
     expect(page.get_by_role("heading", name="<i>towns</i>")).to_be_visible()
     expect(page.locator("select[name=type] option")).to_have_text(["As the list says", "X", "<b>Y</b>", "Town"])
     page.get_by_label("Make it predict without any hint").check()
@@ -38,6 +43,7 @@ def test_a_pasted_list_is_added_mapped_and_removed_and_a_stale_tab_follows(edito
 
     lead.send("DELETE", f"/hints/{hint['number']}", status=204)
     page.get_by_role("button", name="Remove").click()
+    agree(page)
     expect(page.get_by_role("alert")).to_contain_text("Somebody may have removed")
     expect(page.get_by_role("heading", name="No hints yet")).to_be_visible()
 
@@ -50,6 +56,7 @@ def test_a_second_list_of_the_same_name_is_kept_unless_it_is_to_replace_the_firs
         page.locator("select[name=type]").select_option("X")
         page.get_by_label("Replace a hint of the same name").first.set_checked(name == "Bonn")
         button(page, "Add the terms").click()
+        agree(page)
         expect(page.get_by_role("alert")).to_contain_text(said)
     expect(page.locator("h2 bdi")).to_have_text(["a (2).txt", "a.txt"])
 

@@ -17,7 +17,7 @@ def test_spans_are_marked_inside_and_around_others_and_every_level_is_drawn(edit
     expect(page.locator("main mark mark mark")).to_have_text("Oslo")
     page.get_by_text("Oslo", exact=True).click()
     page.get_by_role("button", name="Second type").click()
-    page.get_by_label("Type", exact=True).fill("Y")
+    page.get_by_role("combobox", name="Type").fill("Y")
     press(page, "Enter")
     expect(page.locator("main mark")).to_have_text(["Royal Bank of Oslo", "Bank of Oslo", "Oslo", "Oslo"])
     save(page, 1)

@@ -30,7 +30,7 @@ def test_from_raw_text_to_a_corpus_and_a_model_with_kills_on_the_way(page, tmp_p
         page.locator("[name=files]").set_input_files(text)
         page.get_by_role("button", name="Add", exact=True).click()
         expect(page.get_by_role("alert")).to_contain_text("Added 30 sentences", timeout=SLOW)
-        page.get_by_role("link", name="Annotate").click()
+        page.get_by_role("link", name="Annotate", exact=True).click()
         page.locator(".unit").first.wait_for()
 
         children = server.children()

@@ -131,7 +131,7 @@ def earlier_item(access: AsMember, steps: Annotated[int, Query(ge=1, lt=1 << 31)
 def list_documents(access: AsMember, first_row: Offset = None) -> dict[str, Any]:
     """The documents of a plain project, a page at a time."""
     leases.require_plain(access.project)
-    return counts.documents(access.site, access.project, first_row or 0)
+    return counts.documents(access.site, access.project, first_row or 0, access.user.name)
 
 
 @router.post("/documents/{row}/open")

@@ -32,7 +32,8 @@ router = APIRouter(prefix="/link", include_in_schema=False)
 
 def _linked(tool: Tool) -> Callable[..., Iterator[Linked]]:
     def dependency(request: Request, secret: str) -> Iterator[Linked]:
-        link = access.identified(request.app.state.site, tool, secret, request.client.host if request.client else "")
+        address = request.client.host if request.client else ""
+        link = access.identified(request.app.state.site, tool, secret, address, request.scope["route"].name)
         with _showing_failures(link):
             yield link
 
@@ -42,12 +43,15 @@ def _linked(tool: Tool) -> Callable[..., Iterator[Linked]]:
 @contextmanager
 def _showing_failures(link: Linked) -> Iterator[None]:
     """Whatever fails is shown under Links, since the tools hardly tell their users."""
+    began = time.time()
     try:
         yield
     except Exception as error:
         with suppress(OperationalError):
             link.note_problem(_in_words(error))
         raise
+    with suppress(OperationalError):
+        link.forget_problem(began)
 
 
 def _in_words(error: Exception) -> str:

@@ -6,10 +6,10 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from alner.server.labels import edits, flags, retractions, undo
+from alner.server.models import audit_errors
 from alner.server.projects import progress
 from alner.server.projects.settings import Name, Strict
 from alner.server.store.site import Site
-from alner.server.store.tables import Training
 from alner.server.web.access import AsLead, AsReviewer, Number, ProjectAccess
 from alner.server.work import counts
 
@@ -103,7 +103,7 @@ def undo_change(access: AsReviewer, given: Undoing) -> dict[str, Any]:
 def get_queue(access: AsReviewer, with_audit: bool = False) -> dict[str, Any]:
     """The likeliest label errors, and each annotator's shares of flagged and of implausibly fast answers."""
     with access.site.reading() as db:
-        found = flags.queue(db, access.project, with_audit)
+        found = flags.queue(db, access.project, access.user.name, with_audit)
         flagged = found.pop("flagged")
         people = [person | {"flagged": flagged.get(person["user"])} for person in counts.people(db, access.project)]
         return found | {"people": people, "worker": progress.worker_of(db, access.project)}
@@ -116,6 +116,19 @@ def rank_labels(access: AsReviewer) -> dict[str, bool]:
     return {"is_wanted": True}
 
 
+@router.post("/review/next")
+def hold_next_flag(access: AsReviewer, with_audit: bool = False) -> dict[str, Any]:
+    """The queue as `GET review` gives it. Its first flag is kept from other reviewers for three minutes."""
+    flags.hold_next(*_by(access), with_audit)
+    return get_queue(access, with_audit)
+
+
+@router.post("/review/back", status_code=204)
+def take_back(access: AsReviewer) -> None:
+    """Takes back the reviewer's last decision."""
+    flags.take_back(*_by(access))
+
+
 @router.post("/review/{number}")
 def decide(access: AsReviewer, number: Number, given: Verdict) -> dict[str, int | None]:
     """Keeps a flagged sentence's labels or takes the model's. Either way, it is not flagged again."""
@@ -125,9 +138,7 @@ def decide(access: AsReviewer, number: Number, given: Verdict) -> dict[str, int 
 @router.get("/errors")
 def get_errors(access: AsReviewer) -> dict[str, Any]:
     """The saved model's `errors` on the audit, or null, and how many audit sentences were `corrected` towards it."""
-    with access.site.reading() as db:
-        errors = db.get_one(Training, access.project.id).errors
-        return {"errors": errors, "corrected": flags.taken_in_audit(db, access.project)}
+    return audit_errors.described(access.site, access.project)
 
 
 def _by(access: ProjectAccess) -> tuple[Site, int, str]:

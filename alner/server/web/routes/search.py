@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from alner.server.errors import Forbidden
-from alner.server.labels.search import Page, Search, hits, mentions
+from alner.server.labels.search import Page, Search, hits, mentions, own_hits
 from alner.server.projects.settings import Prose, Strict
 from alner.server.text import unlabelled
 from alner.server.web.access import AsMember, AsReviewer, ProjectAccess
@@ -29,7 +29,8 @@ class Rows(Strict):
 @router.get("/search")
 def search_labels(access: AsMember, given: Annotated[Page, Query()]) -> dict[str, Any]:
     """Spans or items in their context. An annotator finds only their own, and no comments."""
-    found = hits(access.site, access.project, _allowed(access, given), given.offset, given.limit)
+    find = hits if access.user.reviews else own_hits
+    found = find(access.site, access.project, _allowed(access, given), given.offset, given.limit)
     return found if access.user.reviews else found | {"hits": [hit | {"comment": ""} for hit in found["hits"]]}
 
 

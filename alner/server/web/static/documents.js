@@ -20,7 +20,11 @@ export async function show(main, project) {
   ];
   fill(
     main,
-    h("div.row", h("h1.grows", h("bdi", project.name)), h("a.button.primary", { href: annotate }, "Annotate the next")),
+    h(
+      "div.row",
+      h("h1.grows", h("a", { href: `/projects/${project.id}` }, h("bdi", project.name))),
+      h("a.button.primary", { href: annotate }, "Annotate the next"),
+    ),
     card(null, table(["Document", "State", "People", "#Sentences"], documents.map(row), "There is no text yet.")),
     h(
       "div.row",

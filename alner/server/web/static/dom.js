@@ -36,14 +36,16 @@ export function h(selector, ...children) {
 /** The second click of a double click may land on a button that the first has only just put there. */
 function withoutRepeats(action) {
   return (event) => {
-    if (event.detail < 2 || event.currentTarget.hasAttribute("data-repeats")) return action(event);
+    if (event.detail > 1 && !event.currentTarget.hasAttribute("data-repeats")) return;
+    if (!event.currentTarget.closest("#notice")) forgetProblem();
+    return action(event);
   };
 }
 
-/** Replaces an element's children by nodes, strings and nested arrays of them, without `false` and `null`. Returns it. */
 /** A language's name and code, such as "German (de)". */
 export const languageName = (code) => `${new Intl.DisplayNames("en", { type: "language" }).of(code)} (${code})`;
 
+/** Replaces an element's children by nodes, strings and nested arrays of them, without `false` and `null`. Returns it. */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
   return element;
@@ -63,12 +65,26 @@ export function guarded(action) {
 /**
  * Shows a message at the foot of the window, in place of the last one.
  * @param {*} content Whatever `fill` takes. `null` hides the message.
- * @param {"fine" | "warning" | "problem"} kind
+ * @param {"fine" | "busy" | "warning" | "problem"} kind
  */
 export function notice(content, kind = "fine") {
   const element = document.getElementById("notice");
   fill(element, h("span", content), h("button.quiet", { onclick: () => notice(null), "aria-label": "Close" }, "×"));
   Object.assign(element, { className: kind, hidden: !content });
+}
+
+/** Hides the notice of a problem, once the person has gone on to something else. */
+export function forgetProblem() {
+  if (document.querySelector("#notice.problem")) notice(null);
+}
+
+/** Makes a bar for work that is under way. Without a `share` that is done, it only shows that the work goes on. */
+export const progressBar = (label, share) => h("progress", { "aria-label": label, value: share });
+
+/** Shows a notice with a bar until the promise `work` is settled, and gives what that gives. */
+export function whileWaiting(text, work) {
+  notice([text, " ", progressBar(text)], "busy");
+  return work.finally(() => document.querySelector("#notice.busy") && notice(null));
 }
 
 /** Makes a form that calls `submit(values, form)`. Its button is disabled while that runs. */
@@ -118,6 +134,7 @@ export function table(headings, rows, empty = "Nothing yet.") {
   const head = h("tr", headings.map((text) => text.replace("#", "")).map(cell("th")));
   return h(
     "div.scrolls",
+    { tabindex: 0 },
     h(
       "table",
       h("thead", head),
@@ -134,13 +151,34 @@ export function dialog(title, ...children) {
   const close = h("button.quiet", { onclick: () => element.close(), "aria-label": "Close" }, "×");
   const element = h(
     "dialog",
-    { onclose: () => element.remove() },
+    { onclose: () => element.remove(), "aria-label": title },
     h("div.row", h("h2.grows", h("bdi", title)), close),
     children,
   );
   document.body.append(element);
   element.showModal();
   return element;
+}
+
+/**
+ * Asks before something is done. Enter does it, and Escape does not.
+ * @param {string} title
+ * @param {string} action The text of the button that does it.
+ * @param {...*} children What the dialog says. They may have fields.
+ * @returns {Promise<?object>} The fields' values by their names, or `null` if the person declines.
+ */
+export function ask(title, action, ...children) {
+  return new Promise((resolve) => {
+    const answer = (values) => {
+      opened.close();
+      opened.remove();
+      resolve(values);
+    };
+    const cancel = h("button", { type: "button", onclick: () => answer(null) }, "Cancel");
+    const opened = dialog(title, form(answer, children, h("div.row", h("button.primary", action), cancel)));
+    opened.addEventListener("close", () => resolve(null));
+    opened.querySelector("form :is(input, .primary)").focus();
+  });
 }
 
 /** Returns the colour of the type named `label`, by its place among the names `types`. */
@@ -150,17 +188,22 @@ export const colour = (types, label) => COLOURS[Math.max(types.indexOf(label), 0
 export const mark = (types, label, ...children) =>
   h("mark", { "data-label": label, "--colour": colour(types, label) }, children);
 
-/** Makes a paragraph of `text` with its spans highlighted. Their offsets count code points. */
+/** Makes a paragraph of `text` with its spans highlighted. Their offsets count code points, and `look` names a class. */
 export function marked(text, spans, types) {
   const characters = Array.from(text);
   function parts(nodes, from, to) {
     const own = nodes.map(({ span, inside }, place) => [
       characters.slice(nodes[place - 1]?.span.end ?? from, span.start).join(""),
-      mark(types, span.label, parts(inside, span.start, span.end)),
+      withLook(span, mark(types, span.label, parts(inside, span.start, span.end))),
     ]);
     return [own, characters.slice(nodes.at(-1)?.span.end ?? from, to).join("")];
   }
   return h("p.marked", { dir: "auto" }, parts(tree(spans), 0, characters.length));
+}
+
+function withLook({ look }, element) {
+  if (look) element.classList.add(look);
+  return element;
 }
 
 /** Writes a whole number with separators: "12,000". */

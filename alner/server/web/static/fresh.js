@@ -12,15 +12,16 @@ const TIMEOUT_SECONDS = 30;
  * @param {Element} element
  * @param {string} path What is asked of the API.
  * @param {(reply: *) => *} render Gives the element's content.
+ * @param {string} method
  * @returns {Promise<() => Promise<void>>} After the first filling: a function that fills it again at once.
  */
-export async function keepFresh(element, path, render) {
+export async function keepFresh(element, path, render, method = "GET") {
   const warning = h("p.callout.warning", { role: "status" });
   let shown;
   let shownAt;
 
   async function update() {
-    const reply = await api("GET", path, undefined, TIMEOUT_SECONDS);
+    const reply = await api(method, path, undefined, TIMEOUT_SECONDS);
     // Redrawing what has not changed would take away the focus and the selection.
     if (JSON.stringify(reply) !== shown) fill(element, render(reply));
     shown = JSON.stringify(reply);

@@ -10,3 +10,9 @@ export const here = () => location.pathname.slice(prefix().length) || "/";
 
 /** Goes to one of alner's paths. */
 export const go = (path) => location.assign(address(path));
+
+/** Gives the path of an item in the editor, from which saving or closing leads back to the tab that is shown now. */
+export function itemPath(projectId, item, isToSettle = false) {
+  const query = new URLSearchParams({ item, back: location.hash || "#progress" });
+  return `/projects/${projectId}/annotate?${query}${isToSettle ? "&settle" : ""}`;
+}

@@ -139,14 +139,22 @@ export class Draft {
     this.cursor.isFresh = false;
   }
 
+  /** Gives a span the edges of the selection, as one change. */
+  resize(span) {
+    if (coincides(span, this.cursor.selection)) return;
+    const { spans } = this;
+    this.spans = spans.filter((other) => other !== span);
+    this.label(span.label, true);
+    this.#history.at(-1).spans = spans;
+  }
+
   /** Gives the selection a type, beside any that it has. */
   addType(label) {
     if (this.cursor.selection) this.#nest(label, []);
   }
 
-  /** Removes the spans that the selection touches, which uncovers any nested ones, and then selects nothing. */
-  remove() {
-    const removed = this.selectedSpans();
+  /** Removes some spans, by default those that the selection touches, and then selects nothing. */
+  remove(removed = this.selectedSpans()) {
     if (removed.length > 0) this.#change({ spans: this.spans.filter((span) => !removed.includes(span)) });
     this.cursor.deselect();
   }

@@ -12,7 +12,7 @@ const MIN_READING_MILLISECONDS = 500;
  * @property {(path: string) => Promise<object>} get Reads from the project's API.
  * @property {(path: string) => Promise<object>} post
  * @property {import("./outbox.js").Outbox} outbox
- * @property {(question: string) => boolean} confirm
+ * @property {(question: string, action: string) => Promise<boolean>} confirm
  * @property {(message: string | null, kind?: string) => void} notice
  * @property {(path: string) => void} leave Goes to another page of the project.
  * @property {() => number} now In milliseconds.
@@ -36,8 +36,8 @@ export class Editor {
   /** The place of the type that a drag or a double click gives. */
   type = 0;
   withSuggestions = true;
-  /** The page of the project where viewing or settling ends. */
-  exit = "#agreement";
+  /** The tab of the project from which an item was opened, and to which saving or closing it leads back. */
+  exit = null;
 
   /** Unfinished drafts that the person has turned away from, by their items' numbers. */
   #setAside = new Map();
@@ -65,7 +65,7 @@ export class Editor {
   /**
    * Sends what closed pages left unsent, and shows the first item.
    * @param {URLSearchParams} query It may ask for a `document` by its row, or for an `item` by its number, which a lead
-   *   only looks at unless it also has `settle`. Otherwise the person gets their next item.
+   *   only looks at unless it also has `settle`. `back` is the `exit`. Otherwise the person gets their next item.
    * @param {boolean} isLead
    */
   start(query, isLead) {
@@ -77,7 +77,8 @@ export class Editor {
         return this.#open(query.has("document") ? `/documents/${Number(query.get("document"))}/open` : "/next");
       }
       if (isLead) this.mode = query.has("settle") ? "settling" : "viewing";
-      if (this.mode === "viewing") this.exit = "#progress";
+      if (query.get("back")?.startsWith("#")) this.exit = query.get("back");
+      else if (isLead) this.exit = this.mode === "viewing" ? "#progress" : "#agreement";
       this.#show(new Draft(await this.#around.get(`/items/${Number(query.get("item"))}?review=${isLead}`), false));
     });
   }
@@ -147,7 +148,7 @@ export class Editor {
 
   /** Shows the item that the person finished before the one that is shown. */
   async back() {
-    if (!this.#mayTurnAway()) return;
+    if (!(await this.#mayTurnAway())) return;
     await this.#wait("loading", async () => {
       this.#show(this.#draftOf(await this.#around.get(`/earlier?steps=${this.stepsBack + 1}`)));
       this.stepsBack++;
@@ -156,7 +157,7 @@ export class Editor {
 
   /** Returns from an earlier item to the next one. */
   async resume() {
-    if (this.draft === this.held || !this.#mayTurnAway()) return;
+    if (this.draft === this.held || !(await this.#mayTurnAway())) return;
     await this.#wait("loading", async () => {
       try {
         await this.#open(this.#leasePath);
@@ -170,13 +171,25 @@ export class Editor {
 
   /** Shows another page of the document. Unsaved labels on an unfinished page are there again on the way back. */
   async turnTo(number) {
-    if (number === this.draft.item.number || !this.#mayTurnAway()) return;
+    if (number === this.draft.item.number || !(await this.#mayTurnAway())) return;
     await this.#wait("loading", () => this.#open(`/items/${number}/open`));
   }
 
   /** Keeps the held item from going to somebody else. */
   async renewLease() {
     if (this.held) await this.#around.post(this.#leasePath);
+  }
+
+  /** Shows the suggestions of a hint that was new when the item came, unless the person has begun on it. */
+  async catchUp() {
+    const { draft } = this;
+    const isUntouched = () => this.canEdit && this.draft === draft && !draft.isChanged && !draft.cursor.isFresh;
+    if (!draft?.item.awaits_suggestions || draft !== this.held || !isUntouched()) return;
+    const item = await this.#around.get(`/items/${draft.item.number}`);
+    if (item.awaits_suggestions || !isUntouched()) return;
+    this.#replace(Object.assign(new Draft(item, this.withSuggestions), { seconds: draft.seconds }));
+    this.#noSaveBefore = this.#around.now() + MIN_READING_MILLISECONDS;
+    this.#around.changed();
   }
 
   /**
@@ -186,16 +199,20 @@ export class Editor {
    */
   async save(status) {
     if (!this.canEdit || this.#around.now() < this.#noSaveBefore) return;
-    if (status === "skip" && !this.#maySkip()) return;
+    if (status === "skip" && this.mode === "settling") return;
+    const question = status === "skip" && questionBeforeSkip(this.draft);
+    if (question && !(await this.#around.confirm(question, "Skip it"))) return;
     const { draft } = this;
     const isSettling = this.mode === "settling";
     await this.#wait("saving", async () => {
       this.#around.notice(null);
+      if (status === "draft" && !(await this.#keepOtherPages())) return;
       const saved = await this.#send(draft.item.number, draft.answer(isSettling ? "settled" : status));
       if (!saved) return;
       if (this.held === draft) this.held = null;
       this.draft = null;
-      if (isSettling || status === "draft") return this.#around.leave(isSettling ? this.exit : "/documents");
+      if (status === "draft") return this.#around.leave("/documents");
+      if (isSettling || this.exit) return this.#around.leave(this.exit ?? "#agreement");
       this.#hold(saved.next);
       this.#noSaveBefore = this.#around.now() + MIN_READING_MILLISECONDS;
     });
@@ -231,16 +248,23 @@ export class Editor {
     }
   }
 
-  #maySkip() {
-    if (this.mode === "settling") return false;
-    const question = questionBeforeSkip(this.draft);
-    return question === null || this.#around.confirm(question);
+  /** Keeps the unsaved labels of the pages that the person has turned away from. Says whether there was no conflict. */
+  async #keepOtherPages() {
+    const others = [...this.#setAside.values()].filter((other) => other.isChanged);
+    if (others.some((other) => other.isJoined)) {
+      throw new Error("You have joined two other pages, which cannot be kept for later. Go back, and save them.");
+    }
+    for (const other of others) {
+      if (!(await this.#send(other.item.number, other.answer("draft")))) return false;
+      this.#setAside.delete(other.item.number);
+    }
+    return true;
   }
 
-  #mayTurnAway() {
+  async #mayTurnAway() {
     if (this.mode !== "annotating" || this.waitingFor || this.conflicts.length > 0) return false;
     const isLost = this.draft?.isChanged && !isUnfinished(this.draft.item);
-    return !isLost || this.#around.confirm("Leave this correction unsaved?");
+    return !isLost || this.#around.confirm("Leave this correction unsaved?", "Leave it");
   }
 
   /** Asks for the held item again. In a plain project, a person may hold several pages at once. */

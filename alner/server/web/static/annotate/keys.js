@@ -46,7 +46,7 @@ export const HELP = [
   ["s", "Start a sentence here, or stop doing so"],
   ["j, J", "Join with the next or previous sentence"],
   ["h, g", "Suggestions on or off; guidelines"],
-  ["Mouse", "Drag or double-click to label with the chosen type, click to select, Alt to split a word"],
+  ["Mouse", "Drag or double-click to label, drag a span's edge to move it, click to select, Alt to split a word"],
   ["Touch", "Tap the first word, the last word, and then the type"],
 ];
 
@@ -67,10 +67,11 @@ export function commandOf(event) {
 }
 
 /** Names a key by the Latin letter that it types, or else by what a US keyboard has in its place. Caps Lock is ignored. */
-function latinKey({ key, code, shiftKey }) {
+export function latinKey({ key, code, shiftKey }) {
   const cased = (letter) => (shiftKey ? letter.toUpperCase() : letter.toLowerCase());
   if (/^[a-z]$/i.test(key)) return cased(key);
   if (key === "?" || key === "+") return key;
+  if (code === "KeyM" && key === ",") return key; // on a French keyboard, which has its M elsewhere
   if (code.startsWith("Key")) return cased(code.at(-1));
   if (key === "/") return key;
   if (code.startsWith("Digit")) return code.at(-1);

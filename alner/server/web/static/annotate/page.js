@@ -1,7 +1,7 @@
 // The page on which people annotate. It connects the editor's state with the server, the screen and the keyboard.
 
 import { api, get, me, post } from "../api.js";
-import { guarded, h, notice } from "../dom.js";
+import { ask, forgetProblem, guarded, h, notice } from "../dom.js";
 import { go, here } from "../paths.js";
 import { commandsOf, SUGGESTIONS_SETTING } from "./commands.js";
 import { Editor } from "./editor.js";
@@ -12,6 +12,7 @@ import { startStopwatch } from "./stopwatch.js";
 import { View } from "./view.js";
 
 const RENEWAL_MILLISECONDS = 5 * 60_000;
+const CATCH_UP_MILLISECONDS = 2000;
 const SAVE_TIMEOUT_SECONDS = 20;
 
 /** Shows the editor in `main`, on what the address asks for (see `Editor.start`). */
@@ -21,7 +22,7 @@ export async function show(main, project) {
     get: (path) => get(base + path),
     post: (path) => post(base + path),
     outbox: outboxOf(project),
-    confirm: (question) => confirm(question),
+    confirm: async (question, action) => (await ask("Are you sure?", action, h("p", question))) !== null,
     notice,
     leave: (path) => go(base + path),
     now: () => performance.now(),
@@ -41,6 +42,7 @@ export async function show(main, project) {
   );
   addEventListener("beforeunload", (event) => editor.hasUnsavedWork && event.preventDefault());
   setInterval(() => document.hasFocus() && editor.renewLease().catch(() => {}), RENEWAL_MILLISECONDS);
+  setInterval(() => editor.catchUp().catch(() => {}), CATCH_UP_MILLISECONDS);
 
   await editor.start(new URLSearchParams(location.search), project.role !== "annotator");
   if (location.search.includes("document=")) history.replaceState(null, "", location.pathname);
@@ -58,6 +60,7 @@ function onKey(event, editor, view, commands) {
   if (!command || !(view.passage.isConnected || (command.name === "back" && editor.isNothingLeft))) return;
   event.preventDefault();
   focusPassage();
+  if (!editor.waitingFor) forgetProblem();
   return commands[command.name](event, command.place);
 }
 

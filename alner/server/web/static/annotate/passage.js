@@ -18,7 +18,7 @@ export function drawPassage(passage, draft) {
   const context = (text) => h("div.context", h("span", text.trim()));
   const before = withoutHalfWord(item.before, /^\S*\s+/, "… ");
   const after = withoutHalfWord(item.after, /\s+\S*$/, " …");
-  fill(passage, context(before), h("div.own", markedText(draft, draft.cursor.selection)), context(after));
+  fill(passage, context(before), h("div.own", markedText(draft, draft.cursor.selection, true)), context(after));
   passage.classList.toggle("page", item.pages.length > 0);
   passage.dir = directionOf(item.text);
 }
@@ -37,7 +37,7 @@ export function revealCursor(passage, draft) {
   else if (unit.bottom + margin > frame.bottom) passage.scrollTop += unit.bottom + margin - frame.bottom;
 }
 
-function markedText(draft, selection) {
+function markedText(draft, selection, hasHandles = false) {
   const shown = drawn(draft.spans);
   const wordStarts = new Set(draft.item.tokens.map(([start]) => start));
   const text = h("span");
@@ -66,12 +66,21 @@ function markedText(draft, selection) {
     parent.append(word);
     offset = unit.end;
   }
+  if (hasHandles) for (const [span, element] of marks) addHandles(element, span, draft);
   return [...text.childNodes];
+}
+
+/** For the pointer. The keys do the same by way of the selection, so these are hidden from a screen reader. */
+function addHandles(element, span, draft) {
+  const handle = (name, title) =>
+    h("span.handle", { "data-handle": name, "data-span": draft.spans.indexOf(span), title, "aria-hidden": "true" });
+  element.prepend(handle("start", "Drag to move the start"));
+  element.append(handle("end", "Drag to move the end"), handle("remove", "Remove this span"));
 }
 
 function spanMark(draft, span, shown) {
   const element = mark(draft.item.types, span.label);
-  const hidden = draft.spans.filter((other) => !shown.includes(other) && cross(other, span));
+  const hidden = draft.spans.filter((other) => cross(other, span) && !shown.includes(other));
   const notes = hidden.map((other) => `Crosses “${draft.textOf(other)}” (${other.label})`);
   if (hidden.length > 0) element.dataset.covers = hidden.length;
   element.dataset.origin = span.origin;

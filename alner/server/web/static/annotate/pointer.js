@@ -4,24 +4,27 @@ const DRAG_PIXELS = 8;
 
 /**
  * Lets a click select a word or its span, a drag or a double click label, and Alt split the word under the pointer.
- * A finger cannot drag without scrolling, so a second tap extends the selection of the first.
+ * A span's handles move its edges and remove it. A finger cannot drag without scrolling, so a second tap extends the
+ * selection of the first.
  * @param {HTMLElement} passage
  * @param {import("./editor.js").Editor} editor
  */
 export function listenToPointer(passage, editor) {
-  /** While the button is down: where it went down, and whether letting go will label. */
+  /** While the button is down: where it went down, and whether letting go will label, or else resize a `span`. */
   let press = null;
   let isFinger = false;
 
-  passage.addEventListener("pointerdown", (event) => {
-    isFinger = event.pointerType === "touch";
-  });
+  function pressHandle({ handle, span: place }) {
+    const span = editor.draft.spans[place];
+    if (handle === "remove") return editor.edit((draft) => draft.remove([span]));
+    editor.edit(({ cursor }) => {
+      cursor.selectRange(span);
+      if (handle === "start") cursor.select(cursor.focus, cursor.anchor);
+    });
+    press = { span, side: handle === "start" ? 1 : -1 };
+  }
 
-  passage.addEventListener("mousedown", (event) => {
-    const place = unitAt(event);
-    if (event.button !== 0 || place === null || !editor.canEdit) return;
-    event.preventDefault();
-    passage.focus({ preventScroll: true });
+  function pressWord(event, place) {
     if (isFinger) return editor.edit((draft) => draft.tap(place));
     if (event.altKey) {
       editor.edit((draft) => {
@@ -29,28 +32,71 @@ export function listenToPointer(passage, editor) {
         draft.cursor.splitWord();
       });
     }
-    const pressed = unitAt(event) ?? editor.draft.cursor.focus;
+    const pressed = nearestUnit(passage, event);
     editor.edit(({ cursor }) => cursor.select(event.shiftKey ? cursor.anchor : pressed, pressed));
-    press = { x: event.clientX, willLabel: event.shiftKey || event.detail === 2 };
+    const { draft } = editor;
+    const wouldShrink = !draft.item.nesting && !event.altKey && draft.selectedSpans().length > 0;
+    press = { x: event.clientX, willLabel: event.shiftKey || (event.detail === 2 && !wouldShrink) };
+  }
+
+  passage.addEventListener("pointerdown", (event) => {
+    isFinger = event.pointerType === "touch";
+  });
+
+  passage.addEventListener("mousedown", (event) => {
+    const { dataset } = event.target;
+    if (event.button !== 0 || !editor.canEdit || !(dataset.handle || isNearText(passage, event))) return;
+    event.preventDefault();
+    passage.focus({ preventScroll: true });
+    if (dataset.handle) pressHandle(dataset);
+    else pressWord(event, nearestUnit(passage, event));
   });
 
   addEventListener("mousemove", (event) => {
-    const place = press && unitAt(event);
-    if (place === null || !editor.canEdit) return;
+    if (!press || !editor.canEdit) return;
     const { anchor, focus } = editor.draft.cursor;
+    const place = nearestUnit(passage, event);
+    if (press.span) {
+      const hasPassedOtherEdge = (place - anchor) * press.side > 0;
+      return editor.edit(({ cursor }) => cursor.select(anchor, hasPassedOtherEdge ? anchor : place));
+    }
     press.willLabel ||= place !== anchor || Math.abs(event.clientX - press.x) > DRAG_PIXELS;
     if (place !== focus) editor.edit(({ cursor }) => cursor.select(anchor, place));
   });
 
   addEventListener("mouseup", () => {
-    if (press?.willLabel) editor.label(editor.type, true);
+    if (press?.span) editor.edit((draft) => draft.resize(press.span));
+    else if (press?.willLabel) editor.label(editor.type, true);
     else if (press) editor.edit((draft) => draft.selectSpan());
     press = null;
   });
 }
 
-/** Returns the place of the unit under the pointer, or `null`. */
-function unitAt({ clientX, clientY }) {
-  const unit = document.elementFromPoint(clientX, clientY)?.closest(".unit");
-  return unit ? Number(unit.dataset.place) : null;
+/** Says whether the pointer is within half a line of the item's own text, and not on the scroll bar. */
+function isNearText(passage, { clientX, clientY }) {
+  const own = passage.querySelector(".own");
+  const { top, bottom } = own.getBoundingClientRect();
+  const reach = Number.parseFloat(getComputedStyle(own).lineHeight) / 2;
+  const inside = clientX - passage.getBoundingClientRect().left - passage.clientLeft;
+  return clientY > top - reach && clientY < bottom + reach && inside >= 0 && inside < passage.clientWidth;
+}
+
+/** Returns the place of the unit that is nearest to the pointer in the nearest line, as in ordinary selection. */
+function nearestUnit(passage, { clientX, clientY }) {
+  const gap = (at, low, high) => Math.max(low - at, at - high, 0);
+  const boxes = [...passage.querySelectorAll(".unit")].flatMap((unit) =>
+    [...unit.getClientRects()].map(({ left, right, top, bottom }) => ({
+      place: Number(unit.dataset.place),
+      across: gap(clientX, left, right),
+      down: gap(clientY, top, bottom),
+      middle: (top + bottom) / 2,
+      height: bottom - top,
+    })),
+  );
+  const least = (among, key) => among.reduce((best, box) => (box[key] < best[key] ? box : best));
+  const line = least(boxes, "down");
+  return least(
+    boxes.filter((box) => Math.abs(box.middle - line.middle) < line.height / 2),
+    "across",
+  ).place;
 }

@@ -6,6 +6,7 @@ import { HELP, TYPE_KEYS } from "./keys.js";
 import { drawPassage, preview, revealCursor } from "./passage.js";
 
 const PAGE_BUTTONS_EACH_SIDE = 5;
+const ITEMS_WITH_KEYS = 5; // after which the list of keys folds away
 const WAITING = { saving: "Saving…", loading: "Loading…" };
 
 export class View {
@@ -35,7 +36,7 @@ export class View {
     this.#editor = editor;
     this.#run = run;
     this.#base = `/projects/${project.id}`;
-    this.#aside = aside(project.settings.guidelines);
+    this.#aside = aside(project.settings.guidelines, project.answered < ITEMS_WITH_KEYS);
     this.comment.addEventListener("input", () => {
       editor.draft.comment = this.comment.value;
     });
@@ -46,7 +47,13 @@ export class View {
     const documents = project.kind === "plain" && h("a", { href: `${this.#base}/documents` }, "Documents");
     fill(
       main,
-      h("div.row.heading", h("h1.grows", h("bdi", project.name)), this.#waiting, documents, this.#done),
+      h(
+        "div.row.heading",
+        h("h1.grows", h("a", { href: this.#base }, h("bdi", project.name))),
+        this.#waiting,
+        documents,
+        this.#done,
+      ),
       this.#body,
     );
   }
@@ -54,7 +61,9 @@ export class View {
   /** Brings the page up to date. It scrolls only when another item comes. */
   render() {
     const { draft, mode, conflicts, waitingFor, project } = this.#editor;
-    this.#done.textContent = `${count(project.answered)} done`;
+    const done = `${count(project.answered)} done`;
+    if (project.answered === ITEMS_WITH_KEYS && done !== this.#done.textContent) this.#aside.lastChild.open = false;
+    this.#done.textContent = done;
     this.#waiting.textContent = WAITING[waitingFor] ?? "";
     this.#body.ariaBusy = waitingFor !== null;
     this.comment.readOnly = waitingFor !== null;
@@ -233,7 +242,7 @@ export class View {
   }
 
   #exit(selector, text) {
-    return h(selector, { href: this.#base + this.#editor.exit }, text);
+    return h(selector, { href: this.#base + (this.#editor.exit ?? "#agreement") }, text);
   }
 }
 
@@ -248,7 +257,7 @@ function noteOn({ draft: { item }, mode, stepsBack }) {
   if (item.is_settled) return "Settled by the lead: a change will not count";
   if (item.status === "skip") return "Skipped: save it to make it count";
   if (item.status === "done") return stepsBack > 0 ? `Correcting, ${stepsBack} back` : "Correcting";
-  if (item.asked) return "Check the underlined words";
+  if (item.asked) return "Check the highlighted words";
   return item.status === "draft" ? "Kept for later" : null;
 }
 
@@ -263,7 +272,7 @@ function comments(item) {
   );
 }
 
-function aside(guidelines) {
+function aside(guidelines, isNewcomer) {
   const part = (id, title, open, content) => h("details.card", { id, open }, h("summary", title), content);
   const keys = table(
     ["Key", "Does"],
@@ -272,6 +281,6 @@ function aside(guidelines) {
   return h(
     "aside",
     guidelines && part("guidelines", "Guidelines", true, h("p.marked", { dir: "auto" }, guidelines)),
-    part("keys", "Keys", !guidelines, keys),
+    part("keys", "Keys", isNewcomer && !guidelines, keys),
   );
 }

@@ -1,5 +1,9 @@
+// The tab Agreement: how far annotators agree, and the items that are left to settle.
+
 import { get, post } from "../api.js";
-import { card, count, fill, h, marked, score, table } from "../dom.js";
+import { card, count, fill, h, score, table } from "../dom.js";
+import { itemPath } from "../paths.js";
+import { differing } from "./versions.js";
 
 export async function show(body, project) {
   const base = `/projects/${project.id}`;
@@ -7,7 +11,7 @@ export async function show(body, project) {
   // The list is drawn again after a refusal too, so that the answer which overtook this one is seen.
   const settle = (item, labels) =>
     post(`${base}/items/${item}/answers`, { status: "settled", ...labels }).finally(() => show(body, project));
-  const version = ({ item, text, revision }, { user, spans, breaks, types, type_ids, comment }) =>
+  const version = ({ item, text, revision, versions }, { user, spans, breaks, types, type_ids, comment }) =>
     h(
       "div.version",
       h(
@@ -15,7 +19,12 @@ export async function show(body, project) {
         h("strong.grows", user),
         h("button", { onclick: () => settle(item, { spans, breaks, types, type_ids, revision }) }, "This is right"),
       ),
-      marked(text, spans, project.types),
+      differing(
+        text,
+        spans,
+        versions.map((each) => each.spans),
+        project.types,
+      ),
       comment && h("small", h("bdi", comment)),
     );
   const disagreement = (found) =>
@@ -24,7 +33,7 @@ export async function show(body, project) {
       h(
         "div.row",
         h("small.grows", h("bdi", found.document)),
-        h("a", { href: `${base}/annotate?item=${found.item}&settle` }, "Neither: edit"),
+        h("a", { href: itemPath(project.id, found.item, true) }, "Neither: edit"),
       ),
       h(
         "div.columns",

@@ -1,7 +1,7 @@
 // What every change that can be undone goes through: a preview, the change, and the offer to undo it.
 
 import { post } from "../api.js";
-import { dialog, h, notice } from "../dom.js";
+import { dialog, h, notice, whileWaiting } from "../dom.js";
 
 /**
  * Shows what a change would do, and makes it if the user agrees.
@@ -19,7 +19,7 @@ export async function previewed(base, { path, body, title, preview, isPossible =
   const effect = await post(`${base}/changes/${path}`, { ...body, preview: true });
   async function confirmed({ currentTarget }) {
     currentTarget.disabled = true;
-    const made = await post(`${base}/changes/${path}`, body)
+    const made = await whileWaiting("Making the change.", post(`${base}/changes/${path}`, body))
       .finally(() => opened.close())
       .finally(refresh);
     offerUndo(base, made.change, done(made), refresh);
@@ -41,6 +41,6 @@ export function offerUndo(base, change, message, refresh) {
 }
 
 export async function undo(base, change, refresh) {
-  const { message } = await post(`${base}/changes/undo`, { change }).finally(refresh);
+  const { message } = await whileWaiting("Undoing.", post(`${base}/changes/undo`, { change })).finally(refresh);
   notice(message);
 }

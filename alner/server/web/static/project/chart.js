@@ -16,12 +16,17 @@ function ticks(low, high) {
  * Draws a measure against the labelled sentences.
  * @param {{title: string, meaning: string, missing: string}} words `missing` is shown until there are two points.
  * @param {{points: number[][], line: number[][], band: number[][]}} data Pairs [x, y], and for the band [x, low, high].
+ * @param {{last: number, values: number[]}} shared The greatest x, and further values to span, for charts that are compared.
  */
-export function chart({ title, meaning, missing }, { points = [], line = [], band = [] }) {
+export function chart(
+  { title, meaning, missing },
+  { points = [], line = [], band = [] },
+  { last, values: further = [] },
+) {
   if (points.length < 2) return h("figure", h("figcaption", title), h("p.faint", missing));
   const all = [...points, ...line, ...band];
-  const values = all.flatMap((point) => point.slice(1));
-  const across = ticks(0, Math.max(...all.map(([x]) => x)));
+  const values = [...all.flatMap((point) => point.slice(1)), ...further];
+  const across = ticks(0, last);
   const up = ticks(Math.max(Math.min(...values), 0), Math.min(Math.max(...values), 1));
   const x = (value) => LEFT + ((WIDTH - LEFT - RIGHT) * value) / across.at(-1);
   const y = (value) => HEIGHT - BOTTOM - ((HEIGHT - BOTTOM - TOP) * (value - up[0])) / (up.at(-1) - up[0]);

@@ -2,6 +2,7 @@
 
 import { card, count, h, marked, plural, score, table } from "../dom.js";
 import { keepFresh } from "../fresh.js";
+import { itemPath } from "../paths.js";
 
 const KINDS = {
   missed: ["Missed", "People's spans that nothing of the model's overlaps."],
@@ -16,7 +17,9 @@ export const flattery = (corrected) =>
   `In the audit, ${plural(corrected, "sentence")} got the model's version in the review, which flatters the estimate.`;
 
 export function show(body, project) {
-  return keepFresh(body, `/projects/${project.id}/errors`, ({ errors, corrected }) => {
+  return keepFresh(body, `/projects/${project.id}/errors`, ({ errors, is_outdated, corrected }) => {
+    if (is_outdated)
+      return card(null, h("p.faint", "The types or the labels have changed. This appears again with the next model."));
     if (!errors)
       return card(
         null,
@@ -33,7 +36,7 @@ export function show(body, project) {
         card("Confusion", confusion(errors)),
         card("Seen and unseen mentions", mentions(errors.mentions)),
       ),
-      Object.entries(errors.kinds).map(([kind, found]) => examples(kind, found, project.types)),
+      Object.entries(errors.kinds).map(([kind, found]) => examples(kind, found, project)),
     ];
   });
 }
@@ -54,8 +57,13 @@ function scores({ all, types }) {
 
 function confusion({ types, confusion }) {
   const names = [...Object.keys(types), null];
-  const cell = (gold, predicted) => confusion.find((each) => each.gold === gold && each.predicted === predicted)?.count;
-  const row = (gold) => [h("bdi", gold ?? NONE), ...names.map((predicted) => String(cell(gold, predicted) ?? ""))];
+  const most = Math.max(...confusion.map((each) => each.count));
+  function cell(gold, predicted) {
+    const found = confusion.find((each) => each.gold === gold && each.predicted === predicted);
+    const shade = { "--share": Math.sqrt(found?.count / most) };
+    return found ? h(gold === predicted ? "span.shaded" : "span.shaded.wrong", shade, count(found.count)) : "";
+  }
+  const row = (gold) => [h("bdi", gold ?? NONE), ...names.map((predicted) => cell(gold, predicted))];
   return [
     table(["People", ...names.map((name) => `#${name ?? NONE}`)], names.map(row)),
     h("small", "A column is the type that the model gave to exactly the same stretch of text."),
@@ -70,12 +78,16 @@ function mentions({ seen, unseen }) {
   ];
 }
 
-function examples(kind, found, types) {
+function examples(kind, found, { id, types }) {
   const [title, meaning] = KINDS[kind];
-  const example = ({ text, gold, predicted, count: times }) =>
+  const example = ({ text, gold, predicted, item, count: times }) =>
     h(
       "div.version",
-      h("small", times > 1 ? `People, ${count(times)} times` : "People"),
+      h(
+        "div.row",
+        h("small.grows", times > 1 ? `People, ${count(times)} times` : "People"),
+        item && h("a", { href: itemPath(id, item) }, "Open"),
+      ),
       marked(text, gold, types),
       h("small", "The model"),
       marked(text, predicted, types),

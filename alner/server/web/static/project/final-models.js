@@ -1,7 +1,7 @@
 // The card under Results that trains models for production, and lists, downloads and deletes their versions.
 
 import { api, download, post, queryOf } from "../api.js";
-import { card, choice, count, field, h, notice, plural, score, table, when } from "../dom.js";
+import { ask, card, choice, count, field, h, notice, plural, progressBar, score, table, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
 
 const KINDS = {
@@ -28,14 +28,13 @@ export async function finalModels(base, onEvent) {
     },
     stop: (kind) => api("DELETE", `${path}/${kind}/fit`).then(update),
     async remove(version) {
-      if (!confirm(`Delete version ${version}? It cannot be brought back.`)) return;
+      if (!(await ask(`Delete version ${version}?`, "Delete it", h("p", "It cannot be brought back.")))) return;
       await api("DELETE", `${path}/versions/${version}`).finally(update);
       return onEvent();
     },
     downloadOf(version, shape) {
       const name = `${version}?form=${shape}`;
       function save({ target }) {
-        notice(shape === "model" ? null : "Packaging the model. This can take a few minutes.");
         target.disabled = true;
         return download(`${path}/versions/${name}`)
           .then(onEvent)
@@ -90,7 +89,7 @@ function kindOf({ kind, fit, model }, worker, actions) {
     h("h3", title),
     h("p.faint", about),
     fit?.error && h("p.callout.warning", `Training has failed. ${fit.error}`),
-    isUnderWay && h("p", { role: "status" }, activityOf(fit, worker)),
+    isUnderWay && h("p", { role: "status" }, activityOf(fit, worker), " ", progressBar("Training")),
     isUnderWay
       ? h("button", { name: kind, onclick: () => actions.stop(kind) }, "Stop")
       : h("button", { name: kind, onclick: () => actions.train(kind) }, model ? "Train again" : "Train"),

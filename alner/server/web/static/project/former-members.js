@@ -1,7 +1,7 @@
 // The card under Settings on which a lead says who the people of a restored backup are.
 
 import { get, post } from "../api.js";
-import { card, count, h, notice, table } from "../dom.js";
+import { ask, card, count, h, notice, table } from "../dom.js";
 
 /** Makes the card, or gives `null` if nobody is left to decide on. `onDecision` is called after each decision. */
 export async function formerMembers(base, onDecision) {
@@ -10,7 +10,8 @@ export async function formerMembers(base, onDecision) {
   if (!people.length) return null;
 
   async function decide(name, is_same_person) {
-    if (!is_same_person && !confirm(`Keep this work apart from any account called ${name}? That is for good.`)) return;
+    const question = `Keep this work apart from any account called ${name}?`;
+    if (!is_same_person && !(await ask(question, "Keep it apart", h("p", "That is for good.")))) return;
     await post(path, { name, is_same_person }).finally(onDecision);
     notice(is_same_person ? `${name} goes on as before.` : `The work of ${name} is kept under another name.`);
   }

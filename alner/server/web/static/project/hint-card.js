@@ -1,6 +1,6 @@
 // One hint: what it finds, how well that agrees with people, and which types it stands for.
 
-import { card, choice, count, field, form, h, mark, plural, score, table } from "../dom.js";
+import { ask, card, choice, count, field, form, h, mark, plural, score, table } from "../dom.js";
 
 const KINDS = {
   terms: "List of terms",
@@ -21,7 +21,9 @@ const MAY_RECOVER = ["language_model", "hugging_face", "spacy", "predictor"];
 export function hintCard(hint, { types, worker }, editing, change) {
   const path = `/hints/${hint.number}`;
   const { report } = hint;
-  const remove = () => confirm(`Remove ${hint.name}?`) && change("DELETE", path, undefined, `Removed ${hint.name}.`);
+  const remove = async () =>
+    (await ask(`Remove ${hint.name}?`, "Remove it", h("p", "The model is made anew without it."))) &&
+    change("DELETE", path, undefined, `Removed ${hint.name}.`);
   const retry = () => change("POST", `${path}/retry`, undefined, `${hint.name} is tried again.`);
   async function save(chosen) {
     await change("PATCH", path, { types: chosen }, "Saved. The model is made anew.");

@@ -1,7 +1,8 @@
 // The forms that add a hint.
 
-import { post, upload } from "../api.js";
-import { card, choice, field, form, h, notice, tick } from "../dom.js";
+import { post, queryOf, upload } from "../api.js";
+import { ask, card, choice, count, field, form, h, notice, plural, table, tick, whileWaiting } from "../dom.js";
+import { readingOptions, textField } from "./reading-options.js";
 
 const OUTCOMES = {
   added: (name) => `Added ${name}. Its card shows how it is doing.`,
@@ -16,21 +17,32 @@ const OUTCOMES = {
  * @param {() => Promise} update Shows the hints anew.
  */
 export function addForms(base, state, update) {
-  /** `send(values, form)` adds the hint. */
+  /** `send(values, form)` adds the hint, or gives `null` if the lead has thought better of it. */
   const adding = (send) => async (values, element) => {
-    notice("Reading it. That may take a moment.", "warning");
-    const { name, outcome } = await send(values, element);
+    const added = await send(values, element);
+    if (!added) return;
     element.reset();
     await update();
-    notice(OUTCOMES[outcome](name));
+    notice(OUTCOMES[added.outcome](added.name));
   };
   const hints = `${base}/hints`;
-  return [
-    card("Add a list of terms", termsForm(adding, hints, state.types)),
-    card("Add a model", modelForm(adding, hints)),
-    card("Add another system's predictions", predictionsForm(adding, hints)),
-    card("Add a language model", languageModelForm(adding, hints, state.language_model)),
-  ];
+  const forms = {
+    "A list of terms": termsForm(adding, hints, state.types),
+    "A model": modelForm(adding, hints),
+    "Another system's predictions": predictionsForm(adding, hints),
+    "A language model": languageModelForm(adding, hints, state.language_model),
+  };
+  function show(chosen) {
+    for (const [title, element] of Object.entries(forms)) element.hidden = title !== chosen;
+  }
+  const option = (title, place) =>
+    tick(title, { type: "radio", name: "kind", checked: place === 0, onchange: () => show(title) });
+  show(Object.keys(forms)[0]);
+  return card(
+    "Add a hint",
+    h("fieldset.kinds-of-hint", { "aria-label": "The kind of hint" }, Object.keys(forms).map(option)),
+    Object.values(forms),
+  );
 }
 
 /** Adds the project's new types to the forms in `element`, and leaves what the lead has entered. */
@@ -43,16 +55,15 @@ export function offerTypes(element, types) {
 const replaceTick = () => tick("Replace a hint of the same name", { name: "replace" });
 
 function termsForm(adding, hints, types) {
-  function send({ pasted, name, file, type, add_types, encoding, replace }) {
+  async function send({ pasted, name, file, ...options }, element) {
     if (!!pasted.trim() === !!file.name) throw new Error("Paste terms or choose a file, but not both.");
-    const options = {
-      add_types: !!add_types,
-      replace: !!replace,
-      ...(type && { type }),
-      ...(encoding && { encoding }),
-    };
     const list = file.name ? file : new File([pasted], name.trim() || `Pasted on ${new Date().toLocaleString("sv")}`);
-    return upload(`${hints}/terms?${new URLSearchParams(options)}`, [list]);
+    const path = `${hints}/terms?${queryOf(options)}`;
+    const preview = await upload(`${path}&preview=true`, [list]).catch((error) => {
+      element.querySelector("details").open ||= error.message.includes("“Column of");
+      throw error;
+    });
+    return (await ask("The list as it was read", "Use this list", previewOf(preview))) && upload(path, [list]);
   }
   const options = { "": "As the list says", ...Object.fromEntries(types.map((name) => [name, name])) };
   return form(
@@ -65,14 +76,19 @@ function termsForm(adding, hints, types) {
     field(
       "Or a file",
       h("input", { name: "file", type: "file" }),
-      "Text, CSV, xlsx, or spaCy's or Prodigy's patterns, with up to a million names.",
+      "Text, CSV, xlsx, JSON, OBO, or spaCy's or Prodigy's patterns, with up to a million names.",
     ),
     field("Type of the terms that have none", choice("type", options)),
     h(
       "details",
       h("summary", "More options"),
       field("Name of the pasted list", h("input", { name: "name", maxlength: 100 })),
-      field("Encoding of the file", h("input", { name: "encoding", placeholder: "utf-8" })),
+      textField("Column of the terms", "term_column", "A heading or a number; commas between several"),
+      textField("Column of the types", "type_column"),
+      textField("Column of the ids", "id_column"),
+      tick("Each column is headed by its type", { name: "column_per_type" }),
+      textField("Sheet", "sheet", "All"),
+      textField("Encoding", "encoding", "auto"),
       tick("Add the list's types that the project lacks", { name: "add_types" }),
     ),
     replaceTick(),
@@ -80,11 +96,28 @@ function termsForm(adding, hints, types) {
   );
 }
 
+function previewOf({ size, read_as, first, matching, matches, sentences }) {
+  const found = `${count(matching)} of them match, ${plural(matches, "time")}, in ${plural(sentences, "sentence")} of the text.`;
+  return [
+    h(
+      "p",
+      `It has ${plural(size, "term")}`,
+      read_as.map((said) => h("bdi", `; ${said}`)),
+      ". The first are:",
+    ),
+    table(
+      ["Term", "Type"],
+      first.map((cells) => cells.map((cell) => h("bdi", cell))),
+    ),
+    h(matching > 0 ? "p.callout" : "p.callout.warning", found),
+  ];
+}
+
 function modelForm(adding, hints) {
   function send({ model, file, replace }) {
     if (!!model.trim() === !!file.name) throw new Error("Give a model's name or choose a zip, but not both.");
     if (file.name) return upload(`${hints}/model-file?replace=${!!replace}`, [file]);
-    return post(`${hints}/model`, { model, replace: !!replace });
+    return whileWaiting("Fetching the model.", post(`${hints}/model`, { model, replace: !!replace }));
   }
   return form(
     adding(send),
@@ -101,12 +134,15 @@ function modelForm(adding, hints) {
 
 function predictionsForm(adding, hints) {
   return form(
-    adding(({ replace }, { elements }) => upload(`${hints}/predictions?replace=${!!replace}`, elements.files.files)),
+    adding(({ files, ...options }, { elements }) =>
+      upload(`${hints}/predictions?${queryOf(options)}`, elements.files.files),
+    ),
     field(
       "Files",
       h("input", { name: "files", type: "file", multiple: true, required: true }),
       "This project's text with the other system's spans, in any format that alner reads.",
     ),
+    readingOptions(),
     replaceTick(),
     h("button", "Add the predictions"),
   );

@@ -57,7 +57,7 @@ function finalModel({ keep_hints }, set) {
     "The model that you download",
     keep_hints
       ? h("p", "It holds your lists of terms, and runs a model that you gave as a hint whenever it predicts.")
-      : h("p", "It holds no hint, and runs none."),
+      : h("p", "It holds no hint, and runs none. It cannot be downloaded until it has been made so."),
     tick(
       "Make it predict without any hint",
       { checked: !keep_hints, onchange },

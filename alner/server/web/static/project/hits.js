@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { card, choice, count, fill, h, mark, marked, notice, plural, when } from "../dom.js";
-import { go } from "../paths.js";
+import { go, itemPath } from "../paths.js";
 import { offerUndo, previewed } from "./changing.js";
 
 const MAX_TICKED = 5000;
@@ -65,11 +65,7 @@ export class Hits {
     const box = h("input", { type: "checkbox", "aria-label": `Tick ${hit.text.slice(0, 50)}` });
     this.#boxes.set(hit, box);
     const open = hit.item
-      ? h(
-          "a",
-          { href: `${this.base}/annotate?item=${hit.item}${this.project.role === "annotator" ? "" : "&settle"}` },
-          "Open",
-        )
+      ? h("a", { href: itemPath(this.project.id, hit.item, this.project.role !== "annotator") }, "Open")
       : h("button.link", { onclick: () => this.#openUnlabelled(hit) }, "Open");
     const facts = [
       `Document ${hit.document}`,
@@ -77,6 +73,7 @@ export class Hits {
       hit.time && when(hit.time),
       SOURCES[hit.source],
       hit.is_settled && "settled",
+      hit.is_overruled && "another answer holds",
       hit.is_audit && "audit",
       hit.overlaps && "overlaps a span",
       hit.comment && `“${hit.comment}”`,
@@ -143,6 +140,7 @@ export class Hits {
         ),
         h(
           "div.previewed",
+          { tabindex: 0 },
           [...reasons].slice(0, MAX_PREVIEWED).map((each) => h("div.callout.warning", why(each))),
           changing.slice(0, MAX_PREVIEWED).map((hit) => this.#inContext({ ...hit, type })),
           changed > MAX_PREVIEWED && h("small", `And ${count(changed - MAX_PREVIEWED)} more.`),
@@ -170,6 +168,6 @@ export class Hits {
 
   async #openUnlabelled({ row }) {
     const { items } = await post(`${this.base}/queue`, { rows: [row] });
-    go(`${this.base}/annotate?item=${items[0]}&settle`);
+    go(itemPath(this.project.id, items[0], true));
   }
 }

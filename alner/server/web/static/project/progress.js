@@ -1,7 +1,8 @@
 // The tab Progress: how much is labelled, how good the model is, and whether to go on.
 
-import { card, colour, count, h, plural, score, table, when } from "../dom.js";
+import { card, colour, count, h, plural, progressBar, score, table, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
+import { itemPath } from "../paths.js";
 import { chart } from "./chart.js";
 import { flattery } from "./errors.js";
 import { finishing } from "./finishing.js";
@@ -24,21 +25,22 @@ function content(project, status, update) {
   const model = modelState(status);
   const amount = `of ${plural(sentences, "sentence")}, with ${plural(labelled.tokens, "token")} (words and punctuation).`;
   return [
-    !sentences &&
-      h(
-        "p.callout",
-        "This project has no text yet. ",
-        project.role === "lead" && h("a", { href: "#text" }, "Add some."),
-      ),
+    !sentences && project.role !== "lead" && h("p.callout", "This project has no text yet."),
     sentences > 0 && problem(status.worker, isActive),
     status.finishing && goal,
     h(
       "div.tiles",
       tile("Labelled", count(labelled.sentences), amount, labelled.audited > 0 && audited(status)),
-      aimsAtModel && estimate(status),
+      aimsAtModel && estimate(status, project.settings.audit_size),
       aimsAtModel &&
         tile("Advice", VERDICTS[monitor.verdict] ?? "–", monitor.advice ?? "It comes after the first batch."),
-      tile("Model", model.title, model.seen, model.doing),
+      tile(
+        "Model",
+        model.title,
+        model.seen,
+        model.doing,
+        status.worker.activity && progressBar(status.worker.activity),
+      ),
     ),
     aimsAtModel && monitor.estimate && status.uncovered.map((upload) => notCovered(upload, status.audit_ended)),
     aimsAtModel && [card(null, charts(monitor)), goal],
@@ -82,7 +84,7 @@ function notCovered({ name, share, audited, waiting }, hasEnded) {
   );
 }
 
-function estimate({ monitor, labelled, uncovered, audit_ended, audit_corrected: corrected }) {
+function estimate({ monitor, labelled, uncovered, audit_ended, audit_corrected: corrected }, auditSize) {
   const { estimate: found, estimate_note: note } = monitor;
   const meaning = "F1 is 1 if the model finds every entity exactly, and nothing else.";
   if (!found && note)
@@ -91,6 +93,14 @@ function estimate({ monitor, labelled, uncovered, audit_ended, audit_corrected: 
     return tile("F1", "–", meaning, "Labels from a linked tool cannot measure the model, so the audit has ended.");
   }
   if (!found && labelled.audited >= MIN_AUDIT) return tile("F1", "–", meaning, "It comes with the next model.");
+  if (!found && auditSize < MIN_AUDIT) {
+    return tile(
+      "F1",
+      "–",
+      meaning,
+      `It is not measured, since the audit's size is ${auditSize}. Set that to ${MIN_AUDIT} or more under Settings.`,
+    );
+  }
   if (!found) {
     const needed = `It is measured once ${MIN_AUDIT} audit sentences are labelled, which needs 300 or more added without labels.`;
     return tile("F1", "–", meaning, needed);
@@ -106,6 +116,11 @@ function charts({ history = [], lines = {} }) {
     history.filter((point) => names[0] in point).map((point) => [point.sentences, ...names.map((name) => point[name])]);
   const smoothed = (name) => of(name).map(([sentences], place) => [sentences, lines[name][place][1]]);
   const missing = "It appears after a few batches, if 200 sentences or more were added without labels.";
+  const last = Math.max(...history.map((point) => point.sentences));
+  const ofAgreement = {
+    last,
+    values: ["vsa", "sa"].flatMap((name) => [...of(name), ...smoothed(name)]).map(([, value]) => value),
+  };
   return h(
     "div.figures",
     chart(
@@ -115,6 +130,7 @@ function charts({ history = [], lines = {} }) {
         missing,
       },
       { points: of("f1_estimate"), line: of("f1_estimate"), band: of("f1_low", "f1_high") },
+      { last },
     ),
     chart(
       {
@@ -123,6 +139,7 @@ function charts({ history = [], lines = {} }) {
         missing,
       },
       { points: of("vsa"), line: smoothed("vsa") },
+      ofAgreement,
     ),
     chart(
       {
@@ -131,6 +148,7 @@ function charts({ history = [], lines = {} }) {
         missing,
       },
       { points: of("sa"), line: smoothed("sa") },
+      ofAgreement,
     ),
   );
 }
@@ -170,7 +188,7 @@ function comments(project, rows) {
     h("bdi", user),
     h("bdi", comment),
     when(time),
-    h("a", { href: `/projects/${project.id}/annotate?item=${item}` }, "Show"),
+    h("a", { href: itemPath(project.id, item) }, "Show"),
   ];
   return table(["By", "Comment", "When", "#"], rows.map(row));
 }

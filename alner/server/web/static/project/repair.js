@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { card, choice, count, field, fill, form, h, plural, table, when } from "../dom.js";
+import { itemPath } from "../paths.js";
 import { previewed, undo } from "./changing.js";
 
 const optionsOf = (names) => Object.fromEntries(names.map((name) => [name, name]));
@@ -11,8 +12,15 @@ export async function show(body, project, showHeading) {
   const [status, changes] = await Promise.all([get(`${base}/status`), get(`${base}/changes?with_undone=true`)]);
   const refresh = async () => show(body, await showHeading(), showHeading);
   const change = (described) => previewed(base, described, refresh);
-  const row = ({ number, time, user, what, undone_by }) => [
-    h(undone_by ? "del" : "span", h("bdi", what)),
+  const row = ({ number, time, user, what, undone_by, items }) => [
+    [
+      h(undone_by ? "del" : "span", h("bdi", what)),
+      items.length > 0 &&
+        h(
+          "small",
+          items.map((item, place) => [place > 0 && ", ", h("a", { href: itemPath(project.id, item) }, `item ${item}`)]),
+        ),
+    ],
     [h("bdi", user), h("small", when(time))],
     h("button", { onclick: () => undo(base, undone_by ?? number, refresh) }, undone_by ? "Redo" : "Undo"),
   ];

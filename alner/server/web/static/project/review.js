@@ -1,9 +1,12 @@
 // The tab Review: likely label errors, one at a time, and how each annotator is doing.
 
+import { latinKey } from "../annotate/keys.js";
 import { post } from "../api.js";
-import { card, count, guarded, h, marked, notice, plural, table, tick, when } from "../dom.js";
+import { disputed } from "../differences.js";
+import { ask, card, count, guarded, h, notice, plural, progressBar, table, tick, when } from "../dom.js";
 import { keepFresh } from "../fresh.js";
-import { undo } from "./changing.js";
+import { itemPath } from "../paths.js";
+import { differing } from "./versions.js";
 
 const REASONS = {
   missed: "A span may be missing.",
@@ -23,7 +26,6 @@ addEventListener(
 export async function show(body, project) {
   const base = `/projects/${project.id}`;
   const withAudit = location.hash.endsWith("?audit");
-  const decided = []; // in this tab, for the way back
   let shown = null;
   let isBusy = false;
 
@@ -39,30 +41,31 @@ export async function show(body, project) {
   };
   const decide = (decision) =>
     once(async () => {
-      if (!shown || (decision === "take" && shown.is_audit && !confirm(`${FLATTERY} Take it anyway?`))) return;
+      if (!shown) return;
       const { number, is_audit } = shown;
+      if (
+        decision === "take" &&
+        is_audit &&
+        !(await ask("Take the model's version?", "Take it anyway", h("p", FLATTERY)))
+      )
+        return;
       notice(null);
-      const { change } = await post(`${base}/review/${number}`, { decision, accepts_flattery: is_audit });
-      decided.push({ number, change });
+      await post(`${base}/review/${number}`, { decision, accepts_flattery: is_audit });
     });
-  const back = once(async () => {
-    const last = decided.pop();
-    if (!last) return notice("You have decided nothing here yet.", "warning");
-    if (!last.change) return post(`${base}/review/${last.number}`, { decision: "open" });
-    await undo(base, last.change, () => {});
-  });
+  const back = once(() => post(`${base}/review/back`).then(() => notice("Your last decision is taken back.")));
   const actions = { keep: decide("keep"), take: decide("take"), back, rank: once(() => post(`${base}/review`)) };
 
   onKey = (event) => {
     const isTyping =
       event.target.matches("input:not([type=checkbox]), select, textarea") || document.querySelector("dialog");
     if (!body.isConnected || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    return { KeyK: actions.keep, KeyM: actions.take, KeyB: actions.back }[event.code]?.();
+    return { k: actions.keep, m: actions.take, b: actions.back }[latinKey(event).toLowerCase()]?.();
   };
-  const update = await keepFresh(body, `${base}/review?with_audit=${withAudit}`, (queue) => {
+  function render(queue) {
     shown = queue.flags[0];
     return [shown && flag(project, shown, queue.waiting, actions), ranking(queue, withAudit, actions), people(queue)];
-  });
+  }
+  const update = await keepFresh(body, `${base}/review/next?with_audit=${withAudit}`, render, "POST");
 }
 
 function flag(
@@ -75,7 +78,7 @@ function flag(
     h(
       "div.version",
       h("div.row", h("strong.grows", h("bdi", title)), h("button", { onclick }, `${label} `, h("kbd", key))),
-      marked(text, its, project.types),
+      differing(text, its, [spans, proposed], project.types),
     );
   return card(
     null,
@@ -92,17 +95,15 @@ function flag(
     h(
       "div.row",
       h("button", { onclick: actions.back }, "Back ", h("kbd", "B")),
-      h("a", { href: `/projects/${project.id}/annotate?item=${item}&settle` }, "Neither: edit"),
+      h("a", { href: itemPath(project.id, item, true) }, "Neither: edit"),
     ),
   );
 }
 
 /** The text of the spans that only one of two versions has. */
 function inQuestion(text, one, other) {
-  const isShared = (span) =>
-    [one, other].every((spans) => spans.some((each) => JSON.stringify(each) === JSON.stringify(span)));
-  const differing = [...one, ...other].filter((span) => !isShared(span));
-  const [starts, ends] = ["start", "end"].map((edge) => differing.map((span) => span[edge]));
+  const spans = disputed([one, other]);
+  const [starts, ends] = ["start", "end"].map((edge) => spans.map((span) => span[edge]));
   return Array.from(text)
     .slice(Math.min(...starts), Math.max(...ends))
     .join("");
@@ -118,7 +119,7 @@ function ranking({ is_wanted, time, problem, flags, audit_flags, worker }, withA
       "p",
       "Models that have not seen a sentence judge its labels. The likeliest errors come first, so stop when you mostly keep the labels.",
     ),
-    is_wanted && h("p.callout", waitingFor),
+    is_wanted && h("p.callout", waitingFor, " ", worker.is_running && progressBar("Ranking")),
     !is_wanted && problem && h("p.callout.warning", problem),
     time &&
       h(

@@ -102,7 +102,7 @@ function mentions({ mentions, is_complete }, values) {
         h("a", { href: linkTo({ ...about, text, type }) }, h("bdi", type), ` ${count(number)}`),
       ]),
     unmarked || !is_complete
-      ? h("a", { href: linkTo({ text, find: "unmarked" }) }, count(unmarked), !is_complete && "+")
+      ? h("a", { href: linkTo({ ...about, text, find: "unmarked", source: "" }) }, count(unmarked), !is_complete && "+")
       : "0",
   ];
   return h(

@@ -1,7 +1,7 @@
 // The tab Settings: one form with one Save, and what can be done to the whole project.
 
 import { api, get, me, post } from "../api.js";
-import { card, dialog, fill, form, h, notice, table } from "../dom.js";
+import { ask, card, dialog, field, fill, form, h, notice, table, whileWaiting } from "../dom.js";
 import { go } from "../paths.js";
 import { changeOf, overwritten } from "./changes.js";
 import { fieldsOf, valuesOf } from "./fields.js";
@@ -84,21 +84,20 @@ function askAboutConflict({ elements }, conflicts, overwrite) {
 function wholeProject(project) {
   const base = `/projects/${project.id}`;
   async function copy() {
-    const name = prompt(
-      "The name of the copy, which has the same answers, people and production models",
-      `${project.name} 2`,
-    );
-    if (name) go(`/projects/${(await post(`${base}/copy`, { name })).id}`);
+    const name = h("input", { name: "name", value: `${project.name} 2`, required: true, maxlength: 100 });
+    const hint = "It has the same answers, people and models.";
+    const values = await ask("Copy the project", "Copy it", field("The name of the copy", name, hint));
+    if (values) go(`/projects/${(await whileWaiting("Copying.", post(`${base}/copy`, values))).id}`);
   }
   async function reset() {
     const kept =
       "People's answers stop counting, and are kept in the history. The production models are kept, and Repair can undo this.";
-    if (!confirm(`Start again? ${kept}`)) return;
+    if (!(await ask("Start again?", "Start again", h("p", kept)))) return;
     await post(`${base}/reset`);
     notice("The project starts again.");
   }
   async function remove() {
-    if (!confirm("Delete the project? It can be brought back.")) return;
+    if (!(await ask("Delete the project?", "Delete it", h("p", "It can be brought back.")))) return;
     await api("DELETE", base);
     drawn = null;
     go("/");

@@ -17,33 +17,16 @@ import {
   tick,
   when,
 } from "../dom.js";
-
-const FORMATS = [
-  "text",
-  "lines",
-  "table",
-  "jsonl",
-  "conll",
-  "conllu",
-  "csv",
-  "brat",
-  "doccano",
-  "label_studio",
-  "prodigy",
-  "pubtator",
-  "spacy",
-  "uima",
-  "webanno",
-  "bioc",
-  "huggingface",
-  "records",
-  "html",
-];
+import { DropZone } from "../drop-zone.js";
+import { readingOptions } from "./reading-options.js";
 
 export async function show(body, project, showHeading) {
   const base = `/projects/${project.id}`;
   const uploadList = h("div");
   const startState = h("div");
+  const zone = new DropZone(
+    "Text, Word, PDF, HTML, CSV, xlsx, JSON, CoNLL, or another tool's export. Up to 5,000 files and 2 GB.",
+  );
 
   /** It touches no form, since the lead may be typing by the time an upload ends. */
   async function showState() {
@@ -53,17 +36,15 @@ export async function show(body, project, showHeading) {
     fill(startState, start_model && describedStart(start_model, dropStart));
   }
 
-  async function add({ files, folder, labels, ...options }, element) {
-    const inputs = [element.elements.files, element.elements.folder];
-    const chosen = inputs.flatMap((input) => [...input.files]);
+  async function add({ files, folder, labels, ...options }) {
+    const chosen = zone.files;
     if (!chosen.length) throw new Error("Choose files or a folder first.");
     const given = { ...Object.fromEntries(Object.entries(options).filter(([, value]) => value)), labels: !!labels };
-    const added = await addAsking((repeats) => {
-      notice("Reading. A million sentences take some minutes.", "warning");
-      return upload(`${base}/uploads?${new URLSearchParams({ ...given, repeats })}`, chosen);
-    });
+    const added = await addAsking((repeats) =>
+      upload(`${base}/uploads?${new URLSearchParams({ ...given, repeats })}`, chosen),
+    );
     if (!added) return notice("Nothing was added.");
-    for (const input of inputs.filter((input) => chosen.includes(input.files[0]))) input.value = "";
+    zone.forget(chosen);
     await showState();
     const warnings = added.warnings.map((warning) => h("div", warning));
     notice([summaryOf(added), warnings], warnings.length ? "warning" : "fine");
@@ -84,7 +65,10 @@ export async function show(body, project, showHeading) {
 
   await showState();
   const start = card("Start from a model", startState, startForm(startFrom));
-  fill(body, h("div.columns", card("Add text", addForm(add)), h("div", card("In the project", uploadList), start)));
+  fill(
+    body,
+    h("div.columns", card("Add text", addForm(add, zone)), h("div", card("In the project", uploadList), start)),
+  );
 }
 
 /** Calls `send` with what is to become of repeated text, and asks the lead if there is any. Null if they decline. */
@@ -128,40 +112,13 @@ function summaryOf({ sentences, documents, labelled, updated, language }) {
   return [text, imported, changed, ` The project's language is ${languageName(language)}.`];
 }
 
-function addForm(submit) {
-  const text = (label, name, placeholder) => field(label, h("input", { name, placeholder }));
-  const formats = { "": "Recognise it", ...Object.fromEntries(FORMATS.map((name) => [name, name])) };
+function addForm(submit, zone) {
+  const empty = { "": "Recognise them", labelled: "labelled", unlabelled: "unlabelled" };
   return form(
     submit,
-    field(
-      "Files",
-      h("input", { name: "files", type: "file", multiple: true }),
-      "Text, Word, PDF, HTML, CSV, xlsx, JSON, CoNLL, or another tool's export. Up to 5,000 files and 2 GB.",
-    ),
-    field("Or a folder", h("input", { name: "folder", type: "file", webkitdirectory: true })),
+    zone.element,
     tick("Import their labels, if they have any", { name: "labels", checked: true }),
-    h(
-      "details",
-      h("summary", "If the files are not recognised"),
-      field("Format", choice("format", formats)),
-      text("Encoding", "encoding", "auto"),
-      text("Column of the text", "text_column"),
-      text("Column of the tokens", "token_column"),
-      text("Column of the tags", "tag_column"),
-      text("Outside tag", "outside", "O"),
-      field(
-        "Documents without spans",
-        choice("empty", { "": "Recognise them", labelled: "labelled", unlabelled: "unlabelled" }),
-      ),
-      text("Sheet", "sheet"),
-      text("Field of the records", "records"),
-      text("Field of the spans", "spans_field"),
-      text("Keys of a span", "span_keys", "start,end,label"),
-      field(
-        "Ends of the spans",
-        choice("ends", { "": "Recognise them", exclusive: "exclusive", inclusive: "inclusive" }),
-      ),
-    ),
+    readingOptions(field("Documents without spans", choice("empty", empty))),
     h("button.primary", "Add"),
   );
 }
