@@ -1,5 +1,6 @@
 """Strategies ranked over several corpora, with paired tests."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from alner.analysis import measures
 from alner.analysis.comparison import value_at
 from alner.analysis.curves import Curve
-from alner.analysis.runs import Runs
+from alner.analysis.runs import Run, Runs
 from alner.analysis.standings import Standings
 from alner.arrays import Floats
 from alner.errors import AlnerError
@@ -67,7 +68,11 @@ def rankable(runs: Runs) -> list[Runs]:
     corpora = [group for group in runs.comparable()[0] if min(len(run.curve) for run in group.all) > 1]
     if len(corpora) < 2:
         return []
-    strategies = [corpus.by_strategy() for corpus in corpora]
+    keys = {key for corpus in corpora for name in corpus.strategy.values() for key in re.findall(r"([\w.]+)=", name)}
+    strategies: list[dict[tuple[str | None, ...], dict[int, Run]]] = [{} for _ in corpora]
+    for own, corpus in zip(strategies, corpora, strict=True):  # by the settings that tell strategies apart anywhere
+        for run in corpus.all:
+            own.setdefault(tuple(map(run.settings.get, sorted(keys))), {})[run.seed] = run
     shared = [name for name in strategies[0] if all(name in others for others in strategies)]
     if len(shared) < 2:
         return []

@@ -24,12 +24,29 @@ _BEFORE_THEIR_KEYS = (
     | {f"mistakes.{name}": "0.0" for name in ("miss", "swap", "shift", "spurious", "accept")}
 )
 """What a run had that was saved before these settings existed."""
+_GAINED: dict[str, dict[str, Any]] = {
+    "MCDropout": {"candidates": None},
+    "TransformerCRF": {"tuned_layers": None, "cache_dir": None, "cache_gb": 10.0},
+    "BiLSTMCRF": {"encoder": None, "cache_dir": None},
+}
 CONFIG, PROVENANCE, FINISHED, FAILED = "config.yaml", "provenance.json", "finished.json", "error.txt"
 
 _NO_STRATEGY = ("seed", "output_dir", "resume", "device", "cache_dir", "cache_gb", "loop.budget", "loop.budget_unit")
 _DATA_PATHS = tuple(
     f"data.{name}" for name in ("train", "dev", "test", "validation", "rules", "abbreviations", "encoding")
 )
+
+
+def with_later_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Give a run's config, in which each part has the settings that it has gained since, as they were in effect."""
+    whole = dict(config)
+    for group in ("model", "consumer", "committee"):
+        if isinstance(part := config.get(group), Mapping):
+            whole[group] = _GAINED.get(str(part.get("_target_")).rpartition(".")[2], {}) | dict(part)
+    reads_frozen_vectors = str((whole.get("model") or {}).get("_target_")).endswith("FrozenTransformerCRF")
+    if reads_frozen_vectors and "candidates" in (whole.get("committee") or {}):  # its committee screens nothing
+        whole["committee"]["candidates"] = None
+    return whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +89,7 @@ class Run:
     def settings(self) -> dict[str, str]:
         """Those that make a strategy, by their keys. A group's own key has its class."""
         skipped = (*_NO_STRATEGY, *_DATA_PATHS)
-        values = flattened({key: value for key, value in self.config.items() if key != "tracker"})
+        values = flattened({key: value for key, value in with_later_settings(self.config).items() if key != "tracker"})
         own = {k: v for k, v in values if k not in skipped and k.rpartition(".")[2] not in skipped}
         validation = self.provenance["corpora"].get("validation")  # its sentences leave the pool
         return _BEFORE_THEIR_KEYS | own | {"data.validation": validation["sha256"][:8] if validation else "None"}

@@ -242,6 +242,9 @@ class Reading:
     def _format_of(self, source: Source) -> Format:
         if source.suffix in NO_TEXT:
             raise source.refusal(f"a {source.suffix} file", "Save it as text, docx, CSV, xlsx or JSON.")
+        only_ends = not (self._options.spans_field or self._options.span_keys)
+        if self._options.ends and only_ends and self._formats["entities"].recognises(source):
+            return self._formats["entities"]
         if self._options.describe_spans:
             if self._options.format not in (None, "records"):
                 raise source.error("--spans-field, --span-keys and --ends go with --format records. Give that.")

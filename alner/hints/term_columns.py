@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
+from dataclasses import dataclass, field
+from itertools import islice
+from statistics import mode
 from typing import NamedTuple
 
 from alner.corpus.files.source import Source
@@ -13,17 +14,33 @@ from alner.corpus.files.table_rows import SEPARATORS, rows_of
 from alner.errors import FileError
 from alner.policy.type_maps import same_name
 
-TERM_HEADINGS = ("term", "terms", "name", "names", "pattern", "phrase", "mention", "text", "word", "entity", "literal")
+TERM_HEADINGS = (
+    "term",
+    "terms",
+    "name",
+    "names",
+    "pattern",
+    "phrase",
+    "mention",
+    "text",
+    "word",
+    "literal",
+    "value",
+    "entity",
+)
 TYPE_HEADINGS = ("type", "label", "entitytype", "category", "class", "tag", "semantictype")
 ID_HEADINGS = ("concept", "conceptid", "id", "cui", "identifier", "kbid", "code")
 SYNONYM_HEADING = re.compile(
-    r"\w*(?:synonyms?|alias(?:es)?|variants|abbreviations?|acronyms?|(?:alt\w*|other|brand|trade)(?:name|label)s?)\d*"
+    r"\w*(?:synonyms?|alias(?:es|symbols?|names?)?|variants|abbreviations?|acronyms?|(?:alt\w*|other|brand|trade)(?:name|label)s?)\d*"
 )
+WHOLE_LINE = "line"
+"""In place of a column of terms: the file is no table."""
 SOURCES_HEADING = "sentence_hashes"
 ENDS_A_NAME = re.compile(r"(?i)(?:inc|llc|llp|ltd|plc|co|corp|gmbh|ag|s\.?a|l\.?p|n\.?[av]|jr|sr|i+|m\.?d|ph\.?d)\.?")
 """What may follow a comma in a name."""
 
 _ID = re.compile(r"\d+(?:\.\d+)*|[A-Za-z]{1,12}[:_-]?\d{2,}[\w.]*|[A-Za-z]+:\S+|Q\d+")
+_LIKE_NAME = re.compile(r"(?i:(?<!type)[\s_-](?:name|term))s?$|[a-z](?:Name|Term)s?$")
 _SAMPLE = 200  # rows
 _FEW = 3  # rows, in which a type need not repeat
 
@@ -74,21 +91,28 @@ def columns_of(source: Source, choice: Choice, types: Sequence[str]) -> Columns 
     Raises:
         FileError: If it is a table, and it is not clear which column has the terms.
     """
+    if choice.terms.lower() == WHOLE_LINE:
+        return None
     samples = {each: _first_rows(source, each) for each in ("," if source.suffix == ".xlsx" else SEPARATORS)}
     tables = {each: rows for each, rows in samples.items() if any(len(cells) > 1 for _, cells in rows)}
     is_chosen = bool(choice.terms or choice.per_type)
-    by_width = sorted(tables, key=lambda each: not _is_table(source, each, tables[each]))
-    for separator in by_width or (list(samples)[:1] if is_chosen else []):
-        for place, row in enumerate(samples[separator][:TITLE_LINES]):
-            others = [cells for _, cells in (*samples[separator][place + 1 :], *samples[separator][:place])]
-            if columns := _by_headings(source, separator, row, others, choice, types):
-                return columns
+    by_merit = sorted(tables, key=lambda each: not _is_table(source, each, tables[each]))
+    for separator in by_merit or (list(samples)[:1] if is_chosen else []):
+        rows = samples[separator]
+        for place in range(min(len(rows), TITLE_LINES)):
+            if _may_be_header(rows, place) and (found := _by_headings(source, separator, rows[place:], choice, types)):
+                return found
     for separator, rows in tables.items():
-        if _is_table(source, separator, rows) and (columns := _by_content(source, separator, rows, choice, types)):
-            return columns
-    if choice.terms and choice.terms.strip() != "1":
+        if _is_table(source, separator, rows) and (found := _by_content(source, separator, rows, choice, types)):
+            return found
+    if choice.terms.strip() not in ("", "1"):
         raise _unclear(source, f"there is no column {choice.terms!r}", next(iter(tables.values()), [(1, [""])])[0][1])
     return None
+
+
+def type_named(heading: str, types: Sequence[str]) -> str | None:
+    """Give the type that the heading of a column or a sheet names, perhaps in the plural."""
+    return same_name(heading, types) or same_name(heading.removesuffix("s"), types)
 
 
 def heading_of(cell: str) -> str:
@@ -105,52 +129,68 @@ def _first_rows(source: Source, separator: str) -> list[Row]:
 
 
 def _is_table(source: Source, separator: str, rows: list[Row]) -> bool:
-    """A tab is no part of a name, and another separator is none if nearly every row has as many."""
+    """A tab is no part of a name, and another separator is none if most rows have it outside any pattern."""
     if separator == "\t" or source.suffix == ".xlsx":
         return True
-    widths = [len(cells) for _, cells in rows]
-    cuts_a_pattern = any(cells[0].startswith("/") and not cells[0].endswith("/") for _, cells in rows)
-    return (
-        widths[-1] > 1
-        and widths.count(widths[-1]) >= min(0.9 * len(rows), len(rows) - (len(rows) > _FEW))
-        and not cuts_a_pattern
-    )
+    split = (cells for _, cells in rows if len(cells) > 1)
+    return sum(cells[0].endswith("/") or not cells[0].startswith("/") for cells in split) > len(rows) / 2
+
+
+def _may_be_header(rows: list[Row], place: int) -> bool:
+    """Only narrower titles stand above a header, most rows below it are split too, and none repeats a heading."""
+    cells, below = rows[place][1], [each for _, each in rows[place + 1 :]]
+    filled = sum(map(bool, cells))
+    if any(sum(map(bool, above)) >= max(filled, 2) for _, above in rows[:place]):
+        return False
+    if filled < 2:
+        return not any(sum(map(bool, each)) > 1 for each in below[:1])
+    if place and 2 * sum(len(each) > 1 for each in below) < len(below):
+        return False
+    repeats = (each for each in below if each != cells)
+    return not any(own and own == other for each in repeats for own, other in zip(cells, each, strict=False))
 
 
 def _by_headings(
-    source: Source, separator: str, row: Row, others: list[list[str]], choice: Choice, types: Sequence[str]
+    source: Source, separator: str, rows: list[Row], choice: Choice, types: Sequence[str]
 ) -> Columns | None:
-    """The layout, if this row is the header. The `others` start with the row below it."""
-    line, cells = row
+    """The layout, if the first of these rows is a header that says something."""
+    (line, cells), values = rows[0], _values(rows[1:], len(rows[0][1]))
     headings = [heading_of(cell) for cell in cells]
     filled = [column for column, cell in enumerate(cells) if cell]
-    if len(filled) < 2 and any(sum(map(bool, each)) > 1 for each in others[:1]):
-        return None  # it is a title
-    if choice.per_type or (not choice.terms and len(filled) > 1 and all(same_name(cells[c], types) for c in filled)):
-        return Columns(separator, line, cells, _chosen(choice.terms, headings) or filled, per_type=True)
+    named_types = [type_named(cells[column], types) for column in filled]
+    if choice.per_type or (not choice.terms and len(filled) > 1 and all(named_types)):
+        own = [type_named(cell, types) or cell for cell in cells]
+        return Columns(separator, line, own, _chosen(choice.terms, headings, source) or filled, per_type=True)
+
+    known = _column_of_types(values, filled, types) if len(filled) > 1 else None
+    if known is not None and same_name(cells[known], types):
+        return None
+    free = [column for column in filled if column != known]
 
     def first(names: Sequence[str]) -> int | None:
-        """A heading that comes again in its column is a value."""
-        found = (headings.index(name) for name in names if name in headings)
-        return next((c for c in found if all(each[c : c + 1] != [cells[c]] for each in others)), None)
+        return next((column for name in names for column in free if headings[column] == name), None)
 
     its_type, its_id = first(TYPE_HEADINGS), first(ID_HEADINGS)
-    synonyms = [column for column, heading in enumerate(headings) if SYNONYM_HEADING.fullmatch(heading)]
-    like_names = [c for c, each in enumerate(headings) if each.endswith(("name", "term")) and c not in synonyms]
     term = first(TERM_HEADINGS if len(filled) > 1 else TERM_HEADINGS[:4])
-    is_named = bool(choice.terms) and not re.fullmatch(r"[\d, ]+", choice.terms)
-    is_header = bool(_chosen(choice.terms, headings)) if is_named else (term, its_type, its_id) != (None,) * 3
-    if not is_header and (is_named or not (len(filled) > 1 and (synonyms or like_names) and line <= _FEW)):
+    synonyms = [column for column in free if SYNONYM_HEADING.fullmatch(headings[column])]
+    like_names = [column for column in free if _LIKE_NAME.search(cells[column]) and column not in synonyms]
+    by_name = [given for given in choice[:3] if given and not re.fullmatch(r"[\d, ]+", str(given))]
+    has_known_heading = term is not None or (len(filled) > 1 and {its_type, its_id, known} != {None})
+    if not (
+        _chosen(str(by_name[0]), headings)
+        if by_name
+        else has_known_heading or (len(filled) > 1 and (synonyms or like_names))
+    ):
         return None
-    if term is None and len(filled) < 2 and not is_named:
-        return None
-    its_type = next(iter(_chosen(choice.type, headings, source)), its_type)
+    is_an_ontology = term is None and not like_names and (its_id is not None or bool(synonyms))
+    label = first(["label"])
+    if is_an_ontology and label is not None and len(set(values[label])) == len(values[label]):
+        term, its_type = label, first([name for name in TYPE_HEADINGS if name != "label"])
+    its_type = next(iter(_chosen(choice.type, headings, source)), its_type if known is None else known)
     its_id = next(iter(_chosen(choice.id, headings, source)), its_id)
     rest = [column for column in filled if column not in (its_type, its_id, *synonyms)]
-    terms = _chosen(choice.terms, headings, source) or ([term] if term is not None else like_names or rest)
-    if not terms and its_type is not None and headings[its_type] == "label":  # as ontologies call a name
-        terms, its_type = [its_type], None
-    if not choice.terms and len(terms) != 1:
+    terms = _chosen(choice.terms, headings, source) or ([term] if term in rest else like_names or rest)
+    if len(terms) != 1 and not choice.terms:
         raise _unclear(source, "it is not clear which column has the terms", cells)
     synonyms = [column for column in (terms if choice.terms else synonyms) if column in synonyms]
     terms = [column for column in terms if column not in synonyms]
@@ -161,37 +201,65 @@ def _by_content(
     source: Source, separator: str, rows: list[Row], choice: Choice, types: Sequence[str]
 ) -> Columns | None:
     """The layout of a table without a known header, or None if its commas are parts of names."""
-    cells = [[cell for cell in column if cell] for column in zip_longest(*(each for _, each in rows), fillvalue="")]
-    numbers = [""] * len(cells)
-    layout = Columns(separator, 0, numbers, _chosen(choice.terms, numbers, source))
-    its_type, its_id = (next(iter(_chosen(given, numbers, source)), None) for given in (choice.type, choice.id))
-    free = [column for column, own in enumerate(cells) if own and column not in (its_type, its_id, *layout.terms)]
-    known = [c for c in free if 2 * sum(bool(same_name(cell, types)) for cell in cells[c]) >= len(cells[c])]
-    its_type = next(iter(known), None) if its_type is None and len(free) + len(layout.terms) > 1 else its_type
-    if choice.terms:
-        return replace(layout, type=its_type, id=its_id)
-    ids = [column for column in free if all(map(_ID.fullmatch, cells[column][len(cells[column]) > 1 :]))]
-    has_header = any(not _ID.fullmatch(cells[column][0]) for column in ids)
-    words = [column for column in free if column not in (its_type, *ids)]
-    is_plain = source.suffix not in SUFFIXES and separator != "\t"
-    if separator == "," and its_type is None and sum(map(bool, map(ENDS_A_NAME.fullmatch, cells[-1]))) > len(rows) / 2:
+    widths = [len(cells) for _, cells in rows if len(cells) > 1]
+    values = _values(rows, max(widths) if separator == "\t" else mode(widths))
+    unnamed = [""] * len(values)
+    terms = _chosen(choice.terms, unnamed, source)
+    its_type, its_id = (next(iter(_chosen(given, unnamed, source)), None) for given in (choice.type, choice.id))
+    free = [column for column, own in enumerate(values) if own and column not in (its_type, its_id, *terms)]
+    if its_type is None and len(free) + len(terms) > 1:
+        its_type = _column_of_types(values, free, types)
+    if terms:
+        return Columns(separator, 0, unnamed, terms, type=its_type, id=its_id)
+    if its_type is None and separator == "," and _has_commas_in_names(source, values, types):
         return None
+
+    ids = [column for column in free if all(map(_ID.fullmatch, values[column][len(values[column]) > 1 :]))]
+    words = [column for column in free if column not in (its_type, *ids)]
+    has_header = any(not _ID.fullmatch(values[column][0]) for column in ids)
     if its_type is None and words and len(free) > 1:
-        fewest = min(reversed(words), key=lambda column: len(set(cells[column])))
-        repeats = len(set(cells[fewest])) < len(cells[fewest]) and (
-            len(words) > 1 or 2 * len(set(cells[fewest])) <= len(rows)
-        )
-        is_short = len(words) == 2 and len(rows) <= _FEW and not is_plain and not has_header
-        its_type = fewest if repeats or (is_short and fewest == words[1]) else words[1] if is_short else None
+        its_type = _repeating(values, words)
+    is_plain = source.suffix not in SUFFIXES and separator != "\t"
+    if its_type is None and len(words) == 2 and len(rows) <= _FEW and not is_plain and not has_header:
+        its_type = words[1]
     if its_type is None and is_plain and separator == "," and not (ids and len(words) == 1):
         return None
     terms = [column for column in words if column != its_type] or ids[:1]
     if len(terms) != 1:
         raise _unclear(source, "it is not clear which column has the terms", rows[0][1])
-    is_a_count = [all(map(str.isdecimal, cells[column][1:])) and column > terms[0] for column in ids]
-    ids = [column for column, counts in zip(ids, is_a_count, strict=True) if not counts and column not in terms]
-    layout = replace(layout, terms=terms, type=its_type, id=next(iter(ids), None) if its_id is None else its_id)
-    return replace(layout, header=rows[0][0], headings=[*rows[0][1], *numbers][: len(cells)]) if has_header else layout
+    counts = [column for column in ids if column > terms[0] and all(map(str.isdecimal, values[column][1:]))]
+    if its_id is None:
+        its_id = next((column for column in ids if column not in (*counts, *terms)), None)
+    if any(not _ID.fullmatch(values[column][0]) for column in ids if column not in terms):
+        return Columns(separator, rows[0][0], [*rows[0][1], *unnamed][: len(values)], terms, type=its_type, id=its_id)
+    return Columns(separator, 0, unnamed, terms, type=its_type, id=its_id)
+
+
+def _values(rows: list[Row], width: int) -> list[list[str]]:
+    """Each column's cells that are not empty."""
+    return [[cells[column] for _, cells in rows if any(cells[column : column + 1])] for column in range(width)]
+
+
+def _column_of_types(values: list[list[str]], among: list[int], types: Sequence[str]) -> int | None:
+    """The first in which at least half of the cells are known types."""
+    shares = ((column, [same_name(cell, types) for cell in values[column]]) for column in among)
+    return next((column for column, known in shares if known and 2 * known.count(None) <= len(known)), None)
+
+
+def _repeating(values: list[list[str]], words: list[int]) -> int | None:
+    """The column of words that repeats itself as types do. If it is the only one, it must do so a lot."""
+    fewest = min(reversed(words), key=lambda column: len(set(values[column])))
+    distinct, cells = len(set(values[fewest])), len(values[fewest])
+    return fewest if distinct < cells and (len(words) > 1 or 2 * distinct <= cells) else None
+
+
+def _has_commas_in_names(source: Source, values: list[list[str]], types: Sequence[str]) -> bool:
+    """For rows without a known type. Firms' forms tell; and in plain text, so do chemicals' numbers and spaces."""
+    if 2 * sum(map(bool, map(ENDS_A_NAME.fullmatch, values[-1]))) > len(values[-1]):
+        return True
+    sign = re.compile(r"\d,\d|, " if types else r"\d,\d")
+    lines = [line for line in source.head[:_SAMPLE] if "," in line]
+    return source.suffix not in SUFFIXES and 2 * sum(bool(sign.search(line)) for line in lines) > len(lines)
 
 
 def _chosen(given: str, headings: list[str], source: Source | None = None) -> list[int]:
@@ -209,5 +277,6 @@ def _unclear(source: Source, problem: str, cells: list[str]) -> FileError:
     listed = ", ".join(f"{number} ({cell:.30})" for number, cell in enumerate(cells[:20], 1) if cell)
     return source.error(
         f"{problem}. Set --term-column to one or more of {listed}, and perhaps --type-column and --id-column. "
-        "If each column is headed by the type of its terms, give --column-per-type."
+        "If each column is headed by the type of its terms, give --column-per-type. "
+        "If each line is one term, set --term-column to line."
     )

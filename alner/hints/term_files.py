@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alner.corpus import Sentence
-from alner.corpus.files import records, sheets
+from alner.corpus.files import records, shapes, sheets
 from alner.corpus.files.options import ReadOptions
 from alner.corpus.files.source import Source
 from alner.corpus.files.table_rows import rows_of
@@ -21,7 +21,6 @@ from alner.hints import term_columns
 from alner.hints.patterns import is_expression
 from alner.hints.term_columns import ID_HEADINGS, SYNONYM_HEADING, TERM_HEADINGS, TYPE_HEADINGS, Choice, Columns
 from alner.hints.terms import UNTYPED, Term, Terms, name_of
-from alner.policy.type_maps import same_name
 from alner.spreadsheets import as_text, unescaped
 from alner.storage import replacing, user_path
 
@@ -43,7 +42,10 @@ _SOURCE = re.compile(r"#([0-9a-f]{16})\b")  # with a mark in front, so that no s
 _MAX_SOURCES = 8  # of one name. A name with more is hardly ever in the scored sentences alone.
 _FENCE = "```"  # around a list that was copied from Markdown
 _BETWEEN_SYNONYMS = re.compile(r"[|;\n]")
-_AFTER_A_SYNONYM = re.compile(rf", (?!(?:{term_columns.ENDS_A_NAME.pattern[4:]})(?:,|$))", re.IGNORECASE)
+_AFTER_A_SYNONYM = re.compile(
+    rf"(?:(?<!\d),|,(?!\d))(?! ?(?:{term_columns.ENDS_A_NAME.pattern[4:]})(?:,|$))", re.IGNORECASE
+)
+_NO_SYNONYM = ("", "-", "n/a", "none", "null")
 _IN_OBO = re.compile(r'(?:name: (?P<name>.*)|synonym: "(?P<synonym>.*)" EXACT\b.*)')
 
 
@@ -70,6 +72,7 @@ def read_terms(
         name: The hint's name. The default is the file's.
         types: Those that the list is for, if they are known. They tell which column or sheet names a type.
         term_column: A table's column of terms, by its heading or its number from 1. Commas separate several.
+            With `line`, each line is one term, whatever it holds.
         type_column: Its column of types, likewise.
         id_column: Its column of concept ids, likewise.
         column_per_type: Whether each column holds terms, and is headed by their type.
@@ -146,28 +149,41 @@ def _of_any(source: Source, choice: Choice, types: list[str]) -> Found:
     if source.suffix == ".xlsx":
         return _of_workbook(source, choice, types)
     if source.suffix in (".json", ".jsonl") or source.start.startswith(('{"', '[{"', '["')):
-        return (entry for line, value in records.of_json(source) for entry in _of_json(source, line, value, choice))
+        return _of_json(source, choice)
     if "[Term]" in source.head:
         return _of_obo(source)
     return _of_table(source, term_columns.columns_of(source, choice, types))
 
 
-def _of_json(source: Source, line: int, value: Any, choice: Choice, label: str = UNTYPED) -> Found:
-    """A name, a record, a list of those, or an object from each name to its type or from each type to a list."""
-    if isinstance(value, str):
-        yield Entry(line, value, label)
-    elif isinstance(value, list):
-        yield from (entry for item in value for entry in _of_json(source, line, item, choice, label))
-    elif isinstance(value, dict) and (entries := _of_record(line, value, choice, label)):
-        yield from entries
-    elif isinstance(value, dict) and value and not {*TYPE_HEADINGS} & {*map(term_columns.heading_of, value)}:
-        for key, inner in value.items():
-            yield from (
-                [Entry(line, key, inner)] if isinstance(inner, str) else _of_json(source, line, inner, choice, key)
-            )
-    else:
-        remedy = 'Write one as {"label": "City", "pattern": "Oslo"}, or name the field of the terms with --term-column.'
-        raise source.error(f"this is no pattern. {remedy}", line)
+def _of_json(source: Source, choice: Choice) -> Found:
+    """Names, pairs or records; or one object, from each name to its type or from each type to a list of those."""
+    values = records.of_json(source)
+    first = list(islice(values, 2))
+    line, only = first[0] if len(first) == 1 and source.start.startswith("{") else (1, None)
+    if isinstance(only, dict) and {"pattern", *TYPE_HEADINGS}.isdisjoint(map(term_columns.heading_of, only)):
+        for key, inner in only.items():
+            if isinstance(inner, str):
+                yield Entry(line, key, inner)
+            else:
+                yield from _of_items(source, line, inner, choice, key if isinstance(inner, list) else UNTYPED)
+        return
+    is_one_list = source.start.startswith('["') and len(first) == 1
+    for line, value in chain(first, values):
+        yield from _of_items(source, line, value if is_one_list else [value], choice, UNTYPED)
+
+
+def _of_items(source: Source, line: int, items: Any, choice: Choice, label: str) -> Found:
+    for item in items if isinstance(items, list) else [items]:
+        if isinstance(item, str):
+            yield Entry(line, item, label)
+        elif isinstance(item, list) and list(map(type, item)) == [str, str]:
+            yield Entry(line, *item)
+        elif isinstance(item, dict) and (entries := _of_record(line, item, choice, label)):
+            yield from entries
+        else:
+            example = '{"label": "City", "pattern": "Oslo"}'
+            remedy = f"Write one as {example}, or name its fields with --term-column and --type-column."
+            raise source.error(f"this is no pattern. {remedy}", line)
 
 
 def _of_record(line: int, record: dict[str, Any], choice: Choice, label: str) -> list[Entry]:
@@ -177,7 +193,7 @@ def _of_record(line: int, record: dict[str, Any], choice: Choice, label: str) ->
     def key_of(given: str, usual: tuple[str, ...]) -> str:
         return next((key for key in ([term_columns.heading_of(given)] if given else usual) if fields.get(key)), "")
 
-    key = key_of(choice.terms, TERM_HEADINGS)
+    key = key_of(choice.terms, (*TERM_HEADINGS, "canonicalname", "preferredname"))
     term, its_type = fields.get(key), fields.get(key_of(choice.type, TYPE_HEADINGS), label)
     if not isinstance(its_type, str) or not (isinstance(term, str) or (key == "pattern" and isinstance(term, list))):
         return []
@@ -186,7 +202,7 @@ def _of_record(line: int, record: dict[str, Any], choice: Choice, label: str) ->
     listed = (each for name, each in fields.items() if SYNONYM_HEADING.fullmatch(name) and each)
     synonyms = (name for each in listed for name in (each if isinstance(each, list) else _split(str(each))))
     concept = str(fields.get(key_of(choice.id, ID_HEADINGS), ""))
-    return [Entry(line, each, its_type.strip(), concept=concept) for each in (term, *map(str, synonyms))]
+    return [Entry(line, each, its_type.strip(), concept=concept) for each in (term, *map(str, filter(None, synonyms)))]
 
 
 def _of_obo(source: Source) -> Found:
@@ -204,9 +220,10 @@ def _of_obo(source: Source) -> Found:
 
 
 def _of_workbook(source: Source, choice: Choice, types: list[str]) -> Found:
-    """A sheet may be named after its terms' type. If some have a header, those with neither are notes."""
+    """A sheet may be named after its terms' type. If some have that or a header, the others are notes."""
     _ = source.head
-    names = [str(source.options.sheet)] if source.options.sheet is not None else sheets.names_of(source)
+    names, chosen = sheets.names_of(source), str(source.options.sheet or "").lower()
+    names = [name for number, name in enumerate(names, 1) if chosen in ("", name.lower(), str(number))]
     layouts: dict[str, tuple[Source, Columns | None]] = {}
     for name in names:
         own = Source(source.path, replace(source.options, sheet=name), source.notes)
@@ -214,11 +231,20 @@ def _of_workbook(source: Source, choice: Choice, types: list[str]) -> Found:
             layouts[name] = own, term_columns.columns_of(own, choice, types)
         except FileError as error:
             raise source.error(f"in the sheet `{name}`, {error.message} Or choose a sheet with --sheet.") from None
-    headed = [name for name, (_, columns) in layouts.items() if columns and columns.header]
+    headed = [
+        name
+        for name, (_, columns) in layouts.items()
+        if (columns and columns.header) or term_columns.type_named(name, types)
+    ]
     for name, (own, columns) in layouts.items():
-        its_type = same_name(name, types) or same_name(name.removesuffix("s"), types) or UNTYPED
-        if name in headed or its_type or not headed:
-            yield from (entry._replace(type=entry.type or its_type) for entry in _of_table(own, columns))
+        its_type = term_columns.type_named(name, types) or UNTYPED
+        if name in headed or not headed:
+            entries = (
+                entry
+                for entry in _of_table(own, columns)
+                if entry.line > 1 or not term_columns.type_named(str(entry.term), [its_type])
+            )
+            yield from (entry._replace(type=entry.type or its_type) for entry in entries)
         else:
             source.say(f"the sheet `{name}` has no header, and is not read")
 
@@ -248,9 +274,11 @@ def _of_table(source: Source, columns: Columns | None) -> Found:
 
 
 def _split(synonyms: str) -> list[str]:
-    """At bars, semicolons and line ends; or if there are none, at commas."""
+    """A list as Python prints it; or else at bars, semicolons and line ends; or if there are none, at commas."""
     pattern = _BETWEEN_SYNONYMS if _BETWEEN_SYNONYMS.search(synonyms) else _AFTER_A_SYNONYM
-    return [name for each in pattern.split(synonyms) if (name := each.strip())]
+    listed = shapes.parsed(synonyms) if synonyms.startswith("[") else None
+    names = (str(each).strip() for each in (listed if isinstance(listed, list) else pattern.split(synonyms)))
+    return [name for name in names if name.lower() not in _NO_SYNONYM]
 
 
 def _of_lines(source: Source) -> Found:

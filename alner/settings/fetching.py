@@ -10,7 +10,7 @@ from alner.settings.composing import CONF, compose
 from alner.storage import new_folder
 from alner.taggers.encoders.pretrained import Pretrained, default_encoder
 
-_DEFAULT_ENCODER = ("default", "frozen_transformer_crf", "transformer_crf")
+_DEFAULT_ENCODER = ("default", "frozen_transformer_crf", "transformer_crf", "bilstm_crf")
 
 
 def fetch(name: str, folder: Path | None, language: str) -> tuple[Path, str]:

@@ -112,6 +112,8 @@ def saved_config(folder: RunFolder) -> DictConfig:
     config.setdefault("data", {}).setdefault("rules", 1)  # release 0.1 has no others, and names none
     config.data.setdefault("empty", "labelled")  # a run that names neither of these two has read its files so
     config.data.setdefault("keep_overlap", True)
+    if OmegaConf.select(config, "committee._target_") == "alner.taggers.MCDropout":
+        config.committee.setdefault("candidates", None)
     return config
 
 

@@ -17,7 +17,7 @@ from omegaconf import OmegaConf
 
 from alner.analysis import load_runs
 from alner.analysis.comparison import compared
-from alner.analysis.runs import CONFIG, FAILED, FINISHED
+from alner.analysis.runs import CONFIG, FAILED, FINISHED, with_later_settings
 from alner.corpus.language import AUTO
 from alner.errors import AlnerError
 from alner.loop.simulated.display import Display
@@ -147,7 +147,7 @@ def _compares_budgets(sweep: Path) -> bool:
 
 def _essence(config: str) -> str:
     """What tells runs apart, but for the budget. A setting that an earlier release lacked has its default."""
-    values = {"finish": asdict(Finish())} | yaml.safe_load(config)
+    values = {"finish": asdict(Finish())} | with_later_settings(yaml.safe_load(config))
     values["hints"] = asdict(Hints()) | values.get("hints", {})
     values["mistakes"] = asdict(Mistakes()) | values.get("mistakes", {})
     values |= {"output_dir": None, "tracker": None}

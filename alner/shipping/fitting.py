@@ -264,10 +264,15 @@ def _fast_student(teacher: Tagger, examples: Examples, rng: np.random.Generator)
 
 
 def _fine_tuned(teacher: Tagger, encoder: str | None, examples: Examples, rng: np.random.Generator) -> TransformerCRF:
-    """It runs where the teacher does. A teacher that needs no hint becomes its linear CRF, if it is of that kind."""
+    """It runs where the teacher does, and keeps the text's vectors only where that does.
+
+    A teacher that needs no hint becomes its linear CRF, if it is of that kind.
+    """
     if pretrained := teacher.pretrained_encoder():
         encoder = encoder or pretrained.name
-    student = TransformerCRF(teacher.language, encoder=encoder, device=teacher.given_device)
+    folder, limit = own.cache_options if isinstance(own := teacher.linear_crf, FrozenTransformerCRF) else (None, 0)
+    device = teacher.given_device
+    student = TransformerCRF(teacher.language, encoder=encoder, cache_dir=folder, cache_gb=limit, device=device)
     student.fit(examples, rng)
     linear = student.linear_crf
     if linear and linear.can_build_on(teacher) and linear.tagset == teacher.tagset and not teacher.hints:

@@ -5,8 +5,10 @@ _target_: alner.taggers.BiLSTMCRF
 language: ${data.language}
 scheme: BIOES
 transitions: true    # false makes plain tags independent, which is faster where they are many
-vectors: auto  # distilled from the default encoder; or a GloVe or word2vec text file; null is none
+vectors: auto  # distilled from an encoder; or a GloVe or word2vec text file; null is none
 max_vectors: 200000  # that are taken, commonest word first
+encoder: null  # from which they are distilled: a Hub name or a folder; null chooses by the language
+cache_dir: null
 word_size: 64
 character_size: 128
 hidden_size: 128  # in each direction

@@ -20,6 +20,10 @@ def text_of(path, **options):
     [
         (run("5 ") + '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>' + run("l"), "5 μl"),
         (run("2 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "2 μg"),
+        (
+            f"<m:f><m:num>{run('3')}<m:d><m:e>{run('4+x')}</m:e></m:d></m:num><m:den>{run('2')}</m:den></m:f>",
+            "(3(4+x))/2",
+        ),
         (run("a ") + run("note ", "<w:vanish/>") + run("b", '<w:vanish w:val="0"/>'), "a b"),
         (run("a ") + run("note ", '<w:rStyle w:val="Child"/>') + run("b"), "a b"),
         (
@@ -57,6 +61,10 @@ def test_a_word_files_headers_notes_and_footers_are_read_each_once(tmp_path):
     [
         ("<ruby>山<rp>(</rp><rt>やま</rt><rp>)</rp></ruby>へ", "山へ"),
         ("ot&shy;ter", "otter"),
+        ("10<sup>0.5</sup> mol<sup>-1</sup> Apc<sup>Min</sup> Otto<sup>TM</sup>", "10^0.5 mol⁻¹ Apc[Min] Otto™"),
+        ("<style>/* a */ .g, p.h {display:none} .g {color:red}</style><i class=g>a</i><i class=h>b</i>", "b"),
+        ("<style>.h {display:none}</style><i class=h style='display:inline'>a</i>", "a"),
+        ("<math><msup><mi>x</mi><mn>2</mn></msup><mfrac><mn>1</mn><mn>3</mn></mfrac></math>", "x²1/3"),
         ("10<sup>9</sup> per m<sup>2</sup> of <sup>14</sup>C, Ca<sup>2+</sup>", "10⁹ per m² of ¹⁴C, Ca²⁺"),
         ("seen<sup>[4]</sup> by Lind<sup><a>b</a></sup>", "seen[4] by Lind[b]"),
         ("2 <font face=Symbol>m</font>g, <span style='font-family:Symbol'>a</span>-form", "2 μg, α-form"),
@@ -82,6 +90,10 @@ def test_a_citation_neither_joins_its_word_nor_hides_the_end_of_its_sentence(fil
             "a pine marten of non-Scottish stock",
         ),
         (at(500, "a well-") + at(486, "known and well-known vole"), "a well-known and well-known vole"),
+        (
+            at(500, "an HIV-") + at(486, "positive pre-") + at(472, "and postnatal"),
+            "an HIV-positive pre- and postnatal",
+        ),
         (at(500, "Bold words") + at(500, "Bold words", 50.3), "Bold words"),
         (at(500, "otters") + at(504, "12", 81, 8) + at(500, " swim", 90), "otters[12] swim"),
     ],
@@ -95,6 +107,11 @@ def test_running_lines_leave_a_sentence_whole_and_come_once_at_the_end(file):
     pages = [at(770, "Notes of Lind") + at(600, body) + at(30, f"Page {n + 7}") for n, body in enumerate(bodies)]
     expected = "It swam in Loch\nNess on day 2 with a marten on day 3.\n\nNotes of Lind\n\nPage 7"
     assert text_of(file(pdf(*pages), "a.pdf")) == expected
+
+
+def test_a_header_that_counts_something_else_than_pages_is_lost_on_none(file):
+    pages = [at(770, f"Patient {101 + n}") + at(600, "Is well.") for n in range(3)]
+    assert text_of(file(pdf(*pages), "a.pdf")).endswith("Patient 101\n\nPatient 102\n\nPatient 103")
 
 
 def test_a_forms_value_follows_its_label(file):

@@ -44,6 +44,12 @@ def test_what_a_library_returns(file, entities):
     assert marked(read(file(lines({"text": TEXT, "entities": entities}), "a.jsonl"))) == FOUND
 
 
+def test_characters_without_spaces_between_them_are_no_subwords(file):
+    tags = ["B-PER", "I-PER", "B-LOC", "I-LOC", "B-LOC", "I-LOC"]
+    record = {"text": "张三北京上海", "entities": [piece(tag, "", n, n + 1) for n, tag in enumerate(tags)]}
+    assert marked(read(file(lines(record), "a.jsonl"))) == [("张三", "PER"), ("北京", "LOC"), ("上海", "LOC")]
+
+
 def test_a_row_for_each_entity_in_any_order(file):
     rows = [f"a;{TEXT};Oslo;LOC;18.0;22.0", "b;Nothing is here;;;;", f"a;{TEXT};Ada Lind-Berg;PER;0;13"]
     corpus = read(file("\n".join(["Doc ID;sentence;text;Type;Start;End", *rows]), "a.csv"))
@@ -68,6 +74,7 @@ def regions(spans):
             [("Ada", "ORG")],
         ),
         ({"text": TEXT, "q.responses": [OTHER], "q.responses.status": ["discarded"], "q.suggestion": SPANS}, []),
+        ({"fields": {"text": TEXT}, "suggestions": {"q": {"value": SPANS}}}, []),
         ({"text": TEXT, "q.responses": None, "q.suggestion": SPANS}, []),
         (
             {"fields": {"text": TEXT}, "responses": {"q": [{"value": OTHER}]}, "suggestions": {"q": {"value": SPANS}}},

@@ -131,7 +131,7 @@ def test_columns_that_are_not_clear_are_told_by_the_types_or_by_options(file):
     with pytest.raises(AlnerError, match=r"--term-column to one or more of 1 \(City\), 2 \(River\).*--column-per-type"):
         read_terms(path)
     assert dict(read_terms(path, column_per_type=True).terms) == by_type
-    assert dict(read_terms(path, types=["city", "river"]).terms) == by_type
+    assert dict(read_terms(path, types=["City", "River"]).terms) == by_type
     assert read_terms(path, "X", term_column="river").terms == [("Rhine", "X"), ("Nile", "X")]
     assert (
         dict(
@@ -213,3 +213,55 @@ def test_peoples_mentions_are_written_as_a_list_that_reads_back(tmp_path):
     assert read_terms(tmp_path / "a.csv").sources["oslo"] == text_keys(["Oslo"]).tolist()
     found = marked(read_terms(tmp_path / "a.csv"), "=1+1", "/a+/", "aaa in Rome or Bonn")
     assert found == [[("=1+1", "X")], [("/a+/", "X")], []]
+
+
+@pytest.mark.parametrize("types", [(), ("A", "B")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["France", "Suriname", "Peru", "Chile"],
+        ["BMW", "TAG", "Rolex", "Omega"],
+        ["Word", "Excel", "Access", "Paint"],
+        ["EGFR", "TP53", "CD19", "IL10"],
+    ],
+)
+def test_no_term_is_taken_for_a_header(file, names, types):
+    path = file("\n".join(f"{name},A" for name in names), "a.csv")
+    assert read_terms(path, types=types).terms == [(name, "A") for name in names]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Oslo", "Paris", "Boise, ID", "Rome", "Bergen"],
+        ["1,2-dichloroethane", "1,3-butadiene", "2,4-dinitrophenol"],
+        ["Smith, John", "Doe, Jane", "Miller, John", "Brown, Mary"],
+    ],
+)
+def test_commas_in_plain_text_are_parts_of_names(file, names):
+    assert read_terms(file("\n".join(names)), "A").terms == [(name, "A") for name in names]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "entity,value\nA,otter\nB,vole"),
+        ("a.csv", "word,entity_group\notter,A\nvole,B"),
+        ("a.csv", "Begriff;Typ\notter;A\nvole;B"),
+        ("a.csv", "id,label,description,type\nQ1,otter,swims,A\nQ2,vole,digs,B"),
+        ("a.csv", "As,Bs\notter,vole"),
+        ("a.csv", "name,type,aliases\notter,A,N/A\nvole,B,[]"),
+        ("a.json", '[["otter", "A"], ["vole", "B"]]'),
+        ("a.jsonl", '{"canonical_name": "otter", "type": "A"}\n{"name": "vole", "type": "B", "aliases": [null]}'),
+    ],
+)
+def test_the_known_types_tell_their_column(file, name, content):
+    assert read_terms(file(content, name), types=["A", "B"]).terms == [("otter", "A"), ("vole", "B")]
+
+
+def test_one_odd_row_is_named_and_unknown_fields_are_no_terms(file):
+    with pytest.raises(AlnerError, match=r"line 3.*too many cells"):
+        read_terms(file("otter,A\nvole,A\n/x{1,9}/,B", "a.csv"))
+    with pytest.raises(AlnerError, match="--term-column"):
+        read_terms(file('[{"animal": "otter", "kind": "A"}]', "a.json"))
+    assert read_terms(file("a,b\nc,b", "a.csv"), "A", term_column="line").terms == [("a,b", "A"), ("c,b", "A")]

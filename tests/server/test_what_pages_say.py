@@ -33,6 +33,7 @@ def test_an_annotator_finds_their_labels_where_another_answer_holds_and_nothing_
     b.answer(b.next(), "Oslo", comment="Secret")
     for person, own in ((a, "Ann"), (b, "Oslo")):
         assert [hit["text"] for hit in person.get("/search")["hits"]] == [own]
+        assert [group["text"] for group in person.get("/mentions")["mentions"]] == [own]
         (hit,) = person.get("/search", find="items", text="in")["hits"]
         assert ([hit["text"][span["start"] : span["end"]] for span in hit["spans"]], hit["comment"]) == ([own], "")
         assert person.get("/search", type="Y")["total"] == person.get("/search", text="in")["total"] == 0

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from alner import ActiveLearner, AlnerError, Corpus, evaluate, load_model
+from alner import ActiveLearner, AlnerError, evaluate, load_model, shipping
 from alner.acquisition import BALD, Candidates, Stochastic
 from alner.corpus import Words
 from alner.loop import SimulatedOracle
-from alner.taggers import BiLSTMCRF, FrozenTransformerCRF, MCDropout, TransformerCRF
+from alner.taggers import BiLSTMCRF, FeatureCRF, FrozenTransformerCRF, MCDropout, TransformerCRF
 from alner.taggers.encoders import frozen, unpadded
 from alner.taggers.neural import transformer
 from alner.taggers.neural.encoder_bodies import TopLayers
@@ -139,11 +139,24 @@ def test_stochastic_batches_draw_in_proportion_to_the_utility_and_ask_nothing_tw
 
 
 def test_a_bilstm_gets_vectors_without_a_file_and_then_needs_no_encoder(tiny, tiny_encoder, monkeypatch, tmp_path):
-    monkeypatch.setattr("alner.taggers.neural.bilstm.default_encoder", lambda _: tiny_encoder)
-    tagger = fit(BiLSTMCRF(**tiny["bilstm_crf"] | {"vectors": "auto"}), Corpus(CITIES.documents, language="en"))
+    tagger = BiLSTMCRF(**tiny["bilstm_crf"] | {"vectors": "auto"}, encoder=tiny_encoder)
+    tagger.restore(fit(BiLSTMCRF(**tiny["bilstm_crf"]), CITIES).state())  # a model that had none
+    fit(tagger, CITIES)
     assert len(tagger.weights()["body.pretrained_keys"]) == 26  # the tiny encoder's words are the letters
     tagger.save(tmp_path)
     monkeypatch.setattr("alner.taggers.neural.bilstm.Encoder", None)
     loaded = load_model(tmp_path)
     loaded.load_resources()
     assert torch.equal(marginals(loaded, CITIES.words), marginals(tagger, CITIES.words))
+
+
+@pytest.mark.parametrize("has_cache", [True, False])
+def test_a_final_fit_keeps_the_texts_vectors_only_where_its_teacher_does(
+    tiny_encoder, tmp_path, monkeypatch, has_cache
+):
+    monkeypatch.setenv("ALNER_CACHE", str(tmp_path / "everybodys"))
+    teacher = FrozenTransformerCRF(encoder=tiny_encoder, cache_dir=str(tmp_path / "own")) if has_cache else FeatureCRF()
+    model = shipping.fit(CITIES, kind="fine_tuned", tagger=teacher, encoder=tiny_encoder)
+    assert model.linear_crf.is_fitted
+    folders = {path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*.arrow")}
+    assert folders == ({"own"} if has_cache else set())

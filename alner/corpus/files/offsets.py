@@ -15,7 +15,8 @@ from alner.corpus.alignment import checked_span
 from alner.corpus.document import Document, Range, Relation, Span, tokens_touching
 from alner.corpus.files.source import Source
 from alner.corpus.flat_fields import OVERFLOW, with_typed_fields
-from alner.corpus.segmentation import segment
+from alner.corpus.schemes import OUTSIDE, has_prefix
+from alner.corpus.segmentation import segment, words_of
 from alner.corpus.splitting import Splitting
 
 OWN_FIELDS = ("format_version", "id", "kind", "text", "spans", "tokens", "sentences", "sentence_ids", "unlabelled")
@@ -132,6 +133,23 @@ def span_from(text: str, item: object, start: str = "start", end: str = "end") -
         return span_at(text, *(item if isinstance(item, list) and len(item) == 3 else [None] * 3)), {}
     fields = with_known_names(item, (start, end, "label", "text"))
     return span_at(text, *(fields.pop(key, None) for key in (start, end, "label", "text"))), fields
+
+
+def with_tokens_joined(text: str, spans: Spans) -> Spans:
+    """If the spans are subwords with tags such as B-PER, as transformers gives them ungrouped: their entities."""
+    if not all(has_prefix(span.label) or span.label == OUTSIDE for span in spans):
+        return spans
+    entities: list[Span] = []
+    for start, end, tag in sorted(spans):
+        role, _, label = tag.partition("-")
+        last = entities[-1] if entities else Span(0, 0, "")
+        is_within_a_word = last.end == start > 0 and len(words_of(text[start - 1 : start + 1])) == 1
+        goes_on = last.label == label and role not in "BSU" and not text[last.end : start].strip()
+        if label and entities and (is_within_a_word or goes_on):
+            entities[-1] = last._replace(end=end)
+        elif label:
+            entities.append(Span(start, end, label))
+    return {entity: {} for entity in entities}
 
 
 def ranges(items: Any, length: int, name: str) -> Ints:

@@ -45,14 +45,17 @@ def _questions(source: Source) -> list[str]:
 def _flat(record: Record) -> Record:
     """As Argilla's own flat export has it."""
     parts = {name: record.get(name) for name in ("fields", "responses", "suggestions")}
-    if not all(isinstance(part, dict) for part in parts.values()):
+    if not isinstance(parts["fields"], dict):
         return record
+    answers, suggestions = (
+        part if isinstance(part, dict) else {} for part in (parts["responses"], parts["suggestions"])
+    )
     flat = {key: value for key, value in record.items() if key not in parts} | record["fields"]
-    for question, responses in record["responses"].items():
+    for question, responses in answers.items():
         given = [each for each in responses or () if isinstance(each, dict)]
         flat[f"{question}.responses"] = [each.get("value") for each in given]
         flat[f"{question}.responses.status"] = [each.get("status") or "submitted" for each in given]
-    return flat | {f"{q}.suggestion": s.get("value") for q, s in record["suggestions"].items() if isinstance(s, dict)}
+    return flat | {f"{q}.suggestion": s.get("value") for q, s in suggestions.items() if isinstance(s, dict)}
 
 
 def _fields(record: Record) -> Record:
@@ -60,9 +63,11 @@ def _fields(record: Record) -> Record:
 
 
 def _spans(source: Source, line: int, record: Record, question: str) -> list[Any] | None:
-    """Those of the last submitted response, or None if there is none."""
-    if source.options.predictions and record.get(f"{question}.suggestion") is not None:
-        return offsets.listed(record, f"{question}.suggestion")
+    """Those of the last submitted response, or of the suggestion if predictions are wanted. None if there is none."""
+    if source.options.predictions:
+        return (
+            None if record.get(f"{question}.suggestion") is None else offsets.listed(record, f"{question}.suggestion")
+        )
     responses = offsets.listed(record, f"{question}.responses")
     states = offsets.listed(record, f"{question}.responses.status") or ["submitted"] * len(responses)
     submitted = [spans for spans, state in zip(responses, states, strict=False) if state == "submitted"]

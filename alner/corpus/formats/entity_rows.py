@@ -35,16 +35,24 @@ class EntityRows(Format):
         column = _text_column(source, rows) or text_column(source, rows)
         named = next((name for name in (rows or [{}])[0] if name.lower().replace(" ", "_") in _IDS), "")
         source.say(f"each row is an entity in `{column}`, from `{keys.start}` to `{keys.end}`, of type `{keys.label}`")
+        more = source.options.ends == "inclusive"
         found: dict[tuple[str, str], tuple[int, dict[Span, Row]]] = {}
         for line, row in _rows(source):
             with source.at(line):
                 text = offsets.checked_text(row.get(column))
                 _, spans = found.setdefault((str(row.get(named, "")), text), (line, {}))
                 if _has_entity(row, keys):
-                    spans[offsets.span_at(text, *(row.get(key) for key in keys[:3]))] = {}
+                    start, end, label = (
+                        row.get(keys.start),
+                        offsets.whole_number(row.get(keys.end)),
+                        row.get(keys.label),
+                    )
+                    spans[offsets.span_at(text, start, end + more if type(end) is int else end, label)] = {}
         for number, ((name, text), (line, spans)) in enumerate(found.items(), 1):
             with source.at(line):
-                document = offsets.document(source, line, name or source.numbered(number), text, spans)
+                document = offsets.document(
+                    source, line, name or source.numbered(number), text, offsets.with_tokens_joined(text, spans)
+                )
             yield document
 
 

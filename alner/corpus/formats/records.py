@@ -16,7 +16,6 @@ from alner.corpus.files.guard import guard_fields
 from alner.corpus.files.record_layout import Layout, Record
 from alner.corpus.files.records import exact_rows
 from alner.corpus.files.source import Source
-from alner.corpus.schemes import OUTSIDE, has_prefix
 from alner.corpus.segmentation import segment
 
 _BLANKS = ("", "-", "na", "n/a", "nan", "none", "null")
@@ -120,23 +119,7 @@ def _spans(source: Source, line: int, record: Record, layout: Layout, text: str,
                 raise ValueError(f"the span {start}-{end} is not within the {len(tokens)} tokens. Check --ends.")
             [(start, end, _)], quote = to_characters([Span(start, end, label)], tokens), ""
         spans[offsets.span_at(text, start, end, label, quote or None)] = {}
-    is_by_token = all(has_prefix(span.label) or span.label == OUTSIDE for span in spans) and source.options.rules > 2
-    return {span: {} for span in _joined(text, sorted(spans))} if is_by_token else spans
-
-
-def _joined(text: str, tokens: list[Span]) -> list[Span]:
-    """The entities that tokens or subwords with tags such as B-PER make, as transformers gives them ungrouped."""
-    entities: list[Span] = []
-    for start, end, tag in tokens:
-        role, _, label = tag.partition("-")
-        last = entities[-1] if entities else Span(0, 0, "")
-        is_within_a_word = last.end == start > 0 and text[start - 1 : start + 1].isalnum()
-        goes_on = last.label == label and role not in "BSU" and not text[last.end : start].strip()
-        if label and entities and (is_within_a_word or goes_on):
-            entities[-1] = last._replace(end=end)
-        elif label:
-            entities.append(Span(start, end, label))
-    return entities
+    return offsets.with_tokens_joined(text, spans) if source.options.rules > 2 else spans
 
 
 def _without(value: Any, *paths: str) -> Any:

@@ -48,16 +48,15 @@ def take_back(site: Site, project_id: int, by: str) -> None:
         Conflict: If they have none to take back, or the sentence has changed since.
     """
     with site.changing(project_id) as (db, project):
-        decided = _about(db, project).get("decided", {})
-        flags = (db.get(Flag, (project_id, number)) for number in reversed(decided.get(by, [])))
-        if (flag := next((each for each in flags if each and each.decision), None)) is None:
+        flags = (db.get(Flag, (project_id, number)) for number in _about(db, project).get("decided", {}).get(by, []))
+        if not (decided := [flag for flag in flags if flag and flag.decision]):
             raise Conflict("You have decided nothing here yet.")
-        _note(db, project, decided=decided | {by: [each for each in decided[by] if each != flag.number]})
+        flag = decided[-1]
         _hold(db, project, by, flag.number)
     if flag.change is None:
         decide(site, project_id, by, flag.number, "open", accepts_flattery=False)
     else:
-        undo.undo(site, project_id, by, flag.change)
+        undo.undo(site, project_id, by, flag.change, only_own=True)
 
 
 def queue(db: Session, project: Project, user: str, with_audit: bool) -> dict[str, Any]:
@@ -65,8 +64,9 @@ def queue(db: Session, project: Project, user: str, with_audit: bool) -> dict[st
 
     Returns:
         Whether a ranking `is_wanted`; the `time` of the last, and its `problem` if it failed; the first `flags` that
-        wait, whose offsets count in their `text`; how many are `waiting`; how many `audit_flags` wait; and for each
-        annotator the share of their sentences that were `flagged`.
+        wait, whose offsets count in their `text`; how many are `waiting`, and how many more are
+        `held_by_others`; how many `audit_flags` wait; and for each annotator
+        the share of their sentences that were `flagged`.
     """
     about, flags = _about(db, project), _ranked(db, project)
     waiting = _waiting(project, flags)
@@ -79,6 +79,7 @@ def queue(db: Session, project: Project, user: str, with_audit: bool) -> dict[st
         **{name: about.get(name) for name in ("is_wanted", "time", "problem")},
         "flags": [_shown(db, project, flag, passage) for flag, passage in in_queue[:_SHOWN]],
         "waiting": len(in_queue),
+        "held_by_others": sum(with_audit or not passage.is_audit for _, passage in waiting) - len(in_queue),
         "audit_flags": sum(passage.is_audit for _, passage in waiting),
         "flagged": {name: min(counts[name] / judged, 1) for name, judged in about.get("judged", {}).items()},
     }
@@ -119,8 +120,8 @@ def decide(site: Site, project_id: int, by: str, number: int, decision: Decision
             projection.follow_changes(db, project)
         flag.decision = None if decision == "open" else decision
         decided = _about(db, project).get("decided", {})
-        if flag.decision:
-            _note(db, project, decided=decided | {by: [*decided.get(by, []), number][-_REMEMBERED:]})
+        decided = {name: [each for each in own if each != number] for name, own in decided.items()}
+        _note(db, project, decided=decided | {by: [*decided.get(by, []), number][-_REMEMBERED:]})
         return flag.change
 
 

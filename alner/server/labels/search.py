@@ -122,13 +122,15 @@ def _overruled(db: Session, project: Project, search: Search) -> Iterator[dict[s
         if search.find == "spans":
             fitting = (span for span in typed if fits(_text_at(listed, span), search.exact))
             mentions = (Mention(start=start, end=end, type_id=each, source="person") for start, end, each in fitting)
-            yield from (_of_row(project, theirs, mention) | {"is_overruled": True} for mention in mentions)
+            yield from (_of_row(project, theirs, mention) for mention in mentions)
         elif fits(listed.text, False) and (typed or not search.type):
-            yield _of_row(project, theirs) | {"is_overruled": True}
+            yield _of_row(project, theirs)
 
 
-def mentions(site: Site, project: Project, search: Search) -> dict[str, Any]:
+def mentions(site: Site, project: Project, search: Search, are_own: bool = False) -> dict[str, Any]:
     """Group the spans that a search finds by their spelling, and give the commonest groups.
+
+    If they `are_own`, they are those of `own_hits`.
 
     Returns:
         `mentions`: each one's `text`, its count of each of the `types`, and how often it was left `unmarked`.
@@ -143,7 +145,11 @@ def mentions(site: Site, project: Project, search: Search) -> dict[str, Any]:
         keys = list(db.scalars(commonest.order_by(count.desc(), Mention.folded).limit(_GROUPS)))
         columns = Mention.text, Mention.type_id
         by_type = spans.with_only_columns(*columns, count, maintain_column_froms=True).where(Mention.folded.in_(keys))
-        for text, type_id, uses in db.execute(by_type.group_by(*columns).order_by(count.desc(), *columns)):
+        counted: list[Any] = list(db.execute(by_type.group_by(*columns).order_by(count.desc(), *columns)))
+        if are_own and search.source in (None, "person"):
+            further = _overruled(db, project, search.model_copy(update={"find": "spans"}))
+            counted += [(hit["text"], hit["type_id"], 1) for hit in further]
+        for text, type_id, uses in counted:
             group = groups.setdefault(phrases.spelling(text), {"text": text, "types": Counter()})
             group["types"][project.type_names[type_id]] += uses
             if is_acronym(group["text"]):  # a search for the group's text must find all of the group

@@ -29,5 +29,6 @@ def described(site: Site, project: Project) -> dict[str, Any]:
     is_outdated = has_other_types or bool(errors and model and freshness.is_revised_since(project, model))
     for kind in errors["kinds"].values() if errors else ():
         for example in kind["examples"]:
-            example["item"] = next((item for item, text in audited if example["text"].strip("…") in text), None)
+            holding = ((len(text), item) for item, text in audited if example["text"].strip("…") in text)
+            example["item"] = min(holding, default=(0, None))[1]  # a short sentence may be part of a longer one too
     return {"errors": None if is_outdated else errors, "is_outdated": is_outdated, "corrected": corrected}

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from alner import registry
 from alner.corpus import Corpus, Document
 from alner.corpus.prediction import ScoredSpan
 from alner.server.labels.exports import trained_model
@@ -46,6 +47,6 @@ def loaded(site: Site, model: Model, cache: Path | None = None) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         about = models.unpack_stored(site, model, Path(folder))
         own = {"encoder": site.encoder} if site.encoder and "encoder" in about["settings"] else {}
-        if cache and about["tagger"] == "frozen_transformer_crf":
+        if cache and registry.taggers[about["tagger"]].caches_vectors:
             own["cache_dir"] = str(cache)
         return load_model(folder, device=site.device, **own)

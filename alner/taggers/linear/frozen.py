@@ -75,7 +75,8 @@ class FrozenTransformerCRF(FeatureCRF):
             raise AlnerError("`revision` and `layers` belong to one encoder. Leave them out while `encoder` is auto.")
         self._named_encoders = encoder, candidates
         self._encoder_options = revision, layers, device
-        self._cache_options = cache_dir, cache_gb
+        self.cache_options = cache_dir, cache_gb
+        """Its `cache_dir` and `cache_gb`."""
         self._make_caches()
 
     @property
@@ -166,7 +167,7 @@ class FrozenTransformerCRF(FeatureCRF):
         else:
             names = [encoder or default_encoder(self.language)]
         encoders = [Encoder(name, *self._encoder_options) for name in names]
-        self._caches = {each.name: VectorCache(each, *self._cache_options) for each in encoders}
+        self._caches = {each.name: VectorCache(each, *self.cache_options) for each in encoders}
         self._cache = self._caches[encoders[0].name]
 
     def _vectors(self, words: Words) -> Ints:

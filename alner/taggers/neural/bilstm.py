@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from alner.arrays import Ints, offsets_of, row_of_item
 from alner.corpus import Words
 from alner.corpus.language import AUTO
-from alner.errors import require_at_least, require_share
+from alner.errors import EncoderUnavailable, require_at_least, require_share
 from alner.storage import user_path
 from alner.taggers.encoders.frozen import Encoder
 from alner.taggers.encoders.pretrained import default_encoder
@@ -39,9 +39,11 @@ class BiLSTMCRF(NeuralTagger):
 
     Args:
         language: The language's code. `auto` takes that of the text from which it learns.
-        vectors: `auto` distils them from the language's default encoder, and None does without. Anything else is a
+        vectors: `auto` distils them from an encoder, and None does without. Anything else is a
             GloVe or word2vec text file. They are not trained, and are saved in the model.
         max_vectors: How many of them are taken, commonest word first.
+        encoder: The one to distil them from, as a Hub name or a folder. The default depends on the language.
+        cache_dir: Where its vectors for single words are kept, as for `FrozenTransformerCRF`.
         word_size: The size of a word's trained embedding.
         character_size: The size of the vector that is made from its characters.
         hidden_size: The size of the LSTM's state, in each direction.
@@ -54,6 +56,7 @@ class BiLSTMCRF(NeuralTagger):
     """
 
     name = "bilstm_crf"
+    local_arguments = (*NeuralTagger.local_arguments, "encoder")
 
     def __init__(
         self,
@@ -61,6 +64,8 @@ class BiLSTMCRF(NeuralTagger):
         *,
         vectors: str | None = AUTO,
         max_vectors: int = 200_000,
+        encoder: str | None = None,
+        cache_dir: str | None = None,
         word_size: int = 64,
         character_size: int = 128,
         hidden_size: int = 128,
@@ -72,6 +77,7 @@ class BiLSTMCRF(NeuralTagger):
     ) -> None:
         super().__init__(language, dropout=dropout, epochs=epochs, min_steps=min_steps, **options)
         self.vectors, self.max_vectors, self.word_dropout = vectors, max_vectors, word_dropout
+        self._encoder_name, self._cache_dir = encoder, cache_dir
         self._sizes = _Sizes(word_size, character_size, hidden_size)
         require_share("word_dropout", word_dropout)
         for name, value in (asdict(self._sizes) | {"max_vectors": max_vectors}).items():
@@ -81,7 +87,7 @@ class BiLSTMCRF(NeuralTagger):
         if self.vectors != AUTO:
             _ = self._pretrained
         elif not self.is_fitted:
-            self._source().load()
+            self._source()
 
     def shared_resources(self) -> list[object]:
         resources = super().shared_resources()
@@ -100,20 +106,20 @@ class BiLSTMCRF(NeuralTagger):
         return read_vectors(user_path(self.vectors), self.max_vectors) if self.vectors else WordVectors.none()
 
     def _source(self) -> Encoder:
-        """It is not kept, since the vectors are distilled only once."""
-        return Encoder(default_encoder(self.language), device=str(self.device))
-
-    def _change_language(self, language: str) -> None:
-        super()._change_language(language)
-        if self.vectors == AUTO:
-            vars(self).pop("_pretrained", None)
+        """It is not kept, since the vectors are distilled only for a fit that starts afresh."""
+        encoder = Encoder(self._encoder_name or default_encoder(self.language), device=str(self.device))
+        try:
+            encoder.load()
+        except EncoderUnavailable as error:
+            raise EncoderUnavailable(f"{error} Nor does bilstm_crf with model.vectors=null.") from None
+        return encoder
 
     def _body_for(self, words: Words, earlier: Body | None) -> Body:
-        if self.vectors == AUTO and "_pretrained" not in vars(self):
-            self._pretrained = distilled_vectors(VectorCache(self._source()), words, self.max_vectors)
+        if self.vectors == AUTO and not (earlier and len(self._pretrained.keys)):
+            self._pretrained = distilled_vectors(VectorCache(self._source(), self._cache_dir), words, self.max_vectors)
         keys, counts = np.unique(word_keys(words.vocabulary)[words.ids], return_counts=True)
         body = _BiLSTM(keys, counts, self._pretrained, self._sizes, self.word_dropout, self.dropout)
-        if isinstance(earlier, _BiLSTM):
+        if isinstance(earlier, _BiLSTM) and earlier.pretrained.shape[1] == body.pretrained.shape[1]:
             body.take_over(earlier)
         return body
 

@@ -27,6 +27,7 @@ _RUNNING = 0.4  # of the pages, as a header that alternates between left and rig
 _BROKEN = "\xad"  # in place of a hyphen at a line's end
 _FROM_PDFIUM = {1: " ", 2: _BROKEN, 0xFFFE: _BROKEN}
 _TYPED_IN = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+_PAGE_NUMBER = re.compile(r"(?i)^\W*\d+\W*$|\b(?:p|pages?|seite|p[aá]gina|стр)\W*\d|\d ?(?:/|of|von|de) ?\d")
 _LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
@@ -182,19 +183,21 @@ def _without_running_lines(pages: list[list[_Line]]) -> tuple[list[list[_Line]],
     for page, lines in enumerate(pages):
         for line in lines:
             if form := next((form for form in forms(line, page) if counts[form] >= least), None):
-                running.setdefault(form, line.text)
+                running.setdefault(form if _PAGE_NUMBER.search(line.text) else line.text, line.text)
             else:  # the gap below a header says nothing
                 bodies[page].append(line if bodies[page] else line._replace(starts_a_paragraph=False))
     return bodies, list(running.values())
 
 
 def _with_whole_words(text: str) -> str:
-    """A word that is broken at a line's end keeps its hyphen before a capital or a digit, or if it has it elsewhere."""
+    """A word that is broken at a line's end keeps its hyphen beside a capital or a digit, or if it has it elsewhere."""
     hyphenated = set(re.findall(r"(?<!\w)(?=(\w++-\w++))", text.lower()))
 
     def joined(broken: re.Match[str]) -> str:
         first, second = broken.groups()
-        is_compound = not (first[-1].isalpha() and second[0].islower()) or f"{first}-{second}".lower() in hyphenated
+        if second in ("and", "or"):
+            return f"{first}- "
+        is_compound = not (first[-1].islower() and second[0].islower()) or f"{first}-{second}".lower() in hyphenated
         return first + "-" * is_compound
 
     return re.sub(rf"(?<!\w)(\w++)(?:{_BROKEN}\n*|-\n)(?=(\w+))", joined, text)

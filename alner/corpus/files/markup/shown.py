@@ -14,7 +14,7 @@ _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0
 _RAISED = re.compile(f"{RAISE}([^{RAISE}{LOWER}\n]{{1,40}}){LOWER}")
 _EXPONENTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 _TAKES_AN_EXPONENT = re.compile(r"(?:\d|(?<![^\W\d])[^\W\d]{1,2})$")  # a number, a unit or an element
-_CITATION = re.compile(r"(?:\d+|[a-z])(?:[,–-] ?(?:\d+|[a-z]))*")
+_ENDINGS = ("st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "me", "lle", "o", "a")
 _PRIVATE_USE = 0xF000  # where Word keeps the characters of symbol fonts
 
 
@@ -37,10 +37,14 @@ def in_font(text: str, font: str) -> str:
 
 
 def _superscript(found: re.Match[str]) -> str:
-    """An exponent stays raised, a citation gets brackets, and an ending such as that of 1st joins its word."""
+    """An exponent stays raised, an ending such as that of 1st joins its word, and all else gets brackets."""
     raised, before = found[1].strip(), found.string[max(found.start() - 3, 0) : found.start()]
     starts_a_word = not before[-1:].strip() and found.string[found.end() : found.end() + 1].isalpha()
-    if re.fullmatch(r"[\d+−–-]+", raised, re.ASCII) and (starts_a_word or _TAKES_AN_EXPONENT.search(before)):
+    is_signed = not {raised[:1], raised[-1:]}.isdisjoint("+−–-")
+    if re.fullmatch(r"[0-9+−–-]+", raised) and (starts_a_word or is_signed or _TAKES_AN_EXPONENT.search(before)):
         return found[1].translate(_EXPONENTS)
-    is_ordinal = before[-1:].isdigit() and raised in ("e", "o", "a")
-    return found[1].replace(raised, f"[{raised}]") if _CITATION.fullmatch(raised) and not is_ordinal else found[1]
+    if before[-1:].isdigit() and re.fullmatch(r"\d+[.,]\d+|[nx]", raised):
+        return f"^{raised}"
+    is_an_ending = raised in _ENDINGS and (len(raised) > 1 or before[-1:].isdigit())
+    is_apart = not raised[:1].isalnum() or starts_a_word
+    return found[1] if is_an_ending or is_apart else found[1].replace(raised, "™" if raised == "TM" else f"[{raised}]")

@@ -4,7 +4,8 @@ Elements are known by their local names, which are the same in the usual format 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from lxml import etree
@@ -20,7 +21,7 @@ _PARTS = ("header", "document", "footnotes", "endnotes", "footer")
 _PART = re.compile(rf"word/({'|'.join(_PARTS)})\d*\.xml")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOT_SHOWN = {"Fallback", "del", "moveFrom", "pPr", "rPr", "rt", "sdtPr"}
-_AROUND = {"sup": (shown.RAISE, shown.LOWER), "den": ("/", "")}
+_AROUND = {"sup": (shown.RAISE, shown.LOWER), "rad": ("√", "")}
 """What stands before and after a part of an equation."""
 _OFF = ("0", "false", "off")
 _MAX_STYLES = 20  # that are based on each other
@@ -59,16 +60,34 @@ def _pieces(parent: Any, styles: dict[str, Look], look: Look, boxes: list[str]) 
         elif name == "p":
             own_boxes: list[str] = []
             of_style = styles.get(_attribute(element.find("{*}pPr/{*}pStyle"), "val"), {})
-            yield from (shown.BREAK, *_pieces(element, styles, of_style, own_boxes), *own_boxes, shown.BREAK)
+            end = shown.BREAK if element.find("{*}pPr/{*}rPr/{*}del") is None else ""
+            yield from (*_pieces(element, styles, of_style, own_boxes), end, *own_boxes)
         elif name == "r":
             of_style = styles.get(_attribute(element.find("{*}rPr/{*}rStyle"), "val"), {})
             if (own := look | of_style | _look(element)).get("vanish", "0") in _OFF:
                 yield from _pieces(element, styles, own, boxes)
         elif name == "txbxContent":
             boxes += _pieces(element, styles, {}, [])
+        elif name in ("d", "f", "nary"):
+            yield _formula(element, partial(_pieces, styles=styles, look=look, boxes=boxes))
         else:
             before, after = _AROUND.get(name, (_CHARACTERS.get(name, ""), ""))
             yield from (before, *_pieces(element, styles, look, boxes), after)
+
+
+def _formula(element: Any, pieces_of: Callable[[Any], Iterator[str]]) -> str:
+    """Brackets, a fraction, or an operator such as a sum, on one line."""
+
+    def sign(name: str, usual: str) -> str:
+        given = element.find(f"{{*}}*/{{*}}{name}")
+        return usual if given is None else _attribute(given, "val")
+
+    parts = ["".join(pieces_of(part)) for part in element.iterchildren("{*}*") if not _name(part).endswith("Pr")]
+    if _name(element) == "d":
+        return sign("begChr", "(") + sign("sepChr", "|").join(parts) + sign("endChr", ")")
+    if _name(element) == "f":
+        return "/".join(part if part.isalnum() else f"({part})" for part in parts)
+    return " ".join(filter(None, [sign("chr", "∫"), *parts]))
 
 
 def _styles(root: Any) -> dict[str, Look]:

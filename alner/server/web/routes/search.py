@@ -37,7 +37,7 @@ def search_labels(access: AsMember, given: Annotated[Page, Query()]) -> dict[str
 @router.get("/mentions")
 def group_mentions(access: AsMember, given: Annotated[Search, Query()]) -> dict[str, Any]:
     """The commonest mentions among the spans that a search finds, with their types and unmarked occurrences."""
-    return mentions(access.site, access.project, _allowed(access, given))
+    return mentions(access.site, access.project, _allowed(access, given), are_own=not access.user.reviews)
 
 
 @router.get("/unlabelled")

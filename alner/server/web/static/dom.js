@@ -51,6 +51,12 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Once `element` is redrawn, gives the focus to the first control with the name of the one that has it now. */
+export function keepFocus(element) {
+  const name = element.contains(document.activeElement) && document.activeElement.name;
+  if (name) queueMicrotask(() => element.querySelector(`[name="${CSS.escape(name)}"]`)?.focus({ preventScroll: true }));
+}
+
 /** Wraps a function, so that whatever it throws or rejects with is shown as a notice. */
 export function guarded(action) {
   return async (...given) => {
@@ -65,7 +71,7 @@ export function guarded(action) {
 /**
  * Shows a message at the foot of the window, in place of the last one.
  * @param {*} content Whatever `fill` takes. `null` hides the message.
- * @param {"fine" | "busy" | "warning" | "problem"} kind
+ * @param {"fine" | "busy" | "warning" | "problem" | "problem lasting"} kind
  */
 export function notice(content, kind = "fine") {
   const element = document.getElementById("notice");
@@ -75,7 +81,7 @@ export function notice(content, kind = "fine") {
 
 /** Hides the notice of a problem, once the person has gone on to something else. */
 export function forgetProblem() {
-  if (document.querySelector("#notice.problem")) notice(null);
+  if (document.querySelector("#notice.problem:not(.lasting)")) notice(null);
 }
 
 /** Makes a bar for work that is under way. Without a `share` that is done, it only shows that the work goes on. */

@@ -1,7 +1,7 @@
 // Parts of a page that follow the server, and say so when they no longer do.
 
 import { api } from "./api.js";
-import { fill, h } from "./dom.js";
+import { fill, h, keepFocus } from "./dom.js";
 import { here } from "./paths.js";
 
 const EVERY = 5000; // milliseconds
@@ -23,7 +23,10 @@ export async function keepFresh(element, path, render, method = "GET") {
   async function update() {
     const reply = await api(method, path, undefined, TIMEOUT_SECONDS);
     // Redrawing what has not changed would take away the focus and the selection.
-    if (JSON.stringify(reply) !== shown) fill(element, render(reply));
+    if (JSON.stringify(reply) !== shown) {
+      keepFocus(element);
+      fill(element, render(reply));
+    }
     shown = JSON.stringify(reply);
     shownAt = new Date();
     warning.remove();

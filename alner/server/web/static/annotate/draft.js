@@ -144,7 +144,8 @@ export class Draft {
     if (coincides(span, this.cursor.selection)) return;
     const { spans } = this;
     this.spans = spans.filter((other) => other !== span);
-    this.label(span.label, true);
+    if (this.item.nesting) this.#nest(span.label, []);
+    else this.label(span.label, true);
     this.#history.at(-1).spans = spans;
   }
 

@@ -180,10 +180,11 @@ export class Editor {
     if (this.held) await this.#around.post(this.#leasePath);
   }
 
-  /** Shows the suggestions of a hint that was new when the item came, unless the person has begun on it. */
-  async catchUp() {
+  /** Shows the suggestions of a hint that was new when the item came, unless the person has begun on it or `isTyping()`. */
+  async catchUp(isTyping) {
     const { draft } = this;
-    const isUntouched = () => this.canEdit && this.draft === draft && !draft.isChanged && !draft.cursor.isFresh;
+    const isUntouched = () =>
+      this.canEdit && this.draft === draft && !draft.isChanged && !draft.cursor.isFresh && !isTyping();
     if (!draft?.item.awaits_suggestions || draft !== this.held || !isUntouched()) return;
     const item = await this.#around.get(`/items/${draft.item.number}`);
     if (item.awaits_suggestions || !isUntouched()) return;
@@ -280,6 +281,7 @@ export class Editor {
     this.#show(item && this.#draftOf(item));
     if (!item || isUnfinished(item)) this.held = this.draft;
     this.isNothingLeft = !item;
+    this.exit = null;
     this.stepsBack = 0;
   }
 

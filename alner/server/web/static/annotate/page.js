@@ -42,7 +42,8 @@ export async function show(main, project) {
   );
   addEventListener("beforeunload", (event) => editor.hasUnsavedWork && event.preventDefault());
   setInterval(() => document.hasFocus() && editor.renewLease().catch(() => {}), RENEWAL_MILLISECONDS);
-  setInterval(() => editor.catchUp().catch(() => {}), CATCH_UP_MILLISECONDS);
+  const isTyping = () => document.activeElement === view.comment || document.querySelector("dialog") !== null;
+  setInterval(() => editor.catchUp(isTyping).catch(() => {}), CATCH_UP_MILLISECONDS);
 
   await editor.start(new URLSearchParams(location.search), project.role !== "annotator");
   if (location.search.includes("document=")) history.replaceState(null, "", location.pathname);
@@ -60,7 +61,7 @@ function onKey(event, editor, view, commands) {
   if (!command || !(view.passage.isConnected || (command.name === "back" && editor.isNothingLeft))) return;
   event.preventDefault();
   focusPassage();
-  if (!editor.waitingFor) forgetProblem();
+  forgetProblem();
   return commands[command.name](event, command.place);
 }
 
@@ -75,7 +76,7 @@ function outboxOf(project) {
       if (!error) return notice("Saved.");
       const logIn = h("a", { href: `/login?next=${here()}` }, "Log in again");
       const remedy = error.status === 401 ? logIn : "Trying again";
-      notice([`Not saved yet. ${error.message} `, remedy, "; this browser keeps your answer."], "problem");
+      notice([`Not saved yet. ${error.message} `, remedy, "; this browser keeps your answer."], "problem lasting");
     },
   });
 }

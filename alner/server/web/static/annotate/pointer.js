@@ -14,14 +14,14 @@ export function listenToPointer(passage, editor) {
   let press = null;
   let isFinger = false;
 
-  function pressHandle({ handle, span: place }) {
+  function pressHandle({ handle, span: place }, { clientX: x, clientY: y }) {
     const span = editor.draft.spans[place];
     if (handle === "remove") return editor.edit((draft) => draft.remove([span]));
     editor.edit(({ cursor }) => {
       cursor.selectRange(span);
       if (handle === "start") cursor.select(cursor.focus, cursor.anchor);
     });
-    press = { span, side: handle === "start" ? 1 : -1 };
+    press = { span, x, y, side: handle === "start" ? 1 : -1 };
   }
 
   function pressWord(event, place) {
@@ -48,7 +48,7 @@ export function listenToPointer(passage, editor) {
     if (event.button !== 0 || !editor.canEdit || !(dataset.handle || isNearText(passage, event))) return;
     event.preventDefault();
     passage.focus({ preventScroll: true });
-    if (dataset.handle) pressHandle(dataset);
+    if (dataset.handle) pressHandle(dataset, event);
     else pressWord(event, nearestUnit(passage, event));
   });
 
@@ -57,6 +57,8 @@ export function listenToPointer(passage, editor) {
     const { anchor, focus } = editor.draft.cursor;
     const place = nearestUnit(passage, event);
     if (press.span) {
+      press.hasMoved ||= Math.hypot(event.clientX - press.x, event.clientY - press.y) > DRAG_PIXELS;
+      if (!press.hasMoved) return;
       const hasPassedOtherEdge = (place - anchor) * press.side > 0;
       return editor.edit(({ cursor }) => cursor.select(anchor, hasPassedOtherEdge ? anchor : place));
     }

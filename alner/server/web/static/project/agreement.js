@@ -1,7 +1,7 @@
 // The tab Agreement: how far annotators agree, and the items that are left to settle.
 
 import { get, post } from "../api.js";
-import { card, count, fill, h, score, table } from "../dom.js";
+import { card, count, fill, h, keepFocus, score, table } from "../dom.js";
 import { itemPath } from "../paths.js";
 import { differing } from "./versions.js";
 
@@ -17,7 +17,11 @@ export async function show(body, project) {
       h(
         "div.row",
         h("strong.grows", user),
-        h("button", { onclick: () => settle(item, { spans, breaks, types, type_ids, revision }) }, "This is right"),
+        h(
+          "button",
+          { name: "settle", onclick: () => settle(item, { spans, breaks, types, type_ids, revision }) },
+          "This is right",
+        ),
       ),
       differing(
         text,
@@ -47,6 +51,7 @@ export async function show(body, project) {
     score(pair.relaxed),
     score(pair.kappa),
   ];
+  keepFocus(body);
   fill(
     body,
     card(

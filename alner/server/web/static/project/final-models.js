@@ -45,7 +45,6 @@ export async function finalModels(base, onEvent) {
     },
   };
   const update = await keepFresh(content, path, ({ kinds, versions, worker }) => {
-    keepFocus(content);
     const rows = versions.map((each) => rowOf(each, actions));
     return [
       h(
@@ -72,12 +71,6 @@ export async function finalModels(base, onEvent) {
     ),
     content,
   );
-}
-
-/** Once `content` is redrawn, gives the focus back to the button with the name of the one that has it now. */
-function keepFocus(content) {
-  const name = content.contains(document.activeElement) && document.activeElement.name;
-  if (name) queueMicrotask(() => content.querySelector(`[name="${name}"]`)?.focus({ preventScroll: true }));
 }
 
 function kindOf({ kind, fit, model }, worker, actions) {

@@ -4,6 +4,7 @@ import { post } from "../api.js";
 import { card, choice, count, fill, h, mark, marked, notice, plural, when } from "../dom.js";
 import { go, itemPath } from "../paths.js";
 import { offerUndo, previewed } from "./changing.js";
+import { placeLeft } from "./place.js";
 
 const MAX_TICKED = 5000;
 const MAX_PREVIEWED = 20;
@@ -33,6 +34,7 @@ export class Hits {
 
   async load() {
     await this.#extend(true);
+    while (this.#next !== null && this.#boxes.size <= (placeLeft() ?? -1)) await this.#extend();
     const tools = this.actions && this.#boxes.size > 0 && h("div.row.saving", this.#tickAll(), this.actions);
     fill(this.element, card(null, this.#heading, this.#spellings, this.#list, this.#more), tools);
   }
@@ -73,7 +75,6 @@ export class Hits {
       hit.time && when(hit.time),
       SOURCES[hit.source],
       hit.is_settled && "settled",
-      hit.is_overruled && "another answer holds",
       hit.is_audit && "audit",
       hit.overlaps && "overlaps a span",
       hit.comment && `“${hit.comment}”`,

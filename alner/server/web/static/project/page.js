@@ -3,6 +3,7 @@
 import { get } from "../api.js";
 import { fill, forgetProblem, guarded, h } from "../dom.js";
 import { workLink } from "../home.js";
+import { notePlace, returnToPlace } from "./place.js";
 
 const PROGRESS = { Progress: { progress: "Progress" } };
 const CHECKS = { review: "Review", agreement: "Agreement", errors: "Errors", search: "Search" };
@@ -18,8 +19,6 @@ const SECTIONS = {
     Settings: { settings: "Settings" },
   },
 };
-/** Where the browser remembers the address and the scrolling of the page that was left last. */
-const LEFT_AT = "alner-left-at";
 
 /** Each tab's module has `show(body, project, showHeading)`, which fills the body. */
 export async function show(main, { id, role, sentences }) {
@@ -56,10 +55,9 @@ export async function show(main, { id, role, sentences }) {
 
   addEventListener("hashchange", forgetProblem);
   addEventListener("hashchange", guarded(showTab));
-  addEventListener("pagehide", () => sessionStorage.setItem(LEFT_AT, JSON.stringify([location.href, scrollY])));
+  main.addEventListener("click", notePlace);
   await showTab();
-  const [address, scrolled] = JSON.parse(sessionStorage.getItem(LEFT_AT)) ?? [];
-  if (address === location.href && document.referrer.includes("/annotate?")) scrollTo(0, scrolled);
+  returnToPlace(main);
 }
 
 function navigation(sections, tab) {

@@ -77,7 +77,11 @@ function flag(
   const version = (title, its, label, key, onclick) =>
     h(
       "div.version",
-      h("div.row", h("strong.grows", h("bdi", title)), h("button", { onclick }, `${label} `, h("kbd", key))),
+      h(
+        "div.row",
+        h("strong.grows", h("bdi", title)),
+        h("button", { name: label, onclick }, `${label} `, h("kbd", key)),
+      ),
       differing(text, its, [spans, proposed], project.types),
     );
   return card(
@@ -94,7 +98,7 @@ function flag(
     ),
     h(
       "div.row",
-      h("button", { onclick: actions.back }, "Back ", h("kbd", "B")),
+      h("button", { name: "Back", onclick: actions.back }, "Back ", h("kbd", "B")),
       h("a", { href: itemPath(project.id, item, true) }, "Neither: edit"),
     ),
   );
@@ -109,7 +113,7 @@ function inQuestion(text, one, other) {
     .join("");
 }
 
-function ranking({ is_wanted, time, problem, flags, audit_flags, worker }, withAudit, actions) {
+function ranking({ is_wanted, time, problem, flags, held_by_others, audit_flags, worker }, withAudit, actions) {
   const onchange = () => location.assign(withAudit ? "#review" : "#review?audit");
   const waitingFor =
     worker.error || (worker.is_running ? "The worker is ranking the labels…" : "This waits for a worker.");
@@ -125,7 +129,8 @@ function ranking({ is_wanted, time, problem, flags, audit_flags, worker }, withA
       h(
         "p.faint",
         `They were last ranked on ${when(time)}.`,
-        !flags.length && !problem && " Nothing is left to review.",
+        held_by_others > 0 && ` Other reviewers are looking at ${plural(held_by_others, "sentence")}.`,
+        !flags.length && !problem && !held_by_others && " Nothing is left to review.",
       ),
     audit_flags > 0 &&
       tick(
