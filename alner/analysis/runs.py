@@ -42,11 +42,14 @@ def with_later_settings(config: Mapping[str, Any]) -> dict[str, Any]:
     whole = dict(config)
     for group in ("model", "consumer", "committee"):
         if isinstance(part := config.get(group), Mapping):
-            whole[group] = _GAINED.get(str(part.get("_target_")).rpartition(".")[2], {}) | dict(part)
-    reads_frozen_vectors = str((whole.get("model") or {}).get("_target_")).endswith("FrozenTransformerCRF")
-    if reads_frozen_vectors and "candidates" in (whole.get("committee") or {}):  # its committee screens nothing
-        whole["committee"]["candidates"] = None
+            whole[group] = _GAINED.get(_class_of(part), {}) | dict(part)
+    if _class_of(config.get("model")) == "FrozenTransformerCRF" and "candidates" in (whole.get("committee") or {}):
+        whole["committee"]["candidates"] = None  # its committee screens nothing
     return whole
+
+
+def _class_of(part: object) -> str:
+    return str(part.get("_target_")).rpartition(".")[2] if isinstance(part, Mapping) else ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,9 @@ def test_unread_labels_fail_strict_and_are_a_finding(alner, file):
 def test_the_reading_options(alner, file):
     alner("convert", file("Café O\n".encode("cp1252")), "out.jsonl", "--encoding", "cp1252", "--format", "text")
     assert read("out.jsonl")[0].text == "Café O"
-    assert "Choose one of: alner, bioc, brat" in alner("convert", "data.txt", "out.jsonl", "--format", "word", status=1)
+    assert "Choose one of: alner, argilla, bioc" in alner(
+        "convert", "data.txt", "out.jsonl", "--format", "word", status=1
+    )
     assert "in the input's folder" in alner("convert", ".", "out.jsonl", status=1)
 
 

@@ -14,7 +14,7 @@ from tests.server.people import PASSWORD, Person
 
 PUBLIC = {"/api/login", "/api/setup", "/health"}
 FOR_ANNOTATORS = re.compile(
-    r"/api/(me|logout|projects$)|(/\{project_id\}|/next|/earlier|/predict|/search|/mentions)$|/items/|/documents"
+    r"/api/(me|logout|projects$)|(/\{project_id\}|\}/next|/earlier|/predict|/search|/mentions)$|/items/|/documents"
 )
 
 

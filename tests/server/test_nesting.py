@@ -7,6 +7,10 @@ from hypothesis import HealthCheck, given, settings
 
 from alner import Corpus, read, write
 from alner.server.projects import backup, purge
+from alner.server.store import models
+from alner.server.store.tables import Project
+from alner.server.worker.assignment import Assignment
+from alner.server.worker.learners import opened
 from tests.corpus.test_attachments import content, documents
 from tests.nested import nested_corpus
 from tests.server.conftest import sqlite_only
@@ -124,6 +128,22 @@ def test_the_worker_suggests_nested_spans(project, work):
     work()
     assert any(len(item["suggested"]) == 2 for item in a.answer_from(gold, 20))
     assert len(lead.post("/predict", {"texts": ["We saw Bank of Riga today ."]})["spans"][0]) == 2
+
+
+@sqlite_only
+def test_a_stored_model_keeps_its_inner_spans_and_their_renamed_type(project, site, work):
+    corpus = nested_corpus(120)
+    lead, a, _ = project([each.text for each in corpus], types=corpus.types, nesting=True, audit_size=0)
+    a.answer_from({sentence.text: sentence.spans for sentence in corpus}, 50)
+    work()
+    lead.send("PATCH", "", {"types": {place: f"new {name}" for place, name in enumerate(corpus.types)}}, 204)
+    with site.reading() as db:
+        assignment, model = (
+            Assignment(site, db.get(Project, lead.project_id)),
+            models.latest(db, lead.project_id, "trained"),
+        )
+    (spans,) = opened(assignment, model).predict(["We saw Bank of Riga today ."])
+    assert [span.label.split()[0] for span in spans] == ["new", "new"]
 
 
 @sqlite_only

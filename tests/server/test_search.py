@@ -24,7 +24,7 @@ def test_spans_are_found_by_their_words_and_grouped(labelled):
         ".",
     )
     groups = {g["text"].lower(): (g["types"], g["unmarked"]) for g in lead.get("/mentions")["mentions"]}
-    assert groups == {"oslo": ({"X": 1, "Y": 1}, 1), "ann": ({"X": 1}, 1), "new oslo": ({"X": 1}, 0)}
+    assert groups == {"oslo": ({"X": 1, "Y": 1}, 2), "ann": ({"X": 1}, 1), "new oslo": ({"X": 1}, 0)}
     unmarked = lead.get("/search", text="oslo", find="unmarked")["hits"]
     assert [(hit["before"], hit["overlaps"]) for hit in unmarked] == [("New ", True), ("Osloer like ", False)]
 
@@ -69,7 +69,7 @@ def test_the_other_filters_and_later_answers(labelled):
     for query in ({"since": now}, {"annotator": "Lead"}, {"comment": "name"}, {"comment": "*"}):
         assert found(lead, **query) == [("saw", "X")]
     assert (found(lead, find="settled"), len(found(lead, until=now))) == ([(TEXTS[0], None)], 2)
-    assert (found(a), found(b)) == ([("OSLO", "Y"), ("New Oslo", "X")], [])
+    assert (found(a), found(b)) == ([("OSLO", "Y"), ("New Oslo", "X"), ("Ann", "X"), ("Oslo", "X")], [])
     b.get("/search", 403, annotator="a")
     b.get("/unlabelled", 403, text="Oslo")
     lead.post("/reset", status=204)

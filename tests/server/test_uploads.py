@@ -137,16 +137,16 @@ def test_a_saved_hugging_face_folder_is_read(project, tmp_path):
 
 @sqlite_only
 @pytest.mark.parametrize(
-    ("files", "remedy"),
+    ("files", "query", "remedy"),
     [
-        ({"notes.txt": "Zürich".encode("latin-1"), "more.txt": "Fine."}, "“Encoding”"),
-        ({"notes.csv": "left,right\nSome words here.,Other words here.\n"}, "“Column of the text”"),
+        ({"notes.txt": "Zürich".encode("latin-1"), "more.txt": "Fine."}, {"encoding": "utf-8"}, "“Encoding”"),
+        ({"notes.csv": "left,right\nSome words here.,Other words here.\n"}, {}, "“Column of the text”"),
     ],
     ids=["encoding", "column"],
 )
-def test_a_refusal_names_the_users_file_and_the_pages_field(project, files, remedy):
+def test_a_refusal_names_the_users_file_and_the_pages_field(project, files, query, remedy):
     lead, *_ = project([])
-    message = lead.upload(files, status=400)
+    message = lead.upload(files, status=400, **query)
     assert message.startswith("notes.")
     assert remedy in message
     assert not any(word in message for word in ("--", "data.", "upload-part", "/"))

@@ -40,13 +40,14 @@ def test_an_annotator_finds_their_labels_where_another_answer_holds_and_nothing_
 
 
 @sqlite_only
-def test_a_copy_and_a_restored_project_have_the_model_at_once(start, gold, work):
+def test_a_copy_and_a_restored_project_have_the_model_at_once(start, gold, work, person):
     lead, a, _ = start(size=60)
     a.answer_from(gold, 20)
     work()
     copied = lead.at(lead.post("/copy", {"name": "copy"}, 201)["id"])
     backup = {"b.zip": lead.raw("GET", "/backup").content}
-    restored = lead.at(lead.at(None).upload(backup, "/backups", 201, name="restored")["id"])
+    admin = person("admin", is_admin=True)
+    restored = admin.at(admin.upload(backup, "/backups", 201, name="restored")["id"])
     for other in (copied, restored):
         assert other.get("/status")["model"]
         assert other.raw("GET", "/model").content == lead.raw("GET", "/model").content
@@ -58,7 +59,7 @@ def test_no_model_with_a_list_is_given_once_the_page_says_that_it_has_none(proje
     lead, *_ = project(["We saw Oslo.", "Oslo is cold."])
     lead.upload({"a.txt": "Oslo\tX"}, "/hints/terms", 201)
     work()
-    lead.send("PATCH", "", {"settings": {"keep_hints": False}})
+    lead.send("PATCH", "", {"settings": {"keep_hints": False}}, 204)
     assert "still being made" in lead.raw("GET", "/model", 409).text
     work()
     zipfile.ZipFile(io.BytesIO(lead.raw("GET", "/model").content)).extractall(tmp_path / "model")
@@ -111,7 +112,7 @@ def test_errors_show_no_type_that_was_merged(start, gold, work):
 def test_a_list_is_shown_before_it_is_used_and_its_columns_are_chosen_in_the_pages_words(project):
     lead, *_ = project(["We saw Oslo.", "Oslo is cold."])
     table = {"a.csv": "Town,River\nOslo,Aker\nRome,Tiber\nBonn,Rhine\nLima,Rimac"}
-    assert "“Column of the terms”" in lead.upload(table, "/hints/terms", 400)["detail"]
+    assert "“Column of the terms”" in lead.upload(table, "/hints/terms", 400)
     shown = lead.upload(table, "/hints/terms", 201, term_column="town", type="X", preview=True)
     assert (shown["first"][0], shown["size"], shown["matching"], shown["matches"]) == (["Oslo", "X"], 4, 1, 2)
     assert lead.get("/hints")["hints"] == []

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from alner import registry
 from alner.certification import Goal
@@ -74,21 +75,22 @@ def opened(assignment: Assignment, model: Model) -> Tagger:
     with _as_unusable(), tempfile.TemporaryDirectory() as folder:
         models.unpack_stored(assignment.site, model, Path(folder))
         state = Checkpoint.read(Path(folder) / MODEL_FILE, MODEL_VERSION)
-        if model.origin != "start":
-            state.values.pop("parts", None)
-        tagset = state.values["tagset"]
-        tagset["types"] = [present_name(project, model, name) for name in tagset["types"]]
-        if not all(tagset["types"]):
-            raise AlnerError("One of its types has been removed")
-        if len(set(tagset["types"])) < len(tagset["types"]):
-            raise AlnerError("Two of its types have been merged")
+        for each in _taggers_in(state.values):
+            if model.origin != "start":
+                for name in _hints_of(each):
+                    del each["parts"][name]
+            types = each["tagset"]["types"] = [present_name(project, model, name) for name in each["tagset"]["types"]]
+            if not all(types):
+                raise AlnerError("One of its types has been removed")
+            if len(set(types)) < len(types):
+                raise AlnerError("Two of its types have been merged")
     return tagger_of(assignment, state)
 
 
 def tagger_of(assignment: Assignment, state: Checkpoint) -> Tagger:
     """Make a tagger with a saved one's weights and hints. Raises `Unusable` as `opened` does."""
     with _as_unusable():
-        for hint in state.values.get("parts", {}).values():
+        for hint in (hint for each in _taggers_in(state.values) for hint in _hints_of(each).values()):
             if hint["kind"] != "terms" and not is_public_name(hint.get("model", "")):
                 raise AlnerError(f"It reads the hint {hint['name']:.100}, which is no list of terms or public model")
         name = state.values["tagger"]
@@ -100,6 +102,17 @@ def tagger_of(assignment: Assignment, state: Checkpoint) -> Tagger:
         tagger.hint_device = assignment.site.device
         tagger.restore(state)
     return tagger
+
+
+def _taggers_in(saved: dict[str, Any]) -> list[dict[str, Any]]:
+    """A saved tagger's values, and those of the taggers inside it, such as the one for inner spans."""
+    hints = _hints_of(saved)
+    inside = (part for name, part in saved.get("parts", {}).items() if name not in hints)
+    return [saved, *(each for part in inside for each in _taggers_in(part))]
+
+
+def _hints_of(saved: dict[str, Any]) -> dict[str, Any]:
+    return {name: part for name, part in saved.get("parts", {}).items() if name.startswith("hint ")}
 
 
 @contextmanager
