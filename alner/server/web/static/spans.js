@@ -9,6 +9,9 @@ export const overlaps = (a, b) => a.start < b.end && b.start < a.end;
 /** Says whether two ranges start and end at the same offsets. */
 export const coincides = (a, b) => a.start === b.start && a.end === b.end;
 
+/** Returns a text that tells a span from the others of its item. */
+export const keyOf = ({ start, end, label }) => `${start} ${end} ${label}`;
+
 /** Returns a copy of a range or span, moved to the right by `shift`. */
 export const shifted = (range, shift) => ({ ...range, start: range.start + shift, end: range.end + shift });
 

@@ -1,7 +1,7 @@
 // A draft's text on the page, inside its context.
 
 import { fill, h, mark } from "../dom.js";
-import { cross, drawn, overlaps } from "../spans.js";
+import { cross, drawn, keyOf, overlaps } from "../spans.js";
 
 const CONTEXT_CHARACTERS = 400; // as many as the server sends on each side
 
@@ -15,12 +15,17 @@ const ORIGINS = {
 /** Draws a draft into `passage`, which stays scrolled as it is. */
 export function drawPassage(passage, draft) {
   const { item } = draft;
-  const context = (text) => h("div.context", h("span", text.trim()));
+  const context = (text) => [h("span", text.trim())];
   const before = withoutHalfWord(item.before, /^\S*\s+/, "… ");
   const after = withoutHalfWord(item.after, /\s+\S*$/, " …");
-  fill(passage, context(before), h("div.own", markedText(draft, draft.cursor.selection, true)), context(after));
+  if (!passage.hasChildNodes()) fill(passage, h("div.context"), h("div.own"), h("div.context"));
+  const [above, own, below] = passage.children;
+  replaceChanged(above, context(before));
+  replaceChanged(own, markedText(draft, draft.cursor.selection, true));
+  replaceChanged(below, context(after));
   passage.classList.toggle("page", item.pages.length > 0);
-  passage.dir = directionOf(item.text);
+  const direction = directionOf(item.text);
+  if (passage.dir !== direction) passage.dir = direction; // even the same value has every word styled again
 }
 
 /** Returns a draft's text with its spans and sentence breaks, only to be looked at. */
@@ -35,6 +40,24 @@ export function revealCursor(passage, draft) {
   const margin = 2 * unit.height;
   if (unit.top - margin < frame.top) passage.scrollTop -= frame.top - unit.top + margin;
   else if (unit.bottom + margin > frame.bottom) passage.scrollTop += unit.bottom + margin - frame.bottom;
+}
+
+/** Gives `parent` these children, and keeps the equal ones that it has at both ends. Styling a whole page is slow. */
+function replaceChanged(parent, children) {
+  const had = [...parent.childNodes];
+  const wanted = [...children];
+  let next = null;
+  while (had.at(-1)?.isEqualNode(wanted.at(-1))) {
+    next = had.pop();
+    wanted.pop();
+  }
+  while (had[0]?.isEqualNode(wanted[0])) {
+    had.shift();
+    wanted.shift();
+  }
+  for (const child of had) child.remove();
+  if (next) next.before(...wanted);
+  else parent.append(...wanted);
 }
 
 function markedText(draft, selection, hasHandles = false) {
@@ -66,14 +89,14 @@ function markedText(draft, selection, hasHandles = false) {
     parent.append(word);
     offset = unit.end;
   }
-  if (hasHandles) for (const [span, element] of marks) addHandles(element, span, draft);
+  if (hasHandles) for (const [span, element] of marks) addHandles(element, span);
   return [...text.childNodes];
 }
 
 /** For the pointer. The keys do the same by way of the selection, so these are hidden from a screen reader. */
-function addHandles(element, span, draft) {
+function addHandles(element, span) {
   const handle = (name, title) =>
-    h("span.handle", { "data-handle": name, "data-span": draft.spans.indexOf(span), title, "aria-hidden": "true" });
+    h("span.handle", { "data-handle": name, "data-span": keyOf(span), title, "aria-hidden": "true" });
   element.prepend(handle("start", "Drag to move the start"));
   element.append(handle("end", "Drag to move the end"), handle("remove", "Remove this span"));
 }

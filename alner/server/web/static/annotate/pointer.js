@@ -1,5 +1,7 @@
 // The mouse and the finger on the passage.
 
+import { keyOf } from "../spans.js";
+
 const DRAG_PIXELS = 8;
 
 /**
@@ -14,8 +16,8 @@ export function listenToPointer(passage, editor) {
   let press = null;
   let isFinger = false;
 
-  function pressHandle({ handle, span: place }, { clientX: x, clientY: y }) {
-    const span = editor.draft.spans[place];
+  function pressHandle({ handle, span: key }, { clientX: x, clientY: y }) {
+    const span = editor.draft.spans.find((each) => keyOf(each) === key);
     if (handle === "remove") return editor.edit((draft) => draft.remove([span]));
     editor.edit(({ cursor }) => {
       cursor.selectRange(span);
