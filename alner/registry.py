@@ -214,7 +214,7 @@ utilities = Registry(
 selections = Registry(
     "alner.selections",
     "alner.acquisition:Selection",
-    {"diverse": "Diverse", "top": "Top", "stochastic": "Stochastic", "coreset": "Coreset", "badge": "Badge"},
+    {"diverse": "Diverse", "top": "Top", "coreset": "Coreset", "badge": "Badge"},
 )
 """The values of `selection`."""
 

@@ -26,7 +26,6 @@ SELECTIONS = {
     "random": ["acquisition=random", "loop.batch_size=100", "loop.budget=10000"],
     "margin": ["loop.budget=7500"],
     "MC dropout": ["acquisition=bald", "loop.budget=7500"],
-    "MC dropout, stochastic batches": ["acquisition=bald", "selection=stochastic", "loop.budget=7500"],
 }
 _COMPARED_AT = (2500, 5000, 7500)  # tokens
 
@@ -51,11 +50,11 @@ def all_labels(corpora: Path) -> None:
 
 
 def transformer_committee(corpora: Path) -> None:
-    _selections([*dev_files(corpora, "ncbi_disease"), TRANSFORMER], list(SELECTIONS))
+    _selections([*dev_files(corpora, "ncbi_disease"), TRANSFORMER])
 
 
 def bilstm_committee(corpora: Path) -> None:
-    _selections([*dev_files(corpora, "ncbi_disease"), BILSTM], list(SELECTIONS)[:3])
+    _selections([*dev_files(corpora, "ncbi_disease"), BILSTM])
 
 
 def bagging(corpora: Path) -> None:
@@ -129,9 +128,9 @@ def _f1(overrides: Sequence[str], seed: int) -> float:
     return next(simulation.rounds())["f1"]
 
 
-def _selections(overrides: list[str], names: list[str]) -> None:
+def _selections(overrides: list[str]) -> None:
     """The saving is for the F1 that random sampling has at 7,500 tokens."""
-    found = {name: curves([*overrides, "loop.monitor=false", *SELECTIONS[name]]) for name in names}
+    found = {name: curves([*overrides, "loop.monitor=false", *own]) for name, own in SELECTIONS.items()}
     target = value_at(_COMPARED_AT[-1], "tokens_asked", "f1", found["random"])
 
     def mean_f1(name: str) -> list[float]:

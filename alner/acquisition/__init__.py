@@ -10,7 +10,7 @@ from alner.acquisition.diverse import Diverse
 from alner.acquisition.experience import Experience
 from alner.acquisition.geometric import Badge, Coreset
 from alner.acquisition.rare_types import BalancedBatch, BoostedDisagreement, Rarity
-from alner.acquisition.selection import Candidates, Selection, Stochastic, Top
+from alner.acquisition.selection import Candidates, Selection, Top
 from alner.acquisition.utilities import (
     MNLP,
     Entropy,
@@ -60,7 +60,6 @@ __all__ = [
     "SequenceLeastConfidence",
     "SequenceMargin",
     "Shortest",
-    "Stochastic",
     "TokenUtility",
     "Top",
     "Utility",

@@ -7,7 +7,7 @@ import numpy as np
 
 from alner.arrays import Floats, Ints
 from alner.corpus import Words
-from alner.errors import AlnerError, require_at_least
+from alner.errors import AlnerError
 from alner.taggers import Tagger
 
 
@@ -80,23 +80,3 @@ class Top(Selection):
 
     def __call__(self, candidates: Candidates, n: int) -> Ints:
         return candidates.ranking()[:n]
-
-
-class Stochastic(Selection):
-    """Draws sentences without replacement, each with a chance that grows with its utility (Kirsch et al. 2023).
-
-    Args:
-        power: The chance is in proportion to this power of the utility. At 0 it is random, and far above 1 as `Top`.
-
-    Raises:
-        AlnerError: If `power` is negative.
-    """
-
-    def __init__(self, power: float = 1.0) -> None:
-        require_at_least("power", power, 0)
-        self.power = power
-
-    def __call__(self, candidates: Candidates, n: int) -> Ints:
-        rows = candidates.distinct()
-        logits = self.power * np.log(np.maximum(candidates.utility[rows], 1e-30))
-        return rows[np.argsort(-(logits + candidates.rng.gumbel(size=len(rows))))[:n]]

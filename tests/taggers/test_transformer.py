@@ -7,8 +7,7 @@ import pytest
 import torch
 
 from alner import ActiveLearner, AlnerError, evaluate, load_model, shipping
-from alner.acquisition import BALD, Candidates, Stochastic
-from alner.corpus import Words
+from alner.acquisition import BALD
 from alner.loop import SimulatedOracle
 from alner.taggers import BiLSTMCRF, FeatureCRF, FrozenTransformerCRF, MCDropout, TransformerCRF
 from alner.taggers.encoders import frozen, unpadded
@@ -128,14 +127,6 @@ def test_a_dear_committee_scores_only_what_a_plain_pass_has_picked(tiny, demo, n
     learner = learner_after_a_round(demo, MCDropout(kind(**tiny[name]), passes=2, **options), utility=Counting())
     assert len(learner.propose(5)) == 5
     assert sizes == [scored]
-
-
-def test_stochastic_batches_draw_in_proportion_to_the_utility_and_ask_nothing_twice():
-    words, rng = Words.of([["a"], ["b"], ["b"], ["c"]]), np.random.default_rng(0)
-    candidates = Candidates(words, np.array([1.0, 3.0, 2.0, 0.0]), None, words.take(np.arange(0)), rng)
-    batches = np.array([Stochastic()(candidates, 4) for _ in range(2000)])
-    assert (np.sort(batches) == [0, 1, 3]).all()
-    assert np.mean(batches[:, 0] == 1) == pytest.approx(0.75, abs=0.03)
 
 
 def test_a_bilstm_gets_vectors_without_a_file_and_then_needs_no_encoder(tiny, tiny_encoder, monkeypatch, tmp_path):
