@@ -72,14 +72,14 @@ def agreement_curves(
     Raises:
         AlnerError: If the strategy or the unit is unknown.
     """
-    from matplotlib.figure import Figure
+    from alner.analysis.shown_figure import ShownFigure
 
     require_choice("The strategy", strategy, runs.by_strategy())
     require_choice("The unit", unit, AXES)
     if ax is not None and np.size(np.array(ax, dtype=object)) != 3:
         raise AlnerError("`ax` must be three axes, as from plt.subplots(1, 3).")
     curves = _curves(runs)[strategy]
-    panels: Any = Figure(figsize=(10, 3.6), layout="constrained").subplots(1, 3, sharex=True) if ax is None else ax
+    panels: Any = ShownFigure((10, 3.6), layout="constrained").subplots(1, 3, sharex=True) if ax is None else ax
     left, middle, right = panels
     draw_agreement(left, curves, unit, "sa")
     draw_agreement(middle, curves, unit, "vsa")
@@ -112,9 +112,9 @@ def _band(axes: Any, curves: list[Curve], unit: str, score: str, **style: Any) -
 
 
 def _new_axes(runs: Runs) -> Any:
-    from matplotlib.figure import Figure
+    from alner.analysis.shown_figure import ShownFigure
 
-    return Figure(figsize=(7, 3.8 + 0.2 * len(runs.by_strategy())), layout="constrained").subplots()
+    return ShownFigure(figsize=(7, 3.8 + 0.2 * len(runs.by_strategy())), layout="constrained").subplots()
 
 
 def _curves(runs: Runs) -> dict[str, list[Curve]]:

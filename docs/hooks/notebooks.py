@@ -27,6 +27,19 @@ def _run(path: Path) -> nbformat.NotebookNode:
     with tempfile.TemporaryDirectory() as folder:
         ExecutePreprocessor(timeout=None).preprocess(notebook, {"metadata": {"path": folder}})
     for cell in notebook.cells:
-        if cell.cell_type == "code" and "print(" not in cell.source:
-            cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]
+        if cell.cell_type == "code":
+            cell.outputs = [_plain(output) for output in cell.outputs if _is_result(output, cell.source)]
     return notebook
+
+
+def _is_result(output: nbformat.NotebookNode, source: str) -> bool:
+    if output.output_type == "stream":
+        return "print(" in source
+    return output.output_type == "execute_result" or "image/png" in output.data
+
+
+def _plain(output: nbformat.NotebookNode) -> nbformat.NotebookNode:
+    """The theme styles only a table without a class."""
+    if "text/html" in output.get("data", {}):
+        output.data["text/html"] = output.data["text/html"].replace(' border="1" class="dataframe"', "")
+    return output

@@ -1,4 +1,5 @@
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from matplotlib.figure import Figure
 
 from alner import AlnerError
@@ -63,3 +64,8 @@ def test_an_interval_of_f1_stays_between_0_and_1_and_markers_stand_at_rounds(swe
     line = learning_curves(runs).axes[0].lines[0]
     costs = [point["tokens_asked"] for point in runs.all[0].curve]
     assert list(line.get_xdata()[line.get_markevery()]) == pytest.approx(costs, abs=5)
+
+
+def test_a_notebook_shows_a_figure_without_pyplot(sweep):
+    shown, _ = DisplayFormatter().format(learning_curves(sweep(Margin=[0.3], Random=[0.36])))
+    assert shown["image/png"].startswith(b"\x89PNG")
