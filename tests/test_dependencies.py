@@ -48,6 +48,8 @@ def imports():
 def available_to(path):
     if not path.startswith("alner/"):
         return OPTIONAL | declared(*PROJECT["optional-dependencies"])
+    if path.startswith("alner/corpus/files/markup/"):
+        return declared("documents")
     return OPTIONAL | (declared("server") if path.startswith(("alner/server/", "alner/cli/site.py")) else declared())
 
 
