@@ -175,7 +175,8 @@ def _by_headings(
     synonyms = [column for column in free if SYNONYM_HEADING.fullmatch(headings[column])]
     like_names = [column for column in free if _LIKE_NAME.search(cells[column]) and column not in synonyms]
     by_name = [given for given in choice[:3] if given and not re.fullmatch(r"[\d, ]+", str(given))]
-    has_known_heading = term is not None or (len(filled) > 1 and {its_type, its_id, known} != {None})
+    heads_types = known is not None and _are_all_types(values[known], types)
+    has_known_heading = term is not None or (len(filled) > 1 and (heads_types or {its_type, its_id} != {None}))
     if not (
         _chosen(str(by_name[0]), headings)
         if by_name
@@ -244,6 +245,11 @@ def _column_of_types(values: list[list[str]], among: list[int], types: Sequence[
     """The first in which at least half of the cells are known types."""
     shares = ((column, [same_name(cell, types) for cell in values[column]]) for column in among)
     return next((column for column, known in shares if known and 2 * known.count(None) <= len(known)), None)
+
+
+def _are_all_types(cells: list[str], types: Sequence[str]) -> bool:
+    """Only then is a cell above them a heading, and not one more type that is new."""
+    return len(cells) > 1 and all(same_name(cell, types) for cell in cells)
 
 
 def _repeating(values: list[list[str]], words: list[int]) -> int | None:

@@ -44,11 +44,11 @@ def test_every_kind_of_hint_in_one_run(alner, small, terms, demo, fitted, chat, 
     assert [hint.kind for hint in load_model("run").hints] == ["terms", "hugging_face"]
 
 
-def test_a_list_is_read_in_the_encoding_that_its_error_asks_for(alner, small):
+def test_a_lists_encoding_is_recognised_unless_it_is_given(alner, small):
     Path("a.csv").write_text("term,type\nSão Paulo,Place", encoding="cp1252")
     run = [*small, "hints.terms=a.csv", "loop.budget=10"]
-    assert "data.encoding" in alner("train", *run, "output_dir=refused", status=1)
-    alner("train", *run, "data.encoding=cp1252", "output_dir=run")
+    assert "data.encoding" in alner("train", *run, "data.encoding=utf-8", "output_dir=refused", status=1)
+    alner("train", *run, "output_dir=run")
     assert load_model("run").hints[0].terms == [("São Paulo", "Place")]
 
 
@@ -82,7 +82,7 @@ def test_a_projects_hints_from_the_command_line(alner, files, terms, tiny_classi
     project("hint", "p", "--remove", "my, names (2).tsv")
     for given in (other, terms):
         shown = project("hint", "p", "--terms", given, "--replace")
-        assert (shown.startswith("Replaced my, names.tsv."), shown.count("(terms)")) == (True, 1)
+        assert ("\nReplaced my, names.tsv." in shown, shown.count("(terms)")) == (True, 1)
     assert "LOC: Place\n  PER: ignored" in project("hint", "p", "--model", tiny_classifier)
     assert "LOC: ignored\n  PER: Gear" in project("hint", "p", "--model", tiny_classifier, "--map", "PER=Gear")
     assert "give the hint again" in project("hint", "p", "--map", "LOC=Place", status=1)

@@ -230,6 +230,12 @@ def test_no_term_is_taken_for_a_header(file, names, types):
     assert read_terms(path, types=types).terms == [(name, "A") for name in names]
 
 
+@pytest.mark.parametrize("later", [["Rome\tX"], ["Rome\tX", "Aker\tRiver", "Bonn\tX"]])
+def test_a_first_term_of_a_new_type_is_no_header(file, later):
+    path = file("\n".join(["Oslo\tTown", *later]), "a.tsv")
+    assert read_terms(path, types=["X"]).terms[0] == ("Oslo", "Town")
+
+
 @pytest.mark.parametrize(
     "names",
     [

@@ -230,6 +230,7 @@ def main(commit, settings, postgresql=None):
     assert not Path(alner.__file__).is_relative_to(ROOT / "alner"), "this is today's code, and no release"
     folder, tiny = Path.cwd(), json.loads(settings)
     tiny["bilstm_crf"] |= {"learning_rate": 0.05, "min_steps": 80}  # so that it finds some spans
+    tiny["transformer_crf"] |= {"frozen_layers": None}  # likewise
     release = next(each for each in RELEASES if each.commit == commit)
     for name, corpus in zip(("pool.jsonl", "test.jsonl"), viewing.demo_splits(), strict=True):
         write(corpus, folder / name)

@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import zipfile
+from collections import Counter
 
 import argon2
 import pytest
@@ -59,6 +60,14 @@ def assert_work_goes_on(client, work, project_id):
     assert after["labelled"]["sentences"] >= before["labelled"]["sentences"] + 6
 
 
+def with_self_tags(view):
+    """A release counted no self-tags among the spans. Today the counts are those of the export."""
+    if not view["project"]["settings"]["self_tagging"]:
+        return dict(view)
+    counts = Counter(label for record in view["export"] for _, _, label in record["spans"])
+    return view | {"counts": view["counts"] | {"spans": dict(counts)}}
+
+
 def assert_extras_hold(client, project_id, released):
     """The hints, changes and roles are as they were, and the last change can still be undone."""
     assert_holds(extras.of_project(client, project_id), released["view"], "extras")
@@ -97,7 +106,9 @@ def test_a_database_shows_the_same_and_work_goes_on(stored, seen, name_of_databa
     assert_holds(Caller(client, "lead")("GET", "/users"), released["users"])
     assert client.post("/api/login", json={"name": "gone", "password": viewing.PASSWORD}).status_code == 401
     for name in viewing.PROJECTS:
-        assert_holds(viewing.of_project(client, **released[name]["asked"]), released[name]["view"], name)
+        assert_holds(
+            viewing.of_project(client, **released[name]["asked"]), with_self_tags(released[name]["view"]), name
+        )
     if more := released.get("extras"):
         assert_production_models_are_versions(client, more, stored / name_of_database, tmp_path)
         assert_extras_hold(client, more["project_id"], more)
@@ -137,7 +148,8 @@ class TestBackups:
             project_id = lead("POST", "/backups", files={"files": ("backup.zip", backup)})["id"]
             lead("PUT", f"/projects/{project_id}/members", {"names": ["a", "b"]})
             asked = seen["sqlite"][name]["asked"] | {"project_id": project_id, "texts": None}
-            view = seen["sqlite"][name]["view"] | {"predictions": None}  # its model predicts once the worker has it
+            view = with_self_tags(seen["sqlite"][name]["view"])
+            view["predictions"] = None  # its model predicts once the worker has it
             assert_holds(viewing.of_project(client, **asked), view, name)
             assert models_in(lead("GET", f"/projects/{project_id}/backup")) >= models_in(backup) > set()
             assert_work_goes_on(client, work, project_id)
