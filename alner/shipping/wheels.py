@@ -168,8 +168,8 @@ def _requirement(library: str) -> str:
     if library == "tokenizers":  # whose second number marks its major releases
         return f"{library}=={here.major}.{here.minor}.*"
     own = {canonicalize_name(each.name): each for each in map(Requirement, metadata.requires("alner") or ())}
-    least = own.get(canonicalize_name(library), f"{library}>={here}")
-    return f"{least},<{here.major + 1}"
+    declared = own.get(canonicalize_name(library))
+    return f"{library}{declared.specifier if declared else f'>={here}'},<{here.major + 1}"
 
 
 def _checked_name(given: str) -> str:

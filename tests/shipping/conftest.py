@@ -12,7 +12,7 @@ from alner.taggers import Examples, FrozenTransformerCRF, TransformerCRF
 def frozen(demo, tiny_encoder):
     tagger = FrozenTransformerCRF(encoder=tiny_encoder)
     label = demo[0].types[0]
-    tagger.use_hints([Terms([("Zzyzx", label), (r"/q\d+-x/", label), ([{"LOWER": "qq"}], label)])])
+    tagger.use_hints([Terms([("Zzyzx", label), (r"/q\d+-x/", label), ("QQ", label)])])
     tagger.fit(Examples.of(demo[0].take(range(60))), np.random.default_rng(0))
     return tagger
 

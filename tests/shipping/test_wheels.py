@@ -28,7 +28,7 @@ ODD = ["", " \n", "😀 Zzyzx and q7-x, or QQ.\r\nMore [SEP] of it. 東京", "wo
 ALONE = """
 import json, sys
 sys.path[:0] = [sys.argv[1]]
-for name in ("alner", "torch", "numba", "transformers", "scipy", "pandas", "pyarrow", "socket"):
+for name in ("alner", "torch", "numba", "transformers", "scipy", "pandas", "pyarrow", "spacy", "socket"):
     sys.modules[name] = None
 import packed
 print(json.dumps(packed.load().predict(json.loads(sys.argv[2]), probabilities=True)))
@@ -64,7 +64,18 @@ def test_a_wheel_holds_the_encoder_and_the_terms_and_needs_neither_alner_nor_a_n
     assert "can be recovered" in distribution.read_text("METADATA")
 
 
-@pytest.mark.parametrize("library", ["tokenizers", "onnxruntime", "numpy", "google-re2"])
+def test_a_wheel_with_one_of_spacys_patterns_requires_spacy(demo, imported):
+    tagger = FeatureCRF()
+    tagger.use_hints([Terms([([{"LOWER": "otter"}], "Species")])])
+    tagger.fit(Examples.of(demo[0].take(range(60))), np.random.default_rng(0))
+    texts = [sentence.text for sentence in demo[1]]
+    assert any("otter" in text for text in texts)
+    package = imported(tagger, "with_patterns")
+    assert_alike(package.load().predict(texts, probabilities=True), tagger.predict(texts, probabilities=True))
+    assert "spacy" in {Requirement(line).name for line in metadata.requires("with_patterns")}
+
+
+@pytest.mark.parametrize("library", ["tokenizers", "onnxruntime", "numpy", "google-re2", "spacy"])
 def test_a_wheel_takes_no_later_major_release_of_a_library(library):
     allowed, here = Requirement(wheels._requirement(library)).specifier, metadata.version(library)
     assert here in allowed and f"{int(here.split('.')[0]) + 1}.0" not in allowed
