@@ -22,6 +22,7 @@ from alner.server.store.site import Site
 from alner.server.text.uploads import OnRepeats, read_options
 from alner.server.web import uploads
 from alner.server.web.access import Admin, AsLead, AsMember
+from alner.server.web.reading_options import CorpusOptions
 from alner.server.web.routes.projects import described
 from alner.server.web.transfers import TAKES_FILES, download, headers_for, received
 from alner.server.worker import predicting
@@ -45,7 +46,7 @@ _ENDINGS = {
 }
 
 
-class UploadOptions(Strict):
+class UploadOptions(CorpusOptions):
     labels: bool = True
     """If not, the files' labels are left out."""
     repeats: OnRepeats = "merge"
@@ -53,18 +54,7 @@ class UploadOptions(Strict):
     `update` is `merge`, and also replaces labels. Of the project's own export, the edits are taken."""
     preview: bool = False
     """Say what would happen, and change nothing."""
-    format: Name | None = None
-    encoding: Name = "auto"
     scheme: Name | None = None
-    token_column: Name | None = None
-    tag_column: Name | None = None
-    text_column: Name | None = None
-    spans_field: Name | None = None
-    span_keys: Name | None = None
-    ends: Literal["exclusive", "inclusive"] | None = None
-    records: Name | None = None
-    sheet: Name | None = None
-    outside: Name | None = None
     empty: Literal["labelled", "unlabelled"] | None = None
     """What a document without any span is. By default it is labelled, unless nobody seems to have opened it."""
 

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -19,6 +19,7 @@ from alner.server.projects.settings import Name, Settings, Strict
 from alner.server.store.site import Site
 from alner.server.store.tables import Training
 from alner.server.web.access import AsLead, Number, ProjectAccess
+from alner.server.web.reading_options import CorpusOptions, FileOptions
 from alner.server.web.transfers import TAKES_FILES, download, received
 from alner.server.web.uploads import Uploaded
 
@@ -30,24 +31,11 @@ class Adding(Strict):
     """Take the place of a hint of the same name. If not, both are kept, and the new one's `name` gets a number."""
 
 
-class FileOptions(Adding):
-    encoding: Name = "auto"
-    sheet: Name | None = None
+class PredictionOptions(Adding, CorpusOptions):
+    pass
 
 
-class PredictionOptions(FileOptions):
-    format: Name | None = None
-    text_column: Name | None = None
-    token_column: Name | None = None
-    tag_column: Name | None = None
-    spans_field: Name | None = None
-    span_keys: Name | None = None
-    ends: Literal["exclusive", "inclusive"] | None = None
-    records: Name | None = None
-    outside: Name | None = None
-
-
-class TermOptions(FileOptions):
+class TermOptions(Adding, FileOptions):
     type: Name | None = None
     """That of the terms for which the file gives none."""
     add_types: bool = False
