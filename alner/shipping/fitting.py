@@ -19,8 +19,7 @@ from alner.loop.leaks import INITIAL, Leaks, find_leaks, with_own_spans
 from alner.loop.self_training import sure_labels
 from alner.policy import draws
 from alner.policy.final_models import KINDS, held_out
-from alner.shipping import dial, huggingface, measuring
-from alner.shipping.plain_head import fit_plain_head
+from alner.shipping import dial, huggingface, measuring, token_classifier
 from alner.taggers import Examples, FeatureCRF, FrozenTransformerCRF, Tagger, TransformerCRF
 from alner.taggers.linear.student import fit_student, lexicon_of
 
@@ -160,7 +159,7 @@ class _Recipe:
         teacher, rng = learner.tagger, learner.engine.rng("student")
         examples = self._lessons(teacher, learner.examples(), unlabelled.words)
         if self.kind == "fine_tuned":
-            student: Tagger = _fine_tuned(teacher, self.encoder, examples, rng)
+            student: Tagger = self._fine_tuned(teacher, examples, unlabelled.words, rng)
         else:
             student = _fast_student(teacher, examples, rng)
         student.facts = {"labels": examples.amounts(), "teacher": teacher.name}
@@ -213,13 +212,28 @@ class _Recipe:
 
     def _lessons(self, teacher: Tagger, examples: Examples, unlabelled: Words) -> Examples:
         """People's examples, and the teacher's tags for a sample of the pool."""
-        rows = draws.sample(np.arange(len(unlabelled)), len(unlabelled), self.seed, "student")
-        sample = unlabelled.take(rows[unlabelled.lengths[rows].cumsum() <= _TAUGHT_TOKENS[self.kind]])
+        sample = self._sample(unlabelled, _TAUGHT_TOKENS[self.kind])
         items = [example for example in examples.items if example.source != "hint"]
         if len(sample):
             teacher.prepare(sample)
             items += sure_labels(teacher, sample)
         return Examples(items, examples.kind, teacher.fitted_tagset.types, nesting=teacher.inner_view is not None)
+
+    def _sample(self, words: Words, tokens: int) -> Words:
+        """Random sentences with at most so many tokens."""
+        rows = draws.sample(np.arange(len(words)), len(words), self.seed, "student")
+        return words.take(rows[words.lengths[rows].cumsum() <= tokens])
+
+    def _fine_tuned(
+        self, teacher: Tagger, examples: Examples, unlabelled: Words, rng: np.random.Generator
+    ) -> TransformerCRF:
+        """With a token classifier, if it can be written for Hugging Face."""
+        student = _tuned_student(teacher, self.encoder, examples, rng)
+        if student.kind == "spans" and not student.inner_view:
+            peoples = Words.of(example.words for example in examples.items if example.source != "model")
+            words = self._sample(Words.concatenate([peoples, unlabelled]), token_classifier.TOKENS)
+            student.plain_weights = token_classifier.fit_plain_weights(student, words, rng)
+        return student
 
 
 def _for_teaching(given: Iterable[Hint]) -> list[Hint]:
@@ -263,7 +277,9 @@ def _fast_student(teacher: Tagger, examples: Examples, rng: np.random.Generator)
     return student
 
 
-def _fine_tuned(teacher: Tagger, encoder: str | None, examples: Examples, rng: np.random.Generator) -> TransformerCRF:
+def _tuned_student(
+    teacher: Tagger, encoder: str | None, examples: Examples, rng: np.random.Generator
+) -> TransformerCRF:
     """It runs where the teacher does, and keeps the text's vectors only where that does.
 
     A teacher that needs no hint becomes its linear CRF, if it is of that kind.
@@ -277,6 +293,4 @@ def _fine_tuned(teacher: Tagger, encoder: str | None, examples: Examples, rng: n
     linear = student.linear_crf
     if linear and linear.can_build_on(teacher) and linear.tagset == teacher.tagset and not teacher.hints:
         linear.restore(teacher.state())
-    if student.kind == "spans":
-        student.plain_head = fit_plain_head(student, examples.words)
     return student

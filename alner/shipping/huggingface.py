@@ -12,7 +12,7 @@ from alner.corpus.prediction import ScoredSpan
 from alner.errors import AlnerError
 from alner.shipping import measuring
 from alner.shipping.cards import model_card
-from alner.shipping.plain_head import IN_IOB2, plain_tagset
+from alner.shipping.token_classifier import IN_IOB2, plain_encoder, plain_tagset
 from alner.storage import new_folder, user_path, write_text
 from alner.taggers import Tagger, TransformerCRF
 from alner.taggers.encoders.pretrained import quiet
@@ -80,8 +80,8 @@ class _Classifier:
         """None if the library's classifier for this encoder needs weights that the tagger lacks."""
         from transformers import AutoModelForTokenClassification
 
-        body, weights = tagger.body.whole_model(), tagger.weights()
-        tagset = tagger.fitted_tagset if tagger.plain_head is None else plain_tagset(tagger)
+        body, weights = plain_encoder(tagger), tagger.weights()
+        tagset = plain_tagset(tagger) if tagger.plain_weights else tagger.fitted_tagset
         names = [f"{IN_IOB2[role]}-{label}" if label else role for role, label in tagset.tags]
         config = copy.deepcopy(body.config)
         config.id2label = dict(enumerate(names))
@@ -89,7 +89,8 @@ class _Classifier:
         with quiet():
             model = AutoModelForTokenClassification.from_config(config).eval()
         state = {f"{model.base_model_prefix}.{name}": tensor for name, tensor in body.state_dict().items()}
-        head = torch.tensor(weights.get("plain_head", np.column_stack([weights["head.weight"], weights["head.bias"]])))
+        crfs_own = np.column_stack([weights["head.weight"], weights["head.bias"]])
+        head = torch.tensor(tagger.plain_weights.get("head", crfs_own))
         state |= {"classifier.weight": head[:, :-1], "classifier.bias": head[:, -1]}
         if model.load_state_dict(state, strict=False).missing_keys:
             return None

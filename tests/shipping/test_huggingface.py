@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+import torch
 
 from alner import AlnerError, Span, load_model, shipping
 from alner.metrics import score_spans
 from alner.shipping.huggingface import STRATEGY, _Classifier
-from alner.shipping.plain_head import _subwords, fit_plain_head
+from alner.shipping.token_classifier import fit_plain_weights, subword_tags
 from alner.taggers import Examples, TransformerCRF
+from alner.taggers.neural.encoder_bodies import TopLayers
 
 
 def test_the_pipeline_loads_it_and_scores_what_was_reported(fine_tuned, demo, tmp_path, monkeypatch):
@@ -22,22 +24,29 @@ def test_the_pipeline_loads_it_and_scores_what_was_reported(fine_tuned, demo, tm
     assert "tokens a second" not in (tmp_path / "out" / "README.md").read_text()
 
 
-def test_a_plain_head_is_saved_and_tags_subwords_better_than_the_crfs_own_scores(demo, tiny, tmp_path):
+@pytest.mark.parametrize("can_split", [True, False])
+def test_a_token_classifier_is_saved_and_learns_the_taggers_tags(demo, tiny, tmp_path, monkeypatch, can_split):
+    monkeypatch.setattr(TopLayers, "can_split", lambda _: can_split)
     tagger = TransformerCRF(**tiny["transformer_crf"], scheme="IOB2")
-    short = demo[0].take(row for row, sentence in enumerate(demo[0]) if len(sentence.text) < 60)
+    short = demo[0].take(row for row, sentence in enumerate(demo[0]) if len(sentence.text) < 60).take(range(40))
     tagger.fit(Examples.of(short), np.random.default_rng(0))
-    tags = np.concatenate([posterior.best_path().numpy() for posterior in tagger.posteriors(short.words)])
-    vectors, targets = _subwords(tagger, short.words, tags)
+    windows = list(tagger.encoder.subwords.windows(short.words))
+    targets = subword_tags(tagger, short.words, windows)
+    marginals = tagger.posterior(short.words).marginals()
 
-    def right(model):
-        return int((_Classifier.of(model).model.classifier(vectors).argmax(1) == targets).sum())
+    def wrong(model):
+        classifier = _Classifier.of(model).model
+        tags = [classifier(torch.from_numpy(window.ids)[None]).logits[0].argmax(1) for window in windows]
+        return sum(int(((own != right) & (right >= 0)).sum()) for own, right in zip(tags, targets, strict=True))
 
-    before = right(tagger)
-    tagger.plain_head = fit_plain_head(tagger, short.words)
+    before = wrong(tagger)
+    tagger.plain_weights = fit_plain_weights(tagger, short.words, np.random.default_rng(0))
     tagger.save(tmp_path)
-    assert right(load_model(tmp_path)) > before
+    loaded = load_model(tmp_path)
+    assert wrong(loaded) < before / 10
+    assert torch.equal(loaded.posterior(short.words).marginals(), marginals)
     tagger.fit(Examples.of(short.take([0])), np.random.default_rng(0))
-    assert tagger.plain_head is None
+    assert not tagger.plain_weights
 
 
 def test_only_a_fine_tuned_model_can_be_written(fitted, tmp_path):

@@ -36,15 +36,18 @@ class EncoderBody(Body):
 
     @abstractmethod
     def _last_states(self, windows: list[Window], device: torch.device) -> Tensor:
-        """[windows, subwords, D], padded."""
+        """As `last_states`, in the precision that it computes in."""
 
     def lengths(self, words: Words) -> Ints:
         return self._encoder.subwords.lengths(words)
 
     def forward(self, words: Words) -> Tensor:
         windows = list(self._encoder.subwords.windows(words))
-        device = next(self.parameters()).device
-        return pooled(self._last_states(windows, device).float(), windows)
+        return pooled(self.last_states(windows), windows)
+
+    def last_states(self, windows: list[Window]) -> Tensor:
+        """[windows, subwords, D] in float32, padded."""
+        return self._last_states(windows, next(self.parameters()).device).float()
 
     def _autocast(self, device: torch.device) -> torch.autocast:
         return torch.autocast(device.type, torch.bfloat16, enabled=self._mixed_precision)

@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from alner.taggers.base import Tagger, dropout_mask
 from alner.taggers.devices import device_named, out_of_memory, seeded
 from alner.taggers.examples import Example, Examples
 from alner.taggers.neural.network import Body, Head, Network
-from alner.taggers.neural.training import Training
+from alner.taggers.neural.training import NetworkLoss, Training
 
 _SCORING_BATCHES = 4  # training batches in one that is scored: it keeps no activations
 _MAX_REMEMBERED = 1 << 16  # tokens
@@ -100,7 +101,8 @@ class NeuralTagger(Tagger):
             else:
                 self._start_heads(network)
             batches = self.training.batches(body.lengths(words), known, rng)
-            self.training.run(network, words, [view.allowed(tagset) for view in views], batches, examples.weights)
+            loss = NetworkLoss(words, [view.allowed(tagset) for view in views], examples.weights)
+            self.training.run(network.train(), partial(loss, network), batches)
         self._network, self.tagset, self._trained_on = network, tagset, keys
 
     @property

@@ -1,7 +1,7 @@
 """The one training loop. It needs no dev set: how long it runs follows from the amount of data alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,22 +67,13 @@ class Training:
             batches += [due[groups[i]] for i in rng.permutation(len(groups))]
         return batches
 
-    def run(
-        self,
-        network: Network,
-        words: Words,
-        allowed: Sequence[Bools],
-        batches: list[Ints],
-        weights: Floats | None = None,
-    ) -> None:
-        """Minimise `NetworkLoss` with AdamW, in place. No step reads a value back from the device.
+    def run(self, network: Network, loss: Callable[[Ints], torch.Tensor], batches: list[Ints]) -> None:
+        """Minimise a loss with AdamW, in place. No step reads a value back from the device.
 
         Args:
-            network: The network to train.
-            words: All the sentences.
-            allowed: For each head, [T, K] the tags that the labels leave open.
+            network: The network to train, with its dropout on or off.
+            loss: Gives the network's loss for a batch.
             batches: The plan from `batches`.
-            weights: Each sentence's weight. None is 1 for all.
 
         Raises:
             AlnerError: If training diverges.
@@ -94,10 +85,8 @@ class Training:
         ]
         optimiser = torch.optim.AdamW(groups, weight_decay=self.weight_decay, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._rate_factor(step, len(batches)))
-        loss = NetworkLoss(words, allowed, np.ones(len(words)) if weights is None else weights)
-        network.train()
         for rows in batches:
-            loss(network, rows).backward()
+            loss(rows).backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), self.max_gradient_norm)
             optimiser.step()
             optimiser.zero_grad()

@@ -1,7 +1,8 @@
 """A pretrained encoder, fine-tuned under a CRF over words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from alner.taggers.neural.tagger import NeuralTagger
 _FEW_LAYERS, _MORE_LAYERS = 2, 4
 _MANY_TOKENS = 40_000  # labelled ones, from which more layers are worth their time on a CPU
 _FEWEST_STEPS, _FEWEST_STEPS_ALONE = 60, 200
+_PLAIN = "plain_"  # before the names of the `plain_weights` among the others
 
 
 class TransformerCRF(NeuralTagger):
@@ -53,9 +55,10 @@ class TransformerCRF(NeuralTagger):
 
     name = "transformer_crf"
     caches_vectors = True
-    fitted_attributes = (*NeuralTagger.fitted_attributes, "plain_head")
-    plain_head: Floats | None = None
-    """After a final fit: weights that tag each subword without a CRF, a row for each IOB2 tag with its bias last."""
+    fitted_attributes = (*NeuralTagger.fitted_attributes, "plain_weights")
+    plain_weights: Mapping[str, Floats] = MappingProxyType({})
+    """After a final fit: what tags each subword without a CRF. `head` has a row for each IOB2 tag with its bias last.
+    The others replace the weights of those names in the `body`."""
 
     def __init__(
         self,
@@ -112,6 +115,12 @@ class TransformerCRF(NeuralTagger):
         """The layers that it has tuned."""
         assert isinstance(self._network.body, EncoderBody)
         return self._network.body
+
+    def copy_of_top(self, layers: int) -> EncoderBody:
+        """Give a copy of the `body` of a tagger with a linear CRF, in which so many top layers can be tuned."""
+        body = self._top_of_linear(max(self._linear.encoder.depth - layers, 0))
+        body.load_state_dict(self.body.state_dict(), strict=False)
+        return body
 
     @property
     def inner_view(self) -> Tagger | None:
@@ -179,11 +188,13 @@ class TransformerCRF(NeuralTagger):
         return super().settings() | {"encoder": self.encoder.name, "revision": self.encoder.revision} | own
 
     def weights(self) -> dict[str, np.ndarray]:
-        return super().weights() | ({} if self.plain_head is None else {"plain_head": self.plain_head})
+        return super().weights() | {_PLAIN + name: array for name, array in self.plain_weights.items()}
 
     def set_weights(self, weights: dict[str, np.ndarray]) -> None:
-        super().set_weights({name: array for name, array in weights.items() if name != "plain_head"})
-        self.plain_head = weights.get("plain_head")
+        super().set_weights({name: array for name, array in weights.items() if not name.startswith(_PLAIN)})
+        self.plain_weights = {
+            name.removeprefix(_PLAIN): array for name, array in weights.items() if name.startswith(_PLAIN)
+        }
 
     def state(self) -> Checkpoint:
         state = super().state()
@@ -214,7 +225,7 @@ class TransformerCRF(NeuralTagger):
         return self._linear.posterior(words) if self.linear_crf else None
 
     def _body_for(self, words: Words, earlier: Body | None) -> Body:
-        self.plain_head = None
+        self.plain_weights = {}
         if not isinstance(self.frozen_layers, str):
             return earlier or self._body_like({})
         is_worth_more = self.device.type == "cuda" or words.size >= _MANY_TOKENS
