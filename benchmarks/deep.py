@@ -23,11 +23,12 @@ from benchmarks.tables import row, table
 
 TRANSFORMER, BILSTM = "model=transformer_crf", "model=bilstm_crf"
 SELECTIONS = {
-    "random": ["acquisition=random", "loop.batch_size=100", "loop.budget=10000"],
-    "margin": ["loop.budget=7500"],
-    "MC dropout": ["acquisition=bald", "loop.budget=7500"],
+    "random": ["acquisition=random", "loop.batch_size=100", "loop.budget=20000"],
+    "margin": ["loop.budget=12500"],
+    "MC dropout": ["acquisition=bald", "loop.budget=12500"],
 }
-_COMPARED_AT = (2500, 5000, 7500)  # tokens
+_COMPARED_AT = (2500, 5000, 7500, 10_000, 12_500)  # tokens
+_TARGETS_AT = (10_000, 20_000)  # tokens of random sampling
 
 
 def same_labels(corpora: Path) -> None:
@@ -129,19 +130,20 @@ def _f1(overrides: Sequence[str], seed: int) -> float:
 
 
 def _selections(overrides: list[str]) -> None:
-    """The saving is for the F1 that random sampling has at 7,500 tokens."""
     found = {name: curves([*overrides, "loop.monitor=false", *own]) for name, own in SELECTIONS.items()}
-    target = value_at(_COMPARED_AT[-1], "tokens_asked", "f1", found["random"])
+    targets = [value_at(size, "tokens_asked", "f1", found["random"]) for size in _TARGETS_AT]
 
     def mean_f1(name: str) -> list[float]:
         return [np.mean([value_at(n, "tokens_asked", "f1", [curve]) for n in _COMPARED_AT]) for curve in found[name]]
 
     sizes = (f"F1 at {size:,}" for size in _COMPARED_AT)
-    table("selection", *sizes, "their mean less margin's (95% interval)", f"tokens for F1 {target:.3f}")
+    reached = (f"tokens for F1 {target:.3f}" for target in targets)
+    table("selection", *sizes, "their mean less margin's (95% interval)", *reached)
     for name, own in found.items():
         scores = (f"{value_at(size, 'tokens_asked', 'f1', own):.3f}" for size in _COMPARED_AT)
         lead = "" if name == "margin" else difference(mean_f1(name), mean_f1("margin"))
-        row(name, *scores, lead, f"{cost:,.0f}" if (cost := cost_for(target, own)) else "not reached")
+        costs = (cost_for(target, own) for target in targets)
+        row(name, *scores, lead, *(f"{cost:,.0f}" if cost else "not reached" for cost in costs))
 
 
 def _seconds(work: Callable[[], object]) -> float:

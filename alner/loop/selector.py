@@ -128,18 +128,20 @@ class Selector:
             self._scored = state.arrays["scored rows"], state.arrays["scores"]
 
     def _screened(self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator) -> Ints:
-        """Those of the rows that are worth a dear committee's time, by the margins of one plain pass.
+        """Those of the rows that are worth a dear model's time, by one plain pass of its cheapest part.
 
-        A balance looks for rare types, which those margins would leave out.
+        That pass goes by margins if the utility needs a committee. A balance looks for rare types, which it would miss.
         """
         most = self.model.most_candidates(batch.n)
-        if most is None or len(rows) <= most or not utility.needs_committee or self.balance.method:
+        if most is None or len(rows) <= most or not self.selection.uses_utility or self.balance.method:
             return rows
+        if utility.needs_committee:
+            utility = self._plain_utility
         words = batch.pool.take(rows)
         quick = self.model.tagger.linear_crf or self.model.tagger
         self.before_scoring(rows)
         quick.prepare(words)
-        values = np.mean([self._plain_utility(view, words, rng) for view in quick.span_views], axis=0)
+        values = np.mean([utility(view, words, rng) for view in quick.span_views], axis=0)
         best = Candidates(words, values, quick, batch.pool.take(batch.asked), rng).distinct()[:most]
         return np.sort(rows[best]) if len(best) else rows[:most]
 

@@ -58,6 +58,9 @@ class Committee(Model):
     def is_fitted(self) -> bool:
         return all(tagger.is_fitted for tagger in self._all_taggers())
 
+    def most_candidates(self, batch_size: int) -> int | None:
+        return self.tagger.most_candidates(batch_size)
+
     def members(self, words: Words, rng: np.random.Generator) -> Members:
         streams = [tagger.posteriors(words) for tagger in self.taggers]
         return (map(next, streams) for _ in words.chunks(CHUNK))
@@ -185,7 +188,7 @@ class MCDropout(Committee):
         passes: int = 10,
         layers: str | None = None,
         rate: float | None = None,
-        candidates: float | None = 4.0,
+        candidates: float | None = 2.0,
     ) -> None:
         super().__init__(tagger)
         if not tagger.dropout_layers:
@@ -211,8 +214,10 @@ class MCDropout(Committee):
         return self.passes
 
     def most_candidates(self, batch_size: int) -> int | None:
-        if self.candidates is None or self.layers != "all":
+        if self.candidates is None:
             return None
+        if self.layers != "all":
+            return super().most_candidates(batch_size)
         return max(round(self.candidates * batch_size), _FEWEST_CANDIDATES)
 
     def members(self, words: Words, rng: np.random.Generator) -> Iterator[Iterator[Distribution]]:

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from alner import ActiveLearner, AlnerError, evaluate, load_model, shipping
-from alner.acquisition import BALD
+from alner.acquisition import BALD, Entropy
 from alner.loop import SimulatedOracle
 from alner.taggers import BiLSTMCRF, FeatureCRF, FrozenTransformerCRF, MCDropout, TransformerCRF
 from alner.taggers.encoders import frozen, unpadded
@@ -115,8 +115,17 @@ def test_its_linear_crf_learns_from_unlabelled_text_and_selection_is_not_touched
     assert [query.id for query in taught.rank(5)] == [query.id for query in plain.rank(5)]
 
 
-@pytest.mark.parametrize("name", ["transformer_crf", "bilstm_crf"])
-@pytest.mark.parametrize(("options", "scored"), [({}, 100), ({"candidates": None}, 240), ({"layers": "head"}, 240)])
+@pytest.mark.parametrize(
+    ("name", "options", "scored"),
+    [
+        ("transformer_crf", {}, 100),
+        ("transformer_crf", {"candidates": None}, 240),
+        ("transformer_crf", {"layers": "head"}, 200),
+        ("bilstm_crf", {}, 100),
+        ("bilstm_crf", {"candidates": None}, 240),
+        ("bilstm_crf", {"layers": "head"}, 240),
+    ],
+)
 def test_a_dear_committee_scores_only_what_a_plain_pass_has_picked(tiny, demo, name, options, scored):
     class Counting(BALD):
         def __call__(self, model, words, rng):
@@ -127,6 +136,25 @@ def test_a_dear_committee_scores_only_what_a_plain_pass_has_picked(tiny, demo, n
     learner = learner_after_a_round(demo, MCDropout(kind(**tiny[name]), passes=2, **options), utility=Counting())
     assert len(learner.propose(5)) == 5
     assert sizes == [scored]
+
+
+@pytest.mark.parametrize(
+    ("options", "scored"),
+    [
+        ({}, [("frozen_transformer_crf", 240), ("transformer_crf", 200)]),
+        ({"frozen_layers": 0}, [("transformer_crf", 240)]),
+    ],
+)
+def test_the_linear_crf_picks_the_sentences_that_the_tuned_layers_score(tiny, demo, options, scored):
+    class Counting(Entropy):
+        def __call__(self, model, words, rng):
+            calls.append((model.name, len(words)))
+            return super().__call__(model, words, rng)
+
+    calls = []
+    learner = learner_after_a_round(demo, TransformerCRF(**tiny["transformer_crf"] | options), utility=Counting())
+    assert len(learner.propose(5)) == 5
+    assert calls == scored
 
 
 def test_a_bilstm_gets_vectors_without_a_file_and_then_needs_no_encoder(tiny, tiny_encoder, monkeypatch, tmp_path):

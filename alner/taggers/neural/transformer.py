@@ -27,6 +27,7 @@ from alner.taggers.neural.tagger import NeuralTagger
 _FEW_LAYERS, _MORE_LAYERS = 2, 4
 _MANY_TOKENS = 40_000  # labelled ones, from which more layers are worth their time on a CPU
 _FEWEST_STEPS, _FEWEST_STEPS_ALONE = 60, 200
+_CANDIDATES, _FEWEST_CANDIDATES = 6, 200  # for each sentence of a batch, and in all
 _PLAIN = "plain_"  # before the names of the `plain_weights` among the others
 
 
@@ -152,6 +153,10 @@ class TransformerCRF(NeuralTagger):
     def dropout_members(self, words: Words, seeds: Ints, layers: str, rate: float | None) -> Iterator[Distribution]:
         linear = self._linear_posterior(words)
         return (_mean(member, linear) for member in super().dropout_members(words, seeds, layers, rate))
+
+    def most_candidates(self, batch_size: int) -> int | None:
+        """Its linear CRF picks them, which costs a hundredth of a pass through the tuned layers."""
+        return max(_CANDIDATES * batch_size, _FEWEST_CANDIDATES) if self.linear_crf else None
 
     def token_vectors(self, words: Words, tokens: Ints) -> Floats:
         if self.linear_crf:
