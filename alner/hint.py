@@ -28,6 +28,8 @@ from alner.storage import Checkpoint
 
 log = logging.getLogger(__name__)
 
+_PART = "hint"  # with its place, a hint's name among the parts of a saved model
+
 Opinion = list[ScoredSpan] | None
 """A sentence's spans, or None if the hint has nothing to say about it, not even that it has no entity."""
 
@@ -222,3 +224,16 @@ class Hint(ReloadsWhenUnpickled, ABC):
         flat = outermost(span for span in in_tokens if span.start < span.end)
         rows = [(start, end, self._labels.setdefault(label, len(self._labels))) for start, end, label in flat]
         return np.array(rows, dtype=np.int32).tobytes()
+
+
+def as_parts(hints: Sequence[Hint]) -> dict[str, Checkpoint]:
+    """Give the parts of a model's checkpoint that hold these hints."""
+    return {f"{_PART} {place}": hint.state() for place, hint in enumerate(hints)}
+
+
+def hint_parts(model: Checkpoint) -> dict[str, Checkpoint]:
+    """Give those of a model's parts that `as_parts` made, in the hints' order."""
+    parts: dict[str, Checkpoint] = {}
+    while part := model.part(name := f"{_PART} {len(parts)}"):
+        parts[name] = part
+    return parts

@@ -1,5 +1,7 @@
 """The Hydra entry point: `python -m alner.train [overrides]`."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,6 +26,7 @@ def job(config: DictConfig) -> None:
             folder = Path(context.runtime.output_dir)
             shares_a_terminal = "joblib" in context.launcher._target_
             sweep.run_job(checked(config), context.overrides.task, folder, context.job.num, shares_a_terminal)
+            gc.collect()  # so that the next job has this one's memory
         else:
             run(checked(config), context.overrides.task)
 
@@ -39,6 +42,7 @@ def main(arguments: Sequence[str]) -> None:
     Raises:
         SystemExit: With status 1 after a message, if the input is at fault or a job has failed.
     """
+    _collect_garbage_seldom()
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     folder = sweep_folder(arguments) if sweep.asks_for_a_sweep(arguments) else None
@@ -52,6 +56,13 @@ def main(arguments: Sequence[str]) -> None:
     with plain_messages():
         if folder:
             sweep.conclude(folder)
+
+
+def _collect_garbage_seldom() -> None:
+    """The libraries and the corpus live to the end. Searching them for garbage would take a tenth of a default run."""
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 100)
+    atexit.register(gc.freeze)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterable, Iterator
 from functools import reduce
-from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from alner.corpus.splitting import Splitting
 from alner.corpus.tagset import Tagset
 from alner.corpus.words import Words
 from alner.crf.numpy_chain import NumpyChain
+from alner.hint import hint_parts
 from alner.hints.terms import Terms
 from alner.runtime.encoder import OnnxEncoder
 from alner.runtime.releases import require_releases
@@ -77,8 +77,7 @@ class PackagedModel:
         self.nests = len(views) > 1
         """Whether it finds spans inside others."""
         self._features = WordFeatures(self.language)
-        lists = takewhile(bool, (state.part(f"hint {place}") for place in count()))
-        self.hints = [Terms.restored(each) for each in filter(None, lists)]
+        self.hints = [Terms.restored(each) for each in hint_parts(state).values()]
         self._encoder = OnnxEncoder(folder, Framing(**framing), threads) if framing else None
         self._lock = threading.Lock()  # guards what the features and the terms remember
 

@@ -18,6 +18,7 @@ from scipy.linalg import block_diag
 from alner import registry
 from alner.corpus import Words
 from alner.errors import AlnerError
+from alner.hint import as_parts
 from alner.hints import Terms
 from alner.policy.final_models import PACKABLE
 from alner.runtime.encoder import TOKENIZER_FILE, OnnxEncoder
@@ -54,7 +55,7 @@ def write_tables(tagger: Tagger, folder: Path) -> None:
     values["decoding"] = tagger.decoding._asdict()
     values["releases"] = {library: metadata.version(library) for library in EXACT}
     tables, *inner = map(_tables_of, tagger.span_views)
-    parts = {f"hint {place}": hint.state() for place, hint in enumerate(tagger.hints)}
+    parts = as_parts(tagger.hints)
     parts |= {"inner": Checkpoint({}, inner[0]._asdict())} if inner else {}
     Checkpoint(values, tables._asdict()).with_parts(parts).write(folder / TABLES_FILE, TABLES_VERSION)
 

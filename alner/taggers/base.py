@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict
 from functools import wraps
-from itertools import count, takewhile
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, overload
@@ -25,7 +24,7 @@ from alner.corpus.schemes import PLAIN
 from alner.corpus.words import UNKNOWN_TEXT, text_keys
 from alner.crf import Distribution
 from alner.errors import AlnerError, require_choice
-from alner.hint import Hint
+from alner.hint import Hint, as_parts, hint_parts
 from alner.storage import MODEL_FILE, MODEL_VERSION, Checkpoint, user_path
 from alner.taggers import predicting
 from alner.taggers.arguments import NotJson, RemembersArguments, takes_keyword
@@ -411,12 +410,11 @@ class Tagger(Model, RemembersArguments):
 
     def whole_state(self) -> Checkpoint:
         """Return what `save` writes: `state`, with the hints and the `splitting` that it needs to predict."""
-        hints = {f"hint {place}": hint.state() for place, hint in enumerate(self.hints)}
         state = self.state()
         state.values["splitting"] = asdict(self.splitting)
         if self.decoding != BEST_PATH:
             state.values["decoding"] = self.decoding._asdict()
-        return state.with_parts(hints) if hints else state
+        return state.with_parts(as_parts(self.hints)) if self.hints else state
 
     def restore(self, state: Checkpoint) -> None:
         """Take over the fit that `state()` or `whole_state()` returned.
@@ -443,9 +441,9 @@ class Tagger(Model, RemembersArguments):
         self.decoding = Decoding(**state.values.get("decoding", {}))
         if splitting := state.values.get("splitting", {"rules": 1}):
             self.splitting = Splitting(**splitting)
-        if saved := list(takewhile(bool, (state.part(f"hint {place}") for place in count()))):
+        if saved := hint_parts(state).values():
             device = {"device": self.given_device}
-            placed = [Checkpoint(each.values | device, each.arrays) for each in filter(None, saved)]
+            placed = [Checkpoint(each.values | device, each.arrays) for each in saved]
             self.hints = tuple(registry.hints[each.values["kind"]].restored(each) for each in placed)
 
     def save(self, folder: str | Path) -> None:

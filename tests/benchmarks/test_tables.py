@@ -103,6 +103,10 @@ def test_the_page_has_a_block_for_each_part_and_no_other():
     assert sorted(blocks) == sorted(parts)
 
 
+def test_no_block_of_the_page_is_empty():
+    assert re.findall(r"<!-- table (\S+) -->\s*<!-- end -->", tables.PAGE.read_text("utf-8")) == []
+
+
 def test_differences_and_ratios_are_paired():
     # The differences are 0.01, 0.02 and 0.03. Their standard error is 0.01 / sqrt(3), and t is 4.303.
     assert comparing.difference([0.51, 0.72, 0.93], [0.5, 0.7, 0.9]) == "+0.020 (-0.005 to +0.045)"

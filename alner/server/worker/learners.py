@@ -10,6 +10,7 @@ from alner import registry
 from alner.certification import Goal
 from alner.corpus import Corpus
 from alner.errors import AlnerError, EncoderUnavailable
+from alner.hint import hint_parts
 from alner.loop import ActiveLearner
 from alner.policy.encoders import candidates_for
 from alner.policy.hints import is_public_name
@@ -112,7 +113,7 @@ def _taggers_in(saved: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _hints_of(saved: dict[str, Any]) -> dict[str, Any]:
-    return {name: part for name, part in saved.get("parts", {}).items() if name.startswith("hint ")}
+    return {name: part.values for name, part in hint_parts(Checkpoint(saved)).items()}
 
 
 @contextmanager
