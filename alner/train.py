@@ -1,6 +1,5 @@
 """The Hydra entry point: `python -m alner.train [overrides]`."""
 
-import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -59,10 +58,9 @@ def main(arguments: Sequence[str]) -> None:
 
 
 def _collect_garbage_seldom() -> None:
-    """The libraries and the corpus live to the end. Searching them for garbage would take a tenth of a default run."""
+    """The libraries and the corpus live to the end. Searching them for garbage again and again takes seconds."""
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, 100)
-    atexit.register(gc.freeze)
 
 
 if __name__ == "__main__":

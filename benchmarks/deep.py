@@ -19,6 +19,7 @@ from benchmarks import releases
 from benchmarks.common import DEV_CORPORA, SEEDS, arguments, curves, dev_files, files, run, test_files
 from benchmarks.comparing import call_with, code_of, difference
 from benchmarks.learning import strategies
+from benchmarks.pools import pool
 from benchmarks.tables import row, table
 
 TRANSFORMER, BILSTM = "model=transformer_crf", "model=bilstm_crf"
@@ -103,16 +104,15 @@ def whole_run(corpora: Path) -> None:
 
 
 def memory(corpora: Path) -> None:
-    table("passes", "peak resident memory (GB)")
-    for passes in (10, 50):
-        overrides = [*files(corpora, "ncbi_disease"), f"committee.passes={passes}"]
-        row(passes, f"{call_with(releases.ROOT, 'benchmarks.deep:peak_of_a_round', overrides) / 1e9:.2f}")
+    table("sentences in the pool", "passes", "peak resident memory (GB)")
+    for size, passes in ((5000, 10), (5000, 50), (50_000, 10)):
+        overrides = [*files(corpora, "ncbi_disease"), f"data.train={pool(corpora, size)}", f"committee.passes={passes}"]
+        row(f"{size:,}", passes, f"{call_with(releases.ROOT, 'benchmarks.deep:peak_of_a_round', overrides) / 1e9:.2f}")
 
 
 def peak_of_a_round(overrides: Sequence[str]) -> int:
     """In bytes, on Linux."""
-    dropout = [TRANSFORMER, "committee=mc_dropout", "acquisition=bald", "loop.subsample=1000", "loop.monitor=false"]
-    settings = compose([*dropout, *overrides])
+    settings = compose([TRANSFORMER, "committee=mc_dropout", "acquisition=bald", "loop.monitor=false", *overrides])
     simulation = build_simulation(settings, load_splits(settings.data))
     for size in (20, 50):
         simulation.learner.teach(simulation.oracle(simulation.learner.propose(size)))

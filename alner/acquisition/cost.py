@@ -128,7 +128,7 @@ class Cost:
         return self._predicted(words, _NET_SHARE if self.method == "net" else 1.0)
 
     def _predicted(self, words: Words, entity_share: float) -> Floats:
-        tagger = self._experience.tagger
+        tagger = self._experience.tagger.linear_crf or self._experience.tagger  # which counts entities well enough
         if tagger.is_fitted:
             chunks = [self._whole_and_asked(posterior, entity_share) for posterior in tagger.posteriors(words)]
             whole, asked = np.concatenate(chunks, axis=1)

@@ -55,6 +55,7 @@ class BenefitCostRatio(Combined):
         require_choice("aggregate", aggregate, ("max", "sum", "mean"))
         benefit = _SteepLeastConfidence() if type(utility) is SequenceLeastConfidence else utility.preferring(aggregate)
         super().__init__([benefit, Cheapness()], "product", on="values")
+        self.is_per_sentence = benefit.is_per_sentence
 
 
 class LinearRankCombination(Combined):

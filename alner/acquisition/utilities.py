@@ -31,9 +31,12 @@ class Utility(ABC):
         needs_committee: Whether it compares members. A single tagger is then given its default committee.
         needs_probabilities: Whether it reads marginals as probabilities. A model without them is then refused.
         needs_token_vectors: Whether it calls the tagger's `token_vectors`. A tagger without them is then refused.
+        is_per_sentence: Whether a sentence's score is the same whichever others are scored with it. A dear model's
+            candidates can then be picked with it by a cheaper one.
     """
 
     uses_model = True
+    is_per_sentence = False
     needs_committee = False
     needs_probabilities = False
     needs_token_vectors = False
@@ -66,6 +69,7 @@ class MembersUtility(Utility):
     """
 
     needs_probabilities = True
+    is_per_sentence = True
 
     def __call__(self, model: Model, words: Words, rng: np.random.Generator) -> Floats:
         chunks = zip(model.members(words, rng), words.chunks(CHUNK), strict=True)

@@ -97,9 +97,10 @@ class Selector:
             return batch.free[Top()(candidates, batch.n)]
         parts = []
         while batch.n and len(batch.free):  # more than once if the shortlist was mostly duplicates
-            rows = self._screened(batch, self.shortlist.draw(batch, rng), utility, rng)
+            drawn = self.shortlist.draw(batch, rng)
+            rows, first_values = self._screened(batch, drawn, utility, rng)
             values, chosen = self._select(batch, rows, utility, rng)
-            parts.append((rows, values, chosen))
+            parts.append((drawn, values if first_values is None else first_values, chosen))
             batch = batch.after(rows, chosen)
         rows, values, chosen = map(np.concatenate, zip(*parts, strict=True))
         self._scored = rows, values
@@ -127,14 +128,18 @@ class Selector:
         if "scores" in state.arrays:
             self._scored = state.arrays["scored rows"], state.arrays["scores"]
 
-    def _screened(self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator) -> Ints:
-        """Those of the rows that are worth a dear model's time, by one plain pass of its cheapest part.
+    def _screened(
+        self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator
+    ) -> tuple[Ints, Floats | None]:
+        """Those of the rows that are worth a dear model's time, and the scores that picked them, if any did.
 
-        That pass goes by margins if the utility needs a committee. A balance looks for rare types, which it would miss.
+        Those come from one plain pass of its cheapest part, and are margins if the utility needs a committee. A balance
+        looks for rare types, which that pass would leave out.
         """
         most = self.model.most_candidates(batch.n)
-        if most is None or len(rows) <= most or not self.selection.uses_utility or self.balance.method:
-            return rows
+        can_screen = self.selection.uses_utility and (utility.needs_committee or utility.is_per_sentence)
+        if most is None or len(rows) <= most or not can_screen or self.balance.method:
+            return rows, None
         if utility.needs_committee:
             utility = self._plain_utility
         words = batch.pool.take(rows)
@@ -143,7 +148,7 @@ class Selector:
         quick.prepare(words)
         values = np.mean([utility(view, words, rng) for view in quick.span_views], axis=0)
         best = Candidates(words, values, quick, batch.pool.take(batch.asked), rng).distinct()[:most]
-        return np.sort(rows[best]) if len(best) else rows[:most]
+        return (np.sort(rows[best]) if len(best) else rows[:most]), values
 
     def _select(self, batch: Batch, rows: Ints, utility: Utility, rng: np.random.Generator) -> tuple[Floats, Ints]:
         """The utility of those rows, and the ones that are chosen."""

@@ -122,11 +122,7 @@ def fit(
         dial.apply(model, setting)
     if len(judged):
         scores["score"] = measuring.score(judge, judged) | {"basis": basis}
-        if (
-            isinstance(judge, TransformerCRF)
-            and not judge.inner_view
-            and (plain := huggingface.f1_without_crf(judge, judged)) is not None
-        ):
+        if isinstance(judge, TransformerCRF) and (plain := huggingface.f1_without_crf(judge, judged)) is not None:
             scores["f1_without_crf"] = plain
     text = labelled if pool is None else pool
     model.splitting = labelled.splitting
@@ -229,7 +225,7 @@ class _Recipe:
     ) -> TransformerCRF:
         """With a token classifier, if it can be written for Hugging Face."""
         student = _tuned_student(teacher, self.encoder, examples, rng)
-        if student.kind == "spans" and not student.inner_view:
+        if huggingface.has_token_classifier(student):
             peoples = Words.of(example.words for example in examples.items if example.source != "model")
             words = self._sample(Words.concatenate([peoples, unlabelled]), token_classifier.TOKENS)
             student.plain_weights = token_classifier.fit_plain_weights(student, words, rng)

@@ -1,6 +1,7 @@
 """A fine-tuned model as a plain token classifier for the transformers library, without its CRF."""
 
 import copy
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -57,14 +58,21 @@ def write_token_classifier(tagger: Tagger, folder: str | Path, *, test: Corpus |
         classifier.model.save_pretrained(draft)
         classifier.tokenizer.save_pretrained(draft)
         write_text(draft / "README.md", model_card(tagger, facts | {"form": "huggingface", "strategy": STRATEGY}))
+        for weights in draft.glob("*.safetensors"):  # the library leaves them readable by their owner alone
+            shutil.copymode(draft / "README.md", weights)
     return (
         {"with_crf": facts["score"]["f1"], "without_crf": facts["f1_without_crf"]} if "f1_without_crf" in facts else {}
     )
 
 
+def has_token_classifier(tagger: TransformerCRF) -> bool:
+    """Whether its labels and its encoder allow one."""
+    return _Classifier.of(tagger) is not None
+
+
 def f1_without_crf(tagger: TransformerCRF, gold: Corpus) -> float | None:
     """Score the token classifier that would be written for a tagger, if there is one."""
-    classifier = _Classifier.of(tagger) if tagger.kind == "spans" else None
+    classifier = _Classifier.of(tagger)
     return measuring.score(classifier, gold)["f1"] if classifier else None
 
 
@@ -77,9 +85,11 @@ class _Classifier:
 
     @classmethod
     def of(cls, tagger: TransformerCRF) -> "_Classifier | None":
-        """None if the library's classifier for this encoder needs weights that the tagger lacks."""
+        """None unless it finds flat spans, and has all the weights of the library's classifier for its encoder."""
         from transformers import AutoModelForTokenClassification
 
+        if tagger.kind != "spans" or tagger.inner_view:
+            return None
         body, weights = plain_encoder(tagger), tagger.weights()
         tagset = plain_tagset(tagger) if tagger.plain_weights else tagger.fitted_tagset
         names = [f"{IN_IOB2[role]}-{label}" if label else role for role, label in tagset.tags]

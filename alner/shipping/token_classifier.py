@@ -16,9 +16,8 @@ from torch.nn.utils.rnn import pad_sequence
 from alner.arrays import Floats, Ints
 from alner.corpus import Tagset, Words
 from alner.taggers import TransformerCRF
-from alner.taggers.devices import seeded
+from alner.taggers.devices import out_of_memory, seeded
 from alner.taggers.encoders.subwords import Window
-from alner.taggers.neural.encoder_bodies import EncoderBody
 from alner.taggers.neural.network import Head, Network
 
 TOKENS = 60_000
@@ -27,7 +26,7 @@ TOKENS = 60_000
 IN_IOB2 = {"B": "B", "S": "B", "I": "I", "E": "I"}
 
 _LAYERS = 4
-_STEPS = 320
+_STEPS = 320  # one pass over `TOKENS`, or several over less text
 _NO_TARGET = -100  # which `cross_entropy` passes over
 
 
@@ -36,6 +35,7 @@ def plain_tagset(tagger: TransformerCRF) -> Tagset:
     return replace(tagger.fitted_tagset, scheme="IOB2")
 
 
+@out_of_memory("Set `device` to cpu.")
 def fit_plain_weights(tagger: TransformerCRF, words: Words, rng: np.random.Generator) -> dict[str, Floats]:
     """Give the `plain_weights` for a tagger of spans, from its tags for some sentences."""
     windows = list(tagger.encoder.subwords.windows(words))
@@ -52,8 +52,8 @@ def fit_plain_weights(tagger: TransformerCRF, words: Words, rng: np.random.Gener
         wanted = pad_sequence([targets[row] for row in rows], batch_first=True, padding_value=_NO_TARGET)
         return torch.nn.functional.cross_entropy(scores.flatten(0, 1), wanted.flatten().to(scores.device))
 
-    training.run(Network(body, head).to(tagger.device).eval(), loss, batches)  # one pass needs no dropout
-    trained = {name: parameter for name, parameter in body.named_parameters() if parameter.requires_grad}
+    training.run(Network(body, head).to(tagger.device).eval(), loss, batches)  # dropout would only slow it
+    trained = {name: parameter.half() for name, parameter in body.named_parameters() if parameter.requires_grad}
     weights = trained | {"head": torch.column_stack([head.weight, head.bias])}
     return {name: tensor.numpy(force=True) for name, tensor in weights.items()}
 
@@ -77,8 +77,8 @@ def subword_tags(tagger: TransformerCRF, words: Words, windows: list[Window]) ->
 def plain_encoder(tagger: TransformerCRF) -> Any:
     """Give the model of the transformers library that lies under its plain head."""
     layers = {name: torch.tensor(array) for name, array in tagger.plain_weights.items() if name != "head"}
-    body: EncoderBody = tagger.body
-    if layers:
-        body = tagger.copy_of_top(tagger.encoder.config.num_hidden_layers)
-        body.load_state_dict(layers, strict=False)
+    if not layers:
+        return tagger.body.whole_model()
+    body = tagger.copy_of_top(layers=None)
+    body.load_state_dict(body.state_dict() | layers)
     return body.whole_model()

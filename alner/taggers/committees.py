@@ -58,9 +58,6 @@ class Committee(Model):
     def is_fitted(self) -> bool:
         return all(tagger.is_fitted for tagger in self._all_taggers())
 
-    def most_candidates(self, batch_size: int) -> int | None:
-        return self.tagger.most_candidates(batch_size)
-
     def members(self, words: Words, rng: np.random.Generator) -> Members:
         streams = [tagger.posteriors(words) for tagger in self.taggers]
         return (map(next, streams) for _ in words.chunks(CHUNK))
@@ -175,8 +172,8 @@ class MCDropout(Committee):
         passes: The number of members, from 2.
         layers: `all`, or `head`, which reuses one pass of the encoder. The default is the most that the tagger has.
         rate: The dropout before the head. The default is the tagger's own.
-        candidates: With dropout in all layers, one plain pass picks so many sentences for each of a batch, and at least
-            100, and the committee scores only those. None lets it score all.
+        candidates: With dropout in all layers, or for `transformer_crf`, one plain pass picks so many sentences for
+            each of a batch, and at least 100, and the committee scores only those. None lets it score all.
 
     Raises:
         AlnerError: If the tagger has no dropout, or none in those layers.
@@ -214,10 +211,9 @@ class MCDropout(Committee):
         return self.passes
 
     def most_candidates(self, batch_size: int) -> int | None:
-        if self.candidates is None:
+        is_dear = self.layers == "all" or self.tagger.most_candidates(batch_size) is not None
+        if self.candidates is None or not is_dear:
             return None
-        if self.layers != "all":
-            return super().most_candidates(batch_size)
         return max(round(self.candidates * batch_size), _FEWEST_CANDIDATES)
 
     def members(self, words: Words, rng: np.random.Generator) -> Iterator[Iterator[Distribution]]:

@@ -87,7 +87,7 @@ class Model(ABC):
         return self.tagger is self or self.tagger.gives_probabilities
 
     def most_candidates(self, batch_size: int) -> int | None:
-        """Return how many sentences `members` should be asked about for a batch, if that is dear. None is any."""
+        """Return how many sentences it should score for a batch, if scoring is dear. None is any number."""
         return None
 
     def can_build_on(self, initial: Tagger) -> bool:

@@ -21,6 +21,7 @@ def test_the_pipeline_loads_it_and_scores_what_was_reported(fine_tuned, demo, tm
     right = [sentence.spans for sentence in test]
     assert f1["without_crf"] == pytest.approx(score_spans(right, spans).f1) and f1["without_crf"] > 0
     assert f"the same sentences is {f1['without_crf']:.3f}" in (tmp_path / "out" / "README.md").read_text()
+    assert len({path.stat().st_mode for path in (tmp_path / "out").iterdir()}) == 1
     assert "tokens a second" not in (tmp_path / "out" / "README.md").read_text()
 
 

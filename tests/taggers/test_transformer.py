@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from alner import ActiveLearner, AlnerError, evaluate, load_model, shipping
-from alner.acquisition import BALD, Entropy
-from alner.loop import SimulatedOracle
+from alner.acquisition import BALD, Combined, Cost, Density, Entropy, Margin
+from alner.loop import Shortlist, SimulatedOracle
 from alner.taggers import BiLSTMCRF, FeatureCRF, FrozenTransformerCRF, MCDropout, TransformerCRF
 from alner.taggers.encoders import frozen, unpadded
 from alner.taggers.neural import transformer
@@ -120,7 +120,7 @@ def test_its_linear_crf_learns_from_unlabelled_text_and_selection_is_not_touched
     [
         ("transformer_crf", {}, 100),
         ("transformer_crf", {"candidates": None}, 240),
-        ("transformer_crf", {"layers": "head"}, 200),
+        ("transformer_crf", {"layers": "head"}, 100),
         ("bilstm_crf", {}, 100),
         ("bilstm_crf", {"candidates": None}, 240),
         ("bilstm_crf", {"layers": "head"}, 240),
@@ -155,6 +155,24 @@ def test_the_linear_crf_picks_the_sentences_that_the_tuned_layers_score(tiny, de
     learner = learner_after_a_round(demo, TransformerCRF(**tiny["transformer_crf"] | options), utility=Counting())
     assert len(learner.propose(5)) == 5
     assert calls == scored
+
+
+@pytest.mark.parametrize(
+    ("options", "scored"), [({"cost": Cost()}, 200), ({"utility": Combined([Margin(), Density()], "subset")}, 240)]
+)
+def test_only_a_score_of_each_sentence_alone_picks_candidates(tiny, demo, monkeypatch, options, scored):
+    learner = learner_after_a_round(demo, TransformerCRF(**tiny["transformer_crf"]), **options)
+    seen, forward = set(), TopLayers.forward
+    monkeypatch.setattr(TopLayers, "forward", lambda self, words: seen.update(words.keys) or forward(self, words))
+    learner.propose(5)
+    assert len(seen) == scored
+
+
+def test_a_shortlist_remembers_the_scores_of_sentences_that_were_no_candidates(tiny, demo):
+    shortlist = Shortlist(230, rescore=0.5)
+    learner = learner_after_a_round(demo, TransformerCRF(**tiny["transformer_crf"]), subsample=shortlist)
+    learner.propose(5)
+    assert len(shortlist.state().arrays["rows"]) == 230
 
 
 def test_a_bilstm_gets_vectors_without_a_file_and_then_needs_no_encoder(tiny, tiny_encoder, monkeypatch, tmp_path):

@@ -117,9 +117,9 @@ class TransformerCRF(NeuralTagger):
         assert isinstance(self._network.body, EncoderBody)
         return self._network.body
 
-    def copy_of_top(self, layers: int) -> EncoderBody:
-        """Give a copy of the `body` of a tagger with a linear CRF, in which so many top layers can be tuned."""
-        body = self._top_of_linear(max(self._linear.encoder.depth - layers, 0))
+    def copy_of_top(self, layers: int | None) -> EncoderBody:
+        """Give a copy of the `body` of a tagger with a linear CRF, in which so many top `layers`, or all, are tuned."""
+        body = self._top_of_linear(0 if layers is None else max(self._linear.encoder.depth - layers, 0))
         body.load_state_dict(self.body.state_dict(), strict=False)
         return body
 
