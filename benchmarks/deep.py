@@ -104,10 +104,14 @@ def whole_run(corpora: Path) -> None:
 
 
 def memory(corpora: Path) -> None:
+    """Each row starts with an empty cache."""
     table("sentences in the pool", "passes", "peak resident memory (GB)")
     for size, passes in ((5000, 10), (5000, 50), (50_000, 10)):
-        overrides = [*files(corpora, "ncbi_disease"), f"data.train={pool(corpora, size)}", f"committee.passes={passes}"]
-        row(f"{size:,}", passes, f"{call_with(releases.ROOT, 'benchmarks.deep:peak_of_a_round', overrides) / 1e9:.2f}")
+        with tempfile.TemporaryDirectory() as cache:
+            data = [*files(corpora, "ncbi_disease"), f"data.train={pool(corpora, size)}"]
+            overrides = [*data, f"committee.passes={passes}", f"model.cache_dir={cache}"]
+            peak = call_with(releases.ROOT, "benchmarks.deep:peak_of_a_round", overrides)
+        row(f"{size:,}", passes, f"{peak / 1e9:.2f}")
 
 
 def peak_of_a_round(overrides: Sequence[str]) -> int:
@@ -142,8 +146,8 @@ def _selections(overrides: list[str]) -> None:
     for name, own in found.items():
         scores = (f"{value_at(size, 'tokens_asked', 'f1', own):.3f}" for size in _COMPARED_AT)
         lead = "" if name == "margin" else difference(mean_f1(name), mean_f1("margin"))
-        costs = (cost_for(target, own) for target in targets)
-        row(name, *scores, lead, *(f"{cost:,.0f}" if cost else "not reached" for cost in costs))
+        costs = _TARGETS_AT if name == "random" else [cost_for(target, own) for target in targets]
+        row(name, *scores, lead, *(f"{cost:,.0f}" if cost else "not held" for cost in costs))
 
 
 def _seconds(work: Callable[[], object]) -> float:
