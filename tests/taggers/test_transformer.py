@@ -8,7 +8,7 @@ import torch
 
 from alner import ActiveLearner, AlnerError, evaluate, load_model, shipping
 from alner.acquisition import BALD, Combined, Cost, Density, Entropy, Margin
-from alner.loop import Shortlist, SimulatedOracle
+from alner.loop import Monitor, Shortlist, SimulatedOracle
 from alner.taggers import BiLSTMCRF, FeatureCRF, FrozenTransformerCRF, MCDropout, TransformerCRF
 from alner.taggers.encoders import frozen, unpadded
 from alner.taggers.neural import transformer
@@ -173,6 +173,16 @@ def test_a_shortlist_remembers_the_scores_of_sentences_that_were_no_candidates(t
     learner = learner_after_a_round(demo, TransformerCRF(**tiny["transformer_crf"]), subsample=shortlist)
     learner.propose(5)
     assert len(shortlist.state().arrays["rows"]) == 230
+
+
+def test_the_monitor_runs_the_tuned_layers_once_on_its_validation_set(tiny, demo, monkeypatch):
+    seen, forward = [], TopLayers.forward
+    monkeypatch.setattr(TopLayers, "forward", lambda self, words: seen.extend(words.keys) or forward(self, words))
+    validation = demo[1].take(range(10))
+    committee = MCDropout(TransformerCRF(**tiny["transformer_crf"]))
+    learner = learner_after_a_round(demo, committee, utility=BALD(), monitor=Monitor(validation=validation))
+    assert np.isin(seen, validation.words.keys).sum() == len(validation)
+    assert 0 < learner.monitor.history[-1]["vsa"] <= 1
 
 
 def test_a_bilstm_gets_vectors_without_a_file_and_then_needs_no_encoder(tiny, tiny_encoder, monkeypatch, tmp_path):

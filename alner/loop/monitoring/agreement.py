@@ -18,7 +18,7 @@ class Agreement:
     def __init__(self, selecting: Model, tagger: Tagger) -> None:
         self._tagger = tagger
         self._has_own_committee = not isinstance(selecting, Committee)
-        self._committee = selecting if isinstance(selecting, Committee) else _own_committee(tagger)
+        self._committee = _affordable(selecting) if isinstance(selecting, Committee) else _own_committee(tagger)
         self._selected: list[float] = []  # since the last fit
         self._tags: list[str] = []  # of the last model, on the validation set
 
@@ -37,7 +37,8 @@ class Agreement:
             self._follow_the_tagger()
             self._committee.fit_members(examples, rng)
         self._committee.prepare(validation)
-        return point | self._stability(validation) | {"vsa": float(self._of(validation, rng).mean())}
+        with self._tagger.remembering():
+            return point | self._stability(validation) | {"vsa": float(self._of(validation, rng).mean())}
 
     def forget_tags(self) -> None:
         """The validation set has changed, so the next model's tags cannot be compared with the last one's."""
@@ -77,6 +78,13 @@ class Agreement:
         """Each sentence's agreement: 1 - its vote entropy over the greatest possible."""
         outcomes = min(self._committee.size, len(self._committee.tagger.fitted_tagset))
         return 1 - VoteEntropy("mean")(self._committee, words, rng) / np.log(max(outcomes, 2))
+
+
+def _affordable(selecting: Committee) -> Committee:
+    """Passes through a transformer's tuned layers would take longer on the validation set than the rest of a round."""
+    if isinstance(selecting, MCDropout) and selecting.layers == "all" and selecting.tagger.linear_crf:
+        return MCDropout(selecting.tagger, selecting.passes, "head", selecting.rate)
+    return selecting
 
 
 def _own_committee(tagger: Tagger) -> Committee:
