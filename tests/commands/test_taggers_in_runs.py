@@ -73,10 +73,11 @@ def test_a_replay_gives_the_curve_that_the_consumer_would_have_had(alner, small)
 def test_a_run_that_ran_out_of_memory_goes_on_with_smaller_batches(alner, small, overrides, monkeypatch, group):
     run = Training.run
 
-    def limited(training, network, words, *rest):
-        if training.batch_tokens > 100 and len(words) > 20:
+    def limited(training, network, loss, batches):
+        sentences = 1 + max(rows.max() for rows in batches)
+        if training.batch_tokens > 100 and sentences > 20:
             raise torch.OutOfMemoryError
-        run(training, network, words, *rest)
+        run(training, network, loss, batches)
 
     monkeypatch.setattr(Training, "run", limited)
     message = alner("train", *small, *overrides("bilstm_crf", group), "output_dir=run", status=1)
